@@ -1,0 +1,1 @@
+"""queuelens: quota, NUMA zones and the true cause of each pending job."""

@@ -1,0 +1,1 @@
+"""Quantities, the records of each API group, and the Snapshot that holds them."""

@@ -1,0 +1,213 @@
+"""Kubernetes' own kinds, other than pods and the objects that own them."""
+
+from datetime import datetime, timedelta
+
+from dashboard.model.meta import Object, Record, Status, Time, make_ref
+from dashboard.model.pod import NodeSelector, Taint
+from dashboard.model.quantity import Quantities
+
+
+class Namespace(Object, frozen=True):
+    KIND, PLURAL, NAMESPACED = "Namespace", "namespaces", False
+
+
+class NodeSpec(Record, frozen=True):
+    taints: tuple[Taint, ...] = ()
+    unschedulable: bool = False
+
+
+class NodeStatus(Status, frozen=True):
+    capacity: Quantities = {}
+    allocatable: Quantities = {}
+
+
+class Node(Object, frozen=True):
+    KIND, PLURAL, NAMESPACED = "Node", "nodes", False
+
+    spec: NodeSpec = NodeSpec()
+    status: NodeStatus = NodeStatus()
+
+    @property
+    def ready(self) -> bool:
+        """A Node that reports no readiness, as in a manifest, counts as ready."""
+        condition = self.status.condition("Ready")
+        return condition is None or condition.status == "True"
+
+
+class ObjectReference(Record, frozen=True):
+    api_version: str = ""
+    kind: str = ""
+    namespace: str = ""
+    name: str = ""
+    uid: str = ""
+
+    @property
+    def ref(self) -> str:
+        return make_ref(self.kind, self.namespace, self.name)
+
+
+class EventSource(Record, frozen=True):
+    component: str = ""
+
+
+class EventSeries(Record, frozen=True):
+    count: int = 0
+    last_observed_time: Time | None = None
+
+
+class Event(Object, frozen=True):
+    KIND, PLURAL = "Event", "events"
+
+    involved_object: ObjectReference = ObjectReference()
+    type: str = ""
+    reason: str = ""
+    message: str = ""
+    count: int = 1
+    last_timestamp: Time | None = None
+    event_time: Time | None = None
+    series: EventSeries | None = None
+    source: EventSource = EventSource()
+    reporting_component: str = ""
+
+    @property
+    def time(self) -> datetime | None:
+        return (
+            (self.series and self.series.last_observed_time) or self.last_timestamp or self.event_time or self.created
+        )
+
+
+class LeaseSpec(Record, frozen=True):
+    renew_time: Time | None = None
+    lease_duration_seconds: int = 0
+
+
+class Lease(Object, frozen=True):
+    GROUP, KIND, PLURAL = "coordination.k8s.io", "Lease", "leases"
+
+    spec: LeaseSpec = LeaseSpec()
+
+    def lapsed(self, at: datetime) -> bool:
+        """Pass `Snapshot.current_at(Lease)`, so that a broken watch does not look like a dead controller."""
+        renewed = self.spec.renew_time
+        return renewed is not None and at - renewed > timedelta(seconds=self.spec.lease_duration_seconds)
+
+
+class SchedulerSettings(
+    Record,
+    frozen=True,
+    rename={
+        "kueue": "controller_manager_config.yaml",
+        "volcano": "volcano-scheduler.conf",
+        "kube_scheduler": "scheduler-config.yaml",
+    },
+):
+    """The only keys of a ConfigMap that are read. Each holds a YAML document."""
+
+    kueue: str | None = None
+    volcano: str | None = None
+    kube_scheduler: str | None = None
+
+
+class ConfigMap(Object, frozen=True):
+    KIND, PLURAL = "ConfigMap", "configmaps"
+
+    data: SchedulerSettings = SchedulerSettings()
+
+
+class LimitRangeItem(Record, frozen=True):
+    type: str = ""
+    default: Quantities = {}
+    default_request: Quantities = {}
+    min: Quantities = {}
+    max: Quantities = {}
+
+
+class LimitRangeSpec(Record, frozen=True):
+    limits: tuple[LimitRangeItem, ...] = ()
+
+
+class LimitRange(Object, frozen=True):
+    KIND, PLURAL = "LimitRange", "limitranges"
+
+    spec: LimitRangeSpec = LimitRangeSpec()
+
+
+class ScopeRequirement(Record, frozen=True):
+    scope_name: str = ""
+    operator: str = ""
+    values: tuple[str, ...] = ()
+
+
+class ScopeSelector(Record, frozen=True):
+    match_expressions: tuple[ScopeRequirement, ...] = ()
+
+
+class ResourceQuotaSpec(Record, frozen=True):
+    hard: Quantities = {}
+    scopes: tuple[str, ...] = ()
+    scope_selector: ScopeSelector = ScopeSelector()
+
+
+class ResourceQuotaStatus(Record, frozen=True):
+    hard: Quantities = {}
+    used: Quantities = {}
+
+
+class ResourceQuota(Object, frozen=True):
+    KIND, PLURAL = "ResourceQuota", "resourcequotas"
+
+    spec: ResourceQuotaSpec = ResourceQuotaSpec()
+    status: ResourceQuotaStatus = ResourceQuotaStatus()
+
+
+class ClaimSpec(Record, frozen=True):
+    storage_class_name: str | None = None
+    volume_name: str = ""
+
+
+class ClaimStatus(Record, frozen=True):
+    phase: str = "Pending"
+
+
+class PersistentVolumeClaim(Object, frozen=True):
+    KIND, PLURAL = "PersistentVolumeClaim", "persistentvolumeclaims"
+
+    spec: ClaimSpec = ClaimSpec()
+    status: ClaimStatus = ClaimStatus()
+
+
+class VolumeNodeAffinity(Record, frozen=True):
+    required: NodeSelector | None = None
+
+
+class VolumeSpec(Record, frozen=True):
+    node_affinity: VolumeNodeAffinity = VolumeNodeAffinity()
+
+
+class PersistentVolume(Object, frozen=True):
+    KIND, PLURAL, NAMESPACED = "PersistentVolume", "persistentvolumes", False
+
+    spec: VolumeSpec = VolumeSpec()
+
+
+class StorageClass(Object, frozen=True):
+    GROUP, KIND, PLURAL, NAMESPACED = "storage.k8s.io", "StorageClass", "storageclasses", False
+
+    volume_binding_mode: str = "Immediate"
+
+
+class PriorityClass(Object, frozen=True):
+    GROUP, KIND, PLURAL, NAMESPACED = "scheduling.k8s.io", "PriorityClass", "priorityclasses", False
+
+    value: int = 0
+    global_default: bool = False
+
+
+class Overhead(Record, frozen=True):
+    pod_fixed: Quantities = {}
+
+
+class RuntimeClass(Object, frozen=True):
+    GROUP, KIND, PLURAL, NAMESPACED = "node.k8s.io", "RuntimeClass", "runtimeclasses", False
+
+    overhead: Overhead = Overhead()

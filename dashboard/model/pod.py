@@ -1,0 +1,207 @@
+"""Pods and pod templates. Environment values, commands and arguments have no field, so they are never read."""
+
+from dashboard.model.meta import LabelSelector, Named, Object, ObjectMeta, Record, Requirement, Status, Time
+from dashboard.model.quantity import Quantities
+
+DEFAULT_SCHEDULER = "default-scheduler"
+
+
+class Resources(Record, frozen=True):
+    requests: Quantities = {}
+    limits: Quantities = {}
+
+
+class ContainerPort(Record, frozen=True, rename={"host_port": "hostPort", "host_ip": "hostIP"}):
+    host_port: int = 0
+    host_ip: str = ""
+    protocol: str = "TCP"
+
+
+class Container(Record, frozen=True):
+    name: str = ""
+    image: str = ""
+    resources: Resources = Resources()
+    ports: tuple[ContainerPort, ...] = ()
+    restart_policy: str = ""
+
+    @property
+    def is_sidecar(self) -> bool:
+        """Meaningful for an init container."""
+        return self.restart_policy == "Always"
+
+
+class Taint(Record, frozen=True):
+    key: str = ""
+    value: str = ""
+    effect: str = ""
+
+    @property
+    def hard(self) -> bool:
+        return self.effect in ("NoSchedule", "NoExecute")
+
+    def __str__(self) -> str:
+        return f"{self.key}={self.value}:{self.effect}" if self.value else f"{self.key}:{self.effect}"
+
+
+class Toleration(Record, frozen=True):
+    key: str = ""
+    operator: str = ""
+    value: str = ""
+    effect: str = ""
+
+    def tolerates(self, taint: Taint) -> bool:
+        """Mirrors k8s.io/api v0.36.3 `Toleration.ToleratesTaint`."""
+        if self.effect not in ("", taint.effect) or self.key not in ("", taint.key):
+            return False
+        if self.operator in ("Gt", "Lt"):
+            return Requirement(taint.key, self.operator, (self.value,)).matches({taint.key: taint.value})
+        return self.operator == "Exists" or self.value == taint.value
+
+
+class NodeSelectorTerm(Record, frozen=True):
+    match_expressions: tuple[Requirement, ...] = ()
+    match_fields: tuple[Requirement, ...] = ()
+
+
+class NodeSelector(Record, frozen=True):
+    node_selector_terms: tuple[NodeSelectorTerm, ...] = ()
+
+
+_REQUIRED = {"required": "requiredDuringSchedulingIgnoredDuringExecution"}
+
+
+class NodeAffinity(Record, frozen=True, rename=_REQUIRED):
+    required: NodeSelector | None = None
+
+
+class PodAffinityTerm(Record, frozen=True):
+    label_selector: LabelSelector | None = None
+    topology_key: str = ""
+    namespaces: tuple[str, ...] = ()
+    namespace_selector: LabelSelector | None = None
+    match_label_keys: tuple[str, ...] = ()
+    mismatch_label_keys: tuple[str, ...] = ()
+
+
+class PodAffinity(Record, frozen=True, rename=_REQUIRED):
+    required: tuple[PodAffinityTerm, ...] = ()
+
+
+class Affinity(Record, frozen=True):
+    node_affinity: NodeAffinity = NodeAffinity()
+    pod_affinity: PodAffinity = PodAffinity()
+    pod_anti_affinity: PodAffinity = PodAffinity()
+
+
+class TopologySpreadConstraint(Record, frozen=True):
+    max_skew: int = 1
+    topology_key: str = ""
+    when_unsatisfiable: str = ""
+    label_selector: LabelSelector | None = None
+    min_domains: int | None = None
+    node_affinity_policy: str = "Honor"
+    node_taints_policy: str = "Ignore"
+    match_label_keys: tuple[str, ...] = ()
+
+
+class ClaimSource(Record, frozen=True):
+    claim_name: str = ""
+
+
+class Volume(Record, frozen=True):
+    persistent_volume_claim: ClaimSource | None = None
+    config_map: Named | None = None
+
+
+class WorkloadReference(Record, frozen=True):
+    name: str = ""
+    pod_group: str = ""
+    pod_group_replica_key: str = ""
+
+
+class SchedulingGroup(Record, frozen=True):
+    pod_group_name: str = ""
+
+
+class PodSpec(Record, frozen=True):
+    containers: tuple[Container, ...] = ()
+    init_containers: tuple[Container, ...] = ()
+    resources: Resources | None = None
+    overhead: Quantities = {}
+    runtime_class_name: str = ""
+    node_name: str = ""
+    node_selector: dict[str, str] = {}
+    affinity: Affinity = Affinity()
+    tolerations: tuple[Toleration, ...] = ()
+    topology_spread_constraints: tuple[TopologySpreadConstraint, ...] = ()
+    volumes: tuple[Volume, ...] = ()
+    resource_claims: tuple[Named, ...] = ()
+    scheduler_name: str = DEFAULT_SCHEDULER
+    scheduling_gates: tuple[Named, ...] = ()
+    priority: int | None = None
+    priority_class_name: str = ""
+    preemption_policy: str = ""
+    workload_ref: WorkloadReference | None = None
+    scheduling_group: SchedulingGroup | None = None
+
+
+class PodTemplate(Record, frozen=True):
+    metadata: ObjectMeta = ObjectMeta()
+    spec: PodSpec = PodSpec()
+
+
+class Waiting(Record, frozen=True):
+    reason: str = ""
+    message: str = ""
+
+
+class ContainerState(Record, frozen=True):
+    waiting: Waiting | None = None
+
+
+class ContainerStatus(Record, frozen=True):
+    name: str = ""
+    state: ContainerState = ContainerState()
+    restart_count: int = 0
+    resources: Resources | None = None
+    allocated_resources: Quantities | None = None
+
+
+class PodStatus(Status, frozen=True):
+    phase: str = "Pending"
+    reason: str = ""
+    message: str = ""
+    qos_class: str = ""
+    nominated_node_name: str = ""
+    start_time: Time | None = None
+    container_statuses: tuple[ContainerStatus, ...] = ()
+    init_container_statuses: tuple[ContainerStatus, ...] = ()
+
+
+class Pod(Object, frozen=True):
+    KIND, PLURAL = "Pod", "pods"
+
+    spec: PodSpec = PodSpec()
+    status: PodStatus = PodStatus()
+
+    @property
+    def bound(self) -> bool:
+        return bool(self.spec.node_name)
+
+    @property
+    def finished(self) -> bool:
+        return self.status.phase in ("Succeeded", "Failed")
+
+    @property
+    def started(self) -> bool:
+        return self.status.phase in ("Running", "Succeeded")
+
+    @property
+    def holds_room(self) -> bool:
+        """A terminating pod still does."""
+        return self.bound and not self.finished
+
+    @property
+    def waiting(self) -> tuple[Waiting, ...]:
+        statuses = (*self.status.init_container_statuses, *self.status.container_statuses)
+        return tuple(status.state.waiting for status in statuses if status.state.waiting)

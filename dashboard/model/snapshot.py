@@ -1,0 +1,116 @@
+"""The cluster at one moment, with how much of each kind was seen. Unknown is never empty."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from typing import TypeVar, cast
+
+from dashboard.model.meta import Object, make_ref
+
+T = TypeVar("T", bound=Object)
+Key = tuple[str, str]
+"""Namespace (empty for a cluster-scoped kind) and name."""
+
+
+class State(StrEnum):
+    READ = "read"
+    PARTIAL = "partial"
+    NOT_INSTALLED = "not installed"
+    FORBIDDEN = "forbidden"
+    LOADING = "loading"
+    UNAVAILABLE = "unavailable"
+    NOT_IN_INPUT = "not in the input"
+
+
+@dataclass(frozen=True, slots=True)
+class Coverage:
+    state: State
+    namespaces: frozenset[str] = frozenset()
+    """Of a partial kind: those that were read in full."""
+    note: str = ""
+    """Why it is so, or what was assumed, as a sentence for the reader."""
+    stale_since: datetime | None = None
+    """When a live kind was last known to be current, if its watch has broken since."""
+
+
+@dataclass(frozen=True, slots=True)
+class Malformed:
+    """An object that could not be decoded. It exists, so it is never reported as missing."""
+
+    kind: type[Object]
+    namespace: str
+    name: str
+    problem: str
+
+    @property
+    def ref(self) -> str:
+        return make_ref(self.kind.KIND, self.namespace, self.name)
+
+
+class Origin(StrEnum):
+    CLUSTER = "cluster"
+    FILES = "files"
+    DEMO = "demo"
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    origin: Origin
+    name: str
+    """The kubeconfig context, or the files."""
+    objects: Mapping[str, int] = field(default_factory=dict)
+    """By Kind, every object in the input, used or not."""
+
+
+_NOT_IN_INPUT = Coverage(State.NOT_IN_INPUT)
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """Immutable. Each kind's mapping is in key order, so that no verdict depends on the input's order.
+
+    A successor shares the mappings of the kinds that did not change.
+    """
+
+    now: datetime
+    source: Source
+    objects: Mapping[type[Object], Mapping[Key, Object]]
+    kinds: Mapping[type[Object], Coverage]
+    malformed: tuple[Malformed, ...] = ()
+
+    def all(self, kind: type[T]) -> Collection[T]:
+        return cast("Collection[T]", self.objects.get(kind, {}).values())
+
+    def get(self, kind: type[T], name: str, namespace: str = "") -> T | None:
+        objects = self.objects.get(kind)
+        return cast("T | None", objects.get((namespace, name))) if objects else None
+
+    def coverage(self, kind: type[Object]) -> Coverage:
+        return self.kinds.get(kind, _NOT_IN_INPUT)
+
+    def known(self, kind: type[Object]) -> bool:
+        """At least partly read. That can prove a shortage, but never room."""
+        return self.coverage(kind).state in (State.READ, State.PARTIAL, State.NOT_INSTALLED)
+
+    def complete(self, kind: type[Object], namespace: str | None = None) -> bool:
+        """Every object of the kind is at hand: in the whole cluster, or in one namespace."""
+        return self._listed(kind, namespace) and not any(
+            bad.kind is kind and namespace in (None, bad.namespace) for bad in self.malformed
+        )
+
+    def lacks(self, kind: type[Object], name: str, namespace: str = "") -> bool:
+        """The object provably does not exist. `get` returning None proves nothing."""
+        return (
+            self.get(kind, name, namespace) is None
+            and self._listed(kind, namespace)
+            and not any((bad.kind, bad.namespace, bad.name) == (kind, namespace, name) for bad in self.malformed)
+        )
+
+    def current_at(self, kind: type[Object]) -> datetime:
+        """The time at which to judge a Lease or heartbeat of this kind."""
+        return self.coverage(kind).stale_since or self.now
+
+    def _listed(self, kind: type[Object], namespace: str | None) -> bool:
+        coverage = self.coverage(kind)
+        return coverage.state in (State.READ, State.NOT_INSTALLED) or namespace in coverage.namespaces

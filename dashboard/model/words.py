@@ -1,0 +1,60 @@
+"""Amounts, durations and lists as people say them. For sentences and labels, never for JSON."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from fractions import Fraction
+
+from dashboard.model.quantity import is_bytes, is_cpu
+
+_BYTE_UNITS = ("B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB")
+
+
+def plural(count: int, noun: str, many: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else many or noun + 's'}"
+
+
+def is_gpu(resource: str) -> bool:
+    return resource.endswith("/gpu")
+
+
+def number(resource: str, amount: int | Fraction) -> str:
+    """The amount without the resource's name: `12`, `0.5`, `1.5 TiB`."""
+    if is_bytes(resource):
+        power = min(max(abs(int(amount)).bit_length() - 1, 0) // 10, len(_BYTE_UNITS) - 1)
+        return f"{_decimal(Fraction(amount, 1024**power), 2)} {_BYTE_UNITS[power]}"
+    return _decimal(Fraction(amount, 1000 if is_cpu(resource) else 1), 3)
+
+
+def human(resource: str, amount: int | Fraction) -> str:
+    """The amount with what it counts: `12 GPUs`, `1 CPU`, `1.5 TiB of memory`."""
+    figure = number(resource, amount)
+    name = resource.removeprefix("requests.").removeprefix("limits.").removeprefix("count/")
+    if is_bytes(name):
+        return f"{figure} of {name}"
+    noun = "CPU" if name == "cpu" else "GPU" if is_gpu(name) else "pod" if name == "pods" else None
+    if noun is None:
+        return f"{figure} {name}"
+    return f"{figure} {noun}" if figure == "1" else f"{figure} {noun}s"
+
+
+def duration(span: timedelta) -> str:
+    """The two largest units: `45 s`, `12 min`, `3 h 20 min`, `2 d 4 h`."""
+    minutes, seconds = divmod(max(int(span.total_seconds()), 0), 60)
+    hours, minutes = divmod(minutes, 60)
+    days, hours = divmod(hours, 24)
+    if days:
+        return f"{days} d {hours} h" if hours else f"{days} d"
+    if hours:
+        return f"{hours} h {minutes} min" if minutes else f"{hours} h"
+    return f"{minutes} min" if minutes else f"{seconds} s"
+
+
+def listed(names: Sequence[str], most: int = 3) -> str:
+    """`a`, `a and b`, `a, b, c and 4 more`."""
+    shown = [*names[:most], f"{len(names) - most:,} more"] if len(names) > most else list(names)
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def _decimal(value: Fraction, places: int) -> str:
+    whole, part = divmod(round(abs(value) * 10**places), 10**places)
+    return f"{'-' if value < 0 else ''}{whole:,}.{part:0{places}}".rstrip("0").rstrip(".")
