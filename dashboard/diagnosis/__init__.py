@@ -1,0 +1,1 @@
+"""Jobs, one ladder of checks per scheduler, findings and the catalogue of codes."""

@@ -1,0 +1,98 @@
+"""Gives each pending job its verdict, from the ladder of the layer that holds it."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from dashboard.diagnosis.blockers import queue_of
+from dashboard.diagnosis.gang import ladder as gang
+from dashboard.diagnosis.index import LONG_AGO, Index
+from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.kueue import ladder as kueue
+from dashboard.diagnosis.kueue import order as kueue_order
+from dashboard.diagnosis.outlook import outlooks
+from dashboard.diagnosis.progress import held_by_kueue
+from dashboard.diagnosis.said import scheduler_said
+from dashboard.diagnosis.verdict import Cause, Outcome, Outlook, Unchecked
+from dashboard.diagnosis.volcano import ladder as volcano
+from dashboard.diagnosis.volcano import order as volcano_order
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    job: Job
+    cause: Cause
+    also: tuple[Cause, ...]
+    """What would stop it next, in order."""
+    unchecked: tuple[Unchecked, ...]
+    outlook: Outlook
+    scheduler: str
+    """The layer that holds it: `kueue`, or its pods' `schedulerName`."""
+    queue: str
+    position: int | None
+    since: datetime | None
+    scheduler_said: str
+
+
+def outcomes(index: Index, job: Job) -> Iterator[Outcome]:
+    if held_by_kueue(index.snapshot, job):
+        yield from kueue.ladder(index, job)
+        return
+    for outcome in kueue.after_admission(index, job) if job.workload else ():
+        yield outcome
+        if outcome.final:
+            return
+    yield from (volcano if job.on_volcano else gang).ladder(index, job)
+
+
+def diagnose(index: Index) -> tuple[Verdict, ...]:
+    """Stuck jobs first, and among those the longest wait."""
+    found = {job: _climb(index, job) for job in index.pending}
+    causes = {job: _causes(found[job]) for job in found}
+    outlook = outlooks(causes)
+    verdicts = [_verdict(index, job, causes[job], found[job], outlook[job]) for job in found]
+    urgency = list(Outlook)
+    return tuple(sorted(verdicts, key=lambda v: (urgency.index(v.outlook), v.since or LONG_AGO, v.job.ref)))
+
+
+def _climb(index: Index, job: Job) -> list[Outcome]:
+    try:
+        return list(outcomes(index, job))
+    except Exception as error:  # one job's surprise must not hide every other job's answer
+        log.debug("Diagnosing %r failed", job.ref, exc_info=True)
+        return [Unchecked(f"queuelens failed on {job.ref} ({type(error).__name__}: {error}); please report this")]
+
+
+def _causes(found: Sequence[Outcome]) -> list[Cause]:
+    causes: dict[str, Cause] = {}
+    for outcome in found:
+        if isinstance(outcome, Cause):
+            causes.setdefault(outcome.code, outcome)
+    if causes:
+        return list(causes.values())
+    if reasons := dict.fromkeys(outcome.reason for outcome in found if isinstance(outcome, Unchecked)):
+        return [Cause("unknown/cannot-tell", f"Cannot tell: {'; '.join(reasons)}.")]
+    return [
+        Cause("unknown/should-fit", "Every check passes, so it should start shortly; no object shows a reason to wait.")
+    ]
+
+
+def _verdict(index: Index, job: Job, causes: Sequence[Cause], found: Sequence[Outcome], outlook: Outlook) -> Verdict:
+    at_kueue = held_by_kueue(index.snapshot, job)
+    order = kueue_order if at_kueue else volcano_order if job.on_volcano else None
+    evicted = job.workload.status.condition("Evicted") if job.workload and job.workload.evicted else None
+    return Verdict(
+        job,
+        causes[0],
+        tuple(causes[1:]),
+        tuple(dict.fromkeys(outcome for outcome in found if isinstance(outcome, Unchecked))),
+        outlook,
+        scheduler="kueue" if at_kueue else "volcano" if job.on_volcano else job.scheduler_name,
+        queue=queue_of(index, job),
+        position=order.position(index, job) if order else None,
+        since=(evicted and evicted.last_transition_time) or job.created,
+        scheduler_said=scheduler_said(index, job),
+    )

@@ -1,0 +1,99 @@
+"""Look-ups over one Snapshot, each built once and only when a rule first asks for it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+from functools import cached_property, wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from msgspec.structs import replace
+
+from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.linking import link_jobs
+from dashboard.diagnosis.progress import Progress, progress_of
+from dashboard.model.core import Event, LimitRange, RuntimeClass
+from dashboard.model.meta import Object
+from dashboard.model.pod import PodSpec, PodTemplate
+from dashboard.model.snapshot import Snapshot
+from dashboard.placement.requests import Members, spec_requests, with_defaults
+
+P = ParamSpec("P")
+T = TypeVar("T")
+O = TypeVar("O", bound=Object)  # noqa: E741
+
+LONG_AGO = datetime.min.replace(tzinfo=UTC)
+
+
+class Index:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        self.memo: dict[Hashable, Any] = {}
+
+    @cached_property
+    def jobs(self) -> tuple[Job, ...]:
+        return link_jobs(self.snapshot)
+
+    @cached_property
+    def progress(self) -> Mapping[Job, Progress]:
+        return {job: progress_of(self.snapshot, job) for job in self.jobs}
+
+    @cached_property
+    def pending(self) -> tuple[Job, ...]:
+        return tuple(job for job, progress in self.progress.items() if progress is Progress.PENDING)
+
+    def job_of(self, obj: Object) -> Job:
+        """The job of one of this Snapshot's own pods, Workloads or PodGroups."""
+        return self._job_by_identity[id(obj)]
+
+    def in_namespace(self, kind: type[O], namespace: str) -> Sequence[O]:
+        return _by_namespace(self, kind).get(namespace, ())
+
+    def events_of(self, obj: Object) -> Sequence[Event]:
+        """Oldest first. Matched by uid, so those of an earlier object of the same name are left out."""
+        return self._events.get(obj.uid, ())
+
+    def older_than(self, moment: datetime | None, seconds: int) -> bool:
+        return moment is not None and self.snapshot.now - moment > timedelta(seconds=seconds)
+
+    def defaulted(self, namespace: str, spec: PodSpec, *, limits_first: bool = True) -> PodSpec:
+        runtime_class = self.snapshot.get(RuntimeClass, spec.runtime_class_name)
+        return with_defaults(spec, self.in_namespace(LimitRange, namespace), runtime_class, limits_first=limits_first)
+
+    def members_from(self, namespace: str, role: str, template: PodTemplate, count: int) -> Members:
+        """The pods that a template will make."""
+        spec = self.defaulted(namespace, template.spec)
+        return Members(role, namespace, replace(template, spec=spec), spec_requests(spec), count)
+
+    @cached_property
+    def _job_by_identity(self) -> dict[int, Job]:
+        return {id(obj): job for job in self.jobs for obj in job.objects}
+
+    @cached_property
+    def _events(self) -> dict[str, list[Event]]:
+        events = defaultdict(list)
+        for event in sorted(self.snapshot.all(Event), key=lambda event: event.time or LONG_AGO):
+            if event.involved_object.uid:
+                events[event.involved_object.uid].append(event)
+        return events
+
+
+def per_index(compute: Callable[Concatenate[Index, P], T]) -> Callable[Concatenate[Index, P], T]:
+    """Computes once for each Index and each set of (hashable, positional) arguments, and dies with the Index."""
+
+    @wraps(compute)
+    def remembered(index: Index, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        key = (compute, *args, *kwargs.items())
+        if key not in index.memo:
+            index.memo[key] = compute(index, *args, **kwargs)
+        result: T = index.memo[key]
+        return result
+
+    return remembered
+
+
+@per_index
+def _by_namespace(index: Index, kind: type[Object]) -> Mapping[str, Sequence[Any]]:
+    objects = defaultdict(list)
+    for obj in index.snapshot.all(kind):
+        objects[obj.namespace].append(obj)
+    return objects

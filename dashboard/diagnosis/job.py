@@ -1,0 +1,204 @@
+"""A job as people know it: an owner, its Workload, its PodGroup and its pods, whichever of them exist."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from dashboard.model import kueue, volcano
+from dashboard.model.groups import (
+    CoschedulingGroup,
+    Group,
+    KaiPodGroup,
+    NativePodGroup,
+    NativeWorkload,
+    PluginsPodGroup,
+    SigsPodGroup,
+)
+from dashboard.model.meta import Object, ObjectMeta, OwnerReference, make_ref
+from dashboard.model.owners import Owner, Replicated, Role
+from dashboard.model.pod import DEFAULT_SCHEDULER, Pod, PodSpec
+
+PLUGINS_LABEL = "scheduling.x-k8s.io/pod-group"
+SIGS_LABEL = "pod-group.scheduling.sigs.k8s.io"
+KOORDINATOR_NAME = "gang.scheduling.koordinator.sh/name"
+KOORDINATOR_MINIMUM = "gang.scheduling.koordinator.sh/min-available"
+KUBELET_REJECTIONS = ("TopologyAffinityError", "SMTAlignmentError", "UnexpectedAdmissionError")
+
+
+@dataclass(frozen=True, slots=True)
+class Membership:
+    """The gang that a pod or a template names, whether or not it exists."""
+
+    kind: type[Group] | None
+    """None for a Koordinator gang that is declared by annotations alone."""
+    name: str
+    part: tuple[str, str] = ("", "")
+    """In Kubernetes 1.35, the pod group and replica key within the Workload."""
+
+
+def membership_of(meta: ObjectMeta, spec: PodSpec) -> Membership | None:
+    if name := meta.annotations.get(volcano.GROUP_NAME):
+        return Membership(volcano.VolcanoPodGroup, name)
+    if name := meta.labels.get(PLUGINS_LABEL):
+        return Membership(PluginsPodGroup, name)
+    if name := meta.labels.get(SIGS_LABEL):
+        return Membership(SigsPodGroup, name)
+    if name := meta.annotations.get("pod-group-name"):
+        return Membership(KaiPodGroup, name)
+    if name := meta.annotations.get(KOORDINATOR_NAME):
+        return Membership(None, name)
+    if spec.scheduling_group:
+        return Membership(NativePodGroup, spec.scheduling_group.pod_group_name)
+    if ref := spec.workload_ref:
+        return Membership(NativeWorkload, ref.name, (ref.pod_group, ref.pod_group_replica_key))
+    return None
+
+
+def kueue_group_name(pod: Pod) -> str:
+    return pod.labels.get(kueue.POD_GROUP_NAME) or pod.annotations.get(kueue.POD_GROUP_NAME, "")
+
+
+def was_rejected(pod: Pod) -> bool:
+    return pod.status.phase == "Failed" and pod.status.reason in KUBELET_REJECTIONS
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Job:
+    """Compared by identity: an Index holds each job once."""
+
+    namespace: str
+    owners: tuple[Owner, ...] = ()
+    """The top owners at hand. Several where separate Jobs share one PodGroup."""
+    children: tuple[Owner, ...] = ()
+    """Owners below those, such as an MPIJob's launcher Job."""
+    absent_owner: OwnerReference | None = None
+    """The Workload's or PodGroup's owner, where it is gone, unread or of a kind that we do not know."""
+    workload: kueue.Workload | None = None
+    group: Group | None = None
+    membership: Membership | None = None
+    pods: tuple[Pod, ...] = ()
+    """By name, finished ones included."""
+    shares_group: bool = False
+    """Another Workload's pods are in the same PodGroup, so `pods` are not all its members."""
+
+    @property
+    def owner(self) -> Owner | None:
+        return self.owners[0] if self.owners else None
+
+    @property
+    def members(self) -> tuple[Pod, ...]:
+        """The pods that its group counts: not those that carry the label of scheduler-plugins' other API group."""
+        if not isinstance(self.group, CoschedulingGroup):
+            return self.pods
+        label = PLUGINS_LABEL if isinstance(self.group, PluginsPodGroup) else SIGS_LABEL
+        return tuple(pod for pod in self.pods if label in pod.labels or KOORDINATOR_NAME in pod.annotations)
+
+    @property
+    def objects(self) -> tuple[Object, ...]:
+        return (*self.owners, *self.children, *(o for o in (self.workload, self.group) if o), *self.pods)
+
+    @property
+    def refs(self) -> tuple[str, ...]:
+        """The owner, its Workload and its PodGroup; with none of these, its first Pod by name."""
+        refs = [owner.ref for owner in self.owners]
+        if self.absent_owner and not refs:
+            refs.append(make_ref(self.absent_owner.kind, self.namespace, self.absent_owner.name))
+        scheduled = [obj.ref for obj in (self.workload, self.group) if obj]
+        if not scheduled and isinstance(self.owner, Replicated):
+            # A Deployment is not a job, so the ReplicaSet and the pod say which of its pods are meant.
+            return (*refs, *(obj.ref for obj in (*self.children, *self.pods[:1])))
+        return (*refs, *scheduled) or (self.pods[0].ref,)
+
+    @property
+    def ref(self) -> str:
+        """The one ref that stands for the job: its Workload, else its PodGroup, else its owner or first Pod."""
+        return (self.workload or self.group or self.owner or self.pods[0]).ref
+
+    @property
+    def name(self) -> str:
+        """What its submitter calls it."""
+        if len(self.owners) == 1:
+            return self.owners[0].name
+        if self.absent_owner:
+            return self.absent_owner.name
+        if named := self.workload or self.group or self.membership or self.owner:
+            return named.name
+        return kueue_group_name(self.pods[0]) or self.pods[0].name
+
+    @property
+    def title(self) -> str:
+        return f"{self.namespace}/{self.name}"
+
+    @property
+    def created(self) -> datetime | None:
+        first = self.owner or self.workload or self.group or self.pods[0]
+        return first.created
+
+    @property
+    def roles(self) -> tuple[Role, ...]:
+        """The pods that its owners want."""
+        return tuple(role for owner in self.owners for role in owner.roles) or tuple(
+            role for child in self.children for role in child.roles
+        )
+
+    @property
+    def suspended(self) -> bool:
+        return any(owner.suspended for owner in self.owners)
+
+    @property
+    def kueue_gated(self) -> bool:
+        return any(gate.name == kueue.ADMISSION_GATE for pod in self.pods for gate in pod.spec.scheduling_gates)
+
+    @property
+    def scheduler_name(self) -> str:
+        """Of the scheduler that binds its pods."""
+        if isinstance(self.owner, volcano.VolcanoJob) and not self.pods:
+            return self.owner.spec.scheduler_name
+        spec = self._sample_spec()
+        return spec.scheduler_name if spec else DEFAULT_SCHEDULER
+
+    @property
+    def on_volcano(self) -> bool:
+        return (
+            isinstance(self.owner, volcano.VolcanoJob)
+            or isinstance(self.group, volcano.VolcanoPodGroup)
+            or self.scheduler_name == volcano.SCHEDULER_NAME
+        )
+
+    @property
+    def priority(self) -> int:
+        if self.workload:
+            return self.workload.spec.priority
+        spec = self._sample_spec()
+        return (spec and spec.priority) or 0
+
+    @property
+    def minimum(self) -> int:
+        """How many pods must run for the job to count as started."""
+        if isinstance(self.group, NativeWorkload) and self.membership:
+            part = self.membership.part[0]
+            return next((g.policy.min_count for g in self.group.spec.pod_groups if g.name == part), 1)
+        if self.group and not self.shares_group:
+            return self.group.min_member or min(len(self.pods), 1)
+        if isinstance(self.owner, volcano.VolcanoJob):
+            return self.owner.min_available
+        if self.workload:
+            return _pods_admitted(self.workload)
+        metas = [pod.metadata for pod in self.pods[:1]] + [role.template.metadata for role in self.roles]
+        for key in (kueue.POD_GROUP_TOTAL_COUNT, KOORDINATOR_MINIMUM):
+            if metas and (declared := metas[0].annotations.get(key, "")).isdecimal():
+                return int(declared)
+        return sum(role.count for role in self.roles) if self.roles else len(self.pods)
+
+    def _sample_spec(self) -> PodSpec | None:
+        if self.pods:
+            return next((pod for pod in self.pods if not pod.bound), self.pods[0]).spec
+        templates = [role.template for role in self.roles] or [
+            pod_set.template for pod_set in (self.workload.spec.pod_sets if self.workload else ())
+        ]
+        return templates[0].spec if templates else None
+
+
+def _pods_admitted(workload: kueue.Workload) -> int:
+    admission = workload.status.admission
+    assigned = {a.name: a.count for a in admission.pod_set_assignments if a.count is not None} if admission else {}
+    return sum(assigned.get(pod_set.name, pod_set.count) for pod_set in workload.spec.pod_sets)

@@ -1,0 +1,118 @@
+"""How far a job has come. Only a pending job is diagnosed."""
+
+from enum import StrEnum
+
+from dashboard.diagnosis.job import Job, was_rejected
+from dashboard.model import kueue
+from dashboard.model.kinds import kind_of
+from dashboard.model.owners import BatchJob
+from dashboard.model.pod import Pod
+from dashboard.model.snapshot import Snapshot
+
+MULTIKUEUE_CONTROLLER = "kueue.x-k8s.io/multikueue"
+
+
+class Progress(StrEnum):
+    PENDING = "pending"
+    RUNNING = "running"
+    CRASH_LOOPING = "crash-looping"
+    ENDED = "ended"
+    SUSPENDED = "suspended"
+    """By its submitter, where there is no Kueue to resume it."""
+    EVICTED = "evicted"
+    """It holds its quota until its pods are gone."""
+    OWNERLESS = "ownerless"
+    """An admitted Workload for which nothing will create pods."""
+    ELSEWHERE = "elsewhere"
+    """MultiKueue runs it in another cluster."""
+    UNSEEN = "unseen"
+    """Admitted, and neither its pods nor a status that counts them were read."""
+
+
+def held_by_kueue(snapshot: Snapshot, job: Job) -> bool:
+    """Whether Kueue has yet to hand the job to the scheduler of its pods."""
+    if job.workload:
+        return not job.workload.admitted
+    return job.kueue_gated or (job.suspended and (_names_a_queue(job) or _kueue_is_there(snapshot)))
+
+
+def progress_of(snapshot: Snapshot, job: Job) -> Progress:
+    workload = job.workload
+    if _has_ended(job):
+        return Progress.PENDING if unreplaced_rejections(job) else Progress.ENDED
+    if workload and workload.reserved and workload.evicted:
+        return Progress.EVICTED
+    if held_by_kueue(snapshot, job):
+        return Progress.PENDING
+    if workload and _is_dispatched(snapshot, workload):
+        return Progress.ELSEWHERE
+    if workload and _is_ownerless(snapshot, job, workload):
+        return Progress.OWNERLESS
+    if job.suspended and not workload:
+        return Progress.SUSPENDED
+    if sum(pod.started for pod in job.members) >= job.minimum or _batch_jobs_count_enough(job):
+        crashing = any(waiting.reason == "CrashLoopBackOff" for pod in job.pods for waiting in pod.waiting)
+        return Progress.CRASH_LOOPING if crashing else Progress.RUNNING
+    if snapshot.complete(Pod, job.namespace) or any(pod.status.phase == "Pending" for pod in job.pods):
+        return Progress.PENDING
+    return _progress_by_status(job)
+
+
+def unreplaced_rejections(job: Job) -> list[Pod]:
+    """Pods that the kubelet refused, unless enough others have started since."""
+    rejected = [pod for pod in job.pods if was_rejected(pod)]
+    return rejected if rejected and sum(pod.started for pod in job.pods) < max(job.minimum, 1) else []
+
+
+def _has_ended(job: Job) -> bool:
+    if job.workload and job.workload.finished:
+        return True
+    if job.owners and all(owner.ended or owner.terminating for owner in job.owners):
+        return True
+    if job.group and job.group.phase in ("Finished", "Completed"):
+        return True
+    nothing_recreates = not job.owners and not job.absent_owner and not job.workload
+    if job.group and job.group.phase == "Failed" and nothing_recreates:
+        return True
+    return nothing_recreates and bool(job.pods) and all(pod.finished or pod.terminating for pod in job.pods)
+
+
+def _batch_jobs_count_enough(job: Job) -> bool:
+    """A Job's status remembers pods that succeeded and have been deleted since."""
+    done = sum(o.status.succeeded for o in (*job.owners, *job.children) if isinstance(o, BatchJob))
+    return done > 0 and done + sum(pod.status.phase == "Running" for pod in job.pods) >= job.minimum
+
+
+def _progress_by_status(job: Job) -> Progress:
+    """Without its pods, believe what the controllers last counted."""
+    if job.group and job.group.phase:
+        return Progress.RUNNING if job.group.phase == "Running" else Progress.PENDING
+    if job.workload and (ready := job.workload.status.condition("PodsReady")):
+        return Progress.RUNNING if ready.status == "True" else Progress.PENDING
+    if isinstance(job.owner, BatchJob) and job.owner.status.ready is not None:
+        started = job.owner.status.ready + job.owner.status.succeeded
+        return Progress.RUNNING if started >= job.minimum else Progress.PENDING
+    return Progress.UNSEEN if job.workload or job.pods else Progress.PENDING
+
+
+def _is_ownerless(snapshot: Snapshot, job: Job, workload: kueue.Workload) -> bool:
+    if job.owners or job.pods:
+        return False
+    references = workload.metadata.owner_references
+    kinds = [kind_of(owner.api_version, owner.kind) for owner in references]
+    return all(kind is not None and snapshot.complete(kind, job.namespace) for kind in kinds)
+
+
+def _is_dispatched(snapshot: Snapshot, workload: kueue.Workload) -> bool:
+    checks = (snapshot.get(kueue.AdmissionCheck, check.name) for check in workload.status.admission_checks)
+    return bool(workload.status.cluster_name) or any(
+        check and check.spec.controller_name == MULTIKUEUE_CONTROLLER for check in checks
+    )
+
+
+def _names_a_queue(job: Job) -> bool:
+    return any(kueue.QUEUE_NAME in owner.labels or kueue.QUEUE_NAME in owner.annotations for owner in job.owners)
+
+
+def _kueue_is_there(snapshot: Snapshot) -> bool:
+    return any(snapshot.all(kind) for kind in (kueue.ClusterQueue, kueue.LocalQueue, kueue.Workload))

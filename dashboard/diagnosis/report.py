@@ -1,0 +1,58 @@
+"""Everything that queuelens concludes from one Snapshot. Pure: no clock, network or disk."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from dashboard.diagnosis.catalogue import FINDINGS
+from dashboard.diagnosis.catalogue.entry import Severity
+from dashboard.diagnosis.diagnose import Verdict, diagnose
+from dashboard.diagnosis.gang import findings as gang
+from dashboard.diagnosis.index import Index
+from dashboard.diagnosis.kueue import findings as kueue
+from dashboard.diagnosis.numa import findings as numa
+from dashboard.diagnosis.verdict import Finding, Unchecked
+from dashboard.diagnosis.volcano import findings as volcano
+from dashboard.model.snapshot import Snapshot
+
+
+@dataclass(frozen=True, slots=True)
+class Findings:
+    found: tuple[Finding, ...]
+    """The most severe first."""
+    unchecked: tuple[Unchecked, ...]
+
+
+class Report:
+    """Each part is computed when it is first read, so that a command pays only for what it prints."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        self.index = Index(snapshot)
+
+    @cached_property
+    def verdicts(self) -> tuple[Verdict, ...]:
+        return diagnose(self.index)
+
+    @cached_property
+    def findings(self) -> Findings:
+        results = [result for family in (kueue, volcano, gang, numa) for result in family.findings(self.index)]
+        order = list(Severity)
+        found = [result for result in results if isinstance(result, Finding)]
+        found.sort(key=lambda finding: (order.index(FINDINGS[finding.code].severity), finding.code, finding.ref))
+        return Findings(tuple(found), tuple(dict.fromkeys(r for r in results if isinstance(r, Unchecked))))
+
+    def complete(self) -> "Report":
+        """Computes every part now, for a Report that viewers will share."""
+        for name, member in vars(Report).items():
+            if isinstance(member, cached_property):
+                getattr(self, name)
+        return self
+
+
+def analyse(snapshot: Snapshot) -> Report:
+    return Report(snapshot)
+
+
+def unknown_kinds(unchecked: Iterable[Unchecked]) -> list[str]:
+    return sorted({kind.KIND for check in unchecked for kind in check.kinds})

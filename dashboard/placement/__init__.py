@@ -1,0 +1,1 @@
+"""Where pods can go: requests, node filters, gang packing and NUMA zones."""

@@ -1,0 +1,132 @@
+"""What a pod asks of a node, as Kubernetes computes it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from dashboard.model.core import LimitRange, RuntimeClass
+from dashboard.model.pod import Container, ContainerStatus, Pod, PodSpec, PodTemplate, Resources
+from dashboard.model.quantity import Amounts, Quantities, Quantity, to_units
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Members:
+    """`count` pods of one shape that need a node. The template has the defaults that a real pod would have."""
+
+    role: str
+    namespace: str
+    template: PodTemplate
+    requests: Amounts
+    """Of one pod, without its `pods` slot."""
+    count: int
+
+    @property
+    def spec(self) -> PodSpec:
+        return self.template.spec
+
+
+def spec_requests(spec: PodSpec) -> dict[str, int]:
+    """Mirrors component-helpers v0.36.3 `PodRequests`. Summed exactly and rounded once; zeros are left out."""
+    running: dict[str, int] = {}
+    peak: dict[str, int] = {}
+    for container in spec.init_containers:
+        if container.is_sidecar:
+            _add(running, container.resources.requests)
+        else:
+            for resource, quantity in container.resources.requests.items():
+                peak[resource] = max(peak.get(resource, 0), running.get(resource, 0) + quantity.nano)
+    for container in spec.containers:
+        _add(running, container.resources.requests)
+    for resource, nano in peak.items():
+        running[resource] = max(running.get(resource, 0), nano)
+    if spec.resources:
+        running |= {r: q.nano for r, q in spec.resources.requests.items() if is_native(r)}
+    _add(running, spec.overhead)
+    return {resource: to_units(resource, nano) for resource, nano in running.items() if nano}
+
+
+def pod_requests(pod: Pod) -> dict[str, int]:
+    """A pod that is being resized holds the largest of what it asks for and what it was given."""
+    statuses = {
+        status.name: status
+        for status in (*pod.status.container_statuses, *pod.status.init_container_statuses)
+        if status.resources
+    }
+    containers = (*pod.spec.containers, *pod.spec.init_containers)
+    if not any(c.name in statuses and _is_resizing(c, statuses[c.name]) for c in containers):
+        return spec_requests(pod.spec)
+    pending = pod.status.condition("PodResizePending")
+    infeasible = pending is not None and pending.reason == "Infeasible"
+
+    def resized(container: Container) -> Container:
+        status = statuses.get(container.name)
+        if status is None or status.resources is None:
+            return container
+        asked = {} if infeasible else container.resources.requests
+        largest = _largest([asked, status.resources.requests, status.allocated_resources or {}])
+        return replace(container, resources=Resources(largest, container.resources.limits))
+
+    return spec_requests(
+        replace(
+            pod.spec,
+            containers=tuple(map(resized, pod.spec.containers)),
+            init_containers=tuple(resized(c) if c.is_sidecar else c for c in pod.spec.init_containers),
+        )
+    )
+
+
+def with_defaults(
+    spec: PodSpec,
+    limit_ranges: Sequence[LimitRange] = (),
+    runtime_class: RuntimeClass | None = None,
+    *,
+    limits_first: bool = True,
+) -> PodSpec:
+    """A template's spec as its pods will have it.
+
+    The API server copies limits to missing requests before it applies a LimitRange. Kueue v0.19.2
+    `AdjustResources` does so afterwards (`limits_first=False`), and so charges the default request instead.
+    """
+    default_limits: Quantities = {}
+    default_requests: Quantities = {}
+    for item in (item for limits in limit_ranges for item in limits.spec.limits if item.type == "Container"):
+        default_limits = item.default | default_limits
+        default_requests = item.default_request | default_requests
+
+    def defaulted(container: Container) -> Container:
+        own = container.resources
+        limits = default_limits | own.limits
+        requests = limits | default_requests | (own.limits if limits_first else {}) | own.requests
+        return replace(container, resources=Resources(requests, limits))
+
+    return replace(
+        spec,
+        containers=tuple(map(defaulted, spec.containers)),
+        init_containers=tuple(map(defaulted, spec.init_containers)),
+        overhead=spec.overhead or (runtime_class.overhead.pod_fixed if runtime_class else {}),
+    )
+
+
+def is_native(resource: str) -> bool:
+    """CPU, memory and huge pages: what pod-level resources cover and the kubelet's own managers pin."""
+    return resource in ("cpu", "memory") or resource.startswith("hugepages-")
+
+
+def _is_resizing(container: Container, status: ContainerStatus) -> bool:
+    asked = container.resources.requests
+    return status.resources is not None and not asked == status.resources.requests == (
+        status.allocated_resources or asked
+    )
+
+
+def _add(sums: dict[str, int], quantities: Mapping[str, Quantity]) -> None:
+    for resource, quantity in quantities.items():
+        sums[resource] = sums.get(resource, 0) + quantity.nano
+
+
+def _largest(choices: Iterable[Quantities]) -> Quantities:
+    largest: Quantities = {}
+    for choice in choices:
+        largest |= {r: q for r, q in choice.items() if r not in largest or q.nano > largest[r].nano}
+    return largest

@@ -1,0 +1,1 @@
+"""What each queue can get: Kueue's cohort tree and Volcano's shares."""

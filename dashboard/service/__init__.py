@@ -1,0 +1,1 @@
+"""Keeps the newest Report for every viewer and for /metrics."""

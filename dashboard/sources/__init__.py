@@ -1,0 +1,1 @@
+"""The only input and output: a live cluster, saved files and the demo."""

@@ -1,0 +1,104 @@
+"""A file does not say which kinds were listed or when, so both are inferred from its objects."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from dashboard.model.core import Event, Lease, Namespace, Node
+from dashboard.model.groups import Group, NativePodGroup
+from dashboard.model.kinds import KINDS
+from dashboard.model.kueue import ClusterQueue, Cohort, LocalQueue, ResourceFlavor, Workload
+from dashboard.model.meta import Object
+from dashboard.model.owners import BatchJob, Replicated
+from dashboard.model.pod import Pod
+from dashboard.model.snapshot import Coverage, Key, Malformed, Snapshot, Source, State
+from dashboard.model.volcano import VolcanoQueue
+
+NO_TIME = datetime.fromtimestamp(0, UTC)
+"""`now` for manifests, which hold no timestamp."""
+
+_READ = Coverage(State.READ)
+_UNKNOWN = Coverage(State.NOT_IN_INPUT)
+
+
+def infer_snapshot(objects: Iterable[Object], source: Source, malformed: Iterable[Malformed] = ()) -> Snapshot:
+    """Of two objects with the same name, the later wins, as with `kubectl apply`."""
+    by_kind: dict[type[Object], dict[Key, Object]] = {}
+    for obj in objects:
+        by_kind.setdefault(type(obj), {})[obj.namespace, obj.name] = obj
+    ordered = {kind: dict(sorted(found.items(), key=lambda item: item[0])) for kind, found in by_kind.items()}
+    snapshot = Snapshot(NO_TIME, source, ordered, {}, tuple(malformed))
+    return replace(
+        snapshot,
+        now=max(filter(None, _timestamps(snapshot)), default=NO_TIME),
+        kinds={kind: _coverage(snapshot, kind) for kind in KINDS},
+    )
+
+
+def _timestamps(snapshot: Snapshot) -> Iterator[datetime | None]:
+    """Never `deletionTimestamp` or `requeueAt`: they lie ahead."""
+    for objects in snapshot.objects.values():
+        for obj in objects.values():
+            yield obj.created
+            yield from (condition.last_transition_time for condition in obj.conditions)
+    for event in snapshot.all(Event):
+        yield from (event.last_timestamp, event.event_time)
+    yield from (lease.spec.renew_time for lease in snapshot.all(Lease))
+
+
+def _coverage(snapshot: Snapshot, kind: type[Object]) -> Coverage:
+    listing = snapshot.get(Namespace, "kube-system") is not None
+    if snapshot.all(kind) or any(bad.kind is kind for bad in snapshot.malformed):
+        if kind is Pod and not listing:
+            return Coverage(State.PARTIAL, note="The input is not a listing of the whole cluster.")
+        if kind is Workload and _workloads_are_missing(snapshot):
+            namespaces = frozenset(workload.namespace for workload in snapshot.all(Workload) if listing)
+            return Coverage(State.PARTIAL, namespaces, "Queues count more Workloads than the input holds.")
+        return _READ
+    if not listing or kind in (ClusterQueue, LocalQueue, ResourceFlavor, VolcanoQueue):
+        return _UNKNOWN
+    if kind is Pod:
+        return _UNKNOWN if _something_shows_pods(snapshot) else _READ
+    if kind is Node:
+        return _READ if _schedulers_see_no_node(snapshot) else _UNKNOWN
+    if kind is Workload and _workloads_are_missing(snapshot):
+        return _UNKNOWN
+    if kind is Cohort and any(queue.parent for queue in snapshot.all(ClusterQueue)):
+        return Coverage(State.READ, note="The input has no Cohort objects, so every cohort is taken as implicit.")
+    return _READ
+
+
+def _workloads_are_missing(snapshot: Snapshot) -> bool:
+    held: dict[str, int] = {}
+    for workload in snapshot.all(Workload):
+        if workload.reserved and (admission := workload.status.admission):
+            held[admission.cluster_queue] = held.get(admission.cluster_queue, 0) + 1
+    return any(queue.status.reserving_workloads > held.get(queue.name, 0) for queue in snapshot.all(ClusterQueue))
+
+
+def _something_shows_pods(snapshot: Snapshot) -> bool:
+    return any(_shows_pods(obj) for objects in snapshot.objects.values() for obj in objects.values())
+
+
+def _shows_pods(obj: Object) -> bool:
+    match obj:
+        case BatchJob():
+            return obj.status.active > 0
+        case Replicated():
+            return obj.status.replicas > 0
+        case NativePodGroup():
+            return bool(obj.conditions)
+        case Group():
+            return obj.phase in ("Scheduling", "Running", "Unknown")
+        case Event():
+            return obj.involved_object.kind == "Pod" or obj.reason == "SuccessfulCreate"
+    return False
+
+
+def _schedulers_see_no_node(snapshot: Snapshot) -> bool:
+    pods = snapshot.all(Pod)
+    if any(pod.bound for pod in pods) or (not pods and _something_shows_pods(snapshot)):
+        return False
+    return any("no nodes available to schedule pods" in c.message for pod in pods for c in pod.conditions) or any(
+        "resource in cluster is overused" in event.message for event in snapshot.all(Event)
+    )

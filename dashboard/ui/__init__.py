@@ -1,0 +1,1 @@
+"""The Streamlit app: its shell, widgets, figures and tables."""
