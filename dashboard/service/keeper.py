@@ -1,0 +1,125 @@
+"""The one thread that turns a feed's Snapshots into Reports."""
+
+import logging
+import math
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from dashboard.diagnosis.report import Report, analyse
+from dashboard.model.snapshot import Snapshot
+from dashboard.service.confirm import StuckConfirmation
+from dashboard.service.feed import Feed, FixedFeed
+
+log = logging.getLogger(__name__)
+
+_REST_PER_BUSY_SECOND = 0.5
+"""Analysis shares the interpreter with the viewers."""
+_IDLE_PER_BUSY_SECOND = 100
+"""Passes that only move the clock on take a hundredth of a core."""
+
+
+@dataclass(frozen=True, slots=True)
+class Pace:
+    """In seconds."""
+
+    least_rest: float = 0.2
+    confirm_stuck: float = 3
+    least_idle: float = 10
+    most_idle: float = 60
+    """Some verdicts need an age, so a pass runs at least this often even if nothing changes."""
+
+
+@dataclass(frozen=True, slots=True)
+class ServiceState:
+    report: Report | None
+    """None until the first pass ends. Every part is already computed."""
+    generation: int
+    """Rises by one with each new Report."""
+    live: bool
+    age: timedelta | None
+    """Of the data. Live and current: zero. Stale: since it was last current. Files: since they were taken."""
+    stale: bool
+    """A live Report no longer follows the cluster, in whole or in part."""
+    problems: tuple[str, ...]
+    """What is wrong, as plain sentences that may hold untrusted text."""
+    progress: str
+    """What is still being loaded, or empty."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Outcome:
+    report: Report | None = None
+    generation: int = 0
+    failure: str = ""
+
+
+class Service:
+    """`state()` is cheap, safe from any thread, and never causes a request to the cluster."""
+
+    def __init__(
+        self, source: Snapshot | Feed, pace: Pace | None = None, analysis: Callable[[Snapshot], Report] = analyse
+    ) -> None:
+        self._live = not isinstance(source, Snapshot)
+        self._feed = FixedFeed(source) if isinstance(source, Snapshot) else source
+        self._pace = pace or Pace()
+        self._analyse = analysis
+        self._confirmation = StuckConfirmation(self._pace.confirm_stuck)
+        self._outcome = _Outcome()
+        self._changed = threading.Event()
+        self._stopped = threading.Event()
+
+    def start(self) -> None:
+        """Returns at once; `state().report` is None until the first pass ends."""
+        self._feed.start(self._changed.set)
+        threading.Thread(target=self._run, name="analysis", daemon=True).start()
+
+    def stop(self) -> None:
+        self._stopped.set()
+        self._changed.set()
+        self._feed.stop()
+
+    def state(self) -> ServiceState:
+        outcome, health, now = self._outcome, self._feed.health(), datetime.now(UTC)
+        problems = (*health.problems, outcome.failure) if outcome.failure else health.problems
+        if outcome.report is None:
+            return ServiceState(None, 0, self._live, None, False, problems, health.progress)
+        behind = [health.stale_since] if health.stale_since else []
+        if outcome.failure or not self._live:
+            behind.append(outcome.report.snapshot.now)
+        age = max(now - min(behind, default=now), timedelta())
+        stale = self._live and bool(behind)
+        return ServiceState(outcome.report, outcome.generation, self._live, age, stale, problems, health.progress)
+
+    def _run(self) -> None:
+        pace, due = self._pace, math.inf
+        while True:
+            self._changed.wait(None if due == math.inf else max(0, due - time.monotonic()))
+            self._changed.clear()
+            if self._stopped.is_set():
+                return
+            started, cpu = time.monotonic(), time.thread_time()
+            self._pass(started)
+            if not self._live:
+                return
+            idle = min(max((time.thread_time() - cpu) * _IDLE_PER_BUSY_SECOND, pace.least_idle), pace.most_idle)
+            due = time.monotonic() + idle
+            if not self._outcome.failure:
+                due = min(due, self._confirmation.due)
+            self._stopped.wait(max(pace.least_rest, (time.monotonic() - started) * _REST_PER_BUSY_SECOND))
+
+    def _pass(self, started: float) -> None:
+        last = self._outcome
+        try:
+            if (snapshot := self._feed.snapshot()) is None:
+                return
+            report = self._analyse(snapshot)
+            report.verdicts = self._confirmation.apply(report.verdicts, started)
+            self._outcome = _Outcome(report.complete(), last.generation + 1)
+        except Exception as error:  # the last Report stays up, marked stale, and the next change may cure it
+            failure = f"queuelens failed to analyse the cluster ({type(error).__name__}: {error}); please report this."
+            if failure != last.failure:
+                log.exception("Analysis failed")
+            self._outcome = _Outcome(last.report, last.generation, failure)
