@@ -1,6 +1,6 @@
 """Everything that queuelens concludes from one Snapshot. Pure: no clock, network or disk."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,11 +9,19 @@ from dashboard.diagnosis.catalogue.entry import Severity
 from dashboard.diagnosis.diagnose import Verdict, diagnose
 from dashboard.diagnosis.gang import findings as gang
 from dashboard.diagnosis.index import Index
+from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.kueue import findings as kueue
+from dashboard.diagnosis.ladder import unread
 from dashboard.diagnosis.numa import findings as numa
 from dashboard.diagnosis.verdict import Finding, Unchecked
 from dashboard.diagnosis.volcano import findings as volcano
-from dashboard.model.snapshot import Snapshot
+from dashboard.model.groups import PluginsPodGroup
+from dashboard.model.kueue import ClusterQueue, Workload
+from dashboard.model.meta import Object
+from dashboard.model.owners import BatchJob
+from dashboard.model.pod import Pod
+from dashboard.model.snapshot import Origin, Snapshot
+from dashboard.model.volcano import VolcanoJob, VolcanoPodGroup, VolcanoQueue
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,12 +43,34 @@ class Report:
         return diagnose(self.index)
 
     @cached_property
+    def verdict_of(self) -> Mapping[Job, Verdict]:
+        return {verdict.job: verdict for verdict in self.verdicts}
+
+    @cached_property
+    def unseen(self) -> tuple[Unchecked, ...]:
+        """Why there may be pending jobs besides those in `verdicts`."""
+        snapshot = self.snapshot
+        kinds: list[type[Object]] = [Pod]
+        if snapshot.source.origin is Origin.CLUSTER:
+            kinds += [BatchJob, Workload, VolcanoJob, VolcanoPodGroup, PluginsPodGroup]
+        else:
+            # A file shows that a scheduler is installed only by its queues.
+            kinds += [
+                job for queue, job in ((ClusterQueue, Workload), (VolcanoQueue, VolcanoPodGroup)) if snapshot.all(queue)
+            ]
+        return tuple(filter(None, (unread(snapshot, "finding every pending job", kind) for kind in kinds)))
+
+    @cached_property
     def findings(self) -> Findings:
         results = [result for family in (kueue, volcano, gang, numa) for result in family.findings(self.index)]
         order = list(Severity)
         found = [result for result in results if isinstance(result, Finding)]
         found.sort(key=lambda finding: (order.index(FINDINGS[finding.code].severity), finding.code, finding.ref))
         return Findings(tuple(found), tuple(dict.fromkeys(r for r in results if isinstance(r, Unchecked))))
+
+    def findings_about(self, job: Job) -> list[Finding]:
+        objects = set(map(id, job.objects))
+        return [finding for finding in self.findings.found if id(finding.subject) in objects]
 
     def complete(self) -> "Report":
         """Computes every part now, for a Report that viewers will share."""

@@ -1,0 +1,120 @@
+"""Text for a terminal or a pipe. Names and messages are untrusted, so nothing here reads markup or escapes."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from rich.console import Console, RenderableType
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from dashboard.diagnosis.verdict import Unchecked
+from dashboard.model.snapshot import Origin, Snapshot
+
+Part = str | tuple[str, str] | Text
+"""Plain text, or text with a style."""
+
+STYLES = {
+    "stuck": "bold red",
+    "waiting": "bold blue",
+    "unknown": "bold magenta",
+    "error": "bold red",
+    "warning": "bold yellow",
+    "notice": "bold blue",
+    "own": "blue",
+    "borrowed": "yellow",
+    "free": "dim",
+}
+# Control characters, and those that reorder the text around them.
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_PIPE_WIDTH = 10_000
+
+
+def printable(untrusted: str, *, lines: bool = False) -> str:
+    """Shows a control character as its escape. With `lines`, line ends stay."""
+    return _UNPRINTABLE.sub(lambda m: m[0] if lines and m[0] == "\n" else ascii(m[0])[1:-1], untrusted)
+
+
+def text(*parts: Part) -> Text:
+    line = Text()
+    for part in parts:
+        if isinstance(part, Text):
+            line.append_text(part)
+        else:
+            content, style = (part, "") if isinstance(part, str) else part
+            line.append(printable(content), STYLES.get(style, style))
+    return line
+
+
+def table(*headers: str, right: Sequence[str] = ()) -> Table:
+    """Fill it with `text` cells. The columns named in `right` hold numbers."""
+    grid = Table(box=None, pad_edge=False, header_style="dim", show_header=any(headers))
+    for header in headers:
+        grid.add_column(header, justify="right" if header in right else "left", overflow="fold")
+    return grid
+
+
+def bar(*segments: tuple[float, str], width: int = 16) -> Text:
+    """Shares of a whole with their meanings (`own`, `borrowed`). Each has its own glyph, for a terminal without colour."""
+    drawn = Text()
+    for share, meaning in segments:
+        cells = min(max(round(share * width), share > 0), width - len(drawn))
+        drawn.append(("▒" if meaning == "borrowed" else "█") * cells, STYLES[meaning])
+    return drawn.append("·" * (width - len(drawn)), STYLES["free"])
+
+
+class Terminal:
+    """Wraps and colours in a terminal. In a pipe each line is whole and plain, so that grep finds it."""
+
+    def __init__(self) -> None:
+        self.console = Console(markup=False, emoji=False, highlight=False)
+        self.interactive = self.console.is_terminal
+        if not self.interactive:
+            self.console.width = _PIPE_WIDTH
+
+    def say(self, *parts: Part, indent: int = 0) -> None:
+        line = text(*parts)
+        if self.interactive:
+            self.show(line, indent=indent)
+        else:
+            print(" " * indent + line.plain if line else "")
+
+    def show(self, renderable: RenderableType, indent: int = 0) -> None:
+        if self.interactive:
+            self.console.print(Padding(renderable, (0, 0, 0, indent), expand=False))
+            return
+        with self.console.capture() as capture:
+            self.console.print(renderable)
+        for line in capture.get().splitlines():
+            print((" " * indent + line).rstrip())
+
+    def heading(self, title: str) -> None:
+        self.say()
+        self.say((title, "bold"))
+
+    def source(self, snapshot: Snapshot) -> None:
+        """The first line of every answer."""
+        source = snapshot.source
+        name = "Demo data, not a live cluster" if source.origin is Origin.DEMO else f"From {source.name}"
+        taken = f", as of {snapshot.now:%Y-%m-%d %H:%M:%S %Z}" if snapshot.now.timestamp() else ""
+        self.say((name + taken, "dim"))
+
+    def caveats(self, snapshot: Snapshot, unchecked: Iterable[Unchecked], notes: Iterable[str] = ()) -> None:
+        """The last lines of every answer: what it could not see."""
+        lines = [
+            *(f"Could not read {bad.ref}: {bad.problem}" for bad in snapshot.malformed),
+            *(f"Not checked: {check.reason}." for check in unchecked),
+            *notes,
+        ]
+        if lines:
+            self.say()
+        for line in dict.fromkeys(lines):
+            self.say(("! ", "warning"), line)
+
+
+@contextmanager
+def spinner(first: str) -> Iterator[Callable[[str], None]]:
+    """Progress on standard error, gone when the work is done."""
+    with Console(stderr=True).status(text(first)) as status:
+        yield lambda step: status.update(text(step))

@@ -1,0 +1,123 @@
+"""The text of `queuelens why`."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from dashboard.cli.terminal import Part, Terminal, table, text
+from dashboard.diagnosis.catalogue import CAUSES
+from dashboard.diagnosis.diagnose import Verdict
+from dashboard.diagnosis.grouping import group_by_root
+from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.report import Report
+from dashboard.diagnosis.story import OUTLOOK_MEANS, funnel_sentence, state_of, waited
+from dashboard.diagnosis.verdict import Blockers, Cause
+from dashboard.model.words import human, plural
+
+
+def print_overview(report: Report, verdicts: Sequence[Verdict], *, with_fixes: bool) -> None:
+    out = Terminal()
+    out.source(report.snapshot)
+    counts = ", ".join(f"{n:,} {outlook}" for outlook, n in Counter(v.outlook for v in verdicts).items())
+    nothing = "No pending job in what could be read." if report.unseen else "No job is pending."
+    out.say((f"{plural(len(verdicts), 'pending job')}: {counts}" if verdicts else nothing, "bold"))
+    for group in group_by_root(verdicts):
+        out.say()
+        out.say(
+            (group.outlook.upper(), group.outlook),
+            "  ",
+            (CAUSES[group.code].title, "bold"),
+            f": {group.root}" if group.root else "",
+            (f"  {group.code}, {plural(len(group.verdicts), 'job')}", "dim"),
+        )
+        for verdict in group.verdicts:
+            out.say((verdict.job.title, "bold"), (f"  {_place(report, verdict)}", "dim"), indent=2)
+            out.say(verdict.cause.summary, indent=4)
+            if verdict.also:
+                out.say((f"Then: {', '.join(cause.code for cause in verdict.also)}", "dim"), indent=4)
+            if with_fixes:
+                _print_fixes(out, report, verdict.job, most=1, indent=4)
+    if verdicts:
+        out.say()
+        out.say(("`queuelens why NAME` gives one job's evidence and fixes.", "dim"))
+    out.caveats(report.snapshot, [*report.unseen, *(c for v in verdicts for c in v.unchecked if c.kinds)])
+
+
+def print_jobs(report: Report, verdicts: Sequence[Verdict], others: Sequence[Job]) -> None:
+    out = Terminal()
+    out.source(report.snapshot)
+    for verdict in verdicts:
+        _print_verdict(out, report, verdict)
+    for job in others:
+        _print_title(out, job, (report.index.progress[job].upper(), "bold"))
+        out.say(state_of(report.index, job))
+        for finding in report.findings_about(job):
+            out.heading(f"Finding: {finding.code}")
+            for line in filter(None, (finding.summary, *finding.evidence, finding.fix)):
+                out.say(line, indent=2)
+    out.caveats(report.snapshot, [check for verdict in verdicts for check in verdict.unchecked])
+
+
+def _print_title(out: Terminal, job: Job, state: Part) -> None:
+    out.say()
+    out.say(state, "  ", (job.title, "bold"), (f"  {', '.join(job.refs)}", "dim"))
+
+
+def _print_verdict(out: Terminal, report: Report, verdict: Verdict) -> None:
+    _print_title(out, verdict.job, (verdict.outlook.upper(), verdict.outlook))
+    out.say((f"{OUTLOOK_MEANS[verdict.outlook]} ({_place(report, verdict)})", "dim"))
+    _print_cause(out, report, "Cause", verdict.cause)
+    for cause in verdict.also:
+        out.heading(f"Then: {CAUSES[cause.code].title} ({cause.code})")
+        out.say(cause.summary, indent=2)
+    out.heading(f"What {verdict.scheduler} said")
+    out.say(verdict.scheduler_said or ("Nothing.", "dim"), indent=2)
+    out.heading("Fixes")
+    _print_fixes(out, report, verdict.job, most=None, indent=2)
+
+
+def _print_cause(out: Terminal, report: Report, heading: str, cause: Cause) -> None:
+    out.heading(f"{heading}: {CAUSES[cause.code].title} ({cause.code})")
+    out.say(cause.summary, indent=2)
+    for note in cause.notes:
+        out.say(note, indent=2)
+    for need in cause.needs:
+        needed, available = human(need.resource, need.needed), human(need.resource, need.available)
+        out.say(("Needs: ", "dim"), f"{needed}, against {available} in {need.where}.", indent=2)
+    if cause.funnel:
+        out.say(("Nodes: ", "dim"), funnel_sentence(cause.funnel), indent=2)
+    if cause.blockers.largest:
+        _print_blockers(out, report, cause.blockers)
+
+
+def _print_blockers(out: Terminal, report: Report, blockers: Blockers) -> None:
+    shown = len(blockers.largest)
+    out.heading("In the way" + (f" (the largest {shown} of {blockers.count:,})" if blockers.count > shown else ""))
+    rows = table("Job", "Queue", "Priority", "Age", "Holds", "Note", right=["Priority"])
+    for blocker in blockers.largest:
+        holds = ", ".join(human(resource, amount) for resource, amount in blocker.holds.items())
+        notes = ["runs nothing"] * blocker.runs_nothing + [f"not evicted: {blocker.protected_by}"] * bool(
+            blocker.protected_by
+        )
+        age = waited(report.snapshot, blocker.since)
+        rows.add_row(
+            *map(text, (blocker.job.title, blocker.queue, str(blocker.job.priority), age, holds, "; ".join(notes)))
+        )
+    out.show(rows, indent=2)
+
+
+def _print_fixes(out: Terminal, report: Report, job: Job, most: int | None, indent: int) -> None:
+    from dashboard.cli.fixes import fix_text
+    from dashboard.whatif.fixes import fixes_for
+
+    for fix in fixes_for(report, job)[:most]:
+        out.show(fix_text(fix), indent=indent)
+
+
+def _place(report: Report, verdict: Verdict) -> str:
+    wait = waited(report.snapshot, verdict.since)
+    parts = (
+        f"queue {verdict.queue}" if verdict.queue else verdict.scheduler,
+        f"position {verdict.position:,}" if verdict.position else "",
+        f"pending for {wait}" if wait else "",
+    )
+    return ", ".join(filter(None, parts))

@@ -1,0 +1,61 @@
+"""Finds a job by any name that a person might have for it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
+
+from dashboard.diagnosis.index import Index, per_index
+from dashboard.diagnosis.job import Job
+
+_KIND_ALIASES = {"po": "pod", "wl": "workload", "pg": "podgroup", "vcjob": "job", "vj": "job", "deploy": "deployment"}
+
+
+def find_jobs(index: Index, name: str, namespace: str | None = None) -> list[Job]:
+    """`name` is `name`, `namespace/name`, `Kind/name` or `Kind/namespace/name`, of any object of the job."""
+    *qualifiers, bare = name.split("/")
+    found = (
+        job
+        for kind, job in _by_name(index).get(bare, ())
+        if namespace in (None, job.namespace) and _qualifies(qualifiers, kind, job.namespace)
+    )
+    return list(dict.fromkeys(found))
+
+
+def did_you_mean(name: str, names: Iterable[str]) -> str:
+    """A sentence to append to an error, with a leading space; empty if nothing is near. Prefixes are not compared."""
+    by_last_part: dict[str, list[str]] = defaultdict(list)
+    for known in names:
+        by_last_part[known.rpartition("/")[2]].append(known)
+    wanted = name.rpartition("/")[2]
+    near = get_close_matches(wanted, by_last_part, n=3, cutoff=0.7) or [n for n in by_last_part if wanted in n]
+    suggestions = list(dict.fromkeys(known for part in near for known in by_last_part[part]))[:3]
+    return f" Did you mean {' or '.join(map(repr, suggestions))}?" if suggestions else ""
+
+
+def _qualifies(qualifiers: list[str], kind: str, namespace: str) -> bool:
+    match qualifiers:
+        case []:
+            return True
+        case [either]:
+            return either == namespace or _names_kind(either, kind)
+        case [written_kind, written_namespace]:
+            return written_namespace == namespace and _names_kind(written_kind, kind)
+    return False
+
+
+def _names_kind(written: str, kind: str) -> bool:
+    """Takes what kubectl does: `job`, `jobs`, `job.batch`, `vcjob`."""
+    word = written.lower().partition(".")[0]
+    return kind.lower() in (word, word.removesuffix("s"), _KIND_ALIASES.get(word))
+
+
+@per_index
+def _by_name(index: Index) -> Mapping[str, list[tuple[str, Job]]]:
+    names = defaultdict(list)
+    for job in index.jobs:
+        names[job.name].append(("", job))
+        if job.absent_owner:
+            names[job.absent_owner.name].append((job.absent_owner.kind, job))
+        for obj in job.objects:
+            names[obj.name].append((obj.KIND, job))
+    return names
