@@ -33,7 +33,9 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
-        except SourceError as error:
+        except (SourceError, click.UsageError) as error:
+            if type(error) is not click.UsageError and isinstance(error, click.UsageError):
+                raise  # a wrong option: click adds the usage line
             from dashboard.cli.terminal import printable
 
             click.echo(f"Error: {printable(str(error), lines=True)}", err=True)

@@ -36,7 +36,7 @@ def print_document(**keys: object) -> None:
 
 
 def timestamp(moment: datetime | None) -> str | None:
-    return moment and moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ") if moment else None
 
 
 def verdict_json(verdict: Verdict) -> Json:

@@ -56,7 +56,7 @@ def table(*headers: str, right: Sequence[str] = ()) -> Table:
 
 
 def bar(*segments: tuple[float, str], width: int = 16) -> Text:
-    """Shares of a whole with their meanings (`own`, `borrowed`). Each has its own glyph, for a terminal without colour."""
+    """Shares of a whole, each `own` or `borrowed`. Their glyphs differ, for a terminal without colour."""
     drawn = Text()
     for share, meaning in segments:
         cells = min(max(round(share * width), share > 0), width - len(drawn))
