@@ -25,6 +25,10 @@ class Members:
     def spec(self) -> PodSpec:
         return self.template.spec
 
+    @property
+    def labels(self) -> Mapping[str, str]:
+        return self.template.metadata.labels
+
 
 def spec_requests(spec: PodSpec) -> dict[str, int]:
     """Mirrors component-helpers v0.36.3 `PodRequests`. Summed exactly and rounded once; zeros are left out."""

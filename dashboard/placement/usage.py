@@ -1,0 +1,106 @@
+"""What the nodes hold. Immutable, so that a replay can try a change and keep the original."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass
+from itertools import repeat
+from operator import floordiv
+from typing import Any
+
+from dashboard.model.pod import Pod, PodSpec
+from dashboard.model.quantity import Amounts
+from dashboard.placement.fleet import Fleet, Nodes, memoised
+from dashboard.placement.requests import pod_requests
+
+PODS = "pods"
+
+
+@dataclass(slots=True, eq=False)
+class Occupant:
+    """A pod that takes room on a node: a real one, or one that the packer placed."""
+
+    node: str
+    namespace: str
+    labels: Mapping[str, str]
+    spec: PodSpec
+    requests: Amounts
+    """Without its `pods` slot."""
+    pod: Pod | None = None
+
+    @classmethod
+    def of(cls, pod: Pod) -> "Occupant":
+        node = pod.spec.node_name or pod.status.nominated_node_name
+        return cls(node, pod.metadata.namespace, pod.metadata.labels, pod.spec, pod_requests(pod), pod)
+
+    def holds(self, resource: str) -> int:
+        return 1 if resource == PODS else self.requests.get(resource, 0)
+
+
+class NodeUsage:
+    def __init__(self, fleet: Fleet, occupants: Iterable[Occupant] = ()) -> None:
+        self.fleet = fleet
+        self.memo: dict[Hashable, Any] = {}
+        self._occupants: dict[str, list[Occupant]] = {name: [] for name in fleet.nodes}
+        self._free: dict[str, dict[str, int]] = {}
+        for occupant in occupants:
+            if occupant.node in self._occupants:
+                self._occupants[occupant.node].append(occupant)
+        self.shunners = [o for o in self.occupants() if o.spec.affinity.pod_anti_affinity.required]
+        """Those with anti-affinity. Every packing asks for them, so a change does not look at every pod again."""
+
+    def on(self, node: str) -> Sequence[Occupant]:
+        return self._occupants[node]
+
+    def occupants(self) -> Iterable[Occupant]:
+        return (occupant for occupants in self._occupants.values() for occupant in occupants)
+
+    def free(self, resource: str) -> Mapping[str, int]:
+        """By node. An overfull node has 0."""
+        if resource not in self._free:
+            self._free[resource] = self._free_on(self._occupants, resource)
+        return self._free[resource]
+
+    @memoised
+    def total_free(self, nodes: Nodes, resource: str) -> int:
+        return sum(map(self.free(resource).__getitem__, nodes))
+
+    def slots(self, nodes: Nodes, requests: Amounts) -> Mapping[str, int]:
+        """How many whole pods each node has room for. Full nodes are left out, and the tightest comes first."""
+        return self._slots(nodes, tuple(requests.items()))
+
+    def changed(self, add: Iterable[Occupant] = (), remove: Iterable[Occupant] = ()) -> "NodeUsage":
+        """Recounts only the nodes that change. Occupants are removed by identity."""
+        gone = set(remove)
+        arrivals = defaultdict(list)
+        for occupant in add:
+            arrivals[occupant.node].append(occupant)
+        touched = {*arrivals, *(occupant.node for occupant in gone)} & self.fleet.names
+        if not touched:
+            return self
+        after = copy(self)
+        after.memo = {}
+        after._occupants = self._occupants | {
+            node: [o for o in self._occupants[node] if o not in gone] + arrivals[node] for node in touched
+        }
+        arrived = [o for node in sorted(touched) for o in arrivals[node] if o.spec.affinity.pod_anti_affinity.required]
+        after.shunners = [o for o in self.shunners if o not in gone] + arrived
+        after._free = {r: free | after._free_on(touched, r) for r, free in list(self._free.items())}
+        return after
+
+    def _free_on(self, nodes: Iterable[str], resource: str) -> dict[str, int]:
+        allocatable, on = self.fleet.allocatable(resource), self._occupants
+        if resource == PODS:
+            return {node: max(allocatable[node] - len(on[node]), 0) for node in nodes}
+        return {
+            node: max(allocatable[node] - sum([o.requests.get(resource, 0) for o in on[node]]), 0) for node in nodes
+        }
+
+    @memoised
+    def _slots(self, nodes: Nodes, requests: tuple[tuple[str, int], ...]) -> Mapping[str, int]:
+        columns = [(self.free(resource), amount) for resource, amount in (*requests, (PODS, 1))]
+        roomy = list(nodes)
+        for free, amount in columns:
+            roomy = [node for node in roomy if free[node] >= amount]
+        each = [map(floordiv, map(free.__getitem__, roomy), repeat(amount)) for free, amount in columns]
+        return {node: count for count, node in sorted(zip(map(min, zip(*each, strict=True)), roomy, strict=True))}
