@@ -1,0 +1,33 @@
+"""The clusters that are measured."""
+
+from dataclasses import dataclass, replace
+
+
+@dataclass(frozen=True)
+class Size:
+    nodes: int
+    queues: int
+    workloads: int
+    """A fifth are pending."""
+    pods: int
+    queues_per_cohort: int = 10
+    backlog: int = 0
+    """Further jobs that all wait in one queue."""
+    giant_gang: int = 0
+    """The pods of one further gang that does not fit."""
+    odd_gangs: int = 0
+    """Further gangs, each of which fails on the nodes in its own way."""
+
+
+_LARGE = Size(1300, 1000, 10_000, 50_000)
+
+SIZES = {
+    "tenth": Size(130, 100, 1000, 5000),
+    "typical": Size(260, 200, 2000, 10_000),
+    "large": _LARGE,
+    "limit": Size(5000, 2000, 50_000, 150_000),
+    "one-cohort": replace(_LARGE, queues=1112, queues_per_cohort=1001),
+    "one-backlog": replace(_LARGE, backlog=5000),
+    "giant-gang": replace(_LARGE, giant_gang=4000),
+    "odd-gangs": replace(_LARGE, odd_gangs=500),
+}
