@@ -1,5 +1,6 @@
 """Amounts, durations and lists as people say them. For sentences and labels, never for JSON."""
 
+import re
 from collections.abc import Sequence
 from datetime import timedelta
 from fractions import Fraction
@@ -7,6 +8,8 @@ from fractions import Fraction
 from dashboard.model.quantity import is_bytes, is_cpu
 
 _BYTE_UNITS = ("B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB")
+# Controls other than tab and line feed, and the marks that reorder text.
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def plural(count: int, noun: str, many: str = "") -> str:
@@ -53,6 +56,11 @@ def listed(names: Sequence[str], most: int = 3) -> str:
     """`a`, `a and b`, `a, b, c and 4 more`."""
     shown = [*names[:most], f"{len(names) - most:,} more"] if len(names) > most else list(names)
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def printable(text: str) -> str:
+    """Spells out the characters that a terminal would obey, wherever the text is shown or pasted."""
+    return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def _decimal(value: Fraction, places: int) -> str:
