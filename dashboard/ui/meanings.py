@@ -1,0 +1,41 @@
+"""One colour per meaning, on every page. Each comes with a word and a sign, so colour is never the only signal.
+
+The hues are Okabe and Ito's, which colour-blind readers can tell apart, in tones that suit both themes.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from dashboard.diagnosis.catalogue.entry import Severity
+from dashboard.diagnosis.verdict import Outlook
+
+_VERMILION, _AMBER, _SKY, _GREEN, _GREY = "#DC4F1E", "#E69F00", "#3D9FDB", "#009E73", "#8A93A3"
+
+
+@dataclass(frozen=True, slots=True)
+class Meaning:
+    label: str
+    colour: str
+    sign: str
+    explanation: str = ""
+    pattern: str = ""
+    """A Plotly `marker_pattern_shape`."""
+
+
+STUCK = Meaning("Stuck", _VERMILION, "✕", "It never starts unless something is changed.")
+WAITING = Meaning("Waiting", _SKY, "◔", "It can start when other work ends.")
+UNKNOWN = Meaning("Unknown", _GREY, "?", "What was read does not show whether it will start.")
+GOOD = Meaning("Healthy", _GREEN, "✓")
+
+ERROR = Meaning("Error", _VERMILION, "✕", "Something does not work.")
+WARNING = Meaning("Warning", _AMBER, "▲", "It works, but probably not as was meant.")
+NOTICE = Meaning("Notice", _SKY, "●", "Worth knowing; it may well be intended.")
+
+USED = Meaning("Used", "#4468D4", "■", "Taken by running work.")
+OWN = Meaning("Own", USED.colour, "■", "Used from its own nominal quota.")
+BORROWED = Meaning("Borrowed", "#CC79A7", "▨", "Used above its nominal quota, from its cohort.", "/")
+LENT = Meaning("Lent", "#C9B458", "▧", "Its unused quota, which others in the cohort are using.", "\\")
+FREE = Meaning("Free", "rgba(138, 147, 163, 0.3)", "□", "Not in use.")
+
+OUTLOOKS: Mapping[Outlook, Meaning] = {Outlook.STUCK: STUCK, Outlook.UNKNOWN: UNKNOWN, Outlook.WAITING: WAITING}
+SEVERITIES: Mapping[Severity, Meaning] = {Severity.ERROR: ERROR, Severity.WARNING: WARNING, Severity.NOTICE: NOTICE}

@@ -1,0 +1,87 @@
+"""The bar above every page: the source, the data's age and what could not be read. It also drives the refresh."""
+
+from datetime import UTC, datetime
+
+import streamlit as st
+
+from dashboard.model import words
+from dashboard.model.kinds import KINDS
+from dashboard.model.snapshot import Origin, Snapshot, State
+from dashboard.service import Service, ServiceState
+from dashboard.ui.markup import Content, show, tag
+from dashboard.ui.meanings import ERROR, GOOD, NOTICE, UNKNOWN, WARNING
+from dashboard.ui.viewer import PAUSE_KEY, Viewer, viewer
+from dashboard.ui.widgets import age, badge, kind_name, more, table, timestamp
+
+_POLL_SECONDS = 2
+_MOST_LISTED = 50
+
+
+def status_bar(service: Service) -> None:
+    state, me = service.state(), viewer()
+    live = state.live and me.dump is None
+    with st.container(key="status", horizontal=True, wrap=False, vertical_alignment="center"):
+        st.fragment(_watch, run_every=_POLL_SECONDS if live or me.shown is None else None)(service)
+        if live:
+            st.toggle("Pause", key=PAUSE_KEY, help="Hold what is shown. Other viewers are not affected.", wrap=False)
+        if me.shown is not None:
+            with st.popover("What was read", type="tertiary", wrap=False):
+                _coverage(me.shown.snapshot)
+
+
+def _watch(service: Service) -> None:
+    """Reruns alone on a timer, so that the page is drawn again only for a new Report."""
+    state, me = service.state(), viewer()
+    if me.is_behind(state) and not me.drawing:
+        st.rerun()
+    if not me.is_behind(state):
+        me.follow(state)
+    me.drawing = False
+    problems = state.problems if me.dump is None else ()
+    show(
+        tag("div.row.small", _source(state, me), me.shown and _gaps(me.shown.snapshot)),
+        [tag("div.small", badge(ERROR, "Problem"), " ", problem) for problem in problems[:2]],
+        more(len(problems) - 2, "more problems"),
+    )
+
+
+def _source(state: ServiceState, me: Viewer) -> Content:
+    if me.shown is None:
+        return badge(UNKNOWN, "Loading"), tag("span", state.progress)
+    snapshot = me.shown.snapshot
+    name = tag("b", snapshot.source.name)
+    old = age(me.current_at, datetime.now(UTC), " old")
+    if snapshot.source.origin is Origin.DEMO:
+        return badge(NOTICE, "Demo data"), tag("span", "A recorded cluster, not yours")
+    if me.dump is not None or not state.live:
+        taken = tag("span.muted", f"as of {timestamp(snapshot.now)}")
+        return badge(NOTICE, "Your dump" if me.dump else "Saved files"), name, taken
+    if state.stale or me.paused:
+        return badge(WARNING, "Paused" if me.paused else "Stale"), name, tag("b", "The data is ", old)
+    return badge(GOOD, "Live"), name, tag("span.muted", state.progress or "up to date")
+
+
+def _gaps(snapshot: Snapshot) -> Content:
+    by_state: dict[State, list[str]] = {}
+    for kind in KINDS:
+        if (state := snapshot.coverage(kind).state) not in (State.READ, State.NOT_INSTALLED):
+            by_state.setdefault(state, []).append(kind_name(kind))
+    if snapshot.source.origin is Origin.DEMO:
+        return None
+    gaps = [(state.capitalize(), names) for state, names in by_state.items()]
+    gaps += [("Unreadable", [bad.ref for bad in snapshot.malformed])] if snapshot.malformed else []
+    return [tag("span", badge(WARNING, label), " ", words.listed(names)) for label, names in gaps]
+
+
+def _coverage(snapshot: Snapshot) -> None:
+    kinds = sorted(KINDS, key=lambda kind: (snapshot.coverage(kind).state is State.READ, not snapshot.all(kind)))
+    kinds.sort(key=lambda kind: snapshot.coverage(kind).state is State.NOT_INSTALLED)
+    rows = [(bad.ref, "unreadable", "", bad.problem) for bad in snapshot.malformed[:_MOST_LISTED]]
+    for kind in kinds:
+        coverage = snapshot.coverage(kind)
+        count = f"{len(snapshot.all(kind)):,}" if snapshot.known(kind) else ""
+        rows.append((kind_name(kind), coverage.state, count, coverage.note))
+    show(
+        tag("p", "A verdict that needs something unread says so; it is never taken to be empty."),
+        tag("div.small", table(("Kind", "State", "Objects", "Note"), rows)),
+    )

@@ -1,0 +1,47 @@
+"""Which Report one viewer is looking at: the service's newest, one held by a pause, or that of their own dump."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import streamlit as st
+
+from dashboard.diagnosis.report import Report
+from dashboard.service import ServiceState
+
+PAUSE_KEY = "paused"
+
+
+@dataclass(slots=True)
+class Viewer:
+    shown: Report | None = None
+    current_at: datetime | None = None
+    """When the service's Report, as shown, was last known to match its source."""
+    dump: Report | None = None
+    drawing: bool = False
+    """A whole run has begun. It finishes with its Report, or a busy cluster could restart it for ever."""
+
+    @property
+    def paused(self) -> bool:
+        return self.shown is not None and bool(st.session_state.get(PAUSE_KEY))
+
+    def is_behind(self, state: ServiceState) -> bool:
+        return self.dump is None and not self.paused and state.report is not self.shown
+
+    def follow(self, state: ServiceState) -> None:
+        if self.dump is not None:
+            self.shown, self.current_at = self.dump, self.dump.snapshot.now
+        elif not self.paused:
+            self.shown = state.report
+            self.current_at = None if state.age is None else datetime.now(UTC) - state.age
+
+
+def viewer() -> Viewer:
+    found: Viewer = st.session_state.setdefault("viewer", Viewer())
+    return found
+
+
+def current_report() -> Report:
+    """For pages, which the shell runs only once there is a Report. It is the same for the whole run."""
+    report = viewer().shown
+    assert report is not None
+    return report

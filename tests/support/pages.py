@@ -1,0 +1,36 @@
+"""Runs any page on any Snapshot, with no server or browser."""
+
+import html
+import re
+
+from streamlit.testing.v1 import AppTest
+
+from dashboard.diagnosis.report import Report, analyse
+from dashboard.ui.shell import SHIPPED
+from dashboard.ui.viewer import Viewer
+
+PAGES = sorted(path.stem for path in (SHIPPED / "pages").glob("*.py"))
+
+
+def run_page(name, source, /, **params):
+    """`source` is a Snapshot or a Report, and `params` the query of the URL. Fails if the page raises."""
+    app = AppTest.from_file(str(SHIPPED / "pages" / f"{name}.py"), default_timeout=120)
+    app.session_state["viewer"] = Viewer(source if isinstance(source, Report) else analyse(source))
+    app.query_params.update(params)
+    app.run()
+    assert not app.exception, "\n".join([app.exception[0].message, *app.exception[0].stack_trace])
+    return app
+
+
+def html_of(app):
+    return "\n".join(element.proto.body for element in app.get("html"))
+
+
+def text_of(app):
+    """What the page's HTML blocks read as, with single spaces."""
+    inline = re.sub(r"</?(a|abbr|b|code)\b[^>]*>", "", html_of(app))
+    return " ".join(html.unescape(re.sub(r"<[^>]+>", " ", inline)).split())
+
+
+def links_of(app):
+    return [html.unescape(href) for href in re.findall(r'<a [^>]*href="([^"]*)"', html_of(app))]
