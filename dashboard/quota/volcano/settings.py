@@ -1,0 +1,155 @@
+"""The scheduler's actions, plugins and version: each of them changes the answer."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from msgspec.structs import replace
+
+from dashboard.model.codec import parse_settings
+from dashboard.model.core import ConfigMap
+from dashboard.model.meta import Record
+from dashboard.model.snapshot import Snapshot
+from dashboard.quota.volcano.components import Component, Version, find_component
+
+NEWEST: Version = (1, 15, 1)
+ACTIONS = ("enqueue", "allocate", "backfill", "preempt", "reclaim", "shuffle", "gangpreempt", "gangreclaim")
+PLUGINS = (
+    *("binpack", "capacity", "cdp", "conformance", "deviceshare", "drf", "extender", "gang"),
+    *("network-topology-aware", "nodegroup", "nodeorder", "numa-aware", "overcommit", "pdb", "predicates"),
+    *("priority", "proportion", "rescheduling", "resource-strategy-fit", "resourcequota", "sla"),
+    *("task-topology", "tdm", "usage"),
+)
+GATES = ("overcommit", "proportion", "capacity", "resourcequota")
+
+
+class Plugin(Record, frozen=True):
+    """Upstream spells some switches `enable…` and others `enabled…`. Unwritten is on, but for the hierarchy."""
+
+    name: str = ""
+    arguments: dict[str, Any] | None = None
+    enable_hierarchy: bool | None = None
+    enable_job_enqueued: bool | None = None
+    enable_job_order: bool | None = None
+    enable_preemptable: bool | None = None
+    enable_reclaimable: bool | None = None
+    enabled_allocatable: bool | None = None
+    enabled_overused: bool | None = None
+
+    def argument(self, name: str) -> object:
+        return (self.arguments or {}).get(name)
+
+
+class _Tier(Record, frozen=True):
+    plugins: tuple[Plugin, ...] = ()
+
+
+class _Conf(Record, frozen=True):
+    actions: str = ""
+    tiers: tuple[_Tier, ...] = ()
+
+
+Tiers = tuple[tuple[Plugin, ...], ...]
+_STOCK_ACTIONS = ("enqueue", "allocate", "backfill")
+_STOCK_TIERS = (
+    ("priority", "gang", "conformance"),
+    ("overcommit", "drf", "predicates", "proportion", "nodeorder", "binpack"),
+)
+
+
+@dataclass(frozen=True)
+class Settings:
+    actions: tuple[str, ...]
+    tiers: Tiers
+    scheduler: Component
+    config_map: ConfigMap | None = None
+    """None where the stock settings are assumed."""
+    rejected: str = ""
+    """Why the scheduler refuses the ConfigMap. The built-in settings are assumed instead."""
+    skipped_actions: tuple[str, ...] = ()
+
+    @cached_property
+    def version(self) -> Version:
+        """Whose rules apply."""
+        return self.scheduler.version or NEWEST
+
+    @cached_property
+    def plugins(self) -> dict[str, Plugin]:
+        return {plugin.name: plugin for tier in self.tiers for plugin in tier}
+
+    @cached_property
+    def share_plugin(self) -> str:
+        """`proportion`, `capacity`, or empty if nothing limits queues."""
+        return next((name for name in ("proportion", "capacity") if name in self.plugins), "")
+
+    @cached_property
+    def hierarchy(self) -> bool:
+        wanted = self.share_plugin == "capacity" and self.plugins["capacity"].enable_hierarchy
+        return bool(wanted) and self.version >= (1, 11, 0)
+
+    @property
+    def assumed(self) -> bool:
+        return self.config_map is None or bool(self.rejected)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was assumed, as sentences."""
+        notes = []
+        if self.config_map is None:
+            notes.append("Volcano's scheduler ConfigMap was not read, so its stock settings are assumed.")
+        elif self.rejected:
+            notes.append(
+                "Volcano rejects its scheduler ConfigMap, so its built-in settings are assumed; "
+                "until it restarts, it keeps the last settings that were valid."
+            )
+        if self.scheduler.version is None:
+            why = "image tag gives no version" if self.scheduler.spec else "Deployment was not seen"
+            notes.append(f"The Volcano scheduler's {why}, so the rules of {'.'.join(map(str, NEWEST))} are assumed.")
+        return tuple(notes)
+
+    def counts(self, resource: str) -> bool:
+        """Whether queues count a key of `minResources`. Mirrors v1.15.1 `api.NewResource`."""
+        if resource == "pods":
+            return (1, 8, 2) <= self.version < (1, 10, 0)
+        if resource == "ephemeral-storage":
+            return self.version >= (1, 7, 0)
+        if resource.startswith(("requests.", "limits.", "count/")):
+            return False
+        return resource in ("cpu", "memory") or resource.startswith("hugepages-") or "/" in resource
+
+
+def read_settings(snapshot: Snapshot) -> Settings:
+    """Mirrors v1.15.1 `UnmarshalSchedulerConf`."""
+    scheduler = find_component(snapshot, "volcano-scheduler")
+    version = scheduler.version or NEWEST
+    config_map = _config_map(snapshot, scheduler)
+    stock = tuple(tuple(map(Plugin, tier)) for tier in _STOCK_TIERS)
+    if config_map is None:
+        return Settings(_STOCK_ACTIONS, _as_installed(stock, version), scheduler)
+    try:
+        conf = parse_settings(config_map.data.volcano or "", _Conf)
+    except ValueError as error:
+        problem = str(error).strip().partition("\n")[0]
+        return Settings(_STOCK_ACTIONS, stock, scheduler, config_map, f"it is not valid ({problem})")
+    actions = [action.strip() for action in conf.actions.split(",")]
+    unknown = tuple(action for action in actions if action not in ACTIONS)
+    if unknown and not (1, 12, 0) <= version < (1, 14, 0):
+        return Settings(_STOCK_ACTIONS, stock, scheduler, config_map, f"it names the unknown action {unknown[0]!r}")
+    tiers = tuple(tuple(p for p in t.plugins if p.name != "capacity" or version >= (1, 9, 0)) for t in conf.tiers)
+    return Settings(tuple(a for a in actions if a in ACTIONS), tiers, scheduler, config_map, skipped_actions=unknown)
+
+
+def _as_installed(tiers: Tiers, version: Version) -> Tiers:
+    """The install manifests after 1.6 take gang and drf out of preemption."""
+    muted = ("gang", "drf") if version >= (1, 7, 0) else ()
+    return tuple(tuple(replace(p, enable_preemptable=False) if p.name in muted else p for p in tier) for tier in tiers)
+
+
+def _config_map(snapshot: Snapshot, scheduler: Component) -> ConfigMap | None:
+    """The one that the scheduler mounts; if that is not known, the stock one before any other."""
+    candidates = [found for found in snapshot.all(ConfigMap) if found.data.volcano is not None]
+    volumes = scheduler.spec.volumes if scheduler.spec else ()
+    if mounted := {volume.config_map.name for volume in volumes if volume.config_map}:
+        candidates = [found for found in candidates if found.name in mounted]
+    home = next((obj.namespace for obj in (scheduler.deployment, *scheduler.pods) if obj), "volcano-system")
+    return min(candidates, key=lambda c: (c.namespace != home, c.name != "volcano-scheduler-configmap"), default=None)

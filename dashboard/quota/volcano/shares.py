@@ -1,0 +1,140 @@
+"""What each queue deserves, under the proportion and capacity plugins."""
+
+from bisect import bisect_left
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from itertools import accumulate
+from math import lcm
+
+from dashboard.model.quantity import is_bytes, is_cpu
+from dashboard.quota.volcano.usage import Usage
+
+Share = int | Fraction
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    weight: int
+    wanted: int
+    """The least of its request and its limit."""
+    guarantee: int
+
+
+class Division:
+    """One resource, divided as by the loop in v1.15.1 proportion `OnSessionOpen`, but solved exactly.
+
+    The first round gives each queue its weight's part, no more than it wants and no less than its guarantee.
+    Later rounds pour what is left over the queues by weight, each until it has what it wants. So one queue's
+    share is found by bisecting the levels at which the others fill up, whatever that queue itself asks for.
+    """
+
+    def __init__(self, total: int, claims: Mapping[str, Claim]) -> None:
+        self.total = total
+        self.claims = claims
+        self.weights = sum(claim.weight for claim in claims.values())
+        # Amounts are multiplied by this, which keeps every division whole.
+        self._scale = self.weights * lcm(*(claim.weight for claim in claims.values()))
+        self._left = total * self._scale - sum(map(self._first_round, claims.values()))
+        filling = sorted((self._room(claim) // claim.weight, claim.weight) for claim in claims.values())
+        self._levels = [level for level, _ in filling]
+        self._poured = list(accumulate((level * weight for level, weight in filling), initial=0))
+        self._filled = list(accumulate((weight for _, weight in filling), initial=0))
+
+    def share(self, queue: str, wanted: int) -> Fraction:
+        before = self.claims[queue]
+        claim = replace(before, wanted=wanted)
+        first = self._first_round(claim)
+        left = max(self._left + self._first_round(before) - first, 0)
+        own_room = self._room(before)
+
+        def poured(full: int) -> int:
+            """In all, when the level reaches that of one queue, if this queue never fills."""
+            level = self._levels[full]
+            others = self._poured[full] + level * (self.weights - self._filled[full])
+            return others + max(level * claim.weight - own_room, 0)
+
+        full = bisect_left(range(len(self._levels)), left, key=poured)
+        spent, rising = self._poured[full], self.weights - self._filled[full]
+        if full and self._levels[full - 1] * claim.weight >= own_room:
+            spent, rising = spent - own_room, rising + claim.weight
+        later = min((left - spent) * claim.weight, self._room(claim) * rising)
+        return Fraction(first * rising + later, self._scale * rising)
+
+    def _first_round(self, claim: Claim) -> int:
+        by_weight = self.total * self._scale * claim.weight // self.weights
+        return max(min(by_weight, claim.wanted * self._scale), claim.guarantee * self._scale)
+
+    def _room(self, claim: Claim) -> int:
+        return max(claim.wanted * self._scale - self._first_round(claim), 0)
+
+
+class Shares:
+    """Lazy, and true only of the Usage as it stands: make a new one after changing that."""
+
+    def __init__(self, usage: Usage) -> None:
+        self.usage = usage
+        self.tree = usage.tree
+        self._divisions: dict[tuple[str, str], Division] = {}
+        self._deserved: dict[tuple[str, str, int], Share | None] = {}
+
+    def deserved(self, queue: str, resource: str, more: int = 0) -> Share | None:
+        """`more` is the requests of pods that do not exist yet. None without a share plugin, or Nodes to divide."""
+        key = (queue, resource, more)
+        if key not in self._deserved:
+            plugin = self.tree.settings.share_plugin
+            compute = self._by_weight if plugin == "proportion" else self._as_written
+            self._deserved[key] = compute(queue, resource, more) if plugin else None
+        return self._deserved[key]
+
+    def excess(self, queue: str, resource: str) -> Share:
+        """How far it is above its deserved share."""
+        deserved = self.deserved(queue, resource)
+        return 0 if deserved is None else max(self.usage[queue].allocated.get(resource, 0) - deserved, 0)
+
+    def share(self, queue: str) -> Fraction:
+        """The largest part of its deserved share that it uses, by which queues take turns."""
+        parts = [Fraction(0)]
+        for resource, allocated in self.usage[queue].allocated.items():
+            deserved = self.deserved(queue, resource)
+            parts.append(Fraction(allocated, deserved) if deserved else Fraction(allocated > 0))
+        return max(parts)
+
+    def division(self, resource: str, queue: str) -> Division:
+        """Among the queues that have a PodGroup, and this one."""
+        newcomer = "" if self.usage[queue].groups else queue
+        if (resource, newcomer) not in self._divisions:
+            claims = {
+                name: Claim(self.tree.weight(name), self._wanted(name, resource), self._guarantee(name, resource))
+                for name in self.tree.queues
+                if self.usage[name].groups or name == newcomer
+            }
+            self._divisions[resource, newcomer] = Division((self.tree.total or {}).get(resource, 0), claims)
+        return self._divisions[resource, newcomer]
+
+    def _by_weight(self, queue: str, resource: str, more: int) -> Share | None:
+        if self.tree.total is None:
+            return None
+        if not more and not self.usage[queue].groups:
+            return 0
+        share = self.division(resource, queue).share(queue, self._wanted(queue, resource, more))
+        return int(share) if share.denominator == 1 or is_cpu(resource) or is_bytes(resource) else share
+
+    def _as_written(self, queue: str, resource: str, more: int) -> Share:
+        """Mirrors v1.15.1 capacity `buildQueueAttrs` and `buildHierarchicalQueueAttrs`."""
+        written = self.tree.queues[queue].spec.deserved.get(resource)
+        deserved = written.units(resource) if written else 0
+        if not self.tree.settings.hierarchy:
+            limit = self.tree.limit(queue, resource).amount
+            deserved = deserved if limit is None else min(deserved, limit)
+            if self.tree.settings.version < (1, 12, 0):
+                deserved = min(deserved, self._wanted(queue, resource, more))
+        return max(deserved, self._guarantee(queue, resource))
+
+    def _wanted(self, queue: str, resource: str, more: int = 0) -> int:
+        request = self.usage[queue].request.get(resource, 0) + more
+        limit = self.tree.limit(queue, resource).amount
+        return request if limit is None else min(request, limit)
+
+    def _guarantee(self, queue: str, resource: str) -> int:
+        return self.tree.limit(queue, resource).guarantee
