@@ -5,9 +5,10 @@ from importlib import import_module
 
 import click
 
+from dashboard.model.words import printable
 from dashboard.sources.errors import SourceError
 
-COMMANDS = ("serve", "why", "quota", "numa", "check", "whatif", "snapshot", "explain", "doctor")
+COMMANDS = ("serve", "why", "quota", "numa", "check", "whatif", "headroom", "snapshot", "explain", "doctor")
 _TAKE_A_VALUE = ("--kubeconfig", "--context", "--from", "-n", "--namespace", "-o", "--output", "--host", "--port")
 
 
@@ -36,9 +37,7 @@ class _Commands(click.Group):
         except (SourceError, click.UsageError) as error:
             if type(error) is not click.UsageError and isinstance(error, click.UsageError):
                 raise  # a wrong option: click adds the usage line
-            from dashboard.cli.terminal import printable
-
-            click.echo(f"Error: {printable(str(error), lines=True)}", err=True)
+            click.echo(f"Error: {printable(str(error))}", err=True)
             ctx.exit(2)
 
 

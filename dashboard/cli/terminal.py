@@ -1,6 +1,5 @@
 """Text for a terminal or a pipe. Names and messages are untrusted, so nothing here reads markup or escapes."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -11,6 +10,7 @@ from rich.text import Text
 
 from dashboard.diagnosis.verdict import Unchecked
 from dashboard.model.snapshot import Origin, Snapshot
+from dashboard.model.words import printable
 
 Part = str | tuple[str, str] | Text
 """Plain text, or text with a style."""
@@ -26,24 +26,18 @@ STYLES = {
     "borrowed": "yellow",
     "free": "dim",
 }
-# Control characters, and those that reorder the text around them.
-_UNPRINTABLE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _PIPE_WIDTH = 10_000
 
 
-def printable(untrusted: str, *, lines: bool = False) -> str:
-    """Shows a control character as its escape. With `lines`, line ends stay."""
-    return _UNPRINTABLE.sub(lambda m: m[0] if lines and m[0] == "\n" else ascii(m[0])[1:-1], untrusted)
-
-
 def text(*parts: Part) -> Text:
+    """One line: a line end in a message is spelled out too, so that it cannot pose as our own output."""
     line = Text()
     for part in parts:
         if isinstance(part, Text):
             line.append_text(part)
         else:
             content, style = (part, "") if isinstance(part, str) else part
-            line.append(printable(content), STYLES.get(style, style))
+            line.append(printable(content).replace("\n", r"\n"), STYLES.get(style, style))
     return line
 
 

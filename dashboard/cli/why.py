@@ -61,7 +61,7 @@ def _print_json(report: Report, verdicts: Sequence[Verdict], others: Sequence[Jo
     jobs = [verdict_json(verdict) for verdict in verdicts]
     if with_fixes:
         from dashboard.cli.fixes import fix_json
-        from dashboard.whatif.fixes import fixes_for
+        from dashboard.whatif.fixes.search import fixes_for
 
         for entry, verdict in zip(jobs, verdicts, strict=True):
             entry["fixes"] = [fix_json(fix) for fix in fixes_for(report, verdict.job)]

@@ -107,7 +107,7 @@ def _print_blockers(out: Terminal, report: Report, blockers: Blockers) -> None:
 
 def _print_fixes(out: Terminal, report: Report, job: Job, most: int | None, indent: int) -> None:
     from dashboard.cli.fixes import fix_text
-    from dashboard.whatif.fixes import fixes_for
+    from dashboard.whatif.fixes.search import fixes_for
 
     for fix in fixes_for(report, job)[:most]:
         out.show(fix_text(fix), indent=indent)
