@@ -1,0 +1,117 @@
+"""Follows a cluster for as long as the dashboard runs."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+
+from dashboard.model.snapshot import Snapshot, State
+from dashboard.sources.cluster.api import Api
+from dashboard.sources.cluster.discovery import discover
+from dashboard.sources.cluster.health import Health
+from dashboard.sources.cluster.kubeconfig import find_context
+from dashboard.sources.cluster.parts import Part, problems_of, progress_of, why_nothing_was_read
+from dashboard.sources.cluster.reflector import Reflector
+from dashboard.sources.cluster.store import Store
+from dashboard.sources.cluster.timing import Backoff, Timing
+from dashboard.sources.errors import SourceError
+
+log = logging.getLogger(__name__)
+
+
+def watch_cluster(
+    kubeconfig: str | None, context: str | None, namespace: str | None = None, timing: Timing | None = None
+) -> "ClusterFeed":
+    """Raises SourceError only if no context can be chosen. Whatever goes wrong later is retried, and is in `health`."""
+    return ClusterFeed(Api(find_context(kubeconfig, context), timing or Timing()), namespace)
+
+
+class ClusterFeed:
+    """One thread repeats discovery, and keeps a Reflector running for each part that the store wants."""
+
+    def __init__(self, api: Api, namespace: str | None) -> None:
+        self._api, self._timing = api, api.timing
+        self._store = Store(api, namespace)
+        self._wake = threading.Event()
+        self._stopped = threading.Event()
+        self._backoff = Backoff(api.timing.first_retry)
+        self._discovery_problem = ""
+        self._show_by: float | None = None
+        self._shown = False
+
+    def start(self, on_change: Callable[[], None]) -> None:
+        self._store.on_change, self._store.on_plan = on_change, self._wake.set
+        threading.Thread(target=self._run, name="discovery", daemon=True).start()
+
+    def stop(self) -> None:
+        self._stopped.set()
+        self._wake.set()
+
+    def snapshot(self) -> Snapshot | None:
+        if not self._shown and self._show_by is not None:
+            states = {part.state for part in self._store.parts}
+            settled = State.LOADING not in states or time.monotonic() >= self._show_by
+            self._shown = settled and State.READ in states
+        return self._store.snapshot() if self._shown else None
+
+    def health(self) -> Health:
+        parts, now = self._store.parts, datetime.now(UTC)
+        if not parts:
+            problems = (self._discovery_problem,) if self._discovery_problem else ()
+            return Health(None, problems, f"Connecting to {self._api.context.name}")
+        faults = [(part, problem) for part in parts if (problem := self._fault(part, now))]
+        stale_since = min((part.heard for part, _ in faults if part.heard and part.state is State.READ), default=None)
+        said = [why] if (why := why_nothing_was_read(parts)) else problems_of(faults)
+        return Health(stale_since, tuple(said), progress_of(parts))
+
+    def _fault(self, part: Part, now: datetime) -> str:
+        timing = self._timing
+        since = part.failing_since
+        if since and (part.state is State.UNAVAILABLE or now - since > timedelta(seconds=timing.grace)):
+            return part.problem
+        # Timeouts do not run while a laptop sleeps, and a new watch can be as silent as the last.
+        limit = timedelta(seconds=timing.watch + timing.overdue)
+        if part.state is State.READ and part.heard and now - part.heard > limit:
+            return part.problem or "Nothing has been heard from the API server for too long."
+        return ""
+
+    def _run(self) -> None:
+        reflectors: dict[Part, Reflector] = {}
+        rediscover_at = 0.0
+        while not self._stopped.is_set():
+            self._wake.clear()
+            if time.monotonic() >= rediscover_at:
+                rediscover_at = self._discover()
+            wanted = self._store.parts
+            for part in reflectors.keys() - wanted:
+                reflectors.pop(part).stop()
+            for part in wanted:
+                if part not in reflectors:
+                    reflectors[part] = Reflector(self._api, self._store, part)
+                    reflectors[part].start()
+            pause = rediscover_at - time.monotonic()
+            if not self._shown:  # the time to show what has arrived may have come
+                self._store.on_change()
+                pause = min(pause, 1)
+            if not self._stopped.is_set():
+                self._wake.wait(pause)
+        for reflector in reflectors.values():
+            reflector.stop()
+        self._api.close()
+
+    def _discover(self) -> float:
+        """Returns when to look again: soon at first, because a server that has just started lists only some APIs."""
+        try:
+            self._store.serve(discover(self._api))
+        except SourceError as error:
+            if str(error) != self._discovery_problem:
+                log.warning("%s", error)
+            self._discovery_problem = str(error)
+            return time.monotonic() + self._backoff.pause(self._timing.longest_retry)
+        if self._discovery_problem:
+            log.warning("The API server answers again.")
+            self._backoff.reset()
+        self._discovery_problem = ""
+        self._show_by = self._show_by or time.monotonic() + self._timing.first_load
+        return time.monotonic() + self._backoff.pause(self._timing.recheck)

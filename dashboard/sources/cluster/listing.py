@@ -1,0 +1,93 @@
+"""Lists one target in pages, keeping only the trimmed records."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import msgspec
+
+from dashboard.model.codec import from_json
+from dashboard.model.meta import Object
+from dashboard.model.snapshot import Key, Malformed
+from dashboard.sources.cluster.api import Api, Refused
+from dashboard.sources.cluster.targets import Target
+
+PAGE_SIZE = 1000
+Entry = Object | Malformed
+
+
+class _Meta(msgspec.Struct, rename="camel"):
+    name: str = ""
+    namespace: str = ""
+    resource_version: str = ""
+    next_page: str = msgspec.field(default="", name="continue")
+
+
+class Head(msgspec.Struct):
+    """What can be read of any object, list or bookmark."""
+
+    metadata: _Meta
+
+
+class _Page(Head):
+    items: list[msgspec.Raw] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    version: str
+    resource_version: str
+    entries: dict[Key, Entry]
+    taken: datetime
+
+
+def decode(target: Target, version: str, raw: msgspec.Raw) -> Entry:
+    try:
+        return from_json(target.kind, raw, target.api_version(version))
+    except msgspec.ValidationError as error:
+        meta = msgspec.json.decode(raw, type=Head).metadata
+        return Malformed(target.kind, meta.namespace, meta.name, str(error))
+
+
+def list_target(api: Api, target: Target, on_page: Callable[[int], None] = lambda count: None) -> Listing:
+    """Raises SourceError.
+
+    While a conversion webhook is down, as Kueue's is whenever Kueue is, only the stored version can be read.
+    Discovery does not say which that is, so each is tried.
+    """
+    refusals = []
+    for version in target.versions:
+        try:
+            return _list_version(api, target, version, on_page)
+        except Refused as refusal:
+            if refusal.code == 403:
+                raise
+            refusals.append(refusal)
+    raise next((refusal for refusal in refusals if refusal.code != 404), refusals[0])
+
+
+def can_list(api: Api, target: Target, version: str) -> str:
+    """Fetches at most one object, and returns the list's resourceVersion. Raises SourceError."""
+    return api.get(target.path(version), {**target.query, "limit": 1}, Head).metadata.resource_version
+
+
+def _list_version(api: Api, target: Target, version: str, on_page: Callable[[int], None]) -> Listing:
+    entries: dict[Key, Entry] = {}
+    paging: dict[str, str | int] = {"limit": PAGE_SIZE}
+    taken = datetime.now(UTC)
+    while True:
+        try:
+            page = api.get(target.path(version), {**target.query, **paging}, _Page)
+        except Refused as refusal:
+            if refusal.code != 410 or "continue" not in paging:
+                raise
+            # Paging again could expire again, so take it whole, like client-go v0.36.3 `ListPager.FullListIfExpired`.
+            entries, paging = {}, {}
+            continue
+        for raw in page.items or ():
+            entry = decode(target, version, raw)
+            entries[entry.namespace, entry.name] = entry
+        on_page(len(entries))
+        if not page.metadata.next_page:
+            return Listing(version, page.metadata.resource_version, entries, taken)
+        paging["continue"] = page.metadata.next_page

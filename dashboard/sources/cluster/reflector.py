@@ -1,0 +1,128 @@
+"""Keeps one part current: list, watch, and recover. Modelled on client-go v0.36.3 `tools/cache/reflector.go`."""
+
+import logging
+import random
+import threading
+import time
+
+import msgspec
+
+from dashboard.model.core import Lease
+from dashboard.model.snapshot import Malformed
+from dashboard.sources.cluster.api import Api, ApiStatus, Refused, Stream
+from dashboard.sources.cluster.listing import Head, can_list, decode, list_target
+from dashboard.sources.cluster.parts import Part
+from dashboard.sources.cluster.store import Store, definite_state
+from dashboard.sources.cluster.timing import Backoff
+from dashboard.sources.errors import SourceError
+
+log = logging.getLogger(__name__)
+
+_THROTTLED_WATCHES = 3
+"""A watch cache that cannot start answers 429 for ever, and only a list says why."""
+
+
+class _Event(msgspec.Struct):
+    type: str
+    object: msgspec.Raw
+
+
+_EVENT = msgspec.json.Decoder(_Event)
+
+
+class Reflector:
+    def __init__(self, api: Api, store: Store, part: Part) -> None:
+        self._api, self._store, self._part = api, store, part
+        self._timing = api.timing
+        self._backoff = Backoff(api.timing.first_retry)
+        self._stopped = threading.Event()
+        self._stream: Stream | None = None
+        self._version = ""
+        self._resume_at: str | None = None
+        """The resourceVersion to watch from, or None if a list must come first."""
+        self._throttled = 0
+
+    def start(self) -> None:
+        threading.Thread(target=self._run, name=f"watch {self._part.target}", daemon=True).start()
+
+    def stop(self) -> None:
+        self._stopped.set()
+        if stream := self._stream:
+            stream.interrupt()
+
+    def _run(self) -> None:
+        pause = 0.0
+        while not self._stopped.wait(pause):
+            try:
+                pause = self._list() if self._resume_at is None else self._watch(self._resume_at)
+            except SourceError as error:
+                pause = self._recover(error)
+            except Exception as error:  # a thread that died would leave old data looking fresh
+                log.exception("Reading %s failed", self._part.target)
+                self._resume_at = None
+                pause = self._recover(SourceError(f"queuelens failed ({type(error).__name__}); please report this."))
+
+    def _list(self) -> float:
+        listing = list_target(self._api, self._part.target, self._on_page)
+        self._store.listed(self._part, listing)
+        self._version, self._resume_at, self._throttled = listing.version, listing.resource_version, 0
+        return 0
+
+    def _on_page(self, count: int) -> None:
+        self._part.loaded = count
+
+    def _watch(self, resume_at: str) -> float:
+        target, started = self._part.target, time.monotonic()
+        query = {**target.query, "resourceVersion": resume_at}
+        with self._api.watch(target.path(self._version), query, self._watch_seconds()) as self._stream:
+            if self._stopped.is_set():
+                return 0
+            for line in self._stream:
+                self._apply(_EVENT.decode(line))
+        if time.monotonic() - started < 0.5:  # turned away politely: that proves nothing, and must not spin
+            raise Refused(503, "the watch was closed at once")
+        self._store.caught_up(self._part)
+        self._backoff.reset()
+        self._throttled = 0
+        if self._version != target.versions[0] and self._preferred_version_is_back():
+            self._resume_at = None
+        return 0
+
+    def _watch_seconds(self) -> int:
+        if self._part.failing_since:
+            return self._timing.catch_up
+        longest = self._timing.lease_watch if self._part.target.kind is Lease else self._timing.watch
+        return random.randint((longest * 2 + 2) // 3, longest)
+
+    def _apply(self, event: _Event) -> None:
+        if event.type == "ERROR":
+            status = msgspec.json.decode(event.object, type=ApiStatus)
+            raise Refused(status.code, status.message, status.details.retry_after_seconds)
+        entry = None if event.type == "BOOKMARK" else decode(self._part.target, self._version, event.object)
+        if entry is not None:
+            self._store.changed(self._part, entry, deleted=event.type == "DELETED")
+        head = msgspec.json.decode(event.object, type=Head) if entry is None or isinstance(entry, Malformed) else entry
+        self._resume_at = head.metadata.resource_version
+
+    def _preferred_version_is_back(self) -> bool:
+        try:
+            can_list(self._api, self._part.target, self._part.target.versions[0])
+        except Refused:
+            return False
+        return True
+
+    def _recover(self, error: SourceError) -> float:
+        """Returns how long to pause. A broken connection resumes where it was; a refused watch lists again."""
+        watching = self._resume_at is not None
+        definite = None if watching else definite_state(error)
+        retry_after = 0.0
+        if isinstance(error, Refused):
+            retry_after = error.retry_after
+            self._throttled += error.code == 429
+            if error.code != 429 or self._throttled > _THROTTLED_WATCHES:
+                self._resume_at = None
+            if watching and error.code == 403:
+                error = SourceError("This account may not watch for changes. Run `queuelens doctor`.")
+        if not self._stopped.is_set():
+            self._store.failed(self._part, error, definite)
+        return retry_after + self._backoff.pause(self._timing.recheck if definite else self._timing.longest_retry)
