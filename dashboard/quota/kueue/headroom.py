@@ -1,0 +1,85 @@
+"""What a queue can get now, what it could ever get, and which limit decides each."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from dashboard.quota.kueue.tree import Member, Pair
+from dashboard.quota.kueue.usage import Usage
+
+_IDLE = Usage()
+
+
+class LimitKind(StrEnum):
+    NOMINAL = "nominalQuota"
+    """A queue with no cohort has only its own."""
+    COHORT = "cohort"
+    """All the quota of the tree."""
+    BORROWING = "borrowingLimit"
+    LENDING = "lendingLimit"
+    INACTIVE = "inactive"
+
+
+@dataclass(frozen=True, slots=True)
+class Limit:
+    kind: LimitKind
+    on: Member
+
+
+def headroom(usage: Usage, member: Member, pair: Pair, *, borrowing: bool = True, lending: bool = True) -> int:
+    """Mirrors Kueue v0.19.2 `available`, inactive or not. It is negative where quota was cut below usage.
+
+    `borrowing=False` and `lending=False` ask what it would be without those limits.
+    """
+    return _descend(usage, member, pair, borrowing, lending)[0]
+
+
+def available(usage: Usage, member: Member, pair: Pair) -> int:
+    """As if it were active."""
+    return max(0, _descend(usage, member, pair, True, True)[0])
+
+
+def ceiling(member: Member, pair: Pair) -> int:
+    """Kueue's `potentialAvailable`, which is what is available while nothing runs. As if it were active."""
+    return _descend(_IDLE, member, pair, True, True)[0]
+
+
+def binding_limit(usage: Usage, member: Member, pair: Pair) -> Limit:
+    """What decides `available`; with an empty Usage, the ceiling."""
+    room, cap = _descend(usage, member, pair, True, True)
+    if cap:
+        return Limit(LimitKind.BORROWING, cap)
+    if member.parent is None:
+        return Limit(LimitKind.NOMINAL, member)
+    if headroom(usage, member, pair, lending=False) > max(0, room) and (keeper := largest_keeper(usage, member, pair)):
+        return Limit(LimitKind.LENDING, keeper)
+    return Limit(LimitKind.COHORT, member.root)
+
+
+def largest_keeper(usage: Usage, member: Member, pair: Pair) -> Member | None:
+    """The peer whose lendingLimit withholds the most idle quota from it."""
+    key = largest_keeper, member.root, pair
+    if key not in usage.memo:
+        idle = {peer: amount for peer in member.root.walk() if (amount := idle_kept(usage, peer, pair))}
+        usage.memo[key] = sorted(idle, key=lambda peer: -idle[peer])
+    return next((keeper for keeper in usage.memo[key] if keeper not in member.path), None)
+
+
+def idle_kept(usage: Usage, member: Member, pair: Pair) -> int:
+    return max(0, member.kept.get(pair, 0) - usage.used(member, pair))
+
+
+def _descend(usage: Usage, member: Member, pair: Pair, borrowing: bool, lending: bool) -> tuple[int, Member | None]:
+    """The headroom, and the Member whose borrowingLimit cut it last."""
+    room, cap = 0, None
+    for step in reversed(member.path):
+        quota = (step.subtree if lending else step.total).get(pair, 0)
+        used = usage.used(step, pair) if lending else usage.used_below(step, pair)
+        if step.parent is None:
+            room = quota - used
+            continue
+        if lending and (kept := step.kept.get(pair)):
+            room += max(0, kept - used)
+        limit = step.limits(pair).borrowing
+        if borrowing and limit is not None and quota + limit - used < room:
+            room, cap = quota + limit - used, step
+    return room, cap
