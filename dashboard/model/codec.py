@@ -1,17 +1,20 @@
 """Between Kubernetes' JSON and the records."""
 
 from functools import cache
-from typing import Any, TypeVar
+from types import UnionType
+from typing import Any, TypeVar, Union, get_args, get_origin
 
 import msgspec
 from msgspec.structs import replace
 
-from dashboard.model.meta import Object, Record
+from dashboard.model.meta import ANNOTATIONS_IN_USE, Object, ObjectMeta, Record
 from dashboard.model.quantity import Quantity, parse_quantity
 
 T = TypeVar("T", bound=Object)
 R = TypeVar("R", bound=Record)
 Json = dict[str, Any]
+
+_YAML_1_1_BOOLEANS = {"yes": True, "on": True, "no": False, "off": False}
 
 
 def from_json(kind: type[T], raw: bytes | msgspec.Raw, api_version: str = "") -> T:
@@ -39,16 +42,16 @@ def to_json(record: object) -> bytes:
 
 def parse_settings(text: str, shape: type[R]) -> R:
     """A scheduler's YAML settings from a ConfigMap. Raises ValueError where they are not valid."""
-    import yaml_rs  # only when there are settings to read: commands start faster without it
+    from dashboard.model.yaml_text import load_yaml  # only when there are settings to read: it is slow to import
 
     try:
-        return _convert(yaml_rs.loads(text, parse_datetime=False) or {}, shape)
-    except (yaml_rs.YAMLDecodeError, msgspec.ValidationError) as error:
+        return _convert(load_yaml(text) or {}, shape)
+    except msgspec.ValidationError as error:
         raise ValueError(str(error)) from error
 
 
-def _decode_quantity(_: type, written: str | float) -> Quantity:
-    if isinstance(written, dict | list):
+def _decode_quantity(_: type, written: object) -> Quantity:
+    if not isinstance(written, str | int | float):
         raise ValueError("Expected a quantity, such as 500m, 8 or 16Gi")
     return parse_quantity(written)
 
@@ -66,16 +69,42 @@ def _decoder(kind: type[T]) -> msgspec.json.Decoder[T]:
 
 
 def _convert(data: object, shape: type[R]) -> R:
-    return msgspec.convert(_without_nulls(data), shape, dec_hook=_decode_quantity)
+    try:
+        return msgspec.convert(data, shape, dec_hook=_decode_quantity)
+    except msgspec.ValidationError:
+        return msgspec.convert(_as_meant(data, shape), shape, strict=False, dec_hook=_decode_quantity)
 
 
-def _without_nulls(data: object) -> object:
-    """Kubernetes reads null as absent, and manifests rely on it (`spec:` with only comments below)."""
+def _as_meant(data: object, shape: Any) -> object:
+    """What a manifest's author meant: null is absent, `yes` is true, and an unquoted label is still a string.
+
+    A decimal is left to be refused where a string is due, since `1.10` has already become 1.1.
+    """
+    if get_origin(shape) in (Union, UnionType):
+        shape = get_args(shape)[0]
     if isinstance(data, dict):
-        return {str(key): _without_nulls(value) for key, value in data.items() if value is not None}
-    if isinstance(data, list):
-        return [_without_nulls(value) for value in data if value is not None]
+        shapes = _field_shapes(shape)
+        entries = {_as_meant(key, str): value for key, value in data.items() if value is not None}
+        if shape is ObjectMeta and isinstance(annotations := entries.get("annotations"), dict):
+            entries["annotations"] = {k: v for k, v in annotations.items() if str(k).startswith(ANNOTATIONS_IN_USE)}
+        if shapes is not None:
+            return {key: _as_meant(value, shapes[key]) for key, value in entries.items() if key in shapes}
+        if get_origin(shape) is dict:
+            return {key: _as_meant(value, get_args(shape)[1]) for key, value in entries.items()}
+    elif isinstance(data, list) and get_origin(shape) in (tuple, list):
+        return [_as_meant(value, get_args(shape)[0]) for value in data if value is not None]
+    elif shape is str and isinstance(data, int):
+        return str(data).lower()
+    elif shape is bool and isinstance(data, str):
+        return _YAML_1_1_BOOLEANS.get(data.lower(), data)
     return data
+
+
+@cache
+def _field_shapes(shape: Any) -> dict[object, Any] | None:
+    if get_origin(shape) is None and isinstance(shape, type) and issubclass(shape, Record):
+        return {field.encode_name: field.type for field in msgspec.structs.fields(shape)}
+    return None
 
 
 def _as_served(obj: T, api_version: str) -> T:

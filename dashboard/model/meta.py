@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 Time = Annotated[datetime, Meta(tz=True)]
 
 # An allow-list, because tools copy whole manifests into annotations, environment values included.
-_ANNOTATIONS_IN_USE = (
+ANNOTATIONS_IN_USE = (
     "kueue.x-k8s.io/",
     "volcano.sh/",
     "scheduling.volcano.sh/",
@@ -20,6 +20,7 @@ _ANNOTATIONS_IN_USE = (
     "k8stopoawareschedwg/",
     "argocd.argoproj.io/tracking-id",
     "meta.helm.sh/",
+    "sla-waiting-time",
     "queuelens/",
 )
 
@@ -50,6 +51,7 @@ class ObjectMeta(Record, frozen=True):
     namespace: str = ""
     uid: str = ""
     resource_version: str = ""
+    generation: int = 0
     creation_timestamp: Time | None = None
     deletion_timestamp: Time | None = None
     labels: dict[str, str] = {}
@@ -58,7 +60,7 @@ class ObjectMeta(Record, frozen=True):
 
     def __post_init__(self) -> None:
         if self.annotations:
-            for key in [key for key in self.annotations if not key.startswith(_ANNOTATIONS_IN_USE)]:
+            for key in [key for key in self.annotations if not key.startswith(ANNOTATIONS_IN_USE)]:
                 del self.annotations[key]
 
 

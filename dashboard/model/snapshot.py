@@ -1,6 +1,7 @@
 """The cluster at one moment, with how much of each kind was seen. Unknown is never empty."""
 
-from collections.abc import Collection, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
@@ -64,6 +65,14 @@ class Source:
 
 
 _NOT_IN_INPUT = Coverage(State.NOT_IN_INPUT)
+
+
+def by_key(objects: Iterable[Object]) -> dict[type[Object], dict[Key, Object]]:
+    """A Snapshot's `objects`. Of two with the same name the later wins, as with `kubectl apply`."""
+    by_kind: defaultdict[type[Object], dict[Key, Object]] = defaultdict(dict)
+    for obj in objects:
+        by_kind[type(obj)][obj.metadata.namespace, obj.metadata.name] = obj
+    return {kind: {key: found[key] for key in sorted(found)} for kind, found in by_kind.items()}
 
 
 @dataclass(frozen=True, eq=False)

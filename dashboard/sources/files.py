@@ -1,20 +1,156 @@
-"""Reads saved files into a Snapshot."""
+"""Reads saved files into a Snapshot: dumps, manifests, bundles and queuelens's own snapshots."""
 
-import gzip
 from collections import Counter
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import msgspec
 
-from dashboard.model.codec import from_builtins
+from dashboard.model.codec import from_builtins, from_json
+from dashboard.model.core import ConfigMap, SchedulerSettings
 from dashboard.model.kinds import kind_of
-from dashboard.model.snapshot import Origin, Snapshot, Source
+from dashboard.model.meta import Object
+from dashboard.model.owners import Deployment
+from dashboard.model.snapshot import Malformed, Origin, Snapshot, Source
+from dashboard.sources import configmaps
+from dashboard.sources.advice import refusal
+from dashboard.sources.errors import SourceError
 from dashboard.sources.inference import infer_snapshot
+from dashboard.sources.items import Item, fields_of, items_in
+from dashboard.sources.saved import load_snapshot
+from dashboard.sources.unpacking import File, files_at, files_in, out_of_memory
+
+# Of these groups, other versions have other fields, or may come to. A field that is not read would look unset.
+_VERSIONS = {
+    "kueue.x-k8s.io": ("v1alpha1", "v1beta1", "v1beta2"),
+    "scheduling.volcano.sh": ("v1beta1",),
+    "batch.volcano.sh": ("v1alpha1",),
+    "scheduling.x-k8s.io": ("v1alpha1",),
+    "scheduling.sigs.k8s.io": ("v1alpha1",),
+    "topology.node.k8s.io": ("v1alpha1", "v1alpha2", "v1"),  # OpenShift's manual prints v1alpha1 objects as v1
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Manifest:
+    record: Object | None
+    """None for a kind that queuelens does not read."""
+    document: dict[str, Any]
+    origin: str
 
 
 def read_files(paths: Sequence[str]) -> Snapshot:
-    """Raises SourceError."""
-    items = [item for path in paths for item in msgspec.json.decode(gzip.decompress(Path(path).read_bytes()))["items"]]
-    objects = [from_builtins(kind, item) for item in items if (kind := kind_of(item["apiVersion"], item["kind"]))]
-    return infer_snapshot(objects, Source(Origin.FILES, ", ".join(paths), Counter(item["kind"] for item in items)))
+    """Each path is a file, a folder, an archive, or `-` for standard input. Raises SourceError."""
+    return _read([("standard input" if path == "-" else path, files_at(path)) for path in paths])
+
+
+def read_bytes(data: bytes, name: str) -> Snapshot:
+    """An upload or a paste. Raises SourceError."""
+    return _read([(name, files_in(data, name))])
+
+
+def read_manifests(paths: Sequence[str]) -> list[Manifest]:
+    """Every object as it was written, in order; there may be none. Raises SourceError, for a malformed one too."""
+    manifests = []
+    for file in (file for path in paths for file in files_at(path)):
+        for item in items_in(file):
+            if isinstance(item, msgspec.Raw):
+                raise SourceError(f"{file.name} is a snapshot, not manifests. Pass it with --from.")
+            if item is None:
+                continue
+            record = _decode(item)
+            if isinstance(record, Malformed):
+                raise SourceError(f"Cannot read {record.ref} in {file.name}: {record.problem}.")
+            document = {**fields_of(item.body), "apiVersion": item.api_version, "kind": item.kind}
+            manifests.append(Manifest(record, document, file.name))
+    return manifests
+
+
+def _read(inputs: Sequence[tuple[str, Iterator[File]]]) -> Snapshot:
+    source_name = ", ".join(name for name, _ in inputs)
+    counts: Counter[str] = Counter()
+    decoded: list[Object | Malformed] = []
+    saved: list[Snapshot] = []
+    try:
+        for name, files in inputs:
+            for file_name, item in _items(name, files):
+                if isinstance(item, msgspec.Raw):
+                    saved.append(load_snapshot(item, file_name))
+                    continue
+                counts[item.kind] += 1
+                if (result := _decode(item)) is not None:
+                    decoded.append(result)
+    except MemoryError as error:
+        decoded.clear()
+        raise out_of_memory(source_name) from error
+    if not saved:
+        return _snapshot(decoded, Source(Origin.FILES, source_name, dict(counts)))
+    if counts or len(saved) > 1:
+        raise SourceError(
+            f"Cannot read {source_name}: a snapshot has its own time and coverage, so it must be the only input. "
+            "To try manifests on it, use `queuelens whatif --from SNAPSHOT -f MANIFESTS`."
+        )
+    return saved[0]
+
+
+def _items(name: str, files: Iterable[File]) -> Iterator[tuple[str, Item | msgspec.Raw]]:
+    answered, blank = False, True
+    for file in files:
+        blank = blank and not file.is_member and (not file.data or file.data.isspace())
+        for item in items_in(file):
+            answered = True
+            if item is not None:
+                yield file.name, item
+    if not answered:
+        raise refusal(name, "it is empty" if blank else "it holds no Kubernetes objects in JSON or YAML")
+
+
+def _decode(item: Item) -> Object | Malformed | None:
+    kind = kind_of(item.api_version, item.kind)
+    if kind is None:
+        return None
+    versions = _VERSIONS.get(kind.GROUP)
+    if versions and item.api_version.rpartition("/")[2] not in versions:
+        return _malformed(kind, item, f"queuelens does not read {item.api_version}, only {', '.join(versions)}")
+    try:
+        if isinstance(item.body, dict):
+            return from_builtins(kind, item.body, item.api_version)
+        return from_json(kind, item.body, item.api_version)
+    except msgspec.DecodeError as error:
+        return _malformed(kind, item, str(error))
+
+
+def _malformed(kind: type[Object], item: Item, problem: str) -> Malformed:
+    metadata = fields_of(item.body).get("metadata")
+    name, generate_name, namespace = (
+        str(value) if isinstance(metadata, dict) and isinstance(value := metadata.get(key), str | int) else ""
+        for key in ("name", "generateName", "namespace")
+    )
+    return Malformed(kind, (namespace or "default") if kind.NAMESPACED else "", name or generate_name, problem)
+
+
+def _snapshot(decoded: Sequence[Object | Malformed], source: Source) -> Snapshot:
+    wanted = configmaps.STOCK | configmaps.mounted(obj for obj in decoded if isinstance(obj, Deployment))
+
+    def is_wanted(config: ConfigMap | Malformed) -> bool:
+        has_settings = isinstance(config, Malformed) or config.data != SchedulerSettings()
+        return (config.namespace, config.name) in configmaps.STOCK or (
+            has_settings and ((config.namespace, config.name) in wanted or configmaps.has_stock_name(config.name))
+        )
+
+    objects = (obj for obj in decoded if isinstance(obj, Object) and (type(obj) is not ConfigMap or is_wanted(obj)))
+    malformed = (bad for bad in decoded if isinstance(bad, Malformed) and (bad.kind is not ConfigMap or is_wanted(bad)))
+    return infer_snapshot(_named_apart(objects), source, malformed)
+
+
+def _named_apart(objects: Iterable[Object]) -> Iterator[Object]:
+    """Each manifest with only a `generateName` would become an object of its own."""
+    seen: Counter[str] = Counter()
+    for obj in objects:
+        if obj.metadata.name == obj.metadata.generate_name:
+            seen[obj.ref] += 1
+            if (count := seen[obj.ref]) > 1:
+                metadata = msgspec.structs.replace(obj.metadata, name=f"{obj.name}{count}")
+                obj = msgspec.structs.replace(obj, metadata=metadata)
+        yield obj

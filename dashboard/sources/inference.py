@@ -11,7 +11,7 @@ from dashboard.model.kueue import ClusterQueue, Cohort, LocalQueue, ResourceFlav
 from dashboard.model.meta import Object
 from dashboard.model.owners import BatchJob, Replicated
 from dashboard.model.pod import Pod
-from dashboard.model.snapshot import Coverage, Key, Malformed, Snapshot, Source, State
+from dashboard.model.snapshot import Coverage, Malformed, Snapshot, Source, State, by_key
 from dashboard.model.volcano import VolcanoQueue
 
 NO_TIME = datetime.fromtimestamp(0, UTC)
@@ -22,12 +22,7 @@ _UNKNOWN = Coverage(State.NOT_IN_INPUT)
 
 
 def infer_snapshot(objects: Iterable[Object], source: Source, malformed: Iterable[Malformed] = ()) -> Snapshot:
-    """Of two objects with the same name, the later wins, as with `kubectl apply`."""
-    by_kind: dict[type[Object], dict[Key, Object]] = {}
-    for obj in objects:
-        by_kind.setdefault(type(obj), {})[obj.namespace, obj.name] = obj
-    ordered = {kind: dict(sorted(found.items(), key=lambda item: item[0])) for kind, found in by_kind.items()}
-    snapshot = Snapshot(NO_TIME, source, ordered, {}, tuple(malformed))
+    snapshot = Snapshot(NO_TIME, source, by_key(objects), {}, tuple(malformed))
     return replace(
         snapshot,
         now=max(filter(None, _timestamps(snapshot)), default=NO_TIME),

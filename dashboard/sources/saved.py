@@ -1,0 +1,121 @@
+"""A Snapshot as a file: gzipped JSON with a version. docs/snapshots.md describes the format."""
+
+import gzip
+import os
+from pathlib import Path
+
+import msgspec
+
+from dashboard.model.codec import from_json, to_json
+from dashboard.model.kinds import KINDS, resource_name
+from dashboard.model.meta import Object, Record, Time
+from dashboard.model.snapshot import Coverage, Malformed, Origin, Snapshot, Source, State, by_key
+from dashboard.sources.errors import SourceError
+
+FORMAT = "queuelens-snapshot"
+VERSION = 1
+
+_KINDS = {resource_name(kind): kind for kind in KINDS}
+
+
+class _Version(Record, frozen=True):
+    version: int
+
+
+class _Source(Record, frozen=True):
+    origin: Origin
+    name: str
+    objects: dict[str, int]
+
+
+class _Malformed(Record, frozen=True):
+    namespace: str
+    name: str
+    problem: str
+
+
+class _Kind(Record, frozen=True):
+    state: State
+    namespaces: tuple[str, ...] = ()
+    note: str = ""
+    stale_since: Time | None = None
+    malformed: tuple[_Malformed, ...] = ()
+    items: tuple[msgspec.Raw, ...] = ()
+
+
+class _Saved(Record, frozen=True):
+    format: str
+    version: int
+    taken_at: Time
+    source: _Source
+    kinds: dict[str, _Kind]
+
+
+def snapshot_bytes(snapshot: Snapshot) -> bytes:
+    source = _Source(snapshot.source.origin, snapshot.source.name, dict(snapshot.source.objects))
+    kinds = {name: _kind(snapshot, kind) for name, kind in _KINDS.items()}
+    return gzip.compress(to_json(_Saved(FORMAT, VERSION, snapshot.now, source, kinds)), compresslevel=6, mtime=0)
+
+
+def write_snapshot(snapshot: Snapshot, path: Path) -> None:
+    """The file is whole or as it was, and only its owner may read it. Raises SourceError."""
+    import tempfile  # reading starts faster without it
+
+    data = snapshot_bytes(snapshot)
+    try:
+        if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
+            path.write_bytes(data)
+            return
+        target = Path(os.path.realpath(path))
+        descriptor, draft = tempfile.mkstemp(dir=target.parent, prefix=".queuelens-")
+        try:
+            with os.fdopen(descriptor, "wb") as stream:
+                stream.write(data)
+                stream.flush()
+                os.fsync(descriptor)
+            Path(draft).replace(target)
+        finally:
+            Path(draft).unlink(missing_ok=True)
+    except OSError as error:
+        raise SourceError(f"Cannot write {path}: {error.strerror}. Nothing was saved.") from error
+
+
+def load_snapshot(text: msgspec.Raw, name: str) -> Snapshot:
+    """Raises SourceError."""
+    try:
+        version = msgspec.json.decode(text, type=_Version).version
+        if version > VERSION:
+            raise SourceError(
+                f"Cannot read {name}: it is a snapshot of format version {version}, "
+                f"and this queuelens reads up to version {VERSION}. Upgrade queuelens."
+            )
+        return _snapshot(msgspec.json.decode(text, type=_Saved))
+    except msgspec.DecodeError as error:
+        raise SourceError(f"Cannot read {name}: the snapshot is damaged ({error}). Save it again.") from error
+
+
+def _kind(snapshot: Snapshot, kind: type[Object]) -> _Kind:
+    coverage = snapshot.coverage(kind)
+    return _Kind(
+        coverage.state,
+        tuple(sorted(coverage.namespaces)),
+        coverage.note,
+        coverage.stale_since,
+        tuple(_Malformed(bad.namespace, bad.name, bad.problem) for bad in snapshot.malformed if bad.kind is kind),
+        tuple(msgspec.Raw(to_json(obj)) for obj in snapshot.all(kind)),
+    )
+
+
+def _snapshot(saved: _Saved) -> Snapshot:
+    kinds = {_KINDS[name]: entry for name, entry in saved.kinds.items() if name in _KINDS}
+    # It is no longer live, but a demo must go on saying that it is one.
+    origin = Origin.DEMO if saved.source.origin is Origin.DEMO else Origin.FILES
+    return Snapshot(
+        saved.taken_at,
+        Source(origin, saved.source.name, saved.source.objects),
+        by_key(from_json(kind, item) for kind, entry in kinds.items() for item in entry.items),
+        {kind: Coverage(e.state, frozenset(e.namespaces), e.note, e.stale_since) for kind, e in kinds.items()},
+        tuple(
+            Malformed(kind, bad.namespace, bad.name, bad.problem) for kind, e in kinds.items() for bad in e.malformed
+        ),
+    )
