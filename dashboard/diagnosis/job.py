@@ -14,7 +14,7 @@ from dashboard.model.groups import (
     SigsPodGroup,
 )
 from dashboard.model.meta import Object, ObjectMeta, OwnerReference, make_ref
-from dashboard.model.owners import Owner, Replicated, Role
+from dashboard.model.owners import BatchJob, Owner, RayJob, Replicated, Role
 from dashboard.model.pod import DEFAULT_SCHEDULER, Pod, PodSpec
 
 PLUGINS_LABEL = "scheduling.x-k8s.io/pod-group"
@@ -182,12 +182,28 @@ class Job:
         if isinstance(self.owner, volcano.VolcanoJob):
             return self.owner.min_available
         if self.workload:
-            return _pods_admitted(self.workload)
+            return sum(self.pods_admitted.values())
         metas = [pod.metadata for pod in self.pods[:1]] + [role.template.metadata for role in self.roles]
         for key in (kueue.POD_GROUP_TOTAL_COUNT, KOORDINATOR_MINIMUM):
             if metas and (declared := metas[0].annotations.get(key, "")).isdecimal():
                 return int(declared)
         return sum(role.count for role in self.roles) if self.roles else len(self.pods)
+
+    @property
+    def pods_admitted(self) -> dict[str, int]:
+        """By pod set; before admission, those asked for. A RayJob's submitter comes only once the rest are ready."""
+        if self.workload is None:
+            return {}
+        admission = self.workload.status.admission
+        assigned = {a.name: a.count for a in admission.pod_set_assignments if a.count is not None} if admission else {}
+        later = "submitter" if isinstance(self.owner, RayJob) else None
+        return {s.name: assigned.get(s.name, s.count) for s in self.workload.spec.pod_sets if s.name != later}
+
+    @property
+    def forgotten_successes(self) -> int:
+        """Pods that succeeded and have been deleted since, which a Job's status remembers."""
+        done = sum(owner.status.succeeded for owner in (*self.owners, *self.children) if isinstance(owner, BatchJob))
+        return done and max(done - sum(pod.status.phase == "Succeeded" for pod in self.pods), 0)
 
     def _sample_spec(self) -> PodSpec | None:
         if self.pods:
@@ -196,9 +212,3 @@ class Job:
             pod_set.template for pod_set in (self.workload.spec.pod_sets if self.workload else ())
         ]
         return templates[0].spec if templates else None
-
-
-def _pods_admitted(workload: kueue.Workload) -> int:
-    admission = workload.status.admission
-    assigned = {a.name: a.count for a in admission.pod_set_assignments if a.count is not None} if admission else {}
-    return sum(assigned.get(pod_set.name, pod_set.count) for pod_set in workload.spec.pod_sets)

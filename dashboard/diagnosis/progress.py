@@ -50,7 +50,7 @@ def progress_of(snapshot: Snapshot, job: Job) -> Progress:
         return Progress.OWNERLESS
     if job.suspended and not workload:
         return Progress.SUSPENDED
-    if sum(pod.started for pod in job.members) >= job.minimum or _batch_jobs_count_enough(job):
+    if sum(pod.started for pod in job.members) + job.forgotten_successes >= job.minimum:
         crashing = any(waiting.reason == "CrashLoopBackOff" for pod in job.pods for waiting in pod.waiting)
         return Progress.CRASH_LOOPING if crashing else Progress.RUNNING
     if snapshot.complete(Pod, job.namespace) or any(pod.status.phase == "Pending" for pod in job.pods):
@@ -75,12 +75,6 @@ def _has_ended(job: Job) -> bool:
     if job.group and job.group.phase == "Failed" and nothing_recreates:
         return True
     return nothing_recreates and bool(job.pods) and all(pod.finished or pod.terminating for pod in job.pods)
-
-
-def _batch_jobs_count_enough(job: Job) -> bool:
-    """A Job's status remembers pods that succeeded and have been deleted since."""
-    done = sum(o.status.succeeded for o in (*job.owners, *job.children) if isinstance(o, BatchJob))
-    return done > 0 and done + sum(pod.status.phase == "Running" for pod in job.pods) >= job.minimum
 
 
 def _progress_by_status(job: Job) -> Progress:

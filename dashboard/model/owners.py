@@ -227,6 +227,8 @@ class RayCluster(Owner, frozen=True):
 class RayJobSpec(Record, frozen=True):
     suspend: bool = False
     ray_cluster_spec: RayClusterSpec = RayClusterSpec()
+    submission_mode: str = "K8sJobMode"
+    submitter_pod_template: PodTemplate | None = None
 
 
 class RayJobStatus(Record, frozen=True):
@@ -253,7 +255,20 @@ class RayJob(Owner, frozen=True):
         return self.status.job_deployment_status in ("Complete", "Failed")
 
 
+class LeaderWorkerTemplate(Record, frozen=True):
+    size: int = 1
+    leader_template: PodTemplate | None = None
+    worker_template: PodTemplate = PodTemplate()
+
+
+class LeaderWorkerSetSpec(Record, frozen=True):
+    replicas: int = 1
+    leader_worker_template: LeaderWorkerTemplate = LeaderWorkerTemplate()
+
+
 class LeaderWorkerSet(Owner, frozen=True):
     """Each of its groups has a Workload, which holds the templates."""
 
     GROUP, KIND, PLURAL = "leaderworkerset.x-k8s.io", "LeaderWorkerSet", "leaderworkersets"
+
+    spec: LeaderWorkerSetSpec = LeaderWorkerSetSpec()

@@ -138,6 +138,7 @@ class PodSpec(Record, frozen=True):
     resource_claims: tuple[Named, ...] = ()
     scheduler_name: str = DEFAULT_SCHEDULER
     scheduling_gates: tuple[Named, ...] = ()
+    active_deadline_seconds: int | None = None
     priority: int | None = None
     priority_class_name: str = ""
     preemption_policy: str = ""

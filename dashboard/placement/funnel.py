@@ -1,12 +1,13 @@
 """Narrows the nodes to those that could hold a pod. It finds the nodes that the pod was meant for before it asks
 why they refuse it, so its order is not the scheduler's."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from dashboard.model.pod import NodeSelector, PodSpec, Toleration
-from dashboard.placement.fleet import Fleet, Nodes, memoised
-from dashboard.placement.requests import Members
+from dashboard.model.quantity import Amounts
+from dashboard.placement.fleet import NONE, Fleet, Nodes, memoised
+from dashboard.placement.requests import Members, devices_first
 
 
 class Filter(StrEnum):
@@ -26,6 +27,8 @@ class Step:
     filter: Filter
     before: Nodes
     after: Nodes
+    lacking: Amounts = field(default_factory=dict)
+    """Where resources leave no node: those at fault, each with the most that a node has of it."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -34,6 +37,8 @@ class Funnel:
 
     steps: tuple[Step, ...]
     eligible: Nodes
+    requests: Amounts
+    """The pod's, without those that no node can meet."""
 
     @property
     def blocked(self) -> bool:
@@ -61,18 +66,41 @@ def _narrow(
     selected, workers = fleet.selected(spec) & fleet.matching(affinity), fleet.workers(spec)
     only_control_plane = not workers or (bool(selected) and selected.isdisjoint(workers))
     passing = {
-        Filter.WORKERS: [] if only_control_plane else [workers],
-        Filter.SELECTOR: [selected],
-        Filter.RESOURCES: [fleet.offering(resource, 1) for resource, _ in requests],
-        Filter.SIZE: [fleet.offering(resource, amount) for resource, amount in requests],
-        Filter.SERVICE: [fleet.in_service(spec)],
-        Filter.TAINTS: [fleet.tolerated(spec)],
-        Filter.VOLUMES: [fleet.matching(volume) for volume in volumes],
+        Filter.WORKERS: fleet.names if only_control_plane else workers,
+        Filter.SELECTOR: selected,
+        Filter.SERVICE: fleet.in_service(spec),
+        Filter.TAINTS: fleet.tolerated(spec),
+        Filter.VOLUMES: fleet.names.intersection(*map(fleet.matching, volumes)),
     }
-    steps, nodes = [], fleet.names
-    for name, tests in passing.items():
-        kept = nodes.intersection(*(test for test in tests if len(test) < len(fleet.names)))
-        # Equal sets stay one object, which saves memory and makes them quick to look up.
-        steps.append(Step(name, nodes, nodes if len(kept) == len(nodes) else kept))
-        nodes = steps[-1].after or nodes
-    return Funnel(tuple(steps), nodes)
+    steps, nodes, asked = [], fleet.names, dict(requests)
+    for name in Filter:
+        if name in passing:
+            step = Step(name, nodes, _common(nodes, passing[name]))
+        else:
+            step = _by_resources(fleet, name, nodes, asked)
+            asked = {resource: amount for resource, amount in asked.items() if resource not in step.lacking}
+        steps.append(step)
+        nodes = step.after or nodes
+    return Funnel(tuple(steps), nodes, asked)
+
+
+def _by_resources(fleet: Fleet, name: Filter, before: Nodes, requests: Amounts) -> Step:
+    least = {resource: amount if name is Filter.SIZE else 1 for resource, amount in requests.items()}
+    offering = {resource: fleet.offering(resource, least[resource]) for resource in sorted(least, key=devices_first)}
+    if hopeless := [resource for resource, nodes in offering.items() if nodes.isdisjoint(before)]:
+        return Step(name, before, NONE, {resource: _largest(fleet, before, resource) for resource in hopeless})
+    kept = before
+    for resource, nodes in offering.items():
+        if nodes.isdisjoint(kept):
+            return Step(name, before, NONE, {resource: _largest(fleet, kept, resource)})
+        kept = _common(kept, nodes)
+    return Step(name, before, kept)
+
+
+def _largest(fleet: Fleet, nodes: Nodes, resource: str) -> int:
+    return max(map(fleet.allocatable(resource).__getitem__, nodes), default=0)
+
+
+def _common(nodes: Nodes, others: Nodes) -> Nodes:
+    """Keeps the same object where nothing is dropped, which saves memory and makes it quick to look up."""
+    return nodes if nodes <= others else nodes & others

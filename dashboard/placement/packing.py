@@ -12,10 +12,16 @@ from dashboard.placement.usage import NodeUsage
 
 __all__ = ["Demand", "Holds", "Packing", "pack", "pack_in_one"]
 
+MOST_WORK = 5_000_000
+"""Even a first fit looks at each shape beside each other shape on each node. This allows 60 shapes on 1,300 nodes."""
+
 
 def pack(usage: NodeUsage, demands: Sequence[Demand], *, rules: bool = True, holds: Holds | None = None) -> Packing:
     """`rules` are host ports, topology spread and pod (anti-)affinity. Each demand needs a `Members` of its own."""
     gang = [demand.members for demand in demands]
+    if len(demands) * sum(len(demand.nodes) for demand in demands) > MOST_WORK:
+        needed = sum(members.count for members in gang)
+        return Packing(needed, 0, needed, {})
     bins = Bins(usage, demands, holds)
     counts, at_most = pack_bins(bins)
     if rules and at_most and any(ties := rules_of(usage, gang)):

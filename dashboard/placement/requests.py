@@ -117,6 +117,11 @@ def is_native(resource: str) -> bool:
     return resource in ("cpu", "memory") or resource.startswith("hugepages-")
 
 
+def devices_first(resource: str) -> tuple[bool, str]:
+    """A sort key. Where several resources fail alike, people want to hear about the GPUs."""
+    return "/" not in resource, resource
+
+
 def _is_resizing(container: Container, status: ContainerStatus) -> bool:
     asked = container.resources.requests
     return status.resources is not None and not asked == status.resources.requests == (

@@ -1,0 +1,165 @@
+"""The checks on a gang's own pods, which hold whatever schedules them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
+
+from dashboard.diagnosis.gang.members import counts, still_to_bind, templates_of, uncreated_members
+from dashboard.diagnosis.gang.resource_quota import overruns, resource_quota
+from dashboard.diagnosis.gang.wording import agree
+from dashboard.diagnosis.index import LONG_AGO, Index, per_index
+from dashboard.diagnosis.job import Job, was_rejected
+from dashboard.diagnosis.ladder import unread
+from dashboard.diagnosis.verdict import Cause, Outcome
+from dashboard.model.core import Event
+from dashboard.model.groups import NativeWorkload
+from dashboard.model.meta import Object, make_ref
+from dashboard.model.pod import Pod
+from dashboard.model.words import duration, listed, plural
+
+__all__ = ["members_missing", "pod_group_missing", "pods_not_starting", "resource_quota", "scheduling_gated"]
+
+SLOW_START_SECONDS = 600
+_STARTING = ("", "ContainerCreating", "PodInitializing")
+
+
+def pod_group_missing(index: Index, job: Job) -> Iterator[Outcome]:
+    membership, snapshot = job.membership, index.snapshot
+    if membership is None or membership.kind is None or not still_to_bind(job):
+        return
+    kind, name, part = membership.kind, membership.name, membership.part[0]
+    if isinstance(job.group, NativeWorkload) and all(group.name != part for group in job.group.spec.pod_groups):
+        summary = f"Its pods name the pod group {part}, which the Workload {name} does not list."
+        yield Cause("gang/pod-group-missing", summary, {"pod_group": part}, root=job.group.ref)
+    elif job.group is None and snapshot.lacks(kind, name, job.namespace):
+        elsewhere = _namespaces_by_name(index, kind).get(name)
+        yield Cause(
+            "gang/pod-group-missing",
+            f"Its pods name the {kind.KIND} {name}, which does not exist in the namespace {job.namespace}.",
+            {"pod_group": name},
+            root=make_ref(kind.KIND, job.namespace, name),
+            notes=(f"One of that name is in {listed(elsewhere)}, where it does not count.",) if elsewhere else (),
+        )
+    elif job.group is None and (unchecked := unread(snapshot, "finding its gang", kind, namespace=job.namespace)):
+        yield unchecked
+
+
+def members_missing(index: Index, job: Job) -> Iterator[Outcome]:
+    members, minimum = whole_gang(index, job)
+    # A pod that the kubelet rejected, or that a quota refuses, is missing for a reason that has its own cause.
+    have = sum(counts(pod) or was_rejected(pod) for pod in members) + job.forgotten_successes
+    wanted = sum(each.count for each in templates_of(index, job)) if have < minimum else 0
+    if have >= minimum or (wanted >= minimum and (overruns(index, job) or _starts_in_stages(index, job))):
+        return
+    if unchecked := unread(index.snapshot, "counting its pods", Pod, namespace=job.namespace):
+        yield unchecked
+        return
+    if strays := len(job.pods) - len(job.members):
+        why = f": {plural(strays, 'pod')} {agree(strays, 'carries', 'carry')} the group label of another API version"
+    elif 0 < wanted < minimum and job.roles and not job.shares_group:
+        why = f", and its owner asks for only {wanted:,}"
+    else:
+        why = ""
+    exist = f"only {have:,} {agree(have, 'exists', 'exist')}" if have else "it has none"
+    yield Cause(
+        "gang/members-missing",
+        f"It needs {plural(minimum, 'pod')} to start, but {exist}{why}.",
+        {"members": str(have), "min_member": str(minimum)},
+        notes=tuple(_absence_notes(index, job)),
+    )
+
+
+def scheduling_gated(index: Index, job: Job) -> Iterator[Outcome]:
+    members, minimum = whole_gang(index, job)
+    present = list(filter(counts, members))
+    gated = [pod for pod in present if pod.spec.scheduling_gates]
+    if gated and len(present) - len(gated) + job.forgotten_successes < minimum:
+        ((gate, _),) = Counter(gate.name for pod in gated for gate in pod.spec.scheduling_gates).most_common(1)
+        kueue = gate.startswith("kueue.x-k8s.io/")
+        yield Cause(
+            "gang/scheduling-gated",
+            f"The scheduling gate {gate} holds {len(gated):,} of its {plural(len(present), 'pod')}, "
+            f"and it needs {minimum:,} to start.",
+            {"gate": gate, "gated": str(len(gated))},
+            notes=("Kueue lifts this gate once it has admitted the pod's Workload and placed it.",) if kueue else (),
+        )
+
+
+def pods_not_starting(index: Index, job: Job) -> Iterator[Outcome]:
+    if still_to_bind(job):
+        return
+    starting = [pod for pod in job.pods if pod.bound and not pod.started and counts(pod)]
+    errors = [(pod, error) for pod in starting for error in [w for w in pod.waiting if w.reason not in _STARTING][:1]]
+    if errors:
+        ((reason, count),) = Counter(error.reason for _, error in errors).most_common(1)
+        pod, error = next(pair for pair in errors if pair[1].reason == reason)
+        yield Cause(
+            "gang/pods-not-starting",
+            f"Its pods have nodes, but {count:,} of them cannot start: {reason}.",
+            {"reason": reason, "pods": str(count)},
+            notes=(f"{pod.name} on {pod.spec.node_name}: {error.message or reason}",),
+        )
+    elif slow := [pod for pod in starting if index.older_than(_bound_at(pod), SLOW_START_SECONDS)]:
+        warning = _newest_warning(index, slow, besides="FailedScheduling")
+        waited = duration(index.snapshot.now - max(filter(None, map(_bound_at, slow))))
+        yield Cause(
+            "gang/pods-not-starting",
+            f"Its pods have nodes, but {len(slow):,} of them {agree(len(slow), 'has', 'have')} not started after {waited}"
+            f"{f': {warning.reason}' if warning else ''}.",
+            ({"reason": warning.reason} if warning else {}) | {"pods": str(len(slow))},
+            notes=(f"{warning.involved_object.name}: {warning.message}",) if warning else (),
+        )
+
+
+def whole_gang(index: Index, job: Job) -> tuple[Sequence[Pod], int]:
+    """The members and their minimum. Where Workloads share a PodGroup, each waits for the pods of them all."""
+    if job.shares_group and job.group:
+        return _shared_members(index)[id(job.group)], max(job.group.min_member, job.minimum)
+    return job.members, job.minimum
+
+
+def _starts_in_stages(index: Index, job: Job) -> bool:
+    """Outside a gang, an owner may hold back a whole role, such as a launcher, until the pods before it run."""
+    if job.group or job.membership or not job.owners or all(pod.started or pod.finished for pod in job.pods):
+        return False
+    sizes = {members.role: members.count for members in templates_of(index, job)}
+    return len(sizes) > 1 and all(sizes[members.role] == members.count for members in uncreated_members(index, job))
+
+
+def _absence_notes(index: Index, job: Job) -> Iterator[str]:
+    if warning := _newest_warning(index, (*job.owners, *job.children)):
+        yield f"{warning.involved_object.ref} reports {warning.reason}: {warning.message}"
+    if failed := sum(pod.status.phase == "Failed" for pod in job.pods):
+        yield f"{failed:,} of its pods failed."
+    if job.shares_group and job.group:
+        yield f"It shares {job.group.ref} with another job, whose pods count towards the minimum once Kueue admits it."
+    elif len(templates_of(index, job)) > 1 and (unmade := uncreated_members(index, job)):
+        yield f"Not created: {listed([plural(members.count, f'{members.role} pod') for members in unmade])}."
+
+
+def _bound_at(pod: Pod) -> datetime | None:
+    scheduled = pod.status.condition("PodScheduled")
+    return (scheduled and scheduled.last_transition_time) or pod.status.start_time or pod.created
+
+
+def _newest_warning(index: Index, objects: Iterable[Object], besides: str = "") -> Event | None:
+    warnings = (e for obj in objects for e in index.events_of(obj) if e.type == "Warning" and e.reason != besides)
+    return max(warnings, key=lambda event: event.time or LONG_AGO, default=None)
+
+
+@per_index
+def _namespaces_by_name(index: Index, kind: type[Object]) -> Mapping[str, Sequence[str]]:
+    namespaces = defaultdict(list)
+    for obj in index.snapshot.all(kind):
+        namespaces[obj.name].append(obj.namespace)
+    return namespaces
+
+
+@per_index
+def _shared_members(index: Index) -> Mapping[int, Sequence[Pod]]:
+    """By the PodGroup's identity."""
+    members: dict[int, list[Pod]] = defaultdict(list)
+    for job in index.jobs:
+        if job.shares_group:
+            members[id(job.group)] += job.members
+    return members

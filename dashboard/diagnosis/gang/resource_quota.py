@@ -1,0 +1,147 @@
+"""A namespace's ResourceQuota, which refuses pods as they are created."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from dashboard.diagnosis.blockers import largest_blockers
+from dashboard.diagnosis.gang.members import missing_members
+from dashboard.diagnosis.gang.nodes import stays
+from dashboard.diagnosis.gang.wording import agree, quantities
+from dashboard.diagnosis.index import Index, per_index
+from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.ladder import unread
+from dashboard.diagnosis.verdict import Cause, Need, Outcome, Outlook
+from dashboard.model.core import ResourceQuota, ScopeRequirement
+from dashboard.model.meta import Requirement
+from dashboard.model.pod import Container, Pod, PodSpec, Resources
+from dashboard.model.qos import qos_of
+from dashboard.model.quantity import amounts, scaled, total
+from dashboard.model.words import human, number
+from dashboard.placement.requests import devices_first, spec_requests
+
+
+@dataclass(frozen=True, slots=True)
+class Overrun:
+    quota: ResourceQuota
+    key: str
+    hard: int
+    used: int
+    needed: int
+
+    @property
+    def short_by(self) -> int:
+        return self.used + self.needed - self.hard
+
+
+def resource_quota(index: Index, job: Job) -> Iterator[Outcome]:
+    if found := overruns(index, job):
+        yield _cause(index, job, found)
+    elif missing_members(index, job) and (
+        unchecked := unread(index.snapshot, "the namespace's quota", ResourceQuota, namespace=job.namespace)
+    ):
+        yield unchecked
+
+
+@per_index
+def overruns(index: Index, job: Job) -> list[Overrun]:
+    """The limits that the pods yet to be created would pass; first the one that lacks the largest share."""
+    quotas = index.in_namespace(ResourceQuota, job.namespace)
+    if not quotas or not index.snapshot.complete(Pod, job.namespace):
+        return []
+    missing, found = missing_members(index, job), []
+    for quota in quotas:
+        needed = total(scaled(quota_charge(quota, members.spec), members.count) for members in missing)
+        hard, used = amounts(quota.spec.hard), amounts(quota.status.used)
+        found += [
+            Overrun(quota, key, hard[key], used.get(key, 0), needed[key]) for key in sorted(needed, key=devices_first)
+        ]
+    return sorted((o for o in found if o.short_by > 0), key=lambda overrun: -overrun.short_by / overrun.needed)
+
+
+def quota_charge(quota: ResourceQuota, spec: PodSpec) -> dict[str, int]:
+    """What one pod counts under the quota's own keys. Mirrors Kubernetes v1.36.0 `PodUsageFunc`."""
+    scopes = (
+        *(ScopeRequirement(name, "Exists") for name in quota.spec.scopes),
+        *quota.spec.scope_selector.match_expressions,
+    )
+    if not all(_in_scope(scope, spec) for scope in scopes):
+        return {}
+    charge = {"pods": 1, "count/pods": 1}
+    for resource, amount in spec_requests(spec).items():
+        charge[f"requests.{resource}"] = amount
+        if "/" not in resource:
+            charge[resource] = amount
+    if any(key.startswith("limits.") for key in quota.spec.hard):
+        limits = _limits(spec)
+        charge |= {f"limits.{r}": limits[r] for r in ("cpu", "memory", "ephemeral-storage") if r in limits}
+    return {key: amount for key, amount in charge.items() if key in quota.spec.hard}
+
+
+def _cause(index: Index, job: Job, found: list[Overrun]) -> Cause:
+    worst = found[0]
+    quota, key = worst.quota, worst.key
+    count = sum(members.count for members in missing_members(index, job))
+    passes = all(o.needed + sum(_held(index, o).get(holder, 0) for holder in (job, None)) <= o.hard for o in found)
+    left = max(worst.hard - worst.used, 0)
+    held = {holder: amount for holder, amount in _held(index, worst).items() if holder}
+    return Cause(
+        "gang/resource-quota",
+        f"{count:,} of its pods cannot be created: {agree(count, 'it needs', 'they need')} {human(key, worst.needed)}, "
+        f"but the ResourceQuota {quota.name} has {number(key, left)} of its {number(key, worst.hard)} left under {key}.",
+        {"quota": quota.name} | quantities(key, hard=worst.hard, short_by=worst.short_by),
+        largest_blockers(index, key, held, job),
+        Outlook.WAITING if passes else Outlook.STUCK,
+        root=quota.ref,
+        notes=() if passes else ("The quota is too small for this job even with every other job gone.",),
+        needs=(Need(key, f"ResourceQuota {quota.name}", worst.needed, left),),
+    )
+
+
+def _held(index: Index, overrun: Overrun) -> Mapping[Job | None, int]:
+    return _holders(index, overrun.quota.namespace, overrun.quota.name).get(overrun.key, {})
+
+
+@per_index
+def _holders(index: Index, namespace: str, name: str) -> Mapping[str, Mapping[Job | None, int]]:
+    """By key and job. None stands for the pods that stay when every job has gone."""
+    (quota,) = (quota for quota in index.in_namespace(ResourceQuota, namespace) if quota.name == name)
+    held: dict[str, Counter[Job | None]] = {key: Counter() for key in quota.spec.hard}
+    for pod in index.in_namespace(Pod, namespace):
+        for key, amount in quota_charge(quota, pod.spec).items():
+            if key == "count/pods" or not pod.finished:
+                held[key][None if stays(pod) else index.job_of(pod)] += amount
+    return held
+
+
+def _limits(spec: PodSpec) -> dict[str, int]:
+    """Limits add up as requests do."""
+
+    def limited(container: Container) -> Container:
+        return replace(container, resources=Resources(container.resources.limits))
+
+    bare = PodSpec(
+        tuple(map(limited, spec.containers)),
+        tuple(map(limited, spec.init_containers)),
+        spec.resources and Resources(spec.resources.limits),
+    )
+    overhead = amounts(spec.overhead)
+    return {resource: amount + overhead.get(resource, 0) for resource, amount in spec_requests(bare).items()}
+
+
+def _in_scope(scope: ScopeRequirement, spec: PodSpec) -> bool:
+    """Mirrors Kubernetes v1.36.0 `podMatchesScopeFunc`."""
+    match scope.scope_name:
+        case "Terminating" | "NotTerminating":
+            return (spec.active_deadline_seconds is not None) == (scope.scope_name == "Terminating")
+        case "BestEffort" | "NotBestEffort":
+            return (qos_of(spec) == "BestEffort") == (scope.scope_name == "BestEffort")
+        case "PriorityClass":
+            named = {"class": spec.priority_class_name} if spec.priority_class_name else {}
+            return Requirement("class", scope.operator, scope.values).matches(named)
+        case "CrossNamespacePodAffinity":
+            terms = (*spec.affinity.pod_affinity.required, *spec.affinity.pod_anti_affinity.required)
+            return any(term.namespaces or term.namespace_selector is not None for term in terms)
+    return False
