@@ -38,6 +38,7 @@ def command(source: SourceChoice, namespace: str | None, output: str, fail_on: t
 
 
 def _print_text(report: Report, findings: Sequence[Finding]) -> None:
+    from dashboard.cli.sections import print_finding
     from dashboard.cli.terminal import Terminal
 
     out = Terminal()
@@ -45,19 +46,5 @@ def _print_text(report: Report, findings: Sequence[Finding]) -> None:
     counts = Counter(FINDINGS[finding.code].severity for finding in findings)
     out.say((", ".join(plural(count, severity) for severity, count in counts.items()) or "No findings.", "bold"))
     for finding in findings:
-        entry = FINDINGS[finding.code]
-        out.say()
-        acknowledged = "  (acknowledged)" if finding.acknowledged else ""
-        out.say(
-            (entry.severity.upper(), entry.severity),
-            "  ",
-            (finding.ref, "bold"),
-            "  ",
-            (finding.code, "dim"),
-            acknowledged,
-        )
-        out.say(finding.summary, indent=2)
-        for line in finding.evidence:
-            out.say(line, indent=2)
-        out.say(("Fix: ", "bold"), finding.fix or entry.fix, indent=2)
+        print_finding(out, finding)
     out.caveats(report.snapshot, report.findings.unchecked)

@@ -9,7 +9,19 @@ from dashboard.model.words import printable
 from dashboard.sources.errors import SourceError
 
 COMMANDS = ("serve", "why", "quota", "numa", "check", "whatif", "headroom", "snapshot", "explain", "doctor")
-_TAKE_A_VALUE = ("--kubeconfig", "--context", "--from", "-n", "--namespace", "-o", "--output", "--host", "--port")
+_TAKE_A_VALUE = (
+    "--kubeconfig",
+    "--context",
+    "--from",
+    "-n",
+    "--namespace",
+    "-o",
+    "--output",
+    "--host",
+    "--port",
+    "-f",
+    "--base",
+)
 
 
 class _Commands(click.Group):

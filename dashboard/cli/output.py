@@ -3,16 +3,20 @@
 import json
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from fractions import Fraction
 
 import msgspec
 
 from dashboard.diagnosis.catalogue import FINDINGS
 from dashboard.diagnosis.diagnose import Verdict
+from dashboard.diagnosis.kueue.quotas import CohortQuota, QueueQuota
 from dashboard.diagnosis.report import unknown_kinds
 from dashboard.diagnosis.verdict import Blocker, Cause, Finding, Unchecked
+from dashboard.diagnosis.volcano.queues import QueueRow
 from dashboard.model.codec import Json
 from dashboard.model.quantity import format_quantity
 from dashboard.model.snapshot import Snapshot
+from dashboard.quota.kueue.guarantees import Guarantee
 
 SCHEMA_VERSION = 1
 
@@ -67,6 +71,55 @@ def finding_json(finding: Finding) -> Json:
         "fix": finding.fix or entry.fix,
         "acknowledged": finding.acknowledged,
     }
+
+
+def quota_json(row: QueueQuota) -> Json:
+    return {
+        "clusterQueue": row.cluster_queue,
+        "cohort": row.cohort or None,
+        "flavor": row.flavor,
+        "resource": row.resource,
+        **_amounts(row.resource, nominal=row.nominal, used=row.used, borrowed=row.borrowed, kept=row.kept),
+        **_amounts(row.resource, available=row.available, ceiling=row.ceiling),
+        **_amounts(row.resource, borrowingLimit=row.borrowing_limit, lendingLimit=row.lending_limit),
+        "limitedBy": row.limited_by,
+        "limitOn": row.limit_on,
+        "inactive": row.inactive or None,
+        "guarantee": _guarantee_json(row.resource, row.guarantee),
+    }
+
+
+def cohort_json(row: CohortQuota) -> Json:
+    return {
+        "cohort": row.cohort,
+        "parent": row.parent or None,
+        "implicit": row.implicit,
+        "flavor": row.flavor,
+        "resource": row.resource,
+        **_amounts(row.resource, own=row.own, total=row.total, used=row.used),
+        "guarantee": _guarantee_json(row.resource, row.guarantee),
+    }
+
+
+def volcano_queue_json(row: QueueRow) -> Json:
+    return {
+        "queue": row.queue,
+        "resource": row.resource,
+        **_amounts(
+            row.resource, deserved=row.deserved, allocated=row.allocated, limit=row.limit, reserved=row.reserved
+        ),
+        "unlimited": row.unlimited,
+    }
+
+
+def _guarantee_json(resource: str, parts: Guarantee) -> Json:
+    return _amounts(
+        resource, inUse=parts.in_use, free=parts.free, reclaimable=parts.reclaimable, unreclaimable=parts.unreclaimable
+    )
+
+
+def _amounts(resource: str, **amounts: int | Fraction | None) -> Json:
+    return {key: None if amount is None else format_quantity(resource, amount) for key, amount in amounts.items()}
 
 
 def _cause_json(cause: Cause) -> Json:

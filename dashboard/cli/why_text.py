@@ -3,14 +3,15 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from dashboard.cli.terminal import Part, Terminal, table, text
+from dashboard.cli.sections import print_blockers, print_finding
+from dashboard.cli.terminal import Part, Terminal
 from dashboard.diagnosis.catalogue import CAUSES
 from dashboard.diagnosis.diagnose import Verdict
 from dashboard.diagnosis.grouping import group_by_root
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.report import Report
 from dashboard.diagnosis.story import OUTLOOK_MEANS, funnel_sentence, state_of, waited
-from dashboard.diagnosis.verdict import Blockers, Cause
+from dashboard.diagnosis.verdict import Cause
 from dashboard.model.words import human, plural
 
 
@@ -51,9 +52,7 @@ def print_jobs(report: Report, verdicts: Sequence[Verdict], others: Sequence[Job
         _print_title(out, job, (report.index.progress[job].upper(), "bold"))
         out.say(state_of(report.index, job))
         for finding in report.findings_about(job):
-            out.heading(f"Finding: {finding.code}")
-            for line in filter(None, (finding.summary, *finding.evidence, finding.fix)):
-                out.say(line, indent=2)
+            print_finding(out, finding)
     out.caveats(report.snapshot, [check for verdict in verdicts for check in verdict.unchecked])
 
 
@@ -86,31 +85,16 @@ def _print_cause(out: Terminal, report: Report, heading: str, cause: Cause) -> N
     if cause.funnel:
         out.say(("Nodes: ", "dim"), funnel_sentence(cause.funnel), indent=2)
     if cause.blockers.largest:
-        _print_blockers(out, report, cause.blockers)
-
-
-def _print_blockers(out: Terminal, report: Report, blockers: Blockers) -> None:
-    shown = len(blockers.largest)
-    out.heading("In the way" + (f" (the largest {shown} of {blockers.count:,})" if blockers.count > shown else ""))
-    rows = table("Job", "Queue", "Priority", "Age", "Holds", "Note", right=["Priority"])
-    for blocker in blockers.largest:
-        holds = ", ".join(human(resource, amount) for resource, amount in blocker.holds.items())
-        notes = ["runs nothing"] * blocker.runs_nothing + [f"not evicted: {blocker.protected_by}"] * bool(
-            blocker.protected_by
-        )
-        age = waited(report.snapshot, blocker.since)
-        rows.add_row(
-            *map(text, (blocker.job.title, blocker.queue, str(blocker.job.priority), age, holds, "; ".join(notes)))
-        )
-    out.show(rows, indent=2)
+        print_blockers(out, report.snapshot, "In the way", cause.blockers)
 
 
 def _print_fixes(out: Terminal, report: Report, job: Job, most: int | None, indent: int) -> None:
-    from dashboard.cli.fixes import fix_text
+    from dashboard.cli.fixes import fix_text, print_commands
     from dashboard.whatif.fixes.search import fixes_for
 
     for fix in fixes_for(report, job)[:most]:
         out.show(fix_text(fix), indent=indent)
+        print_commands(fix, indent + 2)
 
 
 def _place(report: Report, verdict: Verdict) -> str:

@@ -7,14 +7,17 @@ from functools import cached_property
 from dashboard.diagnosis.catalogue import FINDINGS
 from dashboard.diagnosis.catalogue.entry import Severity
 from dashboard.diagnosis.diagnose import Verdict, diagnose
-from dashboard.diagnosis.gang import findings as gang
+from dashboard.diagnosis.gang import findings as gang_findings
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import Job
-from dashboard.diagnosis.kueue import findings as kueue
+from dashboard.diagnosis.kueue import findings as kueue_findings
+from dashboard.diagnosis.kueue.quotas import KueueQuotas, kueue_quotas
 from dashboard.diagnosis.ladder import unread
-from dashboard.diagnosis.numa import findings as numa
+from dashboard.diagnosis.numa import findings as numa_findings
+from dashboard.diagnosis.numa.zones import NumaNodes, numa_nodes
 from dashboard.diagnosis.verdict import Finding, Unchecked
-from dashboard.diagnosis.volcano import findings as volcano
+from dashboard.diagnosis.volcano import findings as volcano_findings
+from dashboard.diagnosis.volcano.queues import VolcanoQueues, volcano_queues
 from dashboard.model.groups import PluginsPodGroup
 from dashboard.model.kueue import ClusterQueue, Workload
 from dashboard.model.meta import Object
@@ -61,8 +64,21 @@ class Report:
         return tuple(filter(None, (unread(snapshot, "finding every pending job", kind) for kind in kinds)))
 
     @cached_property
+    def kueue(self) -> KueueQuotas:
+        return kueue_quotas(self.index)
+
+    @cached_property
+    def volcano(self) -> VolcanoQueues:
+        return volcano_queues(self.index)
+
+    @cached_property
+    def numa(self) -> NumaNodes:
+        return numa_nodes(self.index)
+
+    @cached_property
     def findings(self) -> Findings:
-        results = [result for family in (kueue, volcano, gang, numa) for result in family.findings(self.index)]
+        families = (kueue_findings, volcano_findings, gang_findings, numa_findings)
+        results = [result for family in families for result in family.findings(self.index)]
         order = list(Severity)
         found = [result for result in results if isinstance(result, Finding)]
         found.sort(key=lambda finding: (order.index(FINDINGS[finding.code].severity), finding.code, finding.ref))
