@@ -1,8 +1,175 @@
-from collections.abc import Iterator
+"""Problems in how nodes report and align their NUMA zones."""
 
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from fractions import Fraction
+
+from dashboard.diagnosis.gang.profile import profile_of
 from dashboard.diagnosis.index import Index
+from dashboard.diagnosis.ladder import unread
+from dashboard.diagnosis.numa import wording
+from dashboard.diagnosis.numa.topologies import PLUGIN, demand_of, freshness_of, overcount, pods_on, topologies
+from dashboard.diagnosis.numa.zones import freshness_sentence, zone_use
 from dashboard.diagnosis.verdict import Finding, Unchecked
+from dashboard.model.core import Node
+from dashboard.model.groups import NativeWorkload
+from dashboard.model.meta import Object
+from dashboard.model.numa import NodeResourceTopology
+from dashboard.model.pod import Pod
+from dashboard.model.qos import Qos, is_extended, pins_cpus, pod_qos
+from dashboard.model.words import human, listed, plural
+from dashboard.placement.numa.demand import WHOLE_CPU
+from dashboard.placement.numa.freshness import Freshness
+from dashboard.placement.numa.kubelet import Admission, admit
+from dashboard.placement.numa.topology import Policy, Topology
+from dashboard.placement.requests import pod_requests
+
+_CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
+_IMBALANCE = Fraction(1, 4)
+_WORTH_PINNING = 2 * WHOLE_CPU
 
 
 def findings(index: Index) -> Iterator[Finding | Unchecked]:
-    yield Unchecked("these findings are not written yet")
+    snapshot = index.snapshot
+    kinds = (NodeResourceTopology, Node, Pod) if topologies(index) else (NodeResourceTopology,)
+    if (topologies(index) or snapshot.all(Node)) and (gap := unread(snapshot, "checking NUMA zones", *kinds)):
+        yield gap
+    if not topologies(index):
+        return
+    yield from _missing(index)
+    for nrt in snapshot.all(NodeResourceTopology):
+        topology = topologies(index)[nrt.name]
+        yield from _stale(index, nrt)
+        if len(topology.zones) > 1:
+            yield from _policy(nrt, topology)
+            yield from _imbalanced(index, nrt, topology)
+    yield from _not_aligned(index)
+
+
+def _missing(index: Index) -> Iterator[Finding]:
+    nodes = index.snapshot.all(Node)
+    reporting = defaultdict(list)
+    for node in nodes:
+        if node.name in topologies(index):
+            reporting[_hardware(node)].append(node.name)
+    for node in nodes:
+        if _CONTROL_PLANE in node.labels or not index.snapshot.lacks(NodeResourceTopology, node.name):
+            continue
+        if peers := reporting.get(_hardware(node)):
+            yield Finding(
+                "config/numa-topology-missing",
+                node,
+                f"{node.name} has no NodeResourceTopology, unlike {plural(len(peers), 'node')} with the same hardware, "
+                "so the scheduler sends pods there without checking its NUMA zones.",
+                (f"With the same CPUs and devices, and reporting zones: {listed(peers)}.",),
+            )
+
+
+def _hardware(node: Node) -> Hashable:
+    """Memory is left out: it varies within a pool."""
+    return frozenset((r, q) for r, q in node.status.capacity.items() if q.nano and (r == "cpu" or is_extended(r)))
+
+
+def _stale(index: Index, nrt: NodeResourceTopology) -> Iterator[Finding]:
+    if freshness_of(index, nrt.name) is Freshness.STALE:
+        extra = overcount(index, nrt.name)
+        counts = (f"The zones count {wording.shape(extra)} in use that no pod holds.",) if extra else ()
+        yield Finding(
+            "config/numa-topology-stale",
+            nrt,
+            f"The zones of {nrt.name} were reported for other pods than it has now, so their figures are doubtful.",
+            (freshness_sentence(index, nrt.name), *counts),
+        )
+
+
+def _policy(nrt: NodeResourceTopology, topology: Topology) -> Iterator[Finding]:
+    if topology.policy is Policy.NONE:
+        yield Finding(
+            "config/numa-policy-none",
+            nrt,
+            f"{nrt.name} has {len(topology.zones)} NUMA zones and Topology Manager policy none, "
+            "so a pod's CPUs, memory and devices can come from different zones.",
+        )
+    if topology.policy is Policy.RESTRICTED:
+        yield Finding(
+            "config/numa-policy-restricted",
+            nrt,
+            f"{nrt.name} has Topology Manager policy restricted, which its kubelet enforces and the scheduler's "
+            "zone filter does not check, so pods can be bound there and then fail with TopologyAffinityError.",
+        )
+
+
+def _imbalanced(index: Index, nrt: NodeResourceTopology, topology: Topology) -> Iterator[Finding]:
+    zones = [zone for zone in topology.zones if zone.allocatable.get("cpu", 0) > 0]
+    if topology.policy is Policy.NONE or len(zones) < 2 or freshness_of(index, nrt.name) is Freshness.STALE:
+        return
+    shares = [Fraction(zone.used("cpu"), zone.allocatable["cpu"]) for zone in zones]
+    if shares[0] - min(shares) < _IMBALANCE:
+        return
+    pinned = [pod for pod in pods_on(index, nrt.name) if pod.status.phase == "Running" and pins_cpus(pod)]
+    if len(pinned) > 1:
+        lowest, idlest = zones[0], zones[shares.index(min(shares))]
+        yield Finding(
+            "config/numa-zones-imbalanced",
+            nrt,
+            f"On {nrt.name}, zone {lowest.name} has {zone_use(lowest, 'cpu')} in use and {idlest.name} has "
+            f"{zone_use(idlest, 'cpu')}, as designed: the scheduler picks only the node, and the kubelet then takes "
+            "the lowest-numbered zone that fits.",
+            (
+                f"{plural(len(pinned), 'pod')} hold exclusive CPUs there: {listed([pod.name for pod in pinned])}.",
+                _strategy(index, pinned),
+                *_next_pods(index, topology, pinned[-1]),
+            ),
+        )
+
+
+def _strategy(index: Index, pods: Sequence[Pod]) -> str:
+    for name in sorted({pod.spec.scheduler_name for pod in pods}):
+        if (profile := profile_of(index, name)) and profile.enables(PLUGIN):
+            strategy = profile.args(PLUGIN).scoring_strategy.type or "LeastAllocated"
+            return f"The scoringStrategy of {name}, {strategy}, ranks nodes. It has no say in the zone within a node."
+    return (
+        "A scheduler's scoringStrategy, such as LeastAllocated, ranks nodes. It has no say in the zone within a node."
+    )
+
+
+def _next_pods(index: Index, topology: Topology, pod: Pod) -> Iterator[str]:
+    """Plays the kubelet's rule forward until it first leaves the lowest zone."""
+    demand, free, lowest = demand_of(index, pod.spec), topology.available, topology.zones[0].name
+    like = f"like {pod.name} ({human('cpu', demand.pinned.requests.get('cpu', 0))})"
+    more = 0
+    while isinstance(admission := admit(topology, demand, free), Admission) and admission.free != free:
+        if elsewhere := [zone for choice in admission.choices for zone in choice.zones if zone != lowest]:
+            if more:
+                yield f"{lowest} takes {plural(more, 'more pod')} {like} before {elsewhere[0]} gets one."
+            else:
+                yield f"{lowest} has no room for another pod {like}, so the next goes to {elsewhere[0]}."
+            return
+        free, more = admission.free, more + 1
+
+
+def _not_aligned(index: Index) -> Iterator[Finding]:
+    by_subject: dict[str, tuple[Object, list[Pod]]] = {}
+    for node, topology in topologies(index).items():
+        if topology.policy is Policy.NONE or len(topology.zones) < 2:
+            continue
+        for pod in pods_on(index, node):
+            if pod.status.phase == "Running" and not pins_cpus(pod) and _cpus(pod) >= _WORTH_PINNING:
+                group = index.job_of(pod).group
+                subject: Object = pod if group is None or isinstance(group, NativeWorkload) else group
+                by_subject.setdefault(subject.ref, (subject, []))[1].append(pod)
+    for subject, pods in by_subject.values():
+        first = pods[0]
+        qos = pod_qos(first)
+        why = "asks for no whole number of CPUs in any container" if qos is Qos.GUARANTEED else f"is {qos}"
+        others = f" ({plural(len(pods), 'pod')} of {subject.name} are like this)" if len(pods) > 1 else ""
+        yield Finding(
+            "config/numa-pod-not-aligned",
+            subject,
+            f"Pod {first.name} {why}, so its {human('cpu', _cpus(first))} on {first.spec.node_name} are shared "
+            f"across NUMA zones and counted in none{others}.",
+        )
+
+
+def _cpus(pod: Pod) -> int:
+    return pod_requests(pod).get("cpu", 0)

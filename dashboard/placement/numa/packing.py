@@ -31,9 +31,10 @@ def reserve(topology: Topology, demand: Demand, free: Free) -> Free | Refusal:
     return filter_refusal(topology, demand, free) or overreserved(demand, free)
 
 
-def fill(topology: Topology, demands: Iterable[Demand], free: Free, cache: Cache = Cache.OFF) -> Free | Refusal:
+def fill(topology: Topology, demands: Iterable[Demand], cache: Cache) -> Free | Refusal:
     """The zones after all the pods, in this order; or why the first that does not fit is refused."""
     step = reserve if cache is Cache.OVERRESERVE else place
+    free = topology.available
     for demand in demands:
         left = step(topology, demand, free)
         if isinstance(left, Refusal):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 from typing import Self
@@ -91,6 +91,11 @@ class Topology:
             _SCOPES.get(nrt.attribute("topologyManagerScope") or "", scope),
             tuple(zones[zone_id] for zone_id in sorted(zones)),
         )
+
+    def having(self, free: Free) -> Self:
+        """The same node with this much available."""
+        zones = zip(self.zones, free, strict=True)
+        return replace(self, zones=tuple(replace(zone, available=left) for zone, left in zones))
 
     @cached_property
     def available(self) -> Free:

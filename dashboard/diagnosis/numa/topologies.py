@@ -1,0 +1,65 @@
+"""Each node's zones, pods and freshness, looked up once for every NUMA rule."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Mapping, Sequence
+
+from dashboard.diagnosis.index import Index, per_index
+from dashboard.model.numa import NodeResourceTopology
+from dashboard.model.pod import Pod, PodSpec
+from dashboard.model.quantity import Amounts, total
+from dashboard.placement.numa.demand import Demand
+from dashboard.placement.numa.freshness import Freshness, freshness
+from dashboard.placement.numa.topology import Topology
+
+PLUGIN = "NodeResourceTopologyMatch"
+
+
+@per_index
+def topologies(index: Index) -> Mapping[str, Topology]:
+    """By node name."""
+    return {nrt.name: Topology.of(nrt) for nrt in index.snapshot.all(NodeResourceTopology)}
+
+
+def pods_on(index: Index, node: str) -> Sequence[Pod]:
+    """Finished ones too."""
+    return _pods_by_node(index).get(node, ())
+
+
+@per_index
+def freshness_of(index: Index, node: str) -> Freshness:
+    nrt = index.snapshot.get(NodeResourceTopology, node)
+    if nrt is None or not index.snapshot.complete(Pod):
+        return Freshness.UNKNOWN
+    return freshness(nrt, pods_on(index, node), topologies(index)[node].used)
+
+
+def demand_of(index: Index, spec: PodSpec) -> Demand:
+    """The same object for all pods of one shape, so that they share what is cached for it."""
+    demand = Demand.of(spec)
+    return _demands(index).setdefault(demand.key, demand)
+
+
+@per_index
+def pinned_on(index: Index, node: str) -> Sequence[tuple[Pod, Amounts]]:
+    """What each of the node's pods holds for itself alone. No object says in which zone."""
+    return [(pod, demand_of(index, pod.spec).pinned.requests) for pod in pods_on(index, node) if pod.holds_room]
+
+
+def overcount(index: Index, node: str) -> Amounts:
+    """By how much the zones count more in use than the node's pods hold."""
+    held = total(pinned for _, pinned in pinned_on(index, node))
+    return {r: used - held.get(r, 0) for r, used in topologies(index)[node].used.items() if used > held.get(r, 0)}
+
+
+@per_index
+def _demands(index: Index) -> dict[Hashable, Demand]:
+    return {}
+
+
+@per_index
+def _pods_by_node(index: Index) -> Mapping[str, Sequence[Pod]]:
+    pods = defaultdict(list)
+    for pod in index.snapshot.all(Pod):
+        if pod.spec.node_name:
+            pods[pod.spec.node_name].append(pod)
+    return pods
