@@ -1,0 +1,103 @@
+"""The newest Report in Prometheus' text format. No label holds a job's name, so the series stay few."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+from prometheus_client import generate_latest
+from prometheus_client.core import GaugeMetricFamily
+
+from dashboard.diagnosis.catalogue import FINDINGS
+from dashboard.diagnosis.report import Report
+from dashboard.diagnosis.responsibility import deciding_cause
+from dashboard.model.kinds import resource_name
+from dashboard.model.quantity import is_cpu
+from dashboard.service.keeper import ServiceState
+
+_QUOTA_FIGURES = {
+    "nominal": "The queue's own quota",
+    "used": "Quota that the queue has reserved",
+    "available": "What the queue could get now, borrowing included",
+    "ceiling": "The most that the queue could ever get",
+}
+
+
+def render_metrics(state: ServiceState) -> bytes:
+    return generate_latest(_Collector(state))
+
+
+@dataclass(frozen=True)
+class _Collector:
+    state: ServiceState
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        state = self.state
+        stale = state.stale or state.report is None
+        yield _gauge("data_stale", "1 if there is no Report, or it no longer follows the cluster.", (), {(): stale})
+        if state.age is not None:
+            age = state.age.total_seconds()
+            yield _gauge("data_age_seconds", "Time since the data was last known to be current.", (), {(): age})
+        if state.report:
+            yield from _jobs(state.report)
+            yield from _quotas(state.report)
+            yield from _configuration(state.report)
+
+
+def _jobs(report: Report) -> Iterator[GaugeMetricFamily]:
+    pending: Counter[tuple[str, ...]] = Counter()
+    oldest: dict[tuple[str, ...], float] = {}
+    for verdict in report.verdicts:
+        deciding = deciding_cause(report, verdict)
+        pending[verdict.cause.code, verdict.outlook, verdict.queue, deciding.party, _flag(deciding.deliberate)] += 1
+        if verdict.since:
+            wait = (report.snapshot.now - verdict.since).total_seconds()
+            oldest[(verdict.queue,)] = max(oldest.get((verdict.queue,), 0), wait)
+    labels = ("cause", "outlook", "queue", "party", "deliberate")
+    yield _gauge("pending_jobs", "Pending jobs. The party (platform or tenant) is who has to act.", labels, pending)
+    yield _gauge("oldest_wait_seconds", "The longest wait of a pending job.", ("queue",), oldest)
+
+
+def _quotas(report: Report) -> Iterator[GaugeMetricFamily]:
+    for figure, meaning in _QUOTA_FIGURES.items():
+        values: dict[tuple[str, ...], float] = {
+            (row.cluster_queue, row.flavor, row.resource): _base_units(row.resource, getattr(row, figure))
+            for row in report.kueue.queues
+        }
+        labels = ("cluster_queue", "flavor", "resource")
+        yield _gauge(f"quota_{figure}", f"{meaning}, in cores, bytes or devices.", labels, values)
+    for figure in ("deserved", "allocated", "limit"):
+        known = ((row, amount) for row in report.volcano.rows if (amount := getattr(row, figure)) is not None)
+        values = {(row.queue, row.resource): _base_units(row.resource, amount) for row, amount in known}
+        meaning = f"A Volcano queue's {figure} amount, in cores, bytes or devices."
+        yield _gauge(f"volcano_queue_{figure}", meaning, ("queue", "resource"), values)
+
+
+def _configuration(report: Report) -> Iterator[GaugeMetricFamily]:
+    findings: Counter[tuple[str, ...]] = Counter(
+        (f.code, FINDINGS[f.code].severity, _flag(f.acknowledged)) for f in report.findings.found
+    )
+    yield _gauge("findings", "Problems in the configuration.", ("code", "severity", "acknowledged"), findings)
+    snapshot = report.snapshot
+    unread: dict[tuple[str, ...], float] = {
+        (resource_name(kind), coverage.state): 1
+        for kind, coverage in snapshot.kinds.items()
+        if not snapshot.complete(kind)
+    }
+    yield _gauge("kind_incomplete", "1 for each kind that was not read in full.", ("kind", "state"), unread)
+
+
+def _gauge(
+    name: str, meaning: str, labels: Iterable[str], values: Mapping[tuple[str, ...], float]
+) -> GaugeMetricFamily:
+    family = GaugeMetricFamily(f"queuelens_{name}", meaning, labels=list(labels))
+    for label_values, value in values.items():
+        family.add_metric(label_values, value)
+    return family
+
+
+def _base_units(resource: str, amount: float) -> float:
+    return float(amount / 1000 if is_cpu(resource) else amount)
+
+
+def _flag(value: bool) -> str:
+    return str(value).lower()

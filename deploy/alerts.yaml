@@ -1,0 +1,50 @@
+# Prometheus rules for queuelens. With the Prometheus Operator, put `groups` under a PrometheusRule's `spec`.
+# A busy cluster (outlook "waiting") and a deliberate hold raise nothing.
+# Replicas report the same figures, so they are joined with max or min, never with sum.
+groups:
+  - name: queuelens
+    rules:
+      - alert: QueuelensJobsStuckOnPlatform
+        expr: max by (job, cause, queue) (queuelens_pending_jobs{outlook="stuck", party="platform", deliberate="false"}) > 0
+        for: 15m
+        labels:
+          severity: page
+        annotations:
+          summary: "{{ $value }} job(s) in queue {{ $labels.queue }} are stuck: {{ $labels.cause }}"
+          description: "Run `queuelens why`, and `queuelens explain {{ $labels.cause }}`."
+
+      - alert: QueuelensJobsStuckOnTenant
+        expr: max by (job, cause, queue) (queuelens_pending_jobs{outlook="stuck", party="tenant", deliberate="false"}) > 0
+        for: 30m
+        labels:
+          severity: ticket
+        annotations:
+          summary: "{{ $value }} job(s) in queue {{ $labels.queue }} need their submitter: {{ $labels.cause }}"
+          description: "Run `queuelens why`, and `queuelens explain {{ $labels.cause }}`."
+
+      - alert: QueuelensConfigurationError
+        expr: max by (job, code) (queuelens_findings{severity="error", acknowledged="false"}) > 0
+        for: 30m
+        labels:
+          severity: ticket
+        annotations:
+          summary: "{{ $value }} object(s) have the error {{ $labels.code }}"
+          description: "Run `queuelens check`. To accept it, annotate the object with queuelens/acknowledge={{ $labels.code }}."
+
+      - alert: QueuelensDataStale
+        expr: min by (job) (queuelens_data_stale) == 1
+        for: 10m
+        labels:
+          severity: page
+        annotations:
+          summary: queuelens no longer follows the cluster, so its other alerts are blind
+          description: "The dashboard's status bar says what is wrong. Run `queuelens doctor`."
+
+      - alert: QueuelensAbsent
+        expr: absent(queuelens_data_stale)
+        for: 10m
+        labels:
+          severity: page
+        annotations:
+          summary: queuelens is not being scraped, so its other alerts are blind
+          description: Check the Deployment, the NetworkPolicy and the scrape's bearer token.

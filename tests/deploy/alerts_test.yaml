@@ -1,0 +1,93 @@
+rule_files: [../../deploy/alerts.yaml]
+evaluation_interval: 1m
+tests:
+  - name: a lasting platform fault pages once, however many replicas report it
+    interval: 1m
+    input_series:
+      - series: queuelens_pending_jobs{job="queuelens", instance="a", cause="kueue/controller-down", queue="llm", outlook="stuck", party="platform", deliberate="false"}
+        values: 3x60
+      - series: queuelens_pending_jobs{job="queuelens", instance="b", cause="kueue/controller-down", queue="llm", outlook="stuck", party="platform", deliberate="false"}
+        values: 3x60
+    alert_rule_test:
+      - {eval_time: 14m, alertname: QueuelensJobsStuckOnPlatform}
+      - eval_time: 16m
+        alertname: QueuelensJobsStuckOnPlatform
+        exp_alerts:
+          - exp_labels: {severity: page, job: queuelens, cause: kueue/controller-down, queue: llm}
+            exp_annotations:
+              summary: "3 job(s) in queue llm are stuck: kueue/controller-down"
+              description: "Run `queuelens why`, and `queuelens explain kueue/controller-down`."
+      - {eval_time: 50m, alertname: QueuelensJobsStuckOnTenant}
+
+  - name: a tenant's mistake opens a ticket and pages nobody
+    interval: 1m
+    input_series:
+      - series: queuelens_pending_jobs{job="queuelens", cause="node/pod-too-large", queue="llm", outlook="stuck", party="tenant", deliberate="false"}
+        values: 1x60
+    alert_rule_test:
+      - eval_time: 31m
+        alertname: QueuelensJobsStuckOnTenant
+        exp_alerts:
+          - exp_labels: {severity: ticket, job: queuelens, cause: node/pod-too-large, queue: llm}
+            exp_annotations:
+              summary: "1 job(s) in queue llm need their submitter: node/pod-too-large"
+              description: "Run `queuelens why`, and `queuelens explain node/pod-too-large`."
+      - {eval_time: 50m, alertname: QueuelensJobsStuckOnPlatform}
+
+  - name: a busy cluster, a deliberate hold and an acknowledged finding are quiet
+    interval: 1m
+    input_series:
+      - series: queuelens_pending_jobs{job="queuelens", cause="kueue/quota-in-use", queue="llm", outlook="waiting", party="platform", deliberate="false"}
+        values: 500x60
+      - series: queuelens_pending_jobs{job="queuelens", cause="kueue/queue-stopped", queue="eval", outlook="stuck", party="platform", deliberate="true"}
+        values: 20x60
+      - series: queuelens_pending_jobs{job="queuelens", cause="kueue/deactivated", queue="eval", outlook="stuck", party="tenant", deliberate="true"}
+        values: 1x60
+      - series: queuelens_findings{job="queuelens", code="config/cohort-cycle", severity="error", acknowledged="true"}
+        values: 2x60
+      - series: queuelens_data_stale{job="queuelens"}
+        values: 0x60
+    promql_expr_test:
+      - {eval_time: 50m, expr: ALERTS, exp_samples: []}
+
+  - name: an error in the configuration opens a ticket
+    interval: 1m
+    input_series:
+      - series: queuelens_findings{job="queuelens", code="config/cohort-cycle", severity="error", acknowledged="false"}
+        values: 2x60
+    alert_rule_test:
+      - eval_time: 31m
+        alertname: QueuelensConfigurationError
+        exp_alerts:
+          - exp_labels: {severity: ticket, job: queuelens, code: config/cohort-cycle}
+            exp_annotations:
+              summary: 2 object(s) have the error config/cohort-cycle
+              description: "Run `queuelens check`. To accept it, annotate the object with queuelens/acknowledge=config/cohort-cycle."
+
+  - name: stale data pages only when no replica is current
+    interval: 1m
+    input_series:
+      - series: queuelens_data_stale{job="queuelens", instance="a"}
+        values: 1x60
+      - series: queuelens_data_stale{job="queuelens", instance="b"}
+        values: 0x29 1x30
+    alert_rule_test:
+      - {eval_time: 25m, alertname: QueuelensDataStale}
+      - eval_time: 41m
+        alertname: QueuelensDataStale
+        exp_alerts:
+          - exp_labels: {severity: page, job: queuelens}
+            exp_annotations:
+              summary: queuelens no longer follows the cluster, so its other alerts are blind
+              description: "The dashboard's status bar says what is wrong. Run `queuelens doctor`."
+
+  - name: no scrape at all pages
+    interval: 1m
+    alert_rule_test:
+      - eval_time: 11m
+        alertname: QueuelensAbsent
+        exp_alerts:
+          - exp_labels: {severity: page}
+            exp_annotations:
+              summary: queuelens is not being scraped, so its other alerts are blind
+              description: Check the Deployment, the NetworkPolicy and the scrape's bearer token.
