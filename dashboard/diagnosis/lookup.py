@@ -27,7 +27,7 @@ def did_you_mean(name: str, names: Iterable[str]) -> str:
     for known in names:
         by_last_part[known.rpartition("/")[2]].append(known)
     wanted = name.rpartition("/")[2]
-    near = get_close_matches(wanted, by_last_part, n=3, cutoff=0.7) or [n for n in by_last_part if wanted in n]
+    near = get_close_matches(wanted, by_last_part, n=1, cutoff=0.7) or [n for n in by_last_part if wanted in n]
     suggestions = list(dict.fromkeys(known for part in near for known in by_last_part[part]))[:3]
     return f" Did you mean {' or '.join(map(repr, suggestions))}?" if suggestions else ""
 
