@@ -6,6 +6,7 @@ without a word. So the text is measured first.
 
 import re
 from dataclasses import dataclass
+from typing import Any
 
 import yaml_rs
 
@@ -32,7 +33,7 @@ def load_yaml(text: str) -> object:
         raise YamlError("it holds a NUL character", _line_at(text, text.index("\0")))
     if deep := _DEEP.search("\n" + text):
         raise YamlError(_TOO_DEEP, _line_at(text, deep.start()))
-    if uses_aliases(text):
+    if _ANCHOR.search(text) and _ALIAS.search(text):
         _check_aliases(text)
     try:
         data = _parse(text)
@@ -47,10 +48,6 @@ def load_yaml(text: str) -> object:
         raise YamlError(_TOO_DEEP) from error
     except TypeError as error:
         raise YamlError("a key is itself a list or a mapping") from error
-
-
-def uses_aliases(text: str) -> bool:
-    return bool(_ANCHOR.search(text) and _ALIAS.search(text))
 
 
 def _line_at(text: str, offset: int) -> int:
@@ -109,6 +106,10 @@ class _Extent:
     depth: int = 0
 
 
+def _line_of(mark: Any) -> int:
+    return int(mark.line) + 1 if mark else 1
+
+
 def _check_aliases(text: str) -> None:
     """Measures what the aliases would expand to from PyYAML's events, which expand nothing."""
     import yaml  # few documents have aliases, and commands start faster without it
@@ -134,11 +135,11 @@ def _check_aliases(text: str) -> None:
                 stack[-1].size += node.size
                 stack[-1].depth = max(stack[-1].depth, node.depth + 1)
             if len(stack) + node.depth > MAX_DEPTH:
-                raise YamlError(_TOO_DEEP, event.start_mark.line + 1)
+                raise YamlError(_TOO_DEEP, _line_of(event.start_mark))
             if allowance < 0:
                 limit = f"{MAX_ALIAS_GROWTH} times the document's size, or {MAX_ALIAS_BYTES >> 20} MiB"
-                raise YamlError(f"its aliases expand past the limit of {limit}", event.start_mark.line + 1)
+                raise YamlError(f"its aliases expand past the limit of {limit}", _line_of(event.start_mark))
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         problem = getattr(error, "problem", "a control character")
-        raise YamlError(f"it is not valid YAML ({problem})", mark.line + 1 if mark else 1) from error
+        raise YamlError(f"it is not valid YAML ({problem})", _line_of(mark)) from error

@@ -95,9 +95,9 @@ def _read(inputs: Sequence[tuple[str, Iterator[File]]]) -> Snapshot:
 
 
 def _items(name: str, files: Iterable[File]) -> Iterator[tuple[str, Item | msgspec.Raw]]:
-    answered, blank = False, True
+    answered = blank = False
     for file in files:
-        blank = blank and not file.is_member and (not file.data or file.data.isspace())
+        blank = not file.is_member and (not file.data or file.data.isspace())
         for item in items_in(file):
             answered = True
             if item is not None:

@@ -159,7 +159,7 @@ def _from_yaml(data: Bytes, document: pasted.Yaml, context: _Context) -> Iterato
         problem = "the list stops before its closing `kind: List`, so it was cut short (if it is whole, add that line)"
         raise Unreadable(problem, document.end - 1)
     first = _FIRST_ITEM.match(data, keys[b"items"], document.end) if b"items" in keys else None
-    if first is None or _uses_aliases(data, document):
+    if first is None or _has_anchors(data, document):
         yield from _from_data(_load(data, document.start, document.end, document.margin), context)
         return
     end = min((at for at in keys.values() if at > keys[b"items"]), default=document.end)
@@ -180,9 +180,9 @@ def _from_yaml(data: Bytes, document: pasted.Yaml, context: _Context) -> Iterato
         yield from _from_data(_load(data, start, stop, first[1]), context._replace(offset=start))
 
 
-def _uses_aliases(data: Bytes, document: pasted.Yaml) -> bool:
+def _has_anchors(data: Bytes, document: pasted.Yaml) -> bool:
     """Then an item may refer to an earlier one."""
-    return re.compile(rb"\*(?<=[:-] \*)[\w-]+\n").search(data, document.start, document.end) is not None
+    return re.compile(rb"&(?<=[:-] &)[\w-]+\s").search(data, document.start, document.end) is not None
 
 
 def _load(data: Bytes, start: int, end: int, margin: bytes) -> object:

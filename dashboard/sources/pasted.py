@@ -18,7 +18,7 @@ _KEY = rb"""["']?(?P<key>[a-z_][\w.-]*)["']?[ \t]*:(?=\s|\Z)"""
 _YAML_START = re.compile(rb"(?P<margin>[ \t]*)(?P<dash>-\s+)?" + _KEY)
 _ANCHORED_ITEM = re.compile(rb"(?P<margin>[ \t]*)(?P<dash>-) +[&{]")
 _BLANK = re.compile(rb"\s*(?:\n|\Z)")
-_JSON_START = re.compile(rb'\s*(?:\{\s*["}]|\[\s*(?:\]|\{\s*"))')
+_JSON_START = re.compile(rb'\s*(?:\{\s*["}]|\[\s*(?:\]|\[\s*\[|(?:\[\s*)?\{\s*"))')
 _FLOW_START = re.compile(rb"[ \t]*(?:\[\s*)?\{\s*\w+: ")
 _ENTRY = re.compile(_KEY + rb"|-(?=\s)")
 _SEPARATOR = re.compile(rb"^[ \t]*(?:---|```)", re.MULTILINE)

@@ -181,7 +181,7 @@ def _zip_members(stream: IO[bytes], name: str) -> Iterator[tuple[str, IO[bytes]]
                 yield member, archive.open(entry)
 
 
-def _read_all(stream: IO[bytes], name: str) -> bytearray:
+def _read_all(stream: IO[bytes], name: str) -> Bytes:
     data = bytearray()
     while chunk := stream.read(_CHUNK):
         data += chunk
