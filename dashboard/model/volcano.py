@@ -10,6 +10,8 @@ SCHEDULER_NAME = "volcano"
 GROUP_NAME = "scheduling.k8s.io/group-name"
 QUEUE_NAME = "scheduling.volcano.sh/queue-name"
 TASK_SPEC = "volcano.sh/task-spec"
+GROUP_MIN_MEMBER = "scheduling.volcano.sh/group-min-member"
+NUMA_POLICY = "volcano.sh/numa-topology-policy"
 
 
 class NetworkTopology(Record, frozen=True):
@@ -139,6 +141,8 @@ class NumaResource(Record, frozen=True):
 
 class CpuDetail(Record, frozen=True):
     numa: int = 0
+    socket: int = 0
+    core: int = 0
 
 
 class NumatopologySpec(Record, frozen=True):

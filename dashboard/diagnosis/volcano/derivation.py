@@ -20,7 +20,7 @@ def explain_limit(tree: QueueTree, queue: str, resource: str) -> str:
     pool = f"its parent {parent} may have" if parent else "the nodes hold"
     pool += f" {human(resource, limit.pool)}"
     if reserved := limit.guaranteed - limit.guarantee:
-        others = listed(guarantee_holders(tree, queue, resource))
+        others = listed(tree.guaranteed_peers(queue, resource))
         pool += f", less {number(resource, reserved)} guaranteed to {others}"
     return f"{cap}; {pool}; so its limit is {human(resource, limit.amount)}."
 
@@ -58,12 +58,6 @@ def explain_deserved(shares: Shares, queue: str, resource: str, more: int = 0) -
     )
     extra = ", and with what the others leave unused" if deserved > first else ", so"
     return f"{asks}; {part}{extra} it deserves {result}."
-
-
-def guarantee_holders(tree: QueueTree, queue: str, resource: str) -> list[str]:
-    """The other queues whose guarantees come out of the same pool, the largest first."""
-    held = {name: tree.limit(name, resource).guarantee for name in tree.peers(queue) if name != queue}
-    return sorted((name for name in held if held[name]), key=lambda name: -held[name])
 
 
 def _capability_clause(tree: QueueTree, queue: str, resource: str) -> str:

@@ -1,9 +1,83 @@
+"""Why Volcano has not started a job. Volcano's own message is nearly the same for every cause."""
+
 from collections.abc import Iterator
 
+from dashboard.diagnosis.gang.pods import pods_not_starting
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import Job
-from dashboard.diagnosis.verdict import Outcome, Unchecked
+from dashboard.diagnosis.ladder import Row, climb, unread
+from dashboard.diagnosis.numa.rejected import kubelet_rejected
+from dashboard.diagnosis.verdict import Cause, Outcome, Unchecked
+from dashboard.diagnosis.volcano import control_rows, member_rows, placing, quota_rows, room_rows
+from dashboard.diagnosis.volcano.case import Case
+from dashboard.model.core import Node, ResourceQuota
+from dashboard.model.pod import Pod
+from dashboard.model.volcano import VolcanoPodGroup
+from dashboard.model.words import human, listed
+from dashboard.quota.volcano.settings import PLUGINS
+
+_CAN_REFUSE = ("extender", "nodegroup", "tdm", "usage")
+"""Plugins that can turn a job or a node down, and are not modelled."""
 
 
 def ladder(index: Index, job: Job) -> Iterator[Outcome]:
-    yield Unchecked("this scheduler's checks are not written yet")
+    case = Case(index, job)
+    yield from kubelet_rejected(index, job)
+    if case.minimum_is_bound:
+        yield from pods_not_starting(index, job)
+        return
+    rows: tuple[Row[Case], ...] = (
+        control_rows.queue_missing,
+        control_rows.controller_absent,
+        member_rows.pod_group_missing,
+        control_rows.scheduler_absent,
+        control_rows.action_missing,
+        control_rows.queue_closed,
+        control_rows.queue_not_leaf,
+        control_rows.queue_tree_broken,
+        member_rows.resource_quota,
+        member_rows.members_missing,
+        member_rows.task_members_missing,
+        member_rows.scheduling_gated,
+        quota_rows.min_resources_overstated,
+        quota_rows.exceeds_capability,
+        quota_rows.capability_in_use,
+        room_rows.room_on_nodes,
+        placing.numa_zones,
+        placing.network_topology,
+        quota_rows.reserved_by_guarantee,
+        quota_rows.held_by_inqueue,
+        quota_rows.share_used_up,
+        control_rows.version_skew,
+        _unread,
+        _not_modelled,
+    )
+    explained = False
+    for outcome in climb(rows, case):
+        explained = explained or isinstance(outcome, Cause)
+        yield outcome
+    for refusal in () if explained else case.refusals[:1]:
+        lacking = human(refusal.resource, refusal.short_by)
+        yield Unchecked(f"Volcano's {refusal.plugin} gate refuses it for lack of {lacking}, and no check says why")
+
+
+def _unread(case: Case) -> Iterator[Outcome]:
+    snapshot = case.index.snapshot
+    if case.path and (gap := unread(snapshot, "its Volcano queue's share", Node, Pod, VolcanoPodGroup)):
+        yield gap
+    gated = case.before_gates and "resourcequota" in case.settings.plugins
+    if gated and (gap := unread(snapshot, "the resourcequota plugin", ResourceQuota, namespace=case.job.namespace)):
+        yield gap
+
+
+def _not_modelled(case: Case) -> Iterator[Outcome]:
+    if plugins := [name for name in case.settings.plugins if name in _CAN_REFUSE or name not in PLUGINS]:
+        yield Unchecked(f"Volcano's settings name the plugin {listed(plugins)}, which is not modelled")
+    if case.pod_group and case.pod_group.spec.sub_group_policy:
+        yield Unchecked("its PodGroup has a subGroupPolicy, which is not modelled")
+    if case.names_other_scheduler:
+        yield Unchecked(
+            "its pods are in a Volcano PodGroup but name the default scheduler, so Volcano may not place them"
+        )
+    if any("pods" in case.tree.queues[name].spec.capability for name in case.path):
+        yield Unchecked("its queue's capability limits the number of pods, which is not modelled")

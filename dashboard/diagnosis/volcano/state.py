@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
+from dashboard.diagnosis.gang.nodes import node_usage
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import Job
 from dashboard.model.core import PriorityClass
@@ -12,7 +13,7 @@ from dashboard.model.volcano import VolcanoPodGroup
 from dashboard.placement.requests import pod_requests
 from dashboard.quota.volcano.settings import Settings, read_settings
 from dashboard.quota.volcano.shares import Shares
-from dashboard.quota.volcano.tree import counted_nodes, read_tree
+from dashboard.quota.volcano.tree import QueueTree, counted_nodes, read_tree
 from dashboard.quota.volcano.usage import GroupUsage, Usage, group_usage
 
 
@@ -22,12 +23,16 @@ def settings_of(index: Index) -> Settings:
 
 
 @per_index
+def tree_of(index: Index) -> QueueTree:
+    return read_tree(index.snapshot, settings_of(index))
+
+
+@per_index
 def shares_of(index: Index) -> Shares:
     """With `.usage` and `.tree`. Copy the usage before changing it."""
-    snapshot, settings = index.snapshot, settings_of(index)
-    nodes = {node.name for node in counted_nodes(snapshot, settings)}
-    on_nodes = total(pod_requests(pod) for pod in snapshot.all(Pod) if pod.spec.node_name in nodes and not pod.finished)
-    return Shares(Usage(read_tree(snapshot, settings), groups_of(index).values(), on_nodes))
+    nodes, usage = counted_nodes(index.snapshot, settings_of(index)), node_usage(index)
+    on_nodes = total(occupant.requests for node in nodes for occupant in usage.on(node.name))
+    return Shares(Usage(tree_of(index), groups_of(index).values(), on_nodes))
 
 
 @per_index
@@ -38,7 +43,9 @@ def groups_of(index: Index) -> Mapping[Job, GroupUsage]:
         if isinstance(job.group, VolcanoPodGroup):
             pods[id(job.group)] += job.pods
     return {
-        job: group_usage(job.group, pods.pop(id(job.group)), pod_requests, priority_of(index, job.group))
+        job: group_usage(
+            job.group, pods.pop(id(job.group)), pod_requests, priority_of(index, job.group.spec.priority_class_name)
+        )
         for job in index.jobs
         if isinstance(job.group, VolcanoPodGroup) and id(job.group) in pods
     }
@@ -59,8 +66,8 @@ def groups_by_queue(index: Index) -> Mapping[str, Sequence[Job]]:
     return dict(jobs)
 
 
-def priority_of(index: Index, group: VolcanoPodGroup) -> int:
-    named = index.snapshot.get(PriorityClass, group.spec.priority_class_name)
+def priority_of(index: Index, class_name: str) -> int:
+    named = index.snapshot.get(PriorityClass, class_name)
     return named.value if named else _default_priority(index)
 
 

@@ -83,7 +83,9 @@ def allocate_refusals(shares: Shares, queue: str, need: Amounts, uncreated: Amou
     """
     tree, settings = shares.tree, shares.tree.settings
     plugin = settings.plugins.get(settings.share_plugin)
-    if plugin is None or plugin.enabled_allocatable is False:
+    if plugin is None or (
+        plugin.enabled_allocatable is False and not _is_overused(shares, plugin, queue, uncreated or {})
+    ):
         return []
     tests = []
     for name in tree.path(queue):
@@ -102,6 +104,15 @@ def overcommit_factor(plugin: Plugin) -> Fraction:
     return (
         Fraction(str(written)) if type(written) in (int, float) and 1 <= float(str(written)) < 1e9 else Fraction(6, 5)
     )
+
+
+def _is_overused(shares: Shares, plugin: Plugin, queue: str, uncreated: Amounts) -> bool:
+    """Proportion skips a queue that has its share of every resource, even where it does not check each pod."""
+    if plugin.name != "proportion" or plugin.enabled_overused is False or shares.tree.total is None:
+        return False
+    sums = shares.usage[queue]
+    deserved = {r: shares.deserved(queue, r, uncreated.get(r, 0)) or 0 for r in (*sums.request, *uncreated)}
+    return all(sums.allocated.get(resource, 0) >= share for resource, share in deserved.items())
 
 
 def _overcommit(usage: Usage, gate: Plugin, asked: Amounts) -> Iterator[Refusal]:

@@ -35,11 +35,7 @@ class Limit:
 
     @property
     def lowered_by_guarantees(self) -> bool:
-        return self.pool is not None and self.amount == self.unreserved != self.capability and self._lost > 0
-
-    @property
-    def _lost(self) -> int:
-        return (self.pool or 0) - (self.unreserved or 0)
+        return self.amount != self.capability and (self.unreserved or 0) < (self.pool or 0)
 
 
 class QueueTree:
@@ -58,9 +54,11 @@ class QueueTree:
         for name in self.queues:
             peers[self.parents.get(name, "")].append(name)
         self._peers: Mapping[str, Sequence[str]] = dict(peers)
+        self._guarantees = {name: amounts(queue.spec.guarantee.resource) for name, queue in self.queues.items()}
         self._guaranteed = {parent: total(map(self.guarantee, names)) for parent, names in peers.items()}
         self._paths = {name: self._climb(name) for name in self.queues}
         self._limits: dict[tuple[str, str], Limit] = {}
+        self._ranked: dict[tuple[str, str], Sequence[str]] = {}
         self.detached = tuple(name for name in self.parents if self._paths[name][-1] != ROOT)
         """Queues that a missing parent or a cycle cuts off from the root."""
 
@@ -71,15 +69,19 @@ class QueueTree:
     def children(self, name: str) -> Sequence[str]:
         return self._peers.get(name, ())
 
-    def peers(self, name: str) -> Sequence[str]:
-        """The queues that draw on the same pool, itself included."""
-        return self._peers[self.parents.get(name, "")]
+    def guaranteed_peers(self, name: str, resource: str) -> Sequence[str]:
+        """The other queues whose guarantees come out of the same pool, the largest first."""
+        parent = self.parents.get(name, "")
+        if (parent, resource) not in self._ranked:
+            held = {peer: amount for peer in self._peers[parent] if (amount := self.guarantee(peer).get(resource))}
+            self._ranked[parent, resource] = sorted(held, key=lambda peer: -held[peer])
+        return [peer for peer in self._ranked[parent, resource] if peer != name]
 
     def weight(self, name: str) -> int:
         return max(self.queues[name].spec.weight or 1, 1)
 
     def guarantee(self, name: str) -> Amounts:
-        return amounts(self.queues[name].spec.guarantee.resource)
+        return self._guarantees[name]
 
     def is_shut(self, name: str) -> bool:
         """Before 1.12 only the webhook looks at a queue's state."""

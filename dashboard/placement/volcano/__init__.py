@@ -1,0 +1,1 @@
+"""The node filters that only Volcano has."""
