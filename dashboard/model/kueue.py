@@ -210,6 +210,11 @@ class Topology(KueueObject, frozen=True):
 
     spec: TopologySpec = TopologySpec()
 
+    @property
+    def levels(self) -> tuple[str, ...]:
+        """Node label keys, from the widest domain to the narrowest."""
+        return tuple(level.node_label for level in self.spec.levels)
+
 
 class WorkloadPriorityClass(KueueObject, frozen=True):
     KIND, PLURAL = "WorkloadPriorityClass", "workloadpriorityclasses"
@@ -223,6 +228,15 @@ class TopologyRequest(Record, frozen=True):
     unconstrained: bool = False
     pod_set_group_name: str = ""
     pod_set_slice_required_topology: str = ""
+
+    @property
+    def level(self) -> str:
+        return self.required or self.preferred
+
+    @property
+    def explicit(self) -> bool:
+        """Kueue also writes a request that holds only the names of index labels."""
+        return bool(self.level or self.unconstrained or self.pod_set_slice_required_topology)
 
 
 class PodSet(Record, frozen=True):
@@ -241,11 +255,61 @@ class WorkloadSpec(Record, frozen=True):
     preemption_gates: tuple[Named, ...] = ()
 
 
+class TopologyDomain(Record, frozen=True):
+    values: tuple[str, ...] = ()
+    count: int = 0
+
+
+class IndividualValues(Record, frozen=True):
+    prefix: str = ""
+    suffix: str = ""
+    roots: tuple[str, ...] = ()
+
+
+class LevelValues(Record, frozen=True):
+    universal: str = ""
+    individual: IndividualValues = IndividualValues()
+
+    def at(self, place: int) -> str:
+        each = self.individual
+        return f"{each.prefix}{each.roots[place]}{each.suffix}" if place < len(each.roots) else self.universal
+
+
+class PodCounts(Record, frozen=True):
+    universal: int = 0
+    individual: tuple[int, ...] = ()
+
+
+class TopologySlice(Record, frozen=True):
+    values_per_level: tuple[LevelValues, ...] = ()
+    pod_counts: PodCounts = PodCounts()
+
+    @property
+    def domains(self) -> tuple[TopologyDomain, ...]:
+        size = max((len(level.individual.roots) for level in self.values_per_level), default=0) or 1
+        counts = self.pod_counts.individual or (self.pod_counts.universal,) * size
+        return tuple(
+            TopologyDomain(tuple(level.at(place) for level in self.values_per_level), count)
+            for place, count in enumerate(counts)
+        )
+
+
+class TopologyAssignment(Record, frozen=True):
+    levels: tuple[str, ...] = ()
+    domains: tuple[TopologyDomain, ...] = ()
+    slices: tuple[TopologySlice, ...] = ()
+
+    @property
+    def all_domains(self) -> tuple[TopologyDomain, ...]:
+        return (*self.domains, *(domain for part in self.slices for domain in part.domains))
+
+
 class PodSetAssignment(Record, frozen=True):
     name: str = "main"
     count: int | None = None
     flavors: dict[str, str] = {}
     resource_usage: Quantities = {}
+    topology_assignment: TopologyAssignment | None = None
 
 
 class Admission(Record, frozen=True):

@@ -1,8 +1,20 @@
+"""Problems in Kueue's configuration. None needs a pending job."""
+
 from collections.abc import Iterator
 
 from dashboard.diagnosis.index import Index
+from dashboard.diagnosis.kueue.capacity import capacity_findings
+from dashboard.diagnosis.kueue.job_findings import job_findings
+from dashboard.diagnosis.kueue.quotas import uses_kueue
+from dashboard.diagnosis.kueue.spec_findings import dangling_references, webhook_refusals
+from dashboard.diagnosis.kueue.tree_findings import tree_findings
+from dashboard.diagnosis.ladder import unread
 from dashboard.diagnosis.verdict import Finding, Unchecked
+from dashboard.model.kueue import ClusterQueue
 
 
 def findings(index: Index) -> Iterator[Finding | Unchecked]:
-    yield Unchecked("these findings are not written yet")
+    if uses_kueue(index) and (unchecked := unread(index.snapshot, "checking Kueue's queues", ClusterQueue)):
+        yield unchecked
+    for family in (webhook_refusals, dangling_references, tree_findings, capacity_findings, job_findings):
+        yield from family(index)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from dashboard.quota.kueue.tree import Member, Pair
-from dashboard.quota.kueue.usage import Usage
+from dashboard.quota.kueue.usage import Charge, Usage
 
 _IDLE = Usage()
 
@@ -41,6 +41,14 @@ def available(usage: Usage, member: Member, pair: Pair) -> int:
 def ceiling(member: Member, pair: Pair) -> int:
     """Kueue's `potentialAvailable`, which is what is available while nothing runs. As if it were active."""
     return _descend(_IDLE, member, pair, True, True)[0]
+
+
+def fits(usage: Usage, queue: Member, charge: Charge, borrowing: bool = True) -> bool:
+    """With `borrowing=False` it must also stay within the queue's nominal quota."""
+    return all(
+        amount <= available(usage, queue, pair) and (borrowing or usage.over(queue, pair) + amount <= 0)
+        for pair, amount in charge.items()
+    )
 
 
 def binding_limit(usage: Usage, member: Member, pair: Pair) -> Limit:

@@ -1,0 +1,115 @@
+"""Preemption under fair sharing: the highest share gives way first. Mirrors Kueue v0.19.2 `fairPreemptions`."""
+
+import heapq
+import math
+from collections.abc import Iterator, Sequence
+
+from dashboard.quota.kueue.applicant import Applicant
+from dashboard.quota.kueue.headroom import fits
+from dashboard.quota.kueue.settings import FINAL_SHARE, Settings
+from dashboard.quota.kueue.shares import precise_share
+from dashboard.quota.kueue.tree import Member, Pair
+from dashboard.quota.kueue.usage import Charge, Holding, Usage
+from dashboard.quota.kueue.victims import allowed, borrows, branch, holders_in, victim_order
+
+_Rank = tuple[float, float, bool, tuple[object, ...], str, Member]
+
+
+def fair_victims(
+    settings: Settings, usage: Usage, applicant: Applicant, charge: Charge, short: frozenset[Pair], own: list[Holding]
+) -> list[Holding]:
+    """Empty if they would not make room."""
+    search = _Search(settings, usage, applicant, charge, short, own)
+    first, *others = settings.fair_strategies
+    found = search.run(first == FINAL_SHARE, once=False) or (bool(others) and search.run(False, once=True))
+    return search.taken if found else []
+
+
+class _Search:
+    def __init__(
+        self,
+        settings: Settings,
+        usage: Usage,
+        applicant: Applicant,
+        charge: Charge,
+        short: frozenset[Pair],
+        own: list[Holding],
+    ) -> None:
+        self.settings, self.before, self.applicant = settings, usage, applicant
+        self.queue, self.charge, self.short = applicant.queue, charge, short
+        self.usage = usage.copy()
+        self.usage.add(self.queue, charge)
+        self.entitled = settings.gates["FairSharingPreemptWithinNominal"] and not borrows(self.usage, self.queue, short)
+        self.left = {self.queue: list(own)}
+        self.taken: list[Holding] = []
+
+    def run(self, by_final_share: bool, once: bool) -> bool:
+        """The second strategy takes at most one victim from each queue."""
+        for _ in self._evictions(self.queue.root, by_final_share, once):
+            self.usage.add(self.queue, self.charge, -1)
+            enough = fits(self.usage, self.queue, self.charge)
+            self.usage.add(self.queue, self.charge)
+            if enough:
+                return True
+        return False
+
+    def _evictions(self, member: Member, by_final_share: bool, once: bool) -> Iterator[Holding]:
+        """Evicts one more below `member` at each step, always under the child with the highest share."""
+        if member.queue:
+            yield from self._evictions_in(member, by_final_share, once)
+            return
+        changed = {step for queue in (self.queue, *(h.queue for h in self.taken)) for step in queue.path}
+        heap = [rank for rank in self._ranked_children(member) if rank[-1] not in changed]
+        for child in changed:
+            if child.parent is member:
+                heapq.heappush(heap, self._rank(self.usage, child))
+        ours = next((step for step in self.queue.path if step.parent is member), None)
+        started: dict[Member, Iterator[Holding]] = {}
+        while heap:
+            child = heapq.heappop(heap)[-1]
+            if child is not ours:
+                if self.queue.reclaim_policy == "Never" or not borrows(self.usage, child, child.subtree):
+                    continue
+                if ours and not self.entitled and precise_share(self.usage, ours) > precise_share(self.usage, child):
+                    return  # no strategy passes against a lower share, and the rest are lower still
+            steps = started.setdefault(child, self._evictions(child, by_final_share, once))
+            if victim := next(steps, None):
+                yield victim
+                heapq.heappush(heap, self._rank(self.usage, child))
+
+    def _evictions_in(self, queue: Member, by_final_share: bool, once: bool) -> Iterator[Holding]:
+        if queue not in self.left:
+            eligible = not queue.inactive and borrows(self.before, queue, self.short)
+            holders = holders_in(self.before, queue, self.short) if eligible else ()
+            self.left[queue] = list(allowed(self.settings, self.applicant, holders, math.inf))
+        for holding in self.left[queue][: 1 if once else None]:
+            if queue is self.queue or self.entitled or self._is_fair(holding, by_final_share):
+                self.left[queue].remove(holding)
+                self.usage.add(queue, holding.charge, -1)
+                self.taken.append(holding)
+                yield holding
+
+    def _is_fair(self, holding: Holding, by_final_share: bool) -> bool:
+        """Compares the two children of the common ancestor."""
+        ours = precise_share(self.usage, branch(self.queue, holding.queue)[-1])
+        theirs = branch(holding.queue, self.queue)[-1]
+        if not by_final_share:
+            return ours < precise_share(self.usage, theirs)
+        self.usage.add(holding.queue, holding.charge, -1)
+        final = precise_share(self.usage, theirs)
+        self.usage.add(holding.queue, holding.charge)
+        return ours <= final
+
+    def _ranked_children(self, cohort: Member) -> Sequence[_Rank]:
+        """Those that borrow, the highest share first. Shared by every search under the same usage."""
+        key, usage = (_Search, cohort, self.short), self.before
+        if key not in usage.memo:
+            usage.memo[key] = sorted(self._rank(usage, c) for c in cohort.children if borrows(usage, c, c.subtree))
+        ranked: Sequence[_Rank] = usage.memo[key]
+        return ranked
+
+    def _rank(self, usage: Usage, member: Member) -> _Rank:
+        share, ratio = precise_share(usage, member)
+        holders = self.left.get(member, holders_in(self.before, member, self.short))
+        first = (not holders[0].workload.evicted, member is self.queue, *victim_order(holders[0])) if holders else ()
+        return -share, -ratio, member.queue is not None, first, member.name, member

@@ -1,0 +1,169 @@
+"""Whom Kueue would evict to make room for a Workload."""
+
+import heapq
+import math
+from collections.abc import Iterable, Iterator
+
+from dashboard.quota.kueue.applicant import Applicant
+from dashboard.quota.kueue.fair_preemption import fair_victims
+from dashboard.quota.kueue.headroom import fits, idle_kept
+from dashboard.quota.kueue.settings import Settings
+from dashboard.quota.kueue.tree import Member, Pair
+from dashboard.quota.kueue.usage import Charge, Holding, Usage
+from dashboard.quota.kueue.victims import (
+    allowed,
+    borrowers_in,
+    borrows,
+    borrows_while_preempting,
+    branch,
+    forbidden_by,
+    own_victims,
+    priority_bound,
+)
+
+
+def find_victims(
+    settings: Settings, usage: Usage, applicant: Applicant, charge: Charge, short: frozenset[Pair]
+) -> tuple[Holding, ...]:
+    """Empty if even all that it may evict would not make room. `short` are the pairs that do not fit now."""
+    queue = applicant.queue
+    if queue.within_policy == queue.reclaim_policy == "Never":
+        return ()
+    own = own_victims(settings, usage, applicant, short)
+    after = usage.copy()
+    for holding in own:
+        after.add(queue, holding.charge, -1)
+    if _breaks_own_cap(after, queue, charge):
+        return ()
+    if settings.fair_sharing:
+        return _needed(usage, queue, charge, fair_victims(settings, usage, applicant, charge, short, own), True)
+    can_stay_within = all(after.over(queue, pair) + amount <= 0 for pair, amount in charge.items())
+    search = _Classical(settings, usage, applicant, charge, short, own)
+    for borrowing in search.attempts():
+        if (borrowing or can_stay_within) and (taken := search.run(borrowing)):
+            return _needed(usage, queue, charge, taken, borrowing)
+    return ()
+
+
+def lowest_fit(usage: Usage, queue: Member, charge: Charge) -> Member | None:
+    """The smallest subtree around the queue whose own quota holds the charge.
+
+    Mirrors Kueue v0.19.2 `QuantitiesFitInQuota` and `FindHeightOfLowestSubtreeThatFits`.
+    """
+    left = charge
+    for member in queue.path:
+        if all(usage.over(member, pair) + amount <= 0 for pair, amount in left.items()):
+            return member
+        left = {pair: max(0, amount - idle_kept(usage, member, pair)) for pair, amount in left.items()}
+    return None
+
+
+def may_try(settings: Settings, usage: Usage, queue: Member, pair: Pair, amount: int) -> bool:
+    """Whether Kueue looks for victims at all: mirrors v0.19.2 `fitsResourceQuota`."""
+    if amount <= queue.limits(pair).nominal or borrows_while_preempting(queue):
+        return True
+    if settings.fair_sharing and queue.reclaim_policy != "Never":
+        return True
+    home = lowest_fit(usage, queue, {pair: amount}) if settings.since(12) else None
+    return home is not None and home.parent is not None
+
+
+def protection(
+    settings: Settings, usage: Usage, applicant: Applicant, holding: Holding, pair: Pair, amount: int
+) -> str:
+    """Why a Workload that found no victims cannot take this one's quota, as a clause."""
+    queue = applicant.queue
+    if rule := forbidden_by(settings, usage, applicant, holding, pair):
+        return rule
+    if not may_try(settings, usage, queue, pair, amount):
+        return "this job is larger than its queue's nominal quota, and borrowWithinCohort is Never"
+    if holding.queue is not queue and usage.over(queue, pair) + amount > 0:
+        if settings.fair_sharing:
+            return f"under fair sharing {holding.queue.name} does not borrow enough more than {queue.name} then would"
+        home, bound = _advantage(settings, usage, queue, {pair: amount}), priority_bound(applicant)
+        if home is None or home in holding.queue.path:
+            if bound is None:
+                return "this job would itself have to borrow, and borrowWithinCohort is Never"
+            if holding.workload.spec.priority > bound:
+                return f"this job would have to borrow, and borrowWithinCohort evicts only priorities up to {bound}"
+    return "evicting all that may be evicted would still not make room"
+
+
+class _Classical:
+    """Mirrors Kueue v0.19.2 `classicalPreemptions`."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        usage: Usage,
+        applicant: Applicant,
+        charge: Charge,
+        short: frozenset[Pair],
+        own: list[Holding],
+    ) -> None:
+        self.settings, self.usage, self.applicant = settings, usage, applicant
+        self.queue, self.charge, self.short, self.own = applicant.queue, charge, short, own
+        self.home = _advantage(settings, usage, self.queue, charge)
+
+    def attempts(self) -> tuple[bool, ...]:
+        """Whether it may end up borrowing, for each attempt in turn."""
+        if borrows_while_preempting(self.queue):
+            return True, False
+        if any(self.usage.over(self.queue, pair) >= 0 for pair in self.short):
+            return (True,)
+        return (True, False) if any(self._outside_home()) else (False, True)
+
+    def run(self, borrowing: bool) -> list[Holding]:
+        after, taken = self.usage.copy(), []
+        classes = self._outside_home(), self._inside_home(borrowing), self.own
+        # Each class is sorted with those already evicted first, and a merge keeps the order of equals.
+        for holding in heapq.merge(*classes, key=lambda holding: not holding.workload.evicted):
+            if all(borrows(after, member, self.short) for member in branch(holding.queue, self.queue)):
+                after.add(holding.queue, holding.charge, -1)
+                taken.append(holding)
+                if fits(after, self.queue, self.charge, borrowing):
+                    return taken
+        return []
+
+    def _outside_home(self) -> Iterator[Holding]:
+        """Borrowers outside a subtree whose own quota holds the job: these may be evicted even if it then borrows."""
+        if self.home and self.home.parent:
+            yield from (holding for holding in self._others(math.inf) if self.home not in holding.queue.path)
+
+    def _inside_home(self, borrowing: bool) -> Iterator[Holding]:
+        highest = priority_bound(self.applicant) if borrowing else math.inf
+        if highest is not None and self.home is not self.queue:
+            yield from (h for h in self._others(highest) if self.home is None or self.home in h.queue.path)
+
+    def _others(self, highest: float) -> Iterable[Holding]:
+        policy = self.queue.reclaim_policy
+        if policy == "Never" or self.queue.parent is None:
+            return ()
+        highest = highest if policy == "Any" else min(highest, self.applicant.priority)
+        ordered = borrowers_in(self.usage, self.queue.root, self.short)
+        return (h for h in allowed(self.settings, self.applicant, ordered, highest) if h.queue is not self.queue)
+
+
+def _advantage(settings: Settings, usage: Usage, queue: Member, charge: Charge) -> Member | None:
+    home = lowest_fit(usage, queue, charge)
+    return home if home is queue or settings.since(12) else None
+
+
+def _breaks_own_cap(usage: Usage, queue: Member, charge: Charge) -> bool:
+    """No eviction in another queue helps against the queue's own borrowingLimit."""
+    caps = {pair: queue.limits(pair).borrowing if queue.parent else 0 for pair in charge}
+    return any(cap is not None and usage.over(queue, pair) + charge[pair] > cap for pair, cap in caps.items())
+
+
+def _needed(usage: Usage, queue: Member, charge: Charge, taken: list[Holding], borrowing: bool) -> tuple[Holding, ...]:
+    """Mirrors Kueue v0.19.2 `fillBackWorkloads`: victims that turned out not to be needed are put back."""
+    after = usage.copy()
+    for holding in taken:
+        after.add(holding.queue, holding.charge, -1)
+    needed = taken[-1:]
+    for holding in reversed(taken[:-1]):
+        after.add(holding.queue, holding.charge)
+        if not fits(after, queue, charge, borrowing):
+            after.add(holding.queue, holding.charge, -1)
+            needed.append(holding)
+    return tuple(reversed(needed))
