@@ -1,6 +1,6 @@
 """Between Kubernetes' JSON and the records."""
 
-from functools import cache
+from functools import cache, lru_cache
 from types import UnionType
 from typing import Any, TypeVar, Union, get_args, get_origin
 
@@ -60,12 +60,14 @@ def _encode_quantity(quantity: Quantity) -> str | float:
     return quantity.written
 
 
+# A hit runs no Python at all. What cannot be hashed fails validation, and is then explained by the slow path.
+_cached_quantity = lru_cache(maxsize=65536, typed=True)(_decode_quantity)
 _ENCODER = msgspec.json.Encoder(enc_hook=_encode_quantity)
 
 
 @cache
 def _decoder(kind: type[T]) -> msgspec.json.Decoder[T]:
-    return msgspec.json.Decoder(kind, dec_hook=_decode_quantity)
+    return msgspec.json.Decoder(kind, dec_hook=_cached_quantity)
 
 
 def _convert(data: object, shape: type[R]) -> R:

@@ -35,7 +35,8 @@ def _timestamps(snapshot: Snapshot) -> Iterator[datetime | None]:
     for objects in snapshot.objects.values():
         for obj in objects.values():
             yield obj.created
-            yield from (condition.last_transition_time for condition in obj.conditions)
+            for condition in obj.conditions:
+                yield condition.last_transition_time
     for event in snapshot.all(Event):
         yield from (event.last_timestamp, event.event_time)
     yield from (lease.spec.renew_time for lease in snapshot.all(Lease))

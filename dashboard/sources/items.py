@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import msgspec
@@ -16,6 +17,7 @@ from dashboard.sources.unpacking import Bytes, File, out_of_memory
 _KIND_NAMES = {kind.KIND for kind in KINDS}
 _VERSION = re.compile(r"(?:[a-z0-9.-]+/)?v\d+(?:(?:alpha|beta)\d+)?")
 _HOLDS_OBJECTS = re.compile(rb"""(?m)\A\s*[{\[]|^[ \t-]*["']?(?:apiVersion|metadata)["']?:""")
+_OPENING = re.compile(rb'\{\s*"apiVersion": ?"[\w./-]+",\s*"kind": ?"\w+"')
 _FIRST_ITEM = re.compile(rb"[^\n]*\n(?:[ \t]*(?:#.*)?\n)*([ \t]*)-\s")
 _TEMPLATE = re.compile(r"\{\{-? *[.$a-z]")
 _CUT = re.compile(r"(?m)^[ \t-]*(?:\.\.\.|…|\[\.\.\.\])[ \t]*$")
@@ -132,9 +134,19 @@ def _from_json(head: _Head | list[Raw], raw: Raw, context: _Context) -> Iterator
         yield None
         context = _within(context, head.api_version, head.kind)
         for element in head.items or ():
-            yield from _from_raw(element, context)
+            if (opening := _OPENING.match(element)) and (named := _named_by(opening[0])):
+                yield Item(*named, element)
+            else:
+                yield from _from_raw(element, context)
     elif item := _item(head.api_version, head.kind, raw, context):
         yield item
+
+
+@lru_cache(maxsize=256)
+def _named_by(opening: bytes) -> tuple[str, str] | None:
+    """kubectl opens most objects with their apiVersion and kind, which saves a pass over each."""
+    _, api_version, _, kind = opening.decode().split('"')[1::2]
+    return (api_version, kind) if _VERSION.fullmatch(api_version) and not kind.endswith("List") else None
 
 
 def _from_data(data: object, context: _Context) -> Iterator[Found]:

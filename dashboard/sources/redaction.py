@@ -16,7 +16,7 @@ from dashboard.model.core import Node, SchedulerSettings
 from dashboard.model.fingerprint import ANNOTATION, ATTRIBUTE, counted_pods, fingerprint, reported_fingerprint
 from dashboard.model.meta import Object, Record, Requirement
 from dashboard.model.owners import KubeflowSpec
-from dashboard.model.pod import Container, Pod, Taint, Toleration
+from dashboard.model.pod import Container, Pod, PodAffinityTerm, Taint, Toleration, TopologySpreadConstraint
 from dashboard.model.snapshot import Snapshot, by_key
 from dashboard.model.yaml_text import YamlError, load_yaml
 from dashboard.sources.renaming import Renamer
@@ -31,6 +31,11 @@ _LABEL_FIELDS = {
     (Taint, "value"),
     (Toleration, "key"),
     (Toleration, "value"),
+    (PodAffinityTerm, "topology_key"),
+    (TopologySpreadConstraint, "topology_key"),
+    (kueue.TopologyLevel, "node_label"),
+    (kueue.TopologyRequest, "required"),
+    (kueue.TopologyRequest, "preferred"),
 }
 _KEPT_FIELDS = {
     (numa.Zone, "name"),
@@ -108,8 +113,8 @@ class _Redactor:
         if name in _KEPT_ANYWHERE or (shape, name) in _KEPT_FIELDS or (shape in _POD_SETS and value == "main"):
             return value
         if name in _MESSAGE_FIELDS:
-            return self._message(value)
-        if (shape, name) in _LABEL_FIELDS or name in ("topology_key", "node_label"):
+            return value if _CONSTANT.fullmatch(value) else self._message(value)
+        if (shape, name) in _LABEL_FIELDS:
             return self._rename(value) if isinstance(value, str) else tuple(map(self._rename, value))
         if name == "api_version":
             group, _, version = value.rpartition("/")

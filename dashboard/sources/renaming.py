@@ -7,7 +7,10 @@ from dashboard.sources.pseudonyms import pseudonyms
 from dashboard.sources.vocabulary import PROSE, is_public
 
 _TOKEN = re.compile(r"\w(?:[\w./-]*\w)?")
-_QUOTED_OR_TOKEN = re.compile(rf"""(?P<quoted>"[^"\s]+"|(?<!\w)'[^'\s]+')|{_TOKEN.pattern}""")
+# Where a message puts a name, even that of an object which is gone or of a kind that is not read.
+_SET_OFF = r""""[^"\s]+"|(?<!\w)'[^'\s]+'|[<\[](?!nil>)[\w ,./-]+[>\]]|\{[\w./-]+: [\w.-]*\}|(?<=\(s\): )[\w ,.-]+"""
+_INTRODUCED = r"(?:(?<=[rl]Queue )|(?<=in flavor ))(?!is |selector|doesn't)[a-z][\w./-]*"
+_IN_MESSAGE = re.compile(f"(?P<named>{_SET_OFF}|{_INTRODUCED})|{_TOKEN.pattern}")
 _QUOTA_PREFIX = re.compile(r"(?:requests|limits)\.(?=.)")
 _FIELD_PATH = re.compile(r"(?:spec|status|template)(?:\.[A-Za-z]+)+")
 _WORD = re.compile(r"[A-Za-z]+")
@@ -29,15 +32,15 @@ class Renamer:
         return _remembered(self._values, text, lambda: _TOKEN.sub(lambda found: self._token(found[0]), text))
 
     def message(self, text: str) -> str:
-        """Plain words stay, unless they are quoted or known as names. All else might name something."""
+        """Plain words stay, unless they are known as names or stand where one would. All else might name something."""
         if self._pseudonyms is None:
             return self._messages.setdefault(text, text)
-        return _remembered(self._messages, text, lambda: _QUOTED_OR_TOKEN.sub(self._in_message, text))
+        return _remembered(self._messages, text, lambda: _IN_MESSAGE.sub(self._in_message, text))
 
     def settle(self) -> None:
         tokens = set(self.tokens)
         for message in self._messages:
-            _QUOTED_OR_TOKEN.sub(self._in_message, message)
+            _IN_MESSAGE.sub(self._in_message, message)
         self.tokens = tokens
         kept = {token.partition("/")[0] for token in tokens if is_public(token) and not token[0].isdigit()}
         self._pseudonyms = pseudonyms(self._names, (kept - self._names) | {"default"})
@@ -45,7 +48,7 @@ class Renamer:
 
     def _in_message(self, found: re.Match[str]) -> str:
         text = found[0]
-        if found["quoted"]:
+        if found["named"]:
             return self.value(text)
         is_prose = text.lower() in PROSE or (_WORD.fullmatch(text) and text not in self._names)
         return text if is_prose or _FIELD_PATH.fullmatch(text) else self.value(text)

@@ -19,10 +19,14 @@ _VALUES = "true false none best-effort restricted single-numa-node hard soft lin
 
 NAMES = frozenset(" ".join((_NAMESPACES, _SCHEDULERS, _ROLES, _RESOURCES, _KEYS, _VALUES)).split())
 
-# In a message these are the scheduler's words, even where a label or an object happens to have one as its name.
-PROSE = frozenset(
-    ["a", "align", "all", "an", "and", "are", "at", "available", "be", "by", "can", "capacity", "check", "cluster", "container", "data", "exist", "flavor", "for", "gang", "group", "has", "in", "insufficient", "is", "it", "job", "max", "min", "namespace", "no", "node", "nodes", "not", "of", "on", "or", "overused", "pod", "priority", "queue", "quota", "ready", "request", "requests", "resource", "resources", "schedule", "set", "taint", "the", "to", "topology", "used", "workload", "affinity/selector", "anti-affinity", "back-off", "non-empty", "pre-filter", "re-queuing"]
-)
+_PROSE = """
+    a align all an and are at available be by can capacity check cluster container data exist flavor for gang group
+    has in insufficient is it job max min namespace no node nodes not of on or overused pod priority queue quota ready
+    request requests resource resources schedule set taint the to topology used workload
+    affinity/selector anti-affinity back-off non-empty pre-filter re-queuing
+"""
+PROSE = frozenset(_PROSE.split())
+"""In a message these are the scheduler's words, even where a label or an object happens to have one as its name."""
 
 SCHEDULER_IMAGE = re.compile(
     r"(?:.*/)?(?P<public>(?:kueue|kube-scheduler|vc-scheduler|vc-controller-manager|vc-webhook-manager)(?![^:@])"
