@@ -5,6 +5,11 @@ from urllib.parse import urlencode
 
 from dashboard.diagnosis.catalogue.entry import Entry
 from dashboard.diagnosis.job import Job
+from dashboard.model.groups import Group
+from dashboard.model.kinds import KINDS
+from dashboard.model.kueue import Workload
+from dashboard.model.owners import Owner
+from dashboard.model.pod import Pod
 from dashboard.ui.markup import Content, Html, tag
 
 _SHOWN_ON = {
@@ -14,7 +19,7 @@ _SHOWN_ON = {
     "Node": ("nodes", "node"),
     "NodeResourceTopology": ("nodes", "node"),
 }
-_JOB_KINDS = ("Workload", "PodGroup", "Job", "Pod")
+_JOB_KINDS = {kind.KIND for kind in KINDS if issubclass(kind, Owner | Group | Workload | Pod)}
 
 
 def url(page: str, /, **params: str | Sequence[str]) -> str:
@@ -30,6 +35,10 @@ def link(label: Content, page: str, /, **params: str | Sequence[str]) -> Html:
 
 def job_link(job: Job, label: Content = None) -> Html:
     return link(label or job.title, "job", ref=job.ref)
+
+
+def queue_link(queue: str) -> Content:
+    return link(queue, "quotas", queue=queue) if queue else "–"
 
 
 def object_link(ref: str) -> Content:

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from dashboard.diagnosis.catalogue.entry import Severity
+from dashboard.diagnosis.story import OUTLOOK_MEANS
 from dashboard.diagnosis.verdict import Outlook
 
 _VERMILION, _AMBER, _SKY, _GREEN, _GREY = "#DC4F1E", "#E69F00", "#3D9FDB", "#009E73", "#8A93A3"
@@ -22,9 +23,9 @@ class Meaning:
     """A Plotly `marker_pattern_shape`."""
 
 
-STUCK = Meaning("Stuck", _VERMILION, "✕", "It never starts unless something is changed.")
-WAITING = Meaning("Waiting", _SKY, "◔", "It can start when other work ends.")
-UNKNOWN = Meaning("Unknown", _GREY, "?", "What was read does not show whether it will start.")
+STUCK = Meaning("Stuck", _VERMILION, "✕", OUTLOOK_MEANS[Outlook.STUCK], "/")
+WAITING = Meaning("Waiting", _SKY, "◔", OUTLOOK_MEANS[Outlook.WAITING])
+UNKNOWN = Meaning("Unknown", _GREY, "?", OUTLOOK_MEANS[Outlook.UNKNOWN])
 GOOD = Meaning("Healthy", _GREEN, "✓")
 
 ERROR = Meaning("Error", _VERMILION, "✕", "Something does not work.")
@@ -36,6 +37,7 @@ OWN = Meaning("Own", USED.colour, "■", "Used from its own nominal quota.")
 BORROWED = Meaning("Borrowed", "#CC79A7", "▨", "Used above its nominal quota, from its cohort.", "/")
 LENT = Meaning("Lent", "#C9B458", "▧", "Its unused quota, which others in the cohort are using.", "\\")
 FREE = Meaning("Free", "rgba(138, 147, 163, 0.3)", "□", "Not in use.")
+IDLE = Meaning("Idle", FREE.colour, FREE.sign, "Requested by no pod, on a node that is in service.")
 
 OUTLOOKS: Mapping[Outlook, Meaning] = {Outlook.STUCK: STUCK, Outlook.UNKNOWN: UNKNOWN, Outlook.WAITING: WAITING}
 SEVERITIES: Mapping[Severity, Meaning] = {Severity.ERROR: ERROR, Severity.WARNING: WARNING, Severity.NOTICE: NOTICE}

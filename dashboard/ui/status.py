@@ -8,6 +8,7 @@ from dashboard.model import words
 from dashboard.model.kinds import KINDS
 from dashboard.model.snapshot import Origin, Snapshot, State
 from dashboard.service import Service, ServiceState
+from dashboard.ui.dumps import open_menu, save_menu
 from dashboard.ui.markup import Content, show, tag
 from dashboard.ui.meanings import ERROR, GOOD, NOTICE, UNKNOWN, WARNING
 from dashboard.ui.viewer import PAUSE_KEY, Viewer, viewer
@@ -27,6 +28,8 @@ def status_bar(service: Service) -> None:
         if me.shown is not None:
             with st.popover("What was read", type="tertiary", wrap=False):
                 _coverage(me.shown.snapshot)
+            save_menu(me.shown.snapshot)
+        open_menu(me)
 
 
 def _watch(service: Service) -> None:
@@ -39,7 +42,7 @@ def _watch(service: Service) -> None:
     me.drawing = False
     problems = state.problems if me.dump is None else ()
     show(
-        tag("div.row.small", _source(state, me), me.shown and _gaps(me.shown.snapshot)),
+        tag("div.row.small", _source(state, me), _gaps(me.shown.snapshot) if me.shown else None),
         [tag("div.small", badge(ERROR, "Problem"), " ", problem) for problem in problems[:2]],
         more(len(problems) - 2, "more problems"),
     )
@@ -57,7 +60,7 @@ def _source(state: ServiceState, me: Viewer) -> Content:
         taken = tag("span.muted", f"as of {timestamp(snapshot.now)}")
         return badge(NOTICE, "Your dump" if me.dump else "Saved files"), name, taken
     if state.stale or me.paused:
-        return badge(WARNING, "Paused" if me.paused else "Stale"), name, tag("b", "The data is ", old)
+        return badge(WARNING, "Paused" if me.paused else "Stale"), name, tag("span", "The data is ", tag("b", old))
     return badge(GOOD, "Live"), name, tag("span.muted", state.progress or "up to date")
 
 
@@ -66,8 +69,6 @@ def _gaps(snapshot: Snapshot) -> Content:
     for kind in KINDS:
         if (state := snapshot.coverage(kind).state) not in (State.READ, State.NOT_INSTALLED):
             by_state.setdefault(state, []).append(kind_name(kind))
-    if snapshot.source.origin is Origin.DEMO:
-        return None
     gaps = [(state.capitalize(), names) for state, names in by_state.items()]
     gaps += [("Unreadable", [bad.ref for bad in snapshot.malformed])] if snapshot.malformed else []
     return [tag("span", badge(WARNING, label), " ", words.listed(names)) for label, names in gaps]

@@ -41,7 +41,7 @@ def heading(title: Content, aside: Content = None, *, level: int = 2) -> Html:
 
 
 def card(*content: Content, meaning: Meaning | None = None) -> Html:
-    return tag("div.card.toned" if meaning else "div.card", content, style=meaning and tone(meaning))
+    return tag("div.card.toned" if meaning else "div.card", content, style=tone(meaning) if meaning else None)
 
 
 def banner(meaning: Meaning, title: Content, *detail: Content) -> Html:
@@ -77,6 +77,11 @@ def bar(parts: Iterable[tuple[Meaning, int | Fraction]], whole: int | Fraction) 
         if part > 0 and whole > 0
     ]
     return tag("div.bar", pieces, aria_hidden="true")
+
+
+def swatch(meaning: Meaning) -> Html:
+    """One entry of a legend."""
+    return tag("span.swatch", bar([(meaning, 1)], 1), meaning.label, title=meaning.explanation)
 
 
 def amount(resource: str, value: int | Fraction, *, bare: bool = False) -> Html:

@@ -83,8 +83,8 @@ def visit(page, url):
 
 
 def drawn(page):
-    page.locator("h1").first.wait_for()
+    page.locator('h1, [data-testid="stException"]').first.wait_for()
     page.locator('[data-test-script-state="notRunning"]').wait_for()
-    expect(page.get_by_test_id("stSkeleton")).to_have_count(0)
+    expect(page.get_by_test_id("stSkeleton")).to_have_count(0, timeout=PATIENCE_MS)
     expect(page.get_by_text("Page not found")).to_have_count(0)
     assert page.get_by_test_id("stException").all_inner_texts() == []

@@ -1,0 +1,111 @@
+"""Idle GPUs beside the demand that waits for them, by node pool. Where no node has a GPU, CPUs stand in."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from dashboard.diagnosis.diagnose import Verdict
+from dashboard.diagnosis.gang.members import needed_members
+from dashboard.diagnosis.gang.nodes import fleet, node_usage
+from dashboard.diagnosis.index import Index, per_index
+from dashboard.diagnosis.report import Report
+from dashboard.diagnosis.verdict import Outlook
+from dashboard.model.core import Node
+from dashboard.model.kueue import ResourceFlavor
+from dashboard.model.pod import Pod, PodSpec
+from dashboard.model.words import is_gpu
+from dashboard.placement.fleet import Nodes, outages
+
+ANY_POOL = "no single pool"
+_POOL_LABEL_ENDS = ("pool", "nodegroup", "/gpu.product", "/instance-type")
+
+
+@dataclass(frozen=True, slots=True)
+class PoolUse:
+    pool: str
+    allocatable: int
+    idle: int
+    """Requested by no pod, on nodes that are Ready and not cordoned."""
+    wanted: Mapping[Outlook, int]
+
+    @property
+    def all_wanted(self) -> int:
+        return sum(self.wanted.values())
+
+
+@dataclass(frozen=True, slots=True)
+class IdleCapacity:
+    resource: str
+    pools: tuple[PoolUse, ...]
+    """The most wanted first. Demand that is not tied to one pool is under ANY_POOL."""
+    allocatable: int
+    idle: int
+    wanted: int
+
+
+def idle_capacity(report: Report) -> IdleCapacity | None:
+    """None without every Node and Pod: what was not read may hold what looks idle."""
+    snapshot = report.snapshot
+    if not (snapshot.all(Node) and snapshot.complete(Node) and snapshot.complete(Pod)):
+        return None
+    return _idle_capacity(report.index, report)
+
+
+@per_index
+def _idle_capacity(index: Index, report: Report) -> IdleCapacity:
+    nodes = fleet(index)
+    gpus = {resource for node in nodes.nodes.values() for resource in node.status.allocatable if is_gpu(resource)}
+    resource = max(sorted(gpus), key=lambda gpu: sum(nodes.allocatable(gpu).values()), default="cpu")
+    pools = _pools(index, resource)
+    wanted: dict[str, Counter[Outlook]] = defaultdict(Counter)
+    for verdict in report.verdicts:
+        for members in needed_members(index, verdict.job):
+            if amount := members.requests.get(resource, 0) * members.count:
+                wanted[_pool_for(index, resource, verdict, members.spec)][verdict.outlook] += amount
+    free = node_usage(index).free(resource)
+    rows = [
+        PoolUse(
+            pool,
+            sum(nodes.allocatable(resource)[name] for name in pools.get(pool, ())),
+            sum(free[name] for name in pools.get(pool, ()) if not outages(nodes.nodes[name])),
+            wanted[pool],
+        )
+        for pool in dict.fromkeys([*pools, *wanted])
+    ]
+    rows.sort(key=lambda row: (-row.all_wanted, -row.idle, row.pool))
+    totals = sum(row.allocatable for row in rows), sum(row.idle for row in rows)
+    return IdleCapacity(resource, tuple(rows), *totals, sum(each.total() for each in wanted.values()))
+
+
+@per_index
+def _pools(index: Index, resource: str) -> Mapping[str, Nodes]:
+    """A node belongs to the most specific flavor that selects it, else to what its pool or hardware label says."""
+    nodes = fleet(index)
+    left = nodes.offering(resource, 1)
+    named: list[tuple[str, Nodes]] = [
+        (flavor.name, nodes.selected(PodSpec(node_selector=flavor.spec.node_labels)))
+        for flavor in sorted(index.snapshot.all(ResourceFlavor), key=lambda flavor: -len(flavor.spec.node_labels))
+        if flavor.spec.node_labels
+    ]
+    keys = sorted({key for name in left for key in nodes.nodes[name].labels})
+    named += [
+        pool for end in _POOL_LABEL_ENDS for key in keys if key.endswith(end) for pool in nodes.domains(key).items()
+    ]
+    pools: dict[str, Nodes] = {}
+    for name, members in named:
+        if (own := members & left) and name not in pools:
+            pools[name], left = own, left - own
+    return pools | ({"other nodes" if pools else "all nodes": left} if left else {})
+
+
+def _pool_for(index: Index, resource: str, verdict: Verdict, spec: PodSpec) -> str:
+    reachable = _pools_within(index, resource, fleet(index).selected(spec))
+    if len(reachable) == 1:
+        return reachable[0]
+    flavor = verdict.cause.facts.get("flavor", "")
+    return flavor if flavor in reachable else ANY_POOL
+
+
+@per_index
+def _pools_within(index: Index, resource: str, selected: Nodes) -> list[str]:
+    return [pool for pool, members in _pools(index, resource).items() if not members.isdisjoint(selected)]

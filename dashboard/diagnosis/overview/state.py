@@ -1,0 +1,70 @@
+"""Is the cluster broken, or only busy?"""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from dashboard.diagnosis.catalogue import CAUSES
+from dashboard.diagnosis.catalogue.entry import Party
+from dashboard.diagnosis.diagnose import Verdict
+from dashboard.diagnosis.index import LONG_AGO
+from dashboard.diagnosis.progress import Progress
+from dashboard.diagnosis.report import Report
+from dashboard.diagnosis.verdict import Outlook
+from dashboard.model.words import listed, plural
+
+
+@dataclass(frozen=True, slots=True)
+class ClusterState:
+    outlook: Outlook | None
+    """The worst that any job has; None if none is pending and none can have been missed."""
+    headline: str
+    detail: str
+    counts: Mapping[Outlook, int]
+    running: int
+
+
+def cluster_state(report: Report) -> ClusterState:
+    counts = Counter(verdict.outlook for verdict in report.verdicts)
+    running = sum(progress is Progress.RUNNING for progress in report.index.progress.values())
+    stuck, unknown, waiting = (counts[outlook] for outlook in Outlook)
+    outlook: Outlook | None = Outlook.UNKNOWN
+    if stuck:
+        outlook, headline = Outlook.STUCK, f"Not just busy: {plural(stuck, 'job is', 'jobs are')} stuck"
+    elif unknown:
+        headline = f"Cannot tell whether {plural(unknown, 'pending job')} will start"
+    elif report.unseen:
+        headline = f"No {'stuck' if waiting else 'pending'} job was seen, but not every job could be read"
+    elif waiting:
+        outlook, headline = Outlook.WAITING, f"Busy, not broken: {plural(waiting, 'job is', 'jobs are')} waiting"
+    else:
+        outlook, headline = None, "No job is pending"
+    sentences = [
+        _who_must_act([verdict for verdict in report.verdicts if verdict.outlook is Outlook.STUCK]),
+        f"{plural(waiting, 'other job' if stuck or unknown else 'job')} can start when running work ends."
+        * bool(waiting),
+        f"For {unknown:,} the outlook is unknown." * bool(stuck and unknown),
+    ]
+    return ClusterState(outlook, headline, " ".join(filter(None, sentences)), counts, running)
+
+
+def longest_waiting(verdicts: Sequence[Verdict]) -> Verdict | None:
+    """Manifests that were never applied have no age."""
+    return min((verdict for verdict in verdicts if verdict.since), key=lambda v: v.since or LONG_AGO, default=None)
+
+
+def who_acts(verdict: Verdict) -> Party | None:
+    """None for a hold that someone chose."""
+    entry = CAUSES[verdict.cause.code]
+    return None if entry.deliberate else entry.party
+
+
+def _who_must_act(stuck: Sequence[Verdict]) -> str:
+    parties = Counter(map(who_acts, stuck))
+    phrases = {
+        Party.PLATFORM: ("needs the platform team", "need the platform team"),
+        Party.TENANT: ("needs its submitter", "need their submitters"),
+        None: ("is held on purpose", "are held on purpose"),
+    }
+    parts = [plural(parties[party], *phrase) for party, phrase in phrases.items() if parties[party]]
+    return f"{listed(parts)}." if parts else ""

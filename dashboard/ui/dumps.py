@@ -1,0 +1,55 @@
+"""Saving the shown Snapshot, and opening a dump for one viewer alone."""
+
+from functools import partial
+
+import streamlit as st
+
+from dashboard.diagnosis.report import analyse
+from dashboard.model.snapshot import Snapshot
+from dashboard.sources.advice import DUMP_COMMAND
+from dashboard.sources.errors import SourceError
+from dashboard.sources.files import read_bytes
+from dashboard.sources.redaction import redact
+from dashboard.sources.saved import snapshot_bytes
+from dashboard.ui.markup import show, tag
+from dashboard.ui.meanings import ERROR
+from dashboard.ui.viewer import Viewer
+from dashboard.ui.widgets import badge, card
+
+
+def save_menu(snapshot: Snapshot) -> None:
+    with st.popover("Save snapshot", type="tertiary", wrap=False):
+        show(tag("p", "What is shown now, without environment values or arguments. It opens here or with --from."))
+        download = partial(st.download_button, mime="application/gzip", icon=":material/download:", on_click="ignore")
+        stem = f"queuelens-{snapshot.now:%Y%m%d-%H%M%S}"
+        download("Download as it is", lambda: snapshot_bytes(snapshot), f"{stem}.json.gz")
+        download(
+            "Download with names replaced",
+            lambda: snapshot_bytes(redact(snapshot)),
+            f"{stem}-redacted.json.gz",
+            help="For a public bug report. It gives the same causes.",
+        )
+
+
+def open_menu(me: Viewer) -> None:
+    if me.dump is not None:
+        if st.button("Close the dump", wrap=False):
+            me.dump = me.shown = None
+            st.rerun()
+        return
+    with st.popover("Open a dump", type="tertiary", wrap=False), st.form("dump", border=False, width=520):
+        upload = st.file_uploader("A snapshot, kubectl output, manifests or a support bundle. Only you will see it.")
+        pasted = st.text_area("Or paste JSON or YAML")
+        if st.form_submit_button("Open", type="primary"):
+            _open(me, *((upload.getvalue(), upload.name) if upload else (pasted.encode(), "pasted text")))
+        st.caption("To make a dump:")
+        st.code(DUMP_COMMAND, language="bash")
+
+
+def _open(me: Viewer, data: bytes, name: str) -> None:
+    try:
+        me.dump = analyse(read_bytes(data, name))
+    except SourceError as error:
+        show(card(badge(ERROR), tag("div.quote", str(error)), meaning=ERROR))
+    else:
+        st.rerun()

@@ -1,0 +1,59 @@
+"""Opening a dump, and saving a snapshot."""
+
+import gzip
+import json
+
+import pytest
+from playwright.sync_api import expect
+
+from dashboard.diagnosis.report import analyse
+from dashboard.sources.files import read_files
+from tests.support.browser import visit
+from tests.support.build import pod
+from tests.support.recordings import dump_path
+
+
+def paste(tab, text):
+    tab.get_by_label("Or paste JSON or YAML").fill(text)
+    tab.get_by_role("button", name="Open", exact=True).click()
+
+
+def test_an_upload_is_for_that_viewer_alone_and_lasts_until_closed(demo, tab):
+    visit(tab, demo)
+    tab.get_by_role("button", name="Open a dump").click()
+    tab.locator('input[type="file"]').set_input_files(dump_path("volcano/tutorial-queue-never-made"))
+    expect(tab.get_by_role("button", name="Remove cluster.json.gz")).to_be_visible()
+    tab.get_by_role("button", name="Open", exact=True).click()
+    expect(tab.get_by_text("1 job is stuck")).to_be_visible()
+    tab.get_by_role("link", name="1 stuck").click()
+    expect(tab.get_by_text("1 pending job")).to_be_visible()
+    expect(tab.get_by_text("Your dump")).to_be_visible()
+
+    other_viewer = tab.context.new_page()
+    visit(other_viewer, f"{demo}/jobs")
+    expect(other_viewer.get_by_text("18 pending jobs")).to_be_visible()
+
+    tab.get_by_role("button", name="Close the dump").click()
+    expect(tab.get_by_text("Demo data")).to_be_visible()
+
+
+def test_a_bad_paste_is_explained_and_kept_for_mending(demo, tab):
+    visit(tab, f"{demo}/jobs")
+    tab.get_by_role("button", name="Open a dump").click()
+    paste(tab, '{"kind": "Pod", ')
+    expect(tab.get_by_text("Cannot read pasted text")).to_be_visible()
+    expect(tab.get_by_label("Or paste JSON or YAML")).to_have_value('{"kind": "Pod", ')
+    paste(tab, json.dumps(pod("pasted", cpu=1)))
+    expect(tab.get_by_role("link", name="pasted", exact=True)).to_be_visible()
+
+
+@pytest.mark.parametrize("redacted", [False, True])
+def test_a_saved_snapshot_holds_the_same_jobs(demo, tab, tmp_path, redacted):
+    visit(tab, demo)
+    tab.get_by_role("button", name="Save snapshot").click()
+    with tab.expect_download() as download:
+        tab.get_by_role("button", name="Download with names replaced" if redacted else "Download as it is").click()
+    path = tmp_path / download.value.suggested_filename
+    download.value.save_as(path)
+    assert len(analyse(read_files([str(path)])).verdicts) == 18
+    assert (b"tokenize-corpus" in gzip.decompress(path.read_bytes())) is not redacted

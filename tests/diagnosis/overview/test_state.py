@@ -1,0 +1,33 @@
+from dashboard.diagnosis.overview.state import cluster_state, longest_waiting
+from dashboard.diagnosis.report import analyse
+from dashboard.diagnosis.verdict import Outlook
+from tests.support.build import condition, listing, node, paste, pod
+
+REFUSED = {"conditions": [condition("PodScheduled", "False", "Unschedulable")]}
+FULL = node("n", cpu=4), pod("runs", on="n", cpu=4)
+FITS_LATER = pod("later", cpu=2, status=REFUSED, meta={"age": 600})
+NEVER_FITS = pod("never", cpu=5, status=REFUSED, meta={"age": 300})
+
+
+def state(snapshot):
+    return cluster_state(analyse(snapshot))
+
+
+def test_a_full_cluster_is_only_busy():
+    busy = state(listing(*FULL, FITS_LATER))
+    assert (busy.outlook, busy.headline, busy.running) == (Outlook.WAITING, "Busy, not broken: 1 job is waiting", 1)
+
+
+def test_one_stuck_job_outranks_the_waiting():
+    mixed = state(listing(*FULL, FITS_LATER, NEVER_FITS))
+    assert (mixed.outlook, mixed.headline) == (Outlook.STUCK, "Not just busy: 1 job is stuck")
+    assert mixed.detail == "1 needs its submitter. 1 other job can start when running work ends."
+
+
+def test_all_is_well_only_if_every_job_was_seen():
+    assert state(listing(*FULL)).outlook is None
+    assert state(paste(node("n", cpu=4))).outlook is Outlook.UNKNOWN
+
+
+def test_the_longest_wait_need_not_be_the_stuck_job():
+    assert longest_waiting(analyse(listing(*FULL, FITS_LATER, NEVER_FITS)).verdicts).job.name == "later"

@@ -1,0 +1,46 @@
+import pytest
+
+from tests.support.build import listing, obj, pod_spec
+from tests.support.pages import links_of, run_page, text_of
+from tests.support.recordings import recorded_report
+
+KUEUE = "kueue.x-k8s.io/v1beta2"
+
+
+def test_one_stopped_queue_is_one_line_however_many_jobs_it_holds():
+    spec = {"queueName": "main", "podSets": [{"template": {"spec": pod_spec()}}]}
+    snapshot = listing(
+        obj(KUEUE, "ClusterQueue", "held", spec={"stopPolicy": "Hold", "namespaceSelector": {}}),
+        obj(KUEUE, "LocalQueue", "main", "team", spec={"clusterQueue": "held"}),
+        *(obj(KUEUE, "Workload", f"w{i}", "team", spec=spec) for i in range(200)),
+    )
+    app = run_page("overview", snapshot)
+    assert "200 are held on purpose" in text_of(app)
+    assert len({link for link in links_of(app) if link.startswith("./job?")}) == 4
+    assert "./jobs?cause=kueue/queue-stopped&root=ClusterQueue/held&outlook=stuck" in links_of(app)
+    assert "Jobs 200 pending jobs" in text_of(run_page("jobs", snapshot, root="ClusterQueue/held"))
+
+
+def test_a_dead_scheduler_is_the_headline():
+    assert "Broken: kueue is not scheduling" in text_of(run_page("overview", recorded_report("kueue/controller-down")))
+
+
+def test_a_preemption_names_who_caused_it():
+    assert "team-a/sweep-1 was preempted by team-a/" in text_of(
+        run_page("overview", recorded_report("kueue/awaiting-preemption"))
+    )
+
+
+@pytest.mark.parametrize(
+    ("case", "answer"),
+    [
+        ("quota/additive-0.11.4", "4 + 2 + 2 = 8"),
+        ("quota/node-count-quota-1024", "1,024"),
+        ("kueue/v08-mpi-launcher-without-selector", "launcher"),
+        ("numa/two-pods-on-zone-zero", "kubelet"),
+        ("volcano/tutorial-older-scheduler", "older"),
+        ("volcano/tutorial-queue-never-made", "does not exist"),
+    ],
+)
+def test_an_incidents_answer_is_on_the_first_page(case, answer):
+    assert answer in text_of(run_page("overview", recorded_report(case)))

@@ -1,0 +1,43 @@
+"""Every page opens, whatever it is given."""
+
+import pytest
+
+from dashboard.diagnosis.report import analyse
+from tests.support.build import batch_job, listing, paste
+from tests.support.hostile import hostile_objects
+from tests.support.pages import PAGES, html_of, run_page, text_of
+from tests.support.recordings import CASES, raw_objects, recorded_report
+
+
+def open_every_page(report):
+    for page in PAGES:
+        assert "<h1" in html_of(run_page(page, report)), page
+    one_per_cause = {verdict.cause.code: verdict.job for verdict in report.verdicts}
+    one_per_state = {progress: job for job, progress in report.index.progress.items() if job not in report.verdict_of}
+    for job in (*one_per_cause.values(), *one_per_state.values()):
+        assert text_of(run_page("job", report, ref=job.ref)).startswith(job.title[:5])
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_on_a_recording(case):
+    open_every_page(recorded_report(case))
+
+
+@pytest.mark.parametrize(
+    "snapshot",
+    [paste, listing, lambda: paste(batch_job("alone", cpu=1)), lambda: paste(*hostile_objects())],
+    ids=["an empty list", "an empty cluster", "one job", "hostile names"],
+)
+def test_on_next_to_nothing(snapshot):
+    open_every_page(analyse(snapshot()))
+
+
+def test_on_manifests_that_were_never_applied():
+    written = ("ClusterQueue", "LocalQueue", "Cohort", "ResourceFlavor", "Queue", "Job")
+    manifests = [
+        {key: value for key, value in o.items() if key != "status"}
+        | {"metadata": {key: o["metadata"][key] for key in ("name", "namespace", "labels") if key in o["metadata"]}}
+        for o in raw_objects("mixed/showcase")
+        if o["kind"] in written
+    ]
+    open_every_page(analyse(paste(*manifests)))

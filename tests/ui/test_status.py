@@ -1,0 +1,61 @@
+"""The shell, on a service whose state the test sets."""
+
+from dataclasses import replace
+from datetime import timedelta
+from types import SimpleNamespace
+
+from streamlit.testing.v1 import AppTest
+
+from dashboard.diagnosis.report import analyse
+from dashboard.model.core import Node
+from dashboard.model.pod import Pod
+from dashboard.model.snapshot import Coverage, Malformed, Origin, Source, State
+from dashboard.service import ServiceState
+from tests.support.build import listing, node, pod
+from tests.support.pages import text_of
+
+
+def live(*objects, **changes):
+    snapshot = replace(listing(node("n"), *objects), source=Source(Origin.CLUSTER, "prod"), **changes)
+    return ServiceState(analyse(snapshot), 1, True, timedelta(), False, (), "")
+
+
+def shell(state):
+    def script(service):
+        from dashboard.ui.shell import run_shell
+
+        run_shell(service)
+
+    service = SimpleNamespace(state=lambda: state)
+    app = AppTest.from_function(script, args=(service,), default_timeout=120).run()
+    assert not app.exception
+    return app, service
+
+
+def test_before_the_first_report_it_says_what_is_wrong():
+    app, _ = shell(ServiceState(None, 0, True, None, False, ("Cannot reach prod.",), "Reading pods"))
+    assert "Loading Reading pods ✕ Problem Cannot reach prod." in text_of(app)
+    assert "No data yet" in text_of(app)
+
+
+def test_stale_data_gives_its_age():
+    assert "Live prod" in text_of(shell(live())[0])
+    stale = replace(live(), stale=True, age=timedelta(hours=5))
+    assert "Stale prod The data is 5 h" in text_of(shell(stale)[0])
+
+
+def test_what_could_not_be_read_is_named():
+    state = live(kinds={Node: Coverage(State.FORBIDDEN)}, malformed=(Malformed(Pod, "team", "odd", "bad cpu"),))
+    shown = text_of(shell(state)[0])
+    assert "Forbidden Nodes" in shown
+    assert "Unreadable Pod/team/odd" in shown
+
+
+def test_a_pause_holds_the_report_until_it_ends():
+    app, service = shell(live(pod("first")))
+    app.toggle[0].set_value(True).run()
+    later = live(pod("second"))
+    service.state = lambda: later
+    assert "team/first" in text_of(app.run())
+    assert "Paused prod" in text_of(app)
+    assert "team/second" in text_of(app.toggle[0].set_value(False).run())
