@@ -19,6 +19,7 @@ from dashboard.model.pod import DEFAULT_SCHEDULER, Pod, PodSpec
 
 PLUGINS_LABEL = "scheduling.x-k8s.io/pod-group"
 SIGS_LABEL = "pod-group.scheduling.sigs.k8s.io"
+GROUP_LABELS: dict[type[CoschedulingGroup], str] = {PluginsPodGroup: PLUGINS_LABEL, SigsPodGroup: SIGS_LABEL}
 KOORDINATOR_NAME = "gang.scheduling.koordinator.sh/name"
 KOORDINATOR_MINIMUM = "gang.scheduling.koordinator.sh/min-available"
 KUBELET_REJECTIONS = ("TopologyAffinityError", "SMTAlignmentError", "UnexpectedAdmissionError")
@@ -51,6 +52,10 @@ def membership_of(meta: ObjectMeta, spec: PodSpec) -> Membership | None:
     if ref := spec.workload_ref:
         return Membership(NativeWorkload, ref.name, (ref.pod_group, ref.pod_group_replica_key))
     return None
+
+
+def counts_in(group: CoschedulingGroup, meta: ObjectMeta) -> bool:
+    return GROUP_LABELS[type(group)] in meta.labels or KOORDINATOR_NAME in meta.annotations
 
 
 def kueue_group_name(pod: Pod) -> str:
@@ -89,8 +94,7 @@ class Job:
         """The pods that its group counts: not those that carry the label of scheduler-plugins' other API group."""
         if not isinstance(self.group, CoschedulingGroup):
             return self.pods
-        label = PLUGINS_LABEL if isinstance(self.group, PluginsPodGroup) else SIGS_LABEL
-        return tuple(pod for pod in self.pods if label in pod.labels or KOORDINATOR_NAME in pod.annotations)
+        return tuple(pod for pod in self.pods if counts_in(self.group, pod.metadata))
 
     @property
     def objects(self) -> tuple[Object, ...]:

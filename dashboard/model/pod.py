@@ -20,6 +20,7 @@ class ContainerPort(Record, frozen=True, rename={"host_port": "hostPort", "host_
 class Container(Record, frozen=True):
     name: str = ""
     image: str = ""
+    image_pull_policy: str = ""
     resources: Resources = Resources()
     ports: tuple[ContainerPort, ...] = ()
     restart_policy: str = ""

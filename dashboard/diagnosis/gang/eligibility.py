@@ -136,7 +136,7 @@ def _resource_absent(fit: NodeFit, members: Members, step: Step) -> Outcome:
     if not offering:
         where = "no node offers any"
     elif offering.isdisjoint(step.before):
-        where = f"no node that matches its selector offers any ({plural(len(offering), 'other node')} {agree(len(offering), 'does', 'do')})"
+        where = f"only {plural(len(offering), 'node')} outside its selector {agree(len(offering), 'has', 'have')} any"
     else:
         where = "no node offers that along with the other resources it asks for"
     summary = sentence(

@@ -104,8 +104,8 @@ def pods_not_starting(index: Index, job: Job) -> Iterator[Outcome]:
         waited = duration(index.snapshot.now - max(filter(None, map(_bound_at, slow))))
         yield Cause(
             "gang/pods-not-starting",
-            f"Its pods have nodes, but {len(slow):,} of them {agree(len(slow), 'has', 'have')} not started after {waited}"
-            f"{f': {warning.reason}' if warning else ''}.",
+            f"Its pods have nodes, but {len(slow):,} of them {agree(len(slow), 'has', 'have')} not started "
+            f"after {waited}{f': {warning.reason}' if warning else ''}.",
             ({"reason": warning.reason} if warning else {}) | {"pods": str(len(slow))},
             notes=(f"{warning.involved_object.name}: {warning.message}",) if warning else (),
         )

@@ -90,7 +90,8 @@ def _cause(index: Index, job: Job, found: list[Overrun]) -> Cause:
     return Cause(
         "gang/resource-quota",
         f"{count:,} of its pods cannot be created: {agree(count, 'it needs', 'they need')} {human(key, worst.needed)}, "
-        f"but the ResourceQuota {quota.name} has {number(key, left)} of its {number(key, worst.hard)} left under {key}.",
+        f"but the ResourceQuota {quota.name} has {number(key, left)} "
+        f"of its {number(key, worst.hard)} left under {key}.",
         {"quota": quota.name} | quantities(key, hard=worst.hard, short_by=worst.short_by),
         largest_blockers(index, key, held, job),
         Outlook.WAITING if passes else Outlook.STUCK,

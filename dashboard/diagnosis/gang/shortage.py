@@ -185,7 +185,7 @@ def _room_to_come(fit: NodeFit, balance: _Balance) -> Iterator[str]:
     if leaving := [o for o in terminating_occupants(fit.index) if o.node in balance.nodes and o.holds(resource)]:
         held = human(resource, sum(occupant.holds(resource) for occupant in leaving))
         names = listed([f"{o.namespace}/{o.pod.name}" for o in leaving if o.pod])
-        yield f"{names} {agree(len(leaving), 'is being deleted and still holds', 'are being deleted and still hold')} {held}."
+        yield f"Pods that are being deleted still hold {held} there: {names}."
     if nominated := sorted({p.status.nominated_node_name for p in fit.job.pods if not p.bound} - {""}):
         yield f"The scheduler has nominated {listed(nominated)} for it, as it does when it preempts pods there."
 
