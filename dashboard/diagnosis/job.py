@@ -14,7 +14,7 @@ from dashboard.model.groups import (
     SigsPodGroup,
 )
 from dashboard.model.meta import Object, ObjectMeta, OwnerReference, make_ref
-from dashboard.model.owners import BatchJob, Owner, RayJob, Replicated, Role
+from dashboard.model.owners import BatchJob, LeaderWorkerSet, Owner, RayJob, Replicated, Role
 from dashboard.model.pod import DEFAULT_SCHEDULER, Pod, PodSpec
 
 PLUGINS_LABEL = "scheduling.x-k8s.io/pod-group"
@@ -22,6 +22,7 @@ SIGS_LABEL = "pod-group.scheduling.sigs.k8s.io"
 GROUP_LABELS: dict[type[CoschedulingGroup], str] = {PluginsPodGroup: PLUGINS_LABEL, SigsPodGroup: SIGS_LABEL}
 KOORDINATOR_NAME = "gang.scheduling.koordinator.sh/name"
 KOORDINATOR_MINIMUM = "gang.scheduling.koordinator.sh/min-available"
+GROUP_INDEX = "leaderworkerset.sigs.k8s.io/group-index"
 KUBELET_REJECTIONS = ("TopologyAffinityError", "SMTAlignmentError", "UnexpectedAdmissionError")
 
 
@@ -104,8 +105,8 @@ class Job:
     def refs(self) -> tuple[str, ...]:
         """The owner, its Workload and its PodGroup; with none of these, its first Pod by name."""
         refs = [owner.ref for owner in self.owners]
-        if self.absent_owner and not refs:
-            refs.append(make_ref(self.absent_owner.kind, self.namespace, self.absent_owner.name))
+        if self.absent_owner:
+            refs.insert(0, make_ref(self.absent_owner.kind, self.namespace, self.absent_owner.name))
         scheduled = [obj.ref for obj in (self.workload, self.group) if obj]
         if not scheduled and isinstance(self.owner, Replicated):
             # A Deployment is not a job, so the ReplicaSet and the pod say which of its pods are meant.
@@ -119,14 +120,20 @@ class Job:
 
     @property
     def name(self) -> str:
-        """What its submitter calls it."""
-        if len(self.owners) == 1:
-            return self.owners[0].name
-        if self.absent_owner:
-            return self.absent_owner.name
-        if named := self.workload or self.group or self.membership or self.owner:
-            return named.name
-        return kueue_group_name(self.pods[0]) or self.pods[0].name
+        """What its submitter calls it. Where one object stands for several gangs, the name tells them apart."""
+        if isinstance(self.owner, LeaderWorkerSet):
+            # As its leader pod is named.
+            if number := next((pod.labels[GROUP_INDEX] for pod in self.pods if GROUP_INDEX in pod.labels), None):
+                return f"{self.owner.name}-{number}"
+            return (self.workload or self.group or self.owner).name
+        sole_owner = self.owner if len(self.owners) == 1 else None
+        named = self.absent_owner or sole_owner or self.workload or self.group or self.membership or self.owner
+        if named is None:
+            return kueue_group_name(self.pods[0]) or self.pods[0].name
+        if isinstance(self.group, NativeWorkload) and self.membership:
+            part, replica = self.membership.part
+            return "-".join(filter(None, (named.name, part if self.group.spec.pod_groups[1:] else "", replica)))
+        return named.name
 
     @property
     def title(self) -> str:
@@ -139,10 +146,19 @@ class Job:
 
     @property
     def roles(self) -> tuple[Role, ...]:
-        """The pods that its owners want."""
-        return tuple(role for owner in self.owners for role in owner.roles) or tuple(
-            role for child in self.children for role in child.roles
-        )
+        """The pods that its owners want, but for those meant for another gang."""
+        if isinstance(self.owner, LeaderWorkerSet):
+            return ()  # its StatefulSets cut across its groups
+        roles = [role for owner in self.owners for role in owner.roles]
+        if not roles:
+            # A TrainJob's are in its JobSet, whose own Jobs repeat them.
+            parents = {child.uid for child in self.children if child.roles}
+            highest = (c for c in self.children if not (c.controller and c.controller.uid in parents))
+            roles = [role for child in highest for role in child.roles]
+        if self.workload or len(roles) < 2:
+            return tuple(roles)
+        ours = [r for r in roles if membership_of(r.template.metadata, r.template.spec) in (None, self.membership)]
+        return tuple(ours or roles)
 
     @property
     def suspended(self) -> bool:
@@ -191,7 +207,10 @@ class Job:
         for key in (kueue.POD_GROUP_TOTAL_COUNT, KOORDINATOR_MINIMUM):
             if metas and (declared := metas[0].annotations.get(key, "")).isdecimal():
                 return int(declared)
-        return sum(role.count for role in self.roles) if self.roles else len(self.pods)
+        if self.roles:
+            return sum(role.count for role in self.roles)
+        # An owner that is not at hand makes failed pods again, so that any number of them may be copies of one.
+        return sum(pod.status.phase != "Failed" or not pod.controller for pod in self.pods) or min(len(self.pods), 1)
 
     @property
     def pods_admitted(self) -> dict[str, int]:

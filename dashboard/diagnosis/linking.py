@@ -8,7 +8,7 @@ from dashboard.diagnosis.job import Job, Membership, kueue_group_name, membershi
 from dashboard.model.groups import CoschedulingGroup, Group, NativeWorkload, PluginsPodGroup, SigsPodGroup
 from dashboard.model.kinds import KINDS, kind_of
 from dashboard.model.kueue import Workload
-from dashboard.model.meta import Object, OwnerReference
+from dashboard.model.meta import Object, OwnerReference, make_ref
 from dashboard.model.owners import LeaderWorkerSet, Owner, Replicated
 from dashboard.model.pod import Pod
 from dashboard.model.snapshot import Snapshot
@@ -89,12 +89,19 @@ class _Linker:
             draft = self._draft(workload.ref, workload.namespace)
             draft.workload = workload
             for owner in workload.metadata.owner_references:
-                if owner.kind == "Pod" or owner == workload.controller or len(workload.metadata.owner_references) == 1:
-                    self._workload_of[owner.uid] = draft
-        for draft in self._drafts.values():
-            top = _first_owner(draft.workload) if draft.workload else None
-            if top and top.kind != "Pod" and not self._lineage(draft.namespace, top).owners:
-                draft.absent_owner = top
+                if owner.kind == "Pod":
+                    self._workload_of[owner.uid or make_ref(owner.kind, draft.namespace, owner.name)] = draft
+                elif owner == _first_owner(workload) or owner.kind == LeaderWorkerSet.KIND:
+                    self._link_owner(draft, owner)
+
+    def _link_owner(self, draft: _Draft, owner: OwnerReference) -> None:
+        lineage = self._lineage(draft.namespace, owner)
+        if not lineage.owners:
+            draft.absent_owner = owner
+        if owner.kind == LeaderWorkerSet.KIND:
+            draft.adopt(lineage)  # it has a Workload for each group, and its pods say which is theirs
+        else:
+            self._workload_of[lineage.uids[0]] = draft
 
     def _add_to_workload(self, owner: Owner) -> bool:
         lineage = self._own_lineage(owner)
@@ -110,7 +117,7 @@ class _Linker:
         if name := kueue_group_name(pod):
             draft: _Draft | None = self._draft(f"Workload/{pod.namespace}/{name}", pod.namespace)
         else:
-            draft = self._workload_of.get(pod.uid) or self._workload_in(lineage)
+            draft = self._workload_of.get(pod.uid or pod.ref) or self._workload_in(lineage)
         if draft:
             draft.pods.append(pod)
             if lineage.owners and isinstance(lineage.owners[-1], LeaderWorkerSet):

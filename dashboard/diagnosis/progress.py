@@ -61,7 +61,8 @@ def progress_of(snapshot: Snapshot, job: Job) -> Progress:
 def unreplaced_rejections(job: Job) -> list[Pod]:
     """Pods that the kubelet refused, unless enough others have started since."""
     rejected = [pod for pod in job.pods if was_rejected(pod)]
-    return rejected if rejected and sum(pod.started for pod in job.pods) < max(job.minimum, 1) else []
+    started = sum(pod.started for pod in job.pods) + job.forgotten_successes
+    return rejected if rejected and started < max(job.minimum, 1) else []
 
 
 def _has_ended(job: Job) -> bool:

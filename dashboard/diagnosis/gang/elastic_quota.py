@@ -100,8 +100,8 @@ class _Excess:
     def cause(self, fit: NodeFit, code: str, limit_name: str, why: str, root: str) -> Cause:
         resource = self.resource
         amounts = {limit_name: self.limit, "used": self.used, "needed": self.needed}
-        asks = f"{pods_need(fit.members)} {human(resource, self.needed)}"
-        over = f"No pod is let in while {human(resource, self.used)} are in use over the limit"
+        asks = f"{pods_need(fit)} {human(resource, self.needed)}"
+        over = f"No pod is let in while the use of {resource} is over the limit"
         assumed = "The scheduler's settings were not read, so the plugin CapacityScheduling is taken to be on."
         return Cause(
             code,

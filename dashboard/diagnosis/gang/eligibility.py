@@ -7,7 +7,7 @@ from difflib import get_close_matches
 
 from dashboard.diagnosis.gang.claims import claims_of
 from dashboard.diagnosis.gang.fit import NodeFit
-from dashboard.diagnosis.gang.wording import agree, autoscaler_notes, each_pod, quantities, sentence
+from dashboard.diagnosis.gang.wording import agree, all_nodes, autoscaler_notes, each_pod, quantities, sentence
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.ladder import unread
 from dashboard.diagnosis.said import pod_messages
@@ -185,7 +185,7 @@ def _request_notes(members: Members, resource: str) -> tuple[str, ...]:
 
 
 def _none_ready(fit: NodeFit, members: Members, step: Step) -> Cause:
-    return _out_of_service(fit.fleet, step.before, f"that could hold {each_pod(fit, members)}")
+    return _out_of_service(fit.fleet, step.before, "that it could use")
 
 
 @memoised
@@ -198,8 +198,8 @@ def _out_of_service(fleet: Fleet, nodes: Nodes, which: str) -> Cause:
     detail = "; ".join(
         f"{listed(names)} {agree(len(names), 'is', 'are')} {state}" for state, names in states.items() if names
     )
-    subject = agree(len(nodes), f"The only node {which} is", f"All {len(nodes):,} nodes {which} are")
-    return Cause("node/none-ready", f"{subject} out of service: {detail}.", facts)
+    summary = sentence(f"{all_nodes(len(nodes))} {which} {agree(len(nodes), 'is', 'are')} out of service: {detail}")
+    return Cause("node/none-ready", summary, facts)
 
 
 def _untolerated_taint(fit: NodeFit, members: Members, step: Step) -> Cause:
@@ -208,7 +208,7 @@ def _untolerated_taint(fit: NodeFit, members: Members, step: Step) -> Cause:
     if others:
         where = f"{count:,} of the {total:,} nodes that could hold it, and the rest have other such taints"
     else:
-        where = agree(total, "the only node that could hold it", f"all {total:,} nodes that could hold it")
+        where = f"{all_nodes(total)} that could hold it"
     return Cause(
         "node/untolerated-taint",
         sentence(f"{each_pod(fit, members)} lacks a toleration for the taint {taint}, which is on {where}"),

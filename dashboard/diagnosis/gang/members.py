@@ -10,14 +10,14 @@ from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import Job
 from dashboard.model.codec import to_json
 from dashboard.model.kueue import ResourceFlavor, Workload
-from dashboard.model.pod import Pod, PodTemplate
-from dashboard.model.volcano import VolcanoPodGroup
+from dashboard.model.pod import Pod, PodAffinityTerm, PodTemplate, TopologySpreadConstraint
+from dashboard.model.volcano import TASK_SPEC, VolcanoPodGroup
 from dashboard.placement.funnel import narrow
 from dashboard.placement.matching import with_flavor
 from dashboard.placement.requests import Members, pod_requests
 
 _ROLE_KEYS = (
-    "volcano.sh/task-spec",
+    TASK_SPEC,
     "kueue.x-k8s.io/podset",
     "kueue.x-k8s.io/role-hash",
     "jobset.sigs.k8s.io/replicatedjob-name",
@@ -85,7 +85,7 @@ def uncreated_members(index: Index, job: Job) -> list[Members]:
 @per_index
 def templates_of(index: Index, job: Job) -> tuple[Members, ...]:
     """Every pod that the job wants, as it would be created."""
-    if job.workload and (not job.roles or (job.workload.reserved and not job.pods)):
+    if job.workload and (job.absent_owner or not job.roles or (job.workload.reserved and not job.pods)):
         return tuple(_pod_sets(index, job, job.workload))
     return tuple(index.members_from(job.namespace, role.name, role.template, role.count) for role in job.roles)
 
@@ -180,7 +180,8 @@ def _label_keys_in_use(pod: Pod) -> Iterable[str]:
     terms = (*affinity.pod_affinity.required, *affinity.pod_anti_affinity.required)
     for term in terms:
         yield from term.mismatch_label_keys
-    for rule in (*terms, *pod.spec.topology_spread_constraints):
+    rules: list[PodAffinityTerm | TopologySpreadConstraint] = [*terms, *pod.spec.topology_spread_constraints]
+    for rule in rules:
         yield from rule.match_label_keys
         if selector := rule.label_selector:
             yield from selector.match_labels

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from dashboard.diagnosis.blockers import largest_blockers
 from dashboard.diagnosis.gang.fit import NodeFit, union
 from dashboard.diagnosis.gang.nodes import held_by_job, node_holders, stays, terminating_occupants
-from dashboard.diagnosis.gang.wording import agree, autoscaler_notes, pods_need, quantities, usable_nodes
+from dashboard.diagnosis.gang.wording import agree, autoscaler_notes, its_pods, pods_need, quantities, usable_nodes
 from dashboard.diagnosis.ladder import unread
 from dashboard.diagnosis.verdict import Cause, FunnelStep, Need, Outcome, Unchecked
 from dashboard.model.core import Node
@@ -84,7 +84,7 @@ def _insufficient_free(fit: NodeFit, balance: _Balance) -> Cause:
     resource, needed, free = balance.resource, balance.needed, balance.free
     gang = [demand.members for demand in balance.demands]
     if len(gang) == len(fit.demands):
-        subject = pods_need(gang)
+        subject = pods_need(fit)
     else:
         count = sum(members.count for members in gang)
         subject = f"{count:,} of its pods {agree(count, 'needs', 'need')}"
@@ -119,7 +119,7 @@ def _fragmented(fit: NodeFit, packing: Packing) -> Cause:
     else:
         reason = f"there is enough of each resource on {usable_nodes(len(fit.eligible))}, but not on the same nodes"
         facts = {}
-    cause = Cause("node/fragmented", f"{_how_many_fit(packing)}: {reason}.", facts | _counts(packing), notes=notes)
+    cause = Cause("node/fragmented", f"{_how_many_fit(fit, packing)}: {reason}.", facts | _counts(packing), notes=notes)
     return _with_holders(fit, cause, balance, passes)
 
 
@@ -152,7 +152,7 @@ def _spread_conflict(fit: NodeFit) -> Cause:
         blockers = node_holders(fit.index, eligible, _resources(fit.demands)[0], fit.job)
     return Cause(
         "node/spread-conflict",
-        f"{_how_many_fit(fit.packing)} because of {listed(names)}, "
+        f"{_how_many_fit(fit, fit.packing)} because of {listed(names)}, "
         f"although {usable_nodes(len(eligible))} {agree(len(eligible), 'has', 'have')} the resources.",
         _counts(fit.packing),
         blockers,
@@ -201,13 +201,13 @@ def _room_set_aside(fit: NodeFit, demand: Demand) -> Iterator[str]:
             )
 
 
-def _how_many_fit(packing: Packing) -> str:
+def _how_many_fit(fit: NodeFit, packing: Packing) -> str:
     if packing.needed == 1:
-        return "Its pod fits on no node"
+        return f"No node can take {its_pods(fit)}"
     if not packing.at_most:
-        return f"None of its {packing.needed:,} pods fits"
+        return f"None of {its_pods(fit)} fits"
     bound = "Only" if packing.sure else "At most"
-    return f"{bound} {packing.at_most:,} of its {packing.needed:,} pods {agree(packing.at_most, 'fits', 'fit')}"
+    return f"{bound} {packing.at_most:,} of {its_pods(fit)} {agree(packing.at_most, 'fits', 'fit')}"
 
 
 def _counts(packing: Packing) -> dict[str, str]:

@@ -1,7 +1,5 @@
 """Phrases that several of the gang's causes share."""
 
-from collections.abc import Sequence
-
 from dashboard.diagnosis.gang.fit import NodeFit
 from dashboard.model.quantity import format_quantity
 from dashboard.model.words import plural
@@ -25,10 +23,20 @@ def each_pod(fit: NodeFit, members: Members) -> str:
     return f"{agree(members.count, 'its', 'each')} {role}pod"
 
 
-def pods_need(gang: Sequence[Members]) -> str:
-    """`Its pod needs`, `Its 4 pods need`."""
-    count = sum(members.count for members in gang)
-    return agree(count, "Its pod needs", f"Its {count:,} pods need")
+def its_pods(fit: NodeFit) -> str:
+    """All that it still needs: `its pod`, `its 4 pods`, `its 2 remaining pods`."""
+    count = sum(members.count for members in fit.members)
+    remaining = "remaining " if any(pod.holds_room for pod in fit.job.pods) else ""
+    return agree(count, f"its {remaining}pod", f"its {count:,} {remaining}pods")
+
+
+def pods_need(fit: NodeFit) -> str:
+    """The start of a sentence."""
+    return f"I{its_pods(fit)[1:]} {agree(sum(members.count for members in fit.members), 'needs', 'need')}"
+
+
+def all_nodes(count: int) -> str:
+    return {1: "the only node", 2: "both nodes"}.get(count, f"all {count:,} nodes")
 
 
 def usable_nodes(count: int) -> str:

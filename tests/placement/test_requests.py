@@ -1,0 +1,58 @@
+import pytest
+
+from dashboard.model.codec import from_builtins
+from dashboard.model.core import LimitRange, RuntimeClass
+from dashboard.model.pod import Pod
+from dashboard.placement.requests import pod_requests, spec_requests, with_defaults
+from tests.support.build import GPU, condition, obj, pod
+
+
+def container(cpu, sidecar=False):
+    return {"name": f"c{cpu}", "resources": {"requests": {"cpu": cpu}}, "restartPolicy": "Always" if sidecar else ""}
+
+
+def decoded(spec=None, **rest):
+    return from_builtins(Pod, pod("p", spec=spec, **rest))
+
+
+@pytest.mark.parametrize(
+    ("spec", "millicores"),
+    [
+        pytest.param({"containers": [container(1), container(2)]}, 3000, id="containers add up"),
+        pytest.param({"initContainers": [container(5), container(3)]}, 5000, id="the largest init container"),
+        pytest.param({"initContainers": [container(1)]}, 2000, id="a small init container is free"),
+        pytest.param({"initContainers": [container(1, True)]}, 3000, id="a sidecar adds"),
+        pytest.param({"initContainers": [container(1, True), container(5)]}, 6000, id="init after a sidecar"),
+        pytest.param({"initContainers": [container(5), container(1, True)]}, 5000, id="init before a sidecar"),
+        pytest.param({"resources": {"requests": {"cpu": 8}}, "overhead": {"cpu": "250m"}}, 8250, id="pod level"),
+        pytest.param({"containers": [container("500u"), container("400u")]}, 1, id="rounded once"),
+    ],
+)
+def test_cpu_of_a_pod_whose_container_asks_for_two(spec, millicores):
+    assert pod_requests(decoded(spec, cpu=2)) == {"cpu": millicores}
+
+
+def test_pod_level_resources_do_not_cover_devices_and_zeros_are_left_out():
+    spec = {"resources": {"requests": {GPU: 8}}}
+    assert pod_requests(decoded(spec, gpu=1, memory=0)) == {GPU: 1}
+
+
+@pytest.mark.parametrize(
+    ("asked", "given", "reason", "held"), [(2, 4, "", 4000), (8, 4, "Deferred", 8000), (8, 4, "Infeasible", 4000)]
+)
+def test_a_pod_being_resized_holds_the_larger_size_unless_that_is_infeasible(asked, given, reason, held):
+    status = {
+        "containerStatuses": [{"name": "main", "resources": {"requests": {"cpu": given}}}],
+        "conditions": [condition("PodResizePending", reason=reason)] if reason else [],
+    }
+    assert pod_requests(decoded(cpu=asked, on="a", status=status)) == {"cpu": held}
+
+
+@pytest.mark.parametrize(("limits_first", "millicores"), [(True, 4100), (False, 1100)])
+def test_a_template_takes_limits_defaults_and_overhead(limits_first, millicores):
+    limits = {"limits": [{"type": "Container", "defaultRequest": {"cpu": 1}, "default": {"memory": "1Ki"}}]}
+    limit_range = from_builtins(LimitRange, obj("v1", "LimitRange", "l", "team", spec=limits))
+    runtime = obj("node.k8s.io/v1", "RuntimeClass", "kata", overhead={"podFixed": {"cpu": "100m"}})
+    spec = decoded({"containers": [{"resources": {"limits": {"cpu": 4}}}]}).spec
+    defaulted = with_defaults(spec, [limit_range], from_builtins(RuntimeClass, runtime), limits_first=limits_first)
+    assert spec_requests(defaulted) == {"cpu": millicores, "memory": 1024}
