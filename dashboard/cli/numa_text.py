@@ -7,14 +7,13 @@ from rich.table import Table
 from dashboard.cli.terminal import Part, Terminal, bar, table, text
 from dashboard.diagnosis.catalogue import FINDINGS
 from dashboard.diagnosis.numa import wording
-from dashboard.diagnosis.numa.findings import findings
+from dashboard.diagnosis.numa.findings import by_code, findings, findings_on
 from dashboard.diagnosis.numa.shapes import Answer, ShapeFit
 from dashboard.diagnosis.numa.zones import (
     POLICY_MEANS,
     WHAT_COUNTS,
     WHO_PICKS,
     NumaNode,
-    findings_on,
     freshness_sentence,
     node_pods,
 )
@@ -66,8 +65,10 @@ def print_node(out: Terminal, report: Report, node: NumaNode, namespace: str | N
         out.say(freshness_sentence(report.index, node.name))
     else:
         out.say("No NUMA zones were read for this node.")
-    for zone in node.zones if node.topology and node.topology.policy.rejects else ():
-        out.say(f"Largest pod that still fits {zone.name}: {wording.shape(node.largest_pod(zone)) or 'none'}.")
+    if node.topology and node.topology.policy.rejects:
+        for zone in node.zones:
+            largest = wording.shape(node.largest_pod(zone)) or "none"
+            out.say(f"Largest {node.topology.scope} that still fits {zone.name}: {largest}.")
     if pods := [each for each in node_pods(report.index, node.name) if namespace in (None, each.pod.namespace)]:
         out.heading("Pods (no object says which zone each is on)" if node.zones else "Pods")
         grid = table("POD", "QOS", "REQUESTS", "PINNED")
@@ -130,10 +131,7 @@ def _found(report: Report) -> list[Finding]:
 
 def _print_findings(out: Terminal, found: Sequence[Finding]) -> None:
     """One of each kind in full, since a fleet of equal nodes repeats it."""
-    by_code: dict[str, list[Finding]] = {}
-    for finding in found:
-        by_code.setdefault(finding.code, []).append(finding)
-    for code, (first, *others) in by_code.items():
+    for code, (first, *others) in by_code(found).items():
         entry = FINDINGS[code]
         out.say()
         out.say((entry.severity.upper(), entry.severity), "  ", (entry.title, "bold"), "  ", (code, "dim"))

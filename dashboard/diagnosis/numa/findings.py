@@ -1,7 +1,7 @@
 """Problems in how nodes report and align their NUMA zones."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 
 from dashboard.diagnosis.gang.profile import profile_of
@@ -13,18 +13,19 @@ from dashboard.diagnosis.numa.zones import freshness_sentence, zone_use
 from dashboard.diagnosis.verdict import Finding, Unchecked
 from dashboard.model.core import Node
 from dashboard.model.groups import NativeWorkload
-from dashboard.model.meta import Object
+from dashboard.model.meta import Object, make_ref
 from dashboard.model.numa import NodeResourceTopology
 from dashboard.model.pod import Pod
 from dashboard.model.qos import Qos, is_extended, pins_cpus, pod_qos
 from dashboard.model.words import human, listed, plural
+from dashboard.placement.fleet import CONTROL_PLANE
 from dashboard.placement.numa.demand import WHOLE_CPU
 from dashboard.placement.numa.freshness import Freshness
 from dashboard.placement.numa.kubelet import Admission, admit
 from dashboard.placement.numa.topology import Policy, Topology
 from dashboard.placement.requests import pod_requests
 
-_CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
+_FAMILY = "config/numa-"
 _IMBALANCE = Fraction(1, 4)
 _WORTH_PINNING = 2 * WHOLE_CPU
 
@@ -46,6 +47,23 @@ def findings(index: Index) -> Iterator[Finding | Unchecked]:
     yield from _not_aligned(index)
 
 
+def by_code(found: Iterable[Finding]) -> Mapping[str, Sequence[Finding]]:
+    """Only the NUMA findings."""
+    kinds = defaultdict(list)
+    for finding in found:
+        if finding.code.startswith(_FAMILY):
+            kinds[finding.code].append(finding)
+    return kinds
+
+
+def findings_on(index: Index, node: str, found: Iterable[Finding]) -> list[Finding]:
+    """The NUMA findings about the node, or about the jobs on it."""
+    refs = {make_ref(kind.KIND, "", node) for kind in (Node, NodeResourceTopology)}
+    for pod in pods_on(index, node):
+        refs |= {pod.ref, *index.job_of(pod).refs}
+    return [finding for finding in found if finding.code.startswith(_FAMILY) and finding.ref in refs]
+
+
 def _missing(index: Index) -> Iterator[Finding]:
     nodes = index.snapshot.all(Node)
     reporting = defaultdict(list)
@@ -53,7 +71,7 @@ def _missing(index: Index) -> Iterator[Finding]:
         if node.name in topologies(index):
             reporting[_hardware(node)].append(node.name)
     for node in nodes:
-        if _CONTROL_PLANE in node.labels or not index.snapshot.lacks(NodeResourceTopology, node.name):
+        if CONTROL_PLANE in node.labels or not index.snapshot.lacks(NodeResourceTopology, node.name):
             continue
         if peers := reporting.get(_hardware(node)):
             yield Finding(

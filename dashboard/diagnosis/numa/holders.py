@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from dashboard.diagnosis.blockers import largest_blockers
+from dashboard.diagnosis.gang.nodes import stays
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.numa.topologies import pinned_on
@@ -24,6 +25,6 @@ def _held(index: Index, nodes: frozenset[str], resource: str) -> Mapping[Job, in
     held: Counter[Job] = Counter()
     for node in nodes:
         for pod, pinned in pinned_on(index, node):
-            if resource in pinned:
+            if resource in pinned and not stays(pod):
                 held[index.job_of(pod)] += pinned[resource]
     return held

@@ -15,8 +15,8 @@ from dashboard.placement import packing
 from dashboard.placement.fleet import Nodes
 from dashboard.placement.numa.demand import Demand, Part
 from dashboard.placement.numa.filter import filter_refusal, unlisted_resource
-from dashboard.placement.numa.refusal import Miss, nearest_miss
-from dashboard.placement.numa.topology import Scope, Topology
+from dashboard.placement.numa.refusal import nearest_miss
+from dashboard.placement.numa.topology import Scope
 
 
 def narrow_by_zones(fit: NodeFit) -> tuple[Sequence[Outcome], NodeFit]:
@@ -82,7 +82,7 @@ def _exceeds_zone(index: Index, ask: Demand, nodes: Nodes) -> Cause | None:
         replace(topology, scope=Scope.CONTAINER), ask, topology.allocatable
     ):
         notes.append("Scope pod aligns its containers together; under scope container each would find a zone.")
-    after = " after the containers before it" if _is_crowded_out(topology, miss) else ""
+    after = wording.crowded_out(miss, topology, topology.allocatable)
     figures = {"request": miss.request, "largest": miss.has, "short_by": miss.request - miss.has}
     return Cause(
         "numa/pod-exceeds-zone",
@@ -92,10 +92,6 @@ def _exceeds_zone(index: Index, ask: Demand, nodes: Nodes) -> Cause | None:
         notes=tuple(filter(None, notes)),
         needs=(Need(resource, "the best NUMA zone when empty", miss.request, miss.has),),
     )
-
-
-def _is_crowded_out(topology: Topology, miss: Miss) -> bool:
-    return any(zone.name == miss.zone and zone.allocatable.get(miss.resource, 0) > miss.has for zone in topology.zones)
 
 
 def _those(nodes: Nodes) -> str:

@@ -53,7 +53,7 @@ def _explain(pod: Pod, topology: Topology | None, demand: Demand) -> tuple[str, 
     if not isinstance(refusal, Refusal):
         return "it could not align the pod then, although the zones as now reported have room for it", None
     who = wording.subject(refusal.unit)
-    asked = {resource: amount for resource, amount in refusal.unit.requests.items() if resource in topology.resources}
+    asked = {r: refusal.unit.requests[r] for r in topology.resources if r in refusal.unit.requests}
     widths = {resource: fewest_zones(topology, resource, amount) for resource, amount in asked.items()}
     if topology.policy is Policy.RESTRICTED and max(widths.values()) > 1:
         if len(set(widths.values())) == 1:

@@ -9,7 +9,7 @@ from dashboard.diagnosis.numa import wording
 from dashboard.diagnosis.numa.zones import NumaNode
 from dashboard.model.qos import Qos
 from dashboard.model.quantity import Amounts, parse_quantity
-from dashboard.model.words import human, is_gpu, listed, number
+from dashboard.model.words import is_gpu, listed
 from dashboard.placement.fleet import deliberate_taints
 from dashboard.placement.numa.demand import Demand, Part, Unit
 from dashboard.placement.numa.filter import filter_refusal
@@ -67,14 +67,15 @@ def where_it_fits(nodes: Iterable[NumaNode], requests: Amounts, qos: Qos) -> lis
     """For a pod of one container with no selector. Taints are mentioned, not held against a node."""
     demand = Demand(qos, (Unit(Part.APP, "", requests),), {})
     order = list(Answer)
-    return sorted((_fit(node, demand) for node in nodes), key=lambda fit: (order.index(fit.answer), fit.node))
+    fits = (_fit(node, demand) for node in sorted(nodes, key=lambda node: (not node.zones, node.name)))
+    return sorted(fits, key=lambda fit: order.index(fit.answer))
 
 
 def _fit(node: NumaNode, demand: Demand) -> ShapeFit:
     if node.condition:
         return ShapeFit(node.name, Answer.OUT_OF_SERVICE, f"The node is {node.condition}.")
     if lacks := _node_lacks(node, demand.whole.requests):
-        return ShapeFit(node.name, Answer.NO_ROOM, f"The node has {listed(lacks)}.")
+        return ShapeFit(node.name, Answer.NO_ROOM, f"The node has {listed(lacks)} free.")
     fit = _zone_fit(node, node.topology, demand) if node.topology else _without_zones(node)
     notes = [fit.detail]
     if node.freshness is Freshness.STALE:
@@ -98,13 +99,12 @@ def _node_lacks(node: NumaNode, requests: Amounts) -> list[str]:
         free = node.free(resource)
         most = node.allocatable.get(resource, 0) if free is None else free
         if most < amount:
-            share = f"{number(resource, most)} of the {human(resource, amount)}"
-            lacks.append("no free pod slot" if resource == "pods" else share)
+            lacks.append("no pod slot" if resource == "pods" else wording.share(resource, most, amount))
     return lacks
 
 
 def _without_zones(node: NumaNode) -> ShapeFit:
-    return ShapeFit(node.name, Answer.FITS, "No zones were read for it, so only the whole node is checked.")
+    return ShapeFit(node.name, Answer.FITS, "The node has room; no zones were read for it.")
 
 
 def _zone_fit(node: NumaNode, topology: Topology, demand: Demand) -> ShapeFit:

@@ -46,12 +46,14 @@ def place_in_zones(fit: NodeFit) -> Iterator[Outcome]:
             yield _out_of_date(index, culprits)
         else:
             yield _no_zone_free(zones, miss, stale)
-    elif zones.packing.fits:
-        yield from _cached(zones)
-    elif not zones.packing.impossible:
+    elif zones.packing.fits and (held_back := _cached(zones)):
+        yield held_back
+    elif not zones.packing.fits and not zones.packing.impossible:
         yield Unchecked("the gang has too many shapes of pod to try every placement on the NUMA zones")
-    if not barred and said(job, BARRED):
+    elif not barred and said(job, BARRED):
         yield Unchecked(f'the scheduler says "{BARRED}", and what its zone cache holds cannot be read')
+    elif profile_of(index, job.scheduler_name) is None:
+        yield Unchecked("the scheduler's ConfigMap was not read, so its zone cache may be what refuses the pods")
 
 
 def _question(fit: NodeFit) -> ZoneFit:
@@ -107,11 +109,13 @@ def _no_zone_free(zones: ZoneFit, miss: Miss, stale: Nodes) -> Cause:
     fit, packed, resource = zones.fit, zones.packing, miss.resource
     best = f"{wording.best_zone(miss)} has {number(resource, miss.has)}"
     if packed.fit:
-        rest = f"and only {packed.fit:,} of its {packed.needed:,} pods find one: after that, {best} free"
+        rest = f"and the zones hold only {packed.fit:,} of its {packed.needed:,} pods; then {best} left"
     else:
         free = fit.usage.total_free(fit.eligible, resource)
         nodes = "node has" if len(fit.eligible) == 1 else "nodes have"
-        rest = f"but {best} free" + (f", although the {nodes} {number(resource, free)} in all" if fit.has_room else "")
+        topology = topologies(fit.index)[miss.node]
+        rest = f"but {best} free{wording.crowded_out(miss, topology, topology.available)}"
+        rest += f", although the {nodes} {number(resource, free)} in all" if fit.has_room else ""
     notes = [
         f"On {miss.node}{', with those placed' if packed.fit else ''}, {wording.zone_by_zone(miss.refusal)}.",
         wording.largest_fit(miss),
@@ -130,7 +134,7 @@ def _no_zone_free(zones: ZoneFit, miss: Miss, stale: Nodes) -> Cause:
     )
 
 
-def _cached(zones: ZoneFit) -> Iterator[Cause]:
+def _cached(zones: ZoneFit) -> Cause | None:
     """Only members that wait for their gang stay reserved. Other pods are bound, and then reported, one by one."""
     fit = zones.fit
     profile = profile_of(fit.index, fit.job.scheduler_name)
@@ -139,10 +143,9 @@ def _cached(zones: ZoneFit) -> Iterator[Cause]:
         or cache_of(profile) is Cache.OFF
         or not (fit.job.membership and profile.enables("Coscheduling"))
     ):
-        return
+        return None
     cached = replace(zones, cache=cache_of(profile))
-    if cached.packing.impossible:
-        yield _overreserved(cached, profile)
+    return _overreserved(cached, profile) if cached.packing.impossible else None
 
 
 def _overreserved(zones: ZoneFit, profile: Profile) -> Cause:
@@ -155,8 +158,8 @@ def _overreserved(zones: ZoneFit, profile: Profile) -> Cause:
     facts = {"pods_needed": str(packed.needed)} | ({"pods_fit": str(packed.fit)} if packed.sure else {})
     return Cause(
         "cosched/topology-overreserved",
-        f"The NUMA zones hold all {plural(packed.needed, 'pod')}, but the scheduler's cache ({zones.cache}) {how}, "
-        f"so only {packed.fit:,} can be placed.",
+        f"The NUMA zones have room for its {plural(packed.needed, 'pod')}, but the scheduler's cache "
+        f"({zones.cache}) {how}, so only {packed.fit:,} can be placed.",
         ({"resource": miss.resource} if miss else {}) | facts,
         outlook=_outlook(zones),
         root=profile.config_map.ref,

@@ -1,10 +1,10 @@
 """Pod shapes, zones and refusals as parts of sentences."""
 
 from dashboard.model.quantity import Amounts
-from dashboard.model.words import human, listed, number
+from dashboard.model.words import human, is_gpu, listed, number
 from dashboard.placement.numa.demand import Part, Unit
 from dashboard.placement.numa.refusal import Miss, Refusal
-from dashboard.placement.numa.topology import in_reading_order
+from dashboard.placement.numa.topology import Free, Topology, in_reading_order
 
 
 def shape(amounts: Amounts) -> str:
@@ -17,21 +17,37 @@ def subject(unit: Unit) -> str:
 
 
 def zone_by_zone(refusal: Refusal) -> str:
-    """`node-0 has 4 of the 16 CPUs; node-1 has 0 of the 2 GPUs`."""
+    """`node-0 and node-1 each have 4 of the 16 CPUs; node-2 has no GPU`."""
     if refusal.unlisted:
         return f"no zone lists {refusal.unlisted}"
-    asked = refusal.unit.requests
+    alike: dict[str, list[str]] = {}
+    for zone, short in refusal.short.items():
+        if short:
+            parts = [share(r, short[r], refusal.unit.requests[r]) for r in in_reading_order(short)]
+            alike.setdefault(listed(parts, most=len(parts)), []).append(zone)
     return "; ".join(
-        f"{zone} has " + listed([f"{number(r, short[r])} of the {human(r, asked[r])}" for r in in_reading_order(short)])
-        for zone, short in refusal.short.items()
-        if short
+        f"{listed(zones, most=4)} {'each have' if len(zones) > 1 else 'has'} {has}" for has, zones in alike.items()
     )
+
+
+def share(resource: str, has: int, asked: int) -> str:
+    return f"{number(resource, has)} of the {human(resource, asked)}" if has else f"no {noun(resource)}"
+
+
+def noun(resource: str) -> str:
+    return "GPU" if is_gpu(resource) else "CPU" if resource == "cpu" else resource
+
+
+def crowded_out(miss: Miss, topology: Topology, free: Free) -> str:
+    """Under container scope, the zone may have had enough before the pod's earlier containers took theirs."""
+    before = next(has for zone, has in zip(topology.zones, free, strict=True) if zone.name == miss.zone)
+    return " after the containers before it" if before.get(miss.resource, 0) > miss.has else ""
 
 
 def best_zone(miss: Miss) -> str:
     """Says so where another zone has more of the resource, but lacks something else that the pod needs."""
     elsewhere = any(short.get(miss.resource, miss.request) > miss.has for short in miss.refusal.short.values())
-    return "the best zone that has the rest of its request" if elsewhere and miss.holds_the_rest else "the best zone"
+    return "the best zone with all else that it needs" if elsewhere and miss.holds_the_rest else "the best zone"
 
 
 def largest_fit(miss: Miss) -> str:

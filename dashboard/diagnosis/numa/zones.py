@@ -1,6 +1,6 @@
 """Every node with its NUMA zones, as the Nodes page and `queuelens numa` show them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,15 +10,14 @@ from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.ladder import unread
 from dashboard.diagnosis.numa import wording
 from dashboard.diagnosis.numa.topologies import freshness_of, pinned_on, pods_on, topologies
-from dashboard.diagnosis.verdict import Finding, Unchecked
+from dashboard.diagnosis.verdict import Unchecked
 from dashboard.model.core import Node
 from dashboard.model.fingerprint import reported_fingerprint
-from dashboard.model.meta import make_ref
 from dashboard.model.numa import NodeResourceTopology
 from dashboard.model.pod import Pod
 from dashboard.model.qos import Qos, is_extended, pod_qos
 from dashboard.model.quantity import Amounts, amounts, total
-from dashboard.model.words import duration, human, is_gpu, number
+from dashboard.model.words import duration, human, number
 from dashboard.placement.numa.freshness import Freshness
 from dashboard.placement.numa.stranded import exhausted, stranded
 from dashboard.placement.numa.topology import Policy, Topology, Zone, in_reading_order
@@ -73,7 +72,7 @@ class NumaNode:
         if zone.name not in self.stranded:
             return ""
         lacking = exhausted(zone)
-        noun = "GPU" if is_gpu(lacking) else "whole CPU" if lacking == "cpu" else lacking
+        noun = "whole CPU" if lacking == "cpu" else wording.noun(lacking)
         return f"{wording.shape(self.stranded[zone.name])} free, but no {noun} left beside them."
 
     def free(self, resource: str) -> int | None:
@@ -98,7 +97,7 @@ class NumaNode:
         return max((s for zone in self.zones if (s := zone_load(zone, resource)) is not None), default=None)
 
     def largest_pod(self, zone: Zone) -> Amounts:
-        """The most that one more aligned pod could have there: it must fit the node as well as the zone."""
+        """The most that the kubelet could align there at once. It must fit the node as well as the zone."""
         free = {resource: self.free(resource) for resource in zone.available}
         room = {
             r: max(has if (on_node := free[r]) is None else min(has, on_node), 0) for r, has in zone.available.items()
@@ -203,14 +202,6 @@ def node_pods(index: Index, node: str) -> list[NodePod]:
         for pod, pinned in pinned_on(index, node)
     ]
     return sorted(pods, key=lambda each: (-each.pinned.get("cpu", 0), -each.requests.get("cpu", 0), each.pod.ref))
-
-
-def findings_on(index: Index, node: str, found: Iterable[Finding]) -> list[Finding]:
-    """The NUMA findings about the node, or about the jobs on it."""
-    refs = {make_ref(kind.KIND, "", node) for kind in (Node, NodeResourceTopology)}
-    for pod in pods_on(index, node):
-        refs |= {pod.ref, *index.job_of(pod).refs}
-    return [finding for finding in found if finding.code.startswith("config/numa-") and finding.ref in refs]
 
 
 def freshness_sentence(index: Index, node: str) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import streamlit as st
 
+from dashboard.diagnosis.numa.findings import by_code
 from dashboard.diagnosis.numa.zones import (
     WHO_PICKS,
     NumaNode,
@@ -19,13 +20,14 @@ from dashboard.model.words import listed, plural
 from dashboard.placement.numa.freshness import Freshness
 from dashboard.placement.numa.topology import Zone
 from dashboard.ui.filters import matching, paged, search_box
+from dashboard.ui.findings import finding_cards
 from dashboard.ui.glossary import explained
 from dashboard.ui.links import link
 from dashboard.ui.markup import Content, Html, joined, show, tag
 from dashboard.ui.meanings import UNKNOWN, WARNING
 from dashboard.ui.numa.heatmap import columns_of, heat_map
 from dashboard.ui.numa.parts import flags, node_gauge, node_link, zone_gauge
-from dashboard.ui.widgets import amounts, chart, nothing, table, tile, tiles, why_none
+from dashboard.ui.widgets import amounts, chart, nothing, section, table, tile, tiles, why_none
 
 _FULLEST, _ZONES, _NODES = "Fullest", "Zones", "Whole nodes"
 _PAGE = 25
@@ -33,7 +35,7 @@ _PAGE = 25
 
 def fleet_view(report: Report) -> None:
     fleet = report.numa
-    show(_summary(fleet) if fleet.zoned else _why_no_zones(report))
+    show((tag("p", explained(WHO_PICKS)), _summary(fleet)) if fleet.zoned else _why_no_zones(report))
     with st.container(horizontal=True, vertical_alignment="bottom"):
         query = search_box("Node, policy, stale or stranded")
         chosen = st.selectbox("Resource", (_FULLEST, *fleet.resources), key="resource", bind="query-params")
@@ -53,6 +55,16 @@ def fleet_view(report: Report) -> None:
     shown = paged(nodes, _PAGE)
     with rows:
         show(_table(shown, resource, zones=bool(fleet.zoned)))
+    _findings(report)
+
+
+def _findings(report: Report) -> None:
+    """One of each kind, since a fleet of equal nodes repeats it."""
+    kinds = by_code(report.findings.found)
+    if kinds:
+        count = plural(sum(map(len, kinds.values())), "finding")
+        everything = link(f"{count} in all →", "findings", code=list(kinds))
+        section("Findings about zones", everything, finding_cards([found[0] for found in kinds.values()]))
 
 
 def _summary(fleet: NumaNodes) -> Html:
@@ -60,7 +72,11 @@ def _summary(fleet: NumaNodes) -> Html:
     zone = _fullest_zone(worst, "")
     stranded = [node.name for node in fleet.zoned if node.stranded]
     return tiles(
-        tile("Nodes with zones", f"{len(fleet.zoned):,} of {len(fleet.nodes):,}", explained(WHO_PICKS)),
+        tile(
+            "Nodes with zones",
+            f"{len(fleet.zoned):,} of {len(fleet.nodes):,}",
+            plural(sum(len(node.zones) for node in fleet.zoned), "NUMA zone"),
+        ),
         None
         if zone is None
         else tile(
@@ -75,7 +91,7 @@ def _summary(fleet: NumaNodes) -> Html:
         tile(
             "Stranded capacity",
             plural(len(stranded), "node") if stranded else "None",
-            link(amounts(fleet.stranded), "nodes", q="stranded")
+            link([amounts(fleet.stranded), " free in exhausted zones"], "nodes", q="stranded")
             if stranded
             else "No free GPU lacks CPUs, or the reverse",
         ),

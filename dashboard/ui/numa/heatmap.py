@@ -16,7 +16,7 @@ from dashboard.ui.text import plotly_text
 MOST_CELLS = 4000
 _LABELLED, _PER_BAND = 20, 100
 _TICK_LENGTH = 18
-_DARK_CELL = 0.7
+_DARK_CELL = 0.85
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,14 +77,14 @@ def heat_map(columns: Sequence[Column]) -> tuple[go.Figure, int]:
 def _zone_cells(node: NumaNode, resource: str) -> list[Cell]:
     cells = []
     for zone in node.zones:
-        share = zone_load(zone, resource)
+        row, share = f"zone {zone.name}", zone_load(zone, resource)
         detail = "none to give" if share is None else zone_use(zone, resource or fullest_resource(zone))
         if node.freshness is Freshness.STALE:
-            cells.append(Cell(zone.name, share, f"{detail}; stale", UNKNOWN.sign))
+            cells.append(Cell(row, share, f"{detail}; stale", UNKNOWN.sign))
         elif zone.name in node.stranded:
-            cells.append(Cell(zone.name, share, f"{detail}; stranded capacity", WARNING.sign))
+            cells.append(Cell(row, share, f"{detail}; stranded capacity", WARNING.sign))
         else:
-            cells.append(Cell(zone.name, share, detail))
+            cells.append(Cell(row, share, detail))
     return cells
 
 
@@ -108,7 +108,7 @@ def _cells(shares: Sequence[Sequence[int | None]], hover: Sequence[Sequence[str]
         zmax=100,
         xgap=gap,
         ygap=gap,
-        colorscale=[(stop, f"rgba({red},{green},{blue},{alpha})") for stop, alpha in ((0, 0.1), (0.6, 0.45), (1, 1))],
+        colorscale=[(stop, f"rgba({red},{green},{blue},{alpha})") for stop, alpha in ((0, 0.1), (0.7, 0.45), (1, 1))],
         colorbar={"thickness": 10, "ticksuffix": "%", "tickvals": (0, 50, 100), "len": 1, "outlinewidth": 0},
     )
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
+from dashboard.diagnosis.numa.findings import findings_on
 from dashboard.diagnosis.numa.zones import (
     POLICY_MEANS,
     WHAT_COUNTS,
     NodePod,
     NumaNode,
-    findings_on,
     freshness_sentence,
     node_pods,
 )
@@ -65,12 +65,12 @@ def _settings(report: Report, node: NumaNode, topology: Topology) -> Content:
 def _zone_card(node: NumaNode, zone: Zone) -> Html:
     stranded = node.stranded_sentence(zone)
     largest = amounts(node.largest_pod(zone)) or "none"
-    aligns = node.topology is not None and node.topology.policy.rejects
+    unit = node.topology.scope if node.topology and node.topology.policy.rejects else None
     return card(
         heading(f"Zone {zone.name}", "pinned", level=3),
         [zone_gauge(zone, resource) for resource in in_reading_order(zone.allocatable)],
         tag("p.small", badge(WARNING, "Stranded"), " ", stranded) if stranded else None,
-        tag("p.small", tag("span.muted", "Largest pod that still fits: "), largest) if aligns else None,
+        tag("p.small", tag("span.muted", f"Largest {unit} that still fits: "), largest) if unit else None,
         meaning=WARNING if stranded else None,
     )
 
