@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
 
 from dashboard.diagnosis.blockers import blocker
+from dashboard.diagnosis.gang import scheduler as gang
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.ladder import unread
@@ -11,6 +12,7 @@ from dashboard.diagnosis.verdict import Blockers, Cause, Outcome, Unchecked
 from dashboard.diagnosis.volcano.case import Case
 from dashboard.diagnosis.volcano.health import controller_of, silence, why_not_ready
 from dashboard.diagnosis.volcano.state import groups_by_queue, groups_of, sees_all_usage, shares_of, tree_of
+from dashboard.model.core import Event
 from dashboard.model.pod import Pod
 from dashboard.model.volcano import SCHEDULER_NAME, VolcanoPodGroup, VolcanoQueue
 from dashboard.model.words import duration, listed
@@ -68,6 +70,8 @@ def scheduler_absent(case: Case) -> Iterator[Outcome]:
     elif watched and (silent := silence(index)):
         evidence = f"seems to be down (it has not renewed any waiting group's condition for {duration(silent)})"
     else:
+        # Volcano lets the group in whatever its pods' schedulerName, but places only those that name it.
+        yield from gang.scheduler_absent(index, case.job) if case.job.scheduler_name != SCHEDULER_NAME else ()
         return
     yield Cause(
         "gang/scheduler-absent",
@@ -155,6 +159,9 @@ def version_skew(case: Case) -> Iterator[Outcome]:
         return
     if scheduler.version:
         is_old, evidence = scheduler.version < (1, 6, 0), f"The scheduler's image tag is {scheduler.tag}."
+    elif gap := unread(case.index.snapshot, "inferring the scheduler's version", Event, namespace=group.namespace):
+        yield gap
+        return
     else:
         kinds = {event.type for event in case.index.events_of(group) if event.reason == "Unschedulable"}
         is_old = kinds == {"Warning"} and not _could_refuse_silently(case)

@@ -1,6 +1,7 @@
 """Why Volcano has not started a job. Volcano's own message is nearly the same for every cause."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from dashboard.diagnosis.gang.pods import pods_not_starting
 from dashboard.diagnosis.index import Index
@@ -12,7 +13,7 @@ from dashboard.diagnosis.volcano import control_rows, member_rows, placing, quot
 from dashboard.diagnosis.volcano.case import Case
 from dashboard.model.core import Node, ResourceQuota
 from dashboard.model.pod import Pod
-from dashboard.model.volcano import VolcanoPodGroup
+from dashboard.model.volcano import SCHEDULER_NAME, VolcanoPodGroup
 from dashboard.model.words import human, listed
 from dashboard.quota.volcano.settings import PLUGINS
 
@@ -55,10 +56,17 @@ def ladder(index: Index, job: Job) -> Iterator[Outcome]:
     explained = False
     for outcome in climb(rows, case):
         explained = explained or isinstance(outcome, Cause)
-        yield outcome
+        yield _with_assumptions(case, outcome) if isinstance(outcome, Cause) else outcome
     for refusal in () if explained else case.refusals[:1]:
         lacking = human(refusal.resource, refusal.short_by)
         yield Unchecked(f"Volcano's {refusal.plugin} gate refuses it for lack of {lacking}, and no check says why")
+
+
+def _with_assumptions(case: Case, cause: Cause) -> Cause:
+    notes = list(case.settings.notes) if cause.code.startswith("volcano/") and cause.needs else []
+    if cause.needs and not case.members:
+        notes.append("No pod or template is at hand, so this goes by the minResources that its PodGroup declares.")
+    return replace(cause, notes=(*cause.notes, *notes)) if notes else cause
 
 
 def _unread(case: Case) -> Iterator[Outcome]:
@@ -75,9 +83,7 @@ def _not_modelled(case: Case) -> Iterator[Outcome]:
         yield Unchecked(f"Volcano's settings name the plugin {listed(plugins)}, which is not modelled")
     if case.pod_group and case.pod_group.spec.sub_group_policy:
         yield Unchecked("its PodGroup has a subGroupPolicy, which is not modelled")
-    if case.names_other_scheduler:
-        yield Unchecked(
-            "its pods are in a Volcano PodGroup but name the default scheduler, so Volcano may not place them"
-        )
+    if (name := case.job.scheduler_name) != SCHEDULER_NAME:
+        yield Unchecked(f"its pods name the scheduler {name}, and whether Volcano serves that name was not read")
     if any("pods" in case.tree.queues[name].spec.capability for name in case.path):
         yield Unchecked("its queue's capability limits the number of pods, which is not modelled")
