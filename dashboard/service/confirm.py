@@ -1,30 +1,36 @@
 """Kinds arrive on separate watches, so a job can look stuck for a moment: its queue may be a step behind it."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime, timedelta
 
 from dashboard.diagnosis.diagnose import Verdict
 from dashboard.diagnosis.verdict import Outlook
+from dashboard.model.snapshot import Snapshot
 
-_NOTE = "This was first seen moments ago. The job is shown as stuck once a second look agrees."
+_NOTE = "This is new. The job is shown as stuck once current data, a few seconds later, agrees."
 
 
 class StuckConfirmation:
-    """Shows a newly stuck job's outlook as unknown until every pass for `delay` seconds has agreed."""
+    """Shows a newly stuck job's outlook as unknown until every kind has had `delay` seconds to catch up."""
 
     def __init__(self, delay: float) -> None:
-        self._delay = delay
-        self._confirmed_at: dict[str, float] | None = None
-        self.due = math.inf
-        """When another pass could confirm a job."""
+        self._delay = timedelta(seconds=delay)
+        self._stuck: set[str] | None = None
+        self._held_until: dict[str, datetime] = {}
+        self.wait: float | None = None
+        """Seconds from the last Snapshot until another pass could confirm a job."""
 
-    def apply(self, verdicts: Sequence[Verdict], now: float) -> tuple[Verdict, ...]:
+    def apply(self, snapshot: Snapshot, verdicts: Sequence[Verdict]) -> tuple[Verdict, ...]:
+        stuck = {verdict.job.ref for verdict in verdicts if verdict.outlook is Outlook.STUCK}
         # The first pass is a fresh list, which is what a command answers from: nothing in it is new.
-        before, new = ({}, now) if self._confirmed_at is None else (self._confirmed_at, now + self._delay)
-        self._confirmed_at = {v.job.ref: before.get(v.job.ref, new) for v in verdicts if v.outlook is Outlook.STUCK}
-        held = {ref: moment for ref, moment in self._confirmed_at.items() if moment > now}
-        self.due = min(held.values(), default=math.inf)
+        new = set() if self._stuck is None else stuck - self._stuck
+        until = self._held_until | dict.fromkeys(new, snapshot.now + self._delay)
+        current = min(map(snapshot.current_at, snapshot.kinds), default=snapshot.now)
+        self._stuck = stuck
+        self._held_until = held = {ref: moment for ref, moment in until.items() if ref in stuck and moment > current}
+        ahead = [(moment - snapshot.now).total_seconds() for moment in held.values() if moment > snapshot.now]
+        self.wait = min(ahead, default=None)
         shown = (_unconfirmed(verdict) if verdict.job.ref in held else verdict for verdict in verdicts)
         return tuple(sorted(shown, key=lambda verdict: verdict.outlook is not Outlook.STUCK))
 

@@ -1,7 +1,6 @@
 """The one thread that turns a feed's Snapshots into Reports."""
 
 import logging
-import math
 import threading
 import time
 from collections.abc import Callable
@@ -94,29 +93,29 @@ class Service:
         return ServiceState(outcome.report, outcome.generation, self._live, age, stale, problems, health.progress)
 
     def _run(self) -> None:
-        pace, due = self._pace, math.inf
+        pace, due = self._pace, time.monotonic() + self._pace.least_idle
         while True:
-            self._changed.wait(None if due == math.inf else max(0, due - time.monotonic()))
+            self._changed.wait(due - time.monotonic())
             self._changed.clear()
             if self._stopped.is_set():
                 return
             started, cpu = time.monotonic(), time.thread_time()
-            self._pass(started)
+            self._pass()
             if not self._live:
                 return
             idle = min(max((time.thread_time() - cpu) * _IDLE_PER_BUSY_SECOND, pace.least_idle), pace.most_idle)
             due = time.monotonic() + idle
-            if not self._outcome.failure:
-                due = min(due, self._confirmation.due)
+            if self._confirmation.wait and not self._outcome.failure:
+                due = min(due, started + self._confirmation.wait)
             self._stopped.wait(max(pace.least_rest, (time.monotonic() - started) * _REST_PER_BUSY_SECOND))
 
-    def _pass(self, started: float) -> None:
+    def _pass(self) -> None:
         last = self._outcome
         try:
             if (snapshot := self._feed.snapshot()) is None:
                 return
             report = self._analyse(snapshot)
-            report.verdicts = self._confirmation.apply(report.verdicts, started)
+            report.verdicts = self._confirmation.apply(snapshot, report.verdicts)
             self._outcome = _Outcome(report.complete(), last.generation + 1)
         except Exception as error:  # the last Report stays up, marked stale, and the next change may cure it
             failure = f"queuelens failed to analyse the cluster ({type(error).__name__}: {error}); please report this."

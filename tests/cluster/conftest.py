@@ -1,10 +1,13 @@
 """One real control plane for the session, emptied before each test."""
 
+from contextlib import ExitStack
+
 import pytest
 
-from tests.support.cluster import Cluster
+from tests.support.cluster import Cluster, write_kubeconfig
 from tests.support.cluster_proxy import Proxy
 from tests.support.cluster_server import ControlPlane, missing_programs
+from tests.support.cluster_watch import watching
 
 
 @pytest.fixture(scope="session")
@@ -26,3 +29,22 @@ def cluster(control_plane):
 def proxy(control_plane):
     with Proxy(control_plane) as proxy:
         yield proxy
+
+
+@pytest.fixture
+def reader(cluster):
+    """An account with the least rights that serve."""
+    return cluster.account()
+
+
+@pytest.fixture
+def proxied(proxy, reader, tmp_path):
+    """A kubeconfig with which the reader goes through the proxy."""
+    return write_kubeconfig(tmp_path / "proxied", proxy.url, {"token": reader.token})
+
+
+@pytest.fixture
+def watch():
+    """`watch(kubeconfig)` starts the service, for as long as the test runs."""
+    with ExitStack() as stack:
+        yield lambda *args, **options: stack.enter_context(watching(*args, **options))

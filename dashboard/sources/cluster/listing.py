@@ -49,7 +49,7 @@ def decode(target: Target, version: str, raw: msgspec.Raw) -> Entry:
         return Malformed(target.kind, meta.namespace, meta.name, str(error))
 
 
-def list_target(api: Api, target: Target, on_page: Callable[[int], None] = lambda count: None) -> Listing:
+def list_target(api: Api, target: Target, on_page: Callable[[int], None]) -> Listing:
     """Raises SourceError.
 
     While a conversion webhook is down, as Kueue's is whenever Kueue is, only the stored version can be read.
@@ -66,9 +66,13 @@ def list_target(api: Api, target: Target, on_page: Callable[[int], None] = lambd
     raise next((refusal for refusal in refusals if refusal.code != 404), refusals[0])
 
 
-def can_list(api: Api, target: Target, version: str) -> str:
-    """Fetches at most one object, and returns the list's resourceVersion. Raises SourceError."""
-    return api.get(target.path(version), {**target.query, "limit": 1}, Head).metadata.resource_version
+def can_list(api: Api, target: Target, version: str) -> bool:
+    """Fetches at most one object. Raises SourceError if there is no answer."""
+    try:
+        api.get(target.path(version), {**target.query, "limit": 1}, Head)
+    except Refused:
+        return False
+    return True
 
 
 def _list_version(api: Api, target: Target, version: str, on_page: Callable[[int], None]) -> Listing:

@@ -30,25 +30,24 @@ def read_cluster(
 
     Raises SourceError if nothing can be read; a kind that fails alone is marked in the Snapshot.
     """
-    tell = progress or (lambda text: None)
     with closing(Api(find_context(kubeconfig, context), timing or Timing())) as api:
-        tell(f"Connecting to {api.context.name}")
-        store = Store(api, namespace)
-        store.serve(discover(api))
-        fill(store, lambda part, on_page: _list(api, part.target, on_page), tell)
+        store = read_store(api, namespace, progress or (lambda text: None))
     if why := why_nothing_was_read(store.parts):
         raise SourceError(why)
     return store.snapshot()
 
 
-def fill(store: Store, fetch: Callable[[Part, Callable[[int], None]], Listing], tell: Callable[[str], None]) -> None:
-    """Fetches every part, and those that their answers call for. The threads are daemons, so Ctrl-C ends it at once."""
+def read_store(api: Api, namespace: str | None, tell: Callable[[str], None]) -> Store:
+    """Lists every part, and those that their answers call for. The threads are daemons, so Ctrl-C ends it at once."""
+    tell(f"Connecting to {api.context.name}")
+    store = Store(api, namespace)
+    store.serve(discover(api))
     news: queue.SimpleQueue[tuple[Part, int | Listing | Exception]] = queue.SimpleQueue()
     running: set[Part] = set()
 
     def run(part: Part) -> None:
         try:
-            news.put((part, fetch(part, lambda count: news.put((part, count)))))
+            news.put((part, _list(api, part.target, lambda count: news.put((part, count)))))
         except Exception as error:  # raised again in the caller's thread
             news.put((part, error))
 
@@ -68,6 +67,7 @@ def fill(store: Store, fetch: Callable[[Part, Callable[[int], None]], Listing], 
             store.failed(part, result, definite_state(result))
         else:
             raise result
+    return store
 
 
 def _list(api: Api, target: Target, on_page: Callable[[int], None]) -> Listing:

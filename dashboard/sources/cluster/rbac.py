@@ -13,12 +13,12 @@ VERBS = ("list", "watch")
 
 
 def least_rules(kinds: Iterable[type[Object]] = KINDS, config_maps: Iterable[str] = ()) -> list[Json]:
-    """A ClusterRole's rules. ConfigMaps are granted by name: the stock names, unless others are given."""
+    """A ClusterRole's rules. ConfigMaps are granted by name: the stock names, and any in `config_maps`."""
     resources: dict[str, set[str]] = defaultdict(set)
     by_name: list[Json] = []
     for kind in set(kinds):
         if kind is ConfigMap:
-            names = sorted(set(config_maps) or {name for _, name in STOCK})
+            names = sorted({*config_maps, *(name for _, name in STOCK)})
             by_name = [{"apiGroups": [""], "resources": [kind.PLURAL], "resourceNames": names, "verbs": list(VERBS)}]
         else:
             resources[kind.GROUP].add(kind.PLURAL)

@@ -84,7 +84,7 @@ class Reflector:
         self._store.caught_up(self._part)
         self._backoff.reset()
         self._throttled = 0
-        if self._version != target.versions[0] and self._preferred_version_is_back():
+        if self._version != target.versions[0] and can_list(self._api, target, target.versions[0]):
             self._resume_at = None
         return 0
 
@@ -103,13 +103,6 @@ class Reflector:
             self._store.changed(self._part, entry, deleted=event.type == "DELETED")
         head = msgspec.json.decode(event.object, type=Head) if entry is None or isinstance(entry, Malformed) else entry
         self._resume_at = head.metadata.resource_version
-
-    def _preferred_version_is_back(self) -> bool:
-        try:
-            can_list(self._api, self._part.target, self._part.target.versions[0])
-        except Refused:
-            return False
-        return True
 
     def _recover(self, error: SourceError) -> float:
         """Returns how long to pause. A broken connection resumes where it was; a refused watch lists again."""
