@@ -10,7 +10,7 @@ from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.kueue.case import Case, case_of
 from dashboard.diagnosis.kueue.order import line, order_key
 from dashboard.diagnosis.kueue.queue_rows import is_forgotten
-from dashboard.diagnosis.kueue.state import usage_of
+from dashboard.diagnosis.kueue.state import settings_of, usage_of
 from dashboard.diagnosis.verdict import Blockers, Cause, Outcome, Unchecked
 from dashboard.model.kueue import AdmissionCheck, Workload
 from dashboard.model.words import duration, human, listed
@@ -20,6 +20,7 @@ from dashboard.quota.kueue.headroom import available
 from dashboard.quota.kueue.tree import Member, Pair
 
 _PATIENCE_SECONDS = 60
+_BLOCKED = "waiting for all admitted workloads to be in PodsReady condition"
 _WAITS_FOR = {PROVISIONING: " (new nodes from the autoscaler)", MULTIKUEUE: " (a MultiKueue worker cluster)"}
 
 
@@ -77,12 +78,21 @@ def _set_aside(index: Index, queue: Member, attempt: Attempt) -> dict[Pair, int]
 
 
 def waiting_for_pods_ready(case: Case) -> Iterator[Outcome]:
-    if case.settings.blocks_admission and (cause := _unready(case.index)):
+    if cause := _unready(case.index):
         yield cause
+
+
+def _blocks_admission(index: Index) -> bool:
+    """Without the Configuration, Kueue's message on any one Workload shows the setting."""
+    settings = settings_of(index)
+    conditions = (each.status.condition("QuotaReserved") for each in index.snapshot.all(Workload) if settings.assumed)
+    return settings.blocks_admission or any(each and _BLOCKED in each.message for each in conditions)
 
 
 @per_index
 def _unready(index: Index) -> Cause | None:
+    if not _blocks_admission(index):
+        return None
     workloads = (each for each in index.snapshot.all(Workload) if each.reserved and each.active)
     jobs = [index.job_of(each) for each in workloads if not each.status.is_true("PodsReady")]
     if not jobs:
@@ -111,7 +121,7 @@ def admission_check_pending(case: Case) -> Iterator[Outcome]:
         check.state, "has not answered"
     )
     since = check.last_transition_time
-    notes = [f"It has been {check.state} for {duration(case.snapshot.now - since)}."] if since else []
+    notes = [f"The check has been in state {check.state} for {duration(case.snapshot.now - since)}."] if since else []
     if others:
         notes.append(f"It also waits for {listed([other.name for other in others])}.")
     if controller == PROVISIONING:

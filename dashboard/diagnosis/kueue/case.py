@@ -67,7 +67,7 @@ class Case:
 
     @cached_property
     def attempt(self) -> Attempt | None:
-        return self.applicant and attempt(self.settings, usage_of(self.index), self.applicant)
+        return attempt(self.settings, usage_of(self.index), self.applicant) if self.applicant else None
 
     @cached_property
     def sized(self) -> tuple[Sized, ...]:

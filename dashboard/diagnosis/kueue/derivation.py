@@ -129,14 +129,18 @@ def _top(usage: Usage, queue: Member, pair: Pair) -> Member:
 
 def _borrowing(top: Member, pair: Pair) -> Iterator[Term]:
     if top.parent:
-        yield Term(top.limits(pair).borrowing or 0, f"that the borrowingLimit of {top.title} allows", top.ref)
+        yield Term(
+            top.limits(pair).borrowing or 0,
+            "that may be borrowed" if top.queue else f"that {top.title} may borrow",
+            top.ref,
+        )
 
 
 def _cut_by(usage: Usage, queue: Member, pair: Pair) -> str:
     limit = binding_limit(usage, queue, pair)
     if limit.kind is LimitKind.BORROWING:
         without = number(pair.resource, headroom(usage, queue, pair, borrowing=False))
-        return f"; the borrowingLimit of {limit.on.title} cuts it from {without}"
+        return f"; without the borrowingLimit of {limit.on.title} it would be {without}"
     if limit.kind is LimitKind.LENDING:
         withheld = number(pair.resource, idle_kept(usage, limit.on, pair))
         return f"; the lendingLimit of {limit.on.title} withholds {withheld}"

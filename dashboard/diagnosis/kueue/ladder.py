@@ -1,6 +1,7 @@
 """Why Kueue holds a job back. The rows are in its own order: its job and Workload reconcilers, then its scheduler."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import Job
@@ -57,7 +58,7 @@ def ladder(index: Index, job: Job) -> Iterator[Outcome]:
     found = []
     for outcome in climb((*_entry(job), *(_WITH_QUOTA if case.workload.reserved else _SCHEDULING)), case):
         found.append(outcome)
-        yield outcome
+        yield _with_warning(case, outcome) if len(found) == 1 else outcome
     codes = {outcome.code for outcome in found if isinstance(outcome, Cause)}
     if not found:
         yield from after_quota.not_retried(case)
@@ -72,6 +73,13 @@ def standing(index: Index, job: Job) -> Iterator[Outcome]:
 
 def after_admission(index: Index, job: Job) -> Iterator[Outcome]:
     return after_quota.not_unsuspended(index, job)
+
+
+def _with_warning(case: Case, outcome: Outcome) -> Outcome:
+    if isinstance(outcome, Cause) and case.workload.active and queue_rows.is_forgotten(case.workload):
+        note = "It was reactivated, and Kueue 0.19 never queues such a Workload again: delete the Workload too."
+        return replace(outcome, notes=(*outcome.notes, note))
+    return outcome
 
 
 def _entry(job: Job) -> tuple[Row[Case], ...]:

@@ -9,9 +9,11 @@ from dashboard.diagnosis.kueue.case import Case
 from dashboard.diagnosis.verdict import Outcome
 from dashboard.model.codec import to_json
 from dashboard.model.kueue import AdmissionCheck, ResourceFlavor
-from dashboard.model.pod import PodTemplate
+from dashboard.model.pod import PodTemplate, Toleration
 from dashboard.placement.matching import with_flavor
 from dashboard.quota.kueue.activity import MULTIKUEUE, PROVISIONING
+
+_ANY_TAINT = Toleration(operator="Exists")
 
 
 def flavored(index: Index, template: PodTemplate, flavor_names: Iterable[str]) -> PodTemplate:
@@ -36,10 +38,17 @@ def node_fit(case: Case) -> Iterator[Outcome]:
     if not case.sized or provisions_nodes(case):
         return
     # Its pods do not exist yet, so jobs of one shape get one answer.
-    key = node_fit, case.job.scheduler_name, tuple(_shape(case))
+    key = node_fit, case.job.scheduler_name, _flavors_undecided(case), tuple(_shape(case))
     if key not in case.index.memo:
         case.index.memo[key] = tuple(node_rows(_fit(case)))
     yield from case.index.memo[key]
+
+
+def _flavors_undecided(case: Case) -> bool:
+    """A flavor that is not at hand may bring any toleration."""
+    if case.applicant is None or any(ask.uncovered for ask in case.applicant.asks):
+        return True
+    return not all(case.snapshot.get(ResourceFlavor, name) for sized in case.sized for name in sized.flavors)
 
 
 def _shape(case: Case) -> Iterator[Hashable]:
@@ -53,9 +62,12 @@ def _shape(case: Case) -> Iterator[Hashable]:
 
 
 def _fit(case: Case) -> NodeFit:
-    index, members, flavor_of = case.index, [], {}
+    index, members, flavor_of = case.index, [], dict[str, str]()
+    undecided = _flavors_undecided(case)
     for sized in (sized for sized in case.sized if sized.count):
         template = flavored(index, sized.pod_set.template, sized.flavors)
+        if undecided:
+            template = with_flavor(template, {}, [_ANY_TAINT])
         members.append(index.members_from(case.job.namespace, sized.pod_set.name, template, sized.count))
         for flavor in filter(None, (case.snapshot.get(ResourceFlavor, name) for name in sized.flavors)):
             flavor_of |= dict.fromkeys(flavor.spec.node_labels, flavor.name)

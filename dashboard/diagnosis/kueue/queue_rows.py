@@ -185,7 +185,7 @@ def namespace_not_selected(case: Case) -> Iterator[Outcome]:
 
 @per_index
 def _namespace_refusal(index: Index, queue: Member, name: str) -> Outcome | None:
-    code, selector = "kueue/namespace-not-selected", queue.queue and queue.queue.spec.namespace_selector
+    code, selector = "kueue/namespace-not-selected", queue.queue.spec.namespace_selector if queue.queue else None
     if selector is None:
         summary = f"{queue.title} has no namespaceSelector, which selects no namespace at all; {{}} would select all."
         return Cause(code, summary, {"namespace": name}, root=queue.ref)

@@ -82,7 +82,7 @@ def flavor_mismatch(case: Case) -> Iterator[Outcome]:
     for ask, want in unsuited[:1]:
         # A flavor that passed the selector is the one that the job meant.
         ranked = sorted(want.rejections, key=lambda rejection: rejection.test == "key")
-        facts = {ranked[0].test: ranked[0].subject} if ranked and ranked[0].subject else {}
+        facts: dict[str, str] = {ranked[0].test: ranked[0].subject} if ranked and ranked[0].subject else {}
         if ranked and ranked[0].test != "key":
             facts["flavor"] = ranked[0].flavor
         why = f"{ranked[0].flavor} {ranked[0].clause}" if ranked else f"it lists none for {want.amounts[0][0]}"

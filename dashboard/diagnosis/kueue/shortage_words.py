@@ -63,9 +63,12 @@ def notes_on(
         yield mistake
     if shortfall.why is not Why.EXCEEDS_CEILING:
         yield from _preemption(index, applicant, blockers)
-        yield from _idle(index, limit.on if limit.kind is LimitKind.BORROWING else queue.root, pair)
+        if idle := _idle_sentence(index, limit.on if limit.kind is LimitKind.BORROWING else queue.root, pair):
+            yield idle
     if queue.parent:
-        yield f"The most that {queue.name} can get is {ceiling_of(index, queue, pair).sentence}"
+        most = ceiling_of(index, queue, pair)
+        if len(most.terms) > 1:
+            yield f"The most that {queue.name} can get is {most.sentence}"
         if meant := meant_cohort(index, queue):
             yield f"{queue.name} is alone in cohort {queue.parent_name}, which may be a typo for {meant}."
     if shortfall.why is Why.IN_USE:
@@ -106,11 +109,6 @@ def _preemption(index: Index, applicant: Applicant, blockers: Blockers) -> Itera
         yield f"Its queue's policy lets it preempt {names}, which Kueue should do when it next tries this job."
     elif rules := list(dict.fromkeys(each.protected_by for each in blockers.largest)):
         yield f"Nothing is preempted for it: {'; '.join(rules[:3])}."
-
-
-def _idle(index: Index, scope: Member, pair: Pair) -> Iterator[str]:
-    if sentence := _idle_sentence(index, scope, pair):
-        yield sentence
 
 
 @per_index

@@ -90,8 +90,10 @@ def _rejections(
         tolerations = (*spec.tolerations, *(flavor.spec.tolerations if settings.since(9) else ()))
         if key := _failing_key(spec, labels, all_keys or labels):
             has = f"has {key}={labels[key]}" if key in labels else f"has no label {key}"
-            wanted = f"{key}={spec.node_selector[key]}" if key in spec.node_selector else f"its affinity on {key}"
-            yield Rejection(flavor.name, "key", key, f"{has}, but the job asks for {wanted}")
+            wanted = f"but the job asks for {key}={spec.node_selector.get(key)}"
+            if spec.node_selector.get(key) in (None, labels.get(key)):
+                wanted = "which the job's node affinity rules out"
+            yield Rejection(flavor.name, "key", key, f"{has}, {wanted}")
         elif taint := untolerated(tolerations, flavor.spec.node_taints):
             yield Rejection(flavor.name, "taint", taint.key, f"has the taint {taint}, which the job does not tolerate")
         elif settings.gates["TopologyAwareScheduling"] and (
