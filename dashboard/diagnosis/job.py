@@ -91,6 +91,11 @@ class Job:
         return self.owners[0] if self.owners else None
 
     @property
+    def is_lone_pod(self) -> bool:
+        linked = self.owners or self.workload or self.group or self.membership
+        return not linked and len(self.pods) == 1 and not kueue_group_name(self.pods[0])
+
+    @property
     def members(self) -> tuple[Pod, ...]:
         """The pods that its group counts: not those that carry the label of scheduler-plugins' other API group."""
         if not isinstance(self.group, CoschedulingGroup):

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
+from operator import attrgetter
 
 from dashboard.diagnosis.job import Job, Membership, kueue_group_name, membership_of, was_rejected
 from dashboard.model.groups import CoschedulingGroup, Group, NativeWorkload, PluginsPodGroup, SigsPodGroup
@@ -15,6 +16,7 @@ from dashboard.model.snapshot import Snapshot
 
 _OWNER_KINDS = tuple(kind for kind in KINDS if issubclass(kind, Owner))
 _GROUP_KINDS = tuple(kind for kind in KINDS if issubclass(kind, Group))
+_NAME = attrgetter("metadata.name")
 _SERVICES = (Replicated, LeaderWorkerSet)
 
 
@@ -32,6 +34,9 @@ class _Lineage:
     uids: tuple[str, ...] = ()
 
 
+_NO_LINEAGE = _Lineage()
+
+
 @dataclass(slots=True)
 class _Draft:
     namespace: str
@@ -42,9 +47,12 @@ class _Draft:
     owners: dict[str, Owner] = field(default_factory=dict)
     children: dict[str, Owner] = field(default_factory=dict)
     pods: list[Pod] = field(default_factory=list)
+    adopted: _Lineage = _NO_LINEAGE
 
     def adopt(self, lineage: _Lineage) -> None:
-        if lineage.owners:
+        # An owner's pods all share one lineage, and come one after another.
+        if lineage.owners and lineage is not self.adopted:
+            self.adopted = lineage
             *children, top = lineage.owners
             self.owners[top.ref] = top
             for child in children:
@@ -139,7 +147,7 @@ class _Linker:
             elif membership:
                 key = (pod.namespace, membership)
             else:
-                key, lineage = pod.ref, _Lineage()
+                key, lineage = pod.ref, _NO_LINEAGE
             draft = self._draft(key, pod.namespace)
             draft.membership = draft.membership or membership
         draft.pods.append(pod)
@@ -165,7 +173,7 @@ class _Linker:
             if isinstance(group, NativeWorkload) and not group.spec.pod_groups:
                 continue
             owner = _first_owner(group)
-            lineage = self._lineage(group.namespace, owner) if owner else _Lineage()
+            lineage = self._lineage(group.namespace, owner) if owner else _NO_LINEAGE
             draft = claimed.get(id(group)) or self._workload_in(lineage)
             if draft is None or draft.group not in (None, group):
                 draft = self._draft((group.GROUP, group.ref), group.namespace)
@@ -229,7 +237,7 @@ class _Linker:
 
     def _lineage_above(self, obj: Object) -> _Lineage:
         controller = obj.controller
-        return self._lineage(obj.namespace, controller) if controller else _Lineage()
+        return self._lineage(obj.namespace, controller) if controller else _NO_LINEAGE
 
     def _lineage(self, namespace: str, ref: OwnerReference) -> _Lineage:
         key = (namespace, ref)
@@ -255,15 +263,19 @@ def _staleness(workload: Workload) -> tuple[bool, float]:
     return not workload.finished, workload.created.timestamp() if workload.created else 0
 
 
+def _by_ref(owners: dict[str, Owner]) -> tuple[Owner, ...]:
+    return tuple(map(owners.__getitem__, sorted(owners))) if owners else ()
+
+
 def _finish(draft: _Draft, shares_group: bool) -> Job:
     return Job(
         draft.namespace,
-        tuple(draft.owners[ref] for ref in sorted(draft.owners)),
-        tuple(draft.children[ref] for ref in sorted(draft.children)),
+        _by_ref(draft.owners),
+        _by_ref(draft.children),
         draft.absent_owner,
         draft.workload,
         draft.group,
         draft.membership,
-        tuple(sorted(draft.pods, key=lambda pod: pod.name)),
+        tuple(sorted(draft.pods, key=_NAME)),
         shares_group,
     )

@@ -38,6 +38,8 @@ def held_by_kueue(snapshot: Snapshot, job: Job) -> bool:
 
 def progress_of(snapshot: Snapshot, job: Job) -> Progress:
     workload = job.workload
+    if job.is_lone_pod and (pod := job.pods[0]).status.phase == "Running" and not pod.terminating:
+        return _running(job)  # most of a large cluster's jobs, so they skip the rest
     if _has_ended(job):
         return Progress.PENDING if unreplaced_rejections(job) else Progress.ENDED
     if workload and workload.reserved and workload.evicted:
@@ -51,8 +53,7 @@ def progress_of(snapshot: Snapshot, job: Job) -> Progress:
     if job.suspended and not workload:
         return Progress.SUSPENDED
     if sum(pod.started for pod in job.members) + job.forgotten_successes >= job.minimum:
-        crashing = any(waiting.reason == "CrashLoopBackOff" for pod in job.pods for waiting in pod.waiting)
-        return Progress.CRASH_LOOPING if crashing else Progress.RUNNING
+        return _running(job)
     if snapshot.complete(Pod, job.namespace) or any(pod.status.phase == "Pending" for pod in job.pods):
         return Progress.PENDING
     return _progress_by_status(job)
@@ -63,6 +64,14 @@ def unreplaced_rejections(job: Job) -> list[Pod]:
     rejected = [pod for pod in job.pods if was_rejected(pod)]
     started = sum(pod.started for pod in job.pods) + job.forgotten_successes
     return rejected if rejected and started < max(job.minimum, 1) else []
+
+
+def _running(job: Job) -> Progress:
+    for pod in job.pods:
+        for status in (*pod.status.init_container_statuses, *pod.status.container_statuses):
+            if status.state.waiting and status.state.waiting.reason == "CrashLoopBackOff":
+                return Progress.CRASH_LOOPING
+    return Progress.RUNNING
 
 
 def _has_ended(job: Job) -> bool:

@@ -68,6 +68,7 @@ class Fleet:
         self.namespace_labels = {namespace.name: namespace.labels for namespace in namespaces}
         self.nodes: Mapping[str, Node] = {node.name: node for node in nodes}
         self.names: Nodes = frozenset(self.nodes)
+        self.position = {name: position for position, name in enumerate(sorted(self.nodes))}
         self.memo: dict[Hashable, Any] = {}
 
     @memoised

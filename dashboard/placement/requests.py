@@ -58,7 +58,7 @@ def pod_requests(pod: Pod) -> dict[str, int]:
         if status.resources
     }
     containers = (*pod.spec.containers, *pod.spec.init_containers)
-    if not any(c.name in statuses and _is_resizing(c, statuses[c.name]) for c in containers):
+    if not statuses or not any(c.name in statuses and _is_resizing(c, statuses[c.name]) for c in containers):
         return spec_requests(pod.spec)
     pending = pod.status.condition("PodResizePending")
     infeasible = pending is not None and pending.reason == "Infeasible"

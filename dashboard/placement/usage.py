@@ -5,13 +5,13 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
 from itertools import repeat
-from operator import floordiv
+from operator import floordiv, itemgetter
 from typing import Any
 
 from dashboard.model.pod import Pod, PodSpec
 from dashboard.model.quantity import Amounts
 from dashboard.placement.fleet import Fleet, Nodes, memoised
-from dashboard.placement.requests import pod_requests
+from dashboard.placement.requests import devices_first, pod_requests
 
 PODS = "pods"
 
@@ -65,6 +65,10 @@ class NodeUsage:
     def total_free(self, nodes: Nodes, resource: str) -> int:
         return sum(map(self.free(resource).__getitem__, nodes))
 
+    def whole(self, nodes: Nodes, resource: str, amount: int) -> int:
+        """How many times that amount is free in one piece."""
+        return sum(map(floordiv, map(self.free(resource).__getitem__, nodes), repeat(amount)))
+
     def slots(self, nodes: Nodes, requests: Amounts) -> Mapping[str, int]:
         """How many whole pods each node has room for. Full nodes are left out, and the tightest comes first."""
         return self._slots(nodes, tuple(requests.items()))
@@ -98,9 +102,12 @@ class NodeUsage:
 
     @memoised
     def _slots(self, nodes: Nodes, requests: tuple[tuple[str, int], ...]) -> Mapping[str, int]:
-        columns = [(self.free(resource), amount) for resource, amount in (*requests, (PODS, 1))]
+        scarce_first = sorted(requests, key=lambda request: devices_first(request[0]))
+        columns = [(self.free(resource), amount) for resource, amount in (*scarce_first, (PODS, 1))]
         roomy = list(nodes)
         for free, amount in columns:
             roomy = [node for node in roomy if free[node] >= amount]
+        roomy.sort(key=self.fleet.position.__getitem__)
         each = [map(floordiv, map(free.__getitem__, roomy), repeat(amount)) for free, amount in columns]
-        return {node: count for count, node in sorted(zip(map(min, zip(*each, strict=True)), roomy, strict=True))}
+        counts = map(min, *each) if requests else each[0]
+        return dict(sorted(zip(roomy, counts, strict=True), key=itemgetter(1)))

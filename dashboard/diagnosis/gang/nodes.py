@@ -4,6 +4,7 @@ import heapq
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import filterfalse
 
 from dashboard.diagnosis.blockers import MOST_BLOCKERS, blocker
 from dashboard.diagnosis.index import Index, per_index
@@ -78,11 +79,20 @@ class _Holdings:
     """Each job with its total before it, and what it holds on each node after it."""
     ranks_on: Mapping[str, Sequence[int]]
 
+    def on(self, nodes: Nodes) -> tuple[Iterable[int], int]:
+        """The ranks of the jobs that hold some there, and their number. Looks at the smaller part of the cluster."""
+        if 2 * len(nodes) < len(self.ranks_on):
+            ranks = set[int]().union(*map(self.ranks_on.__getitem__, nodes))
+            return sorted(ranks), len(ranks)
+        outside = set[int]().union(*map(self.ranks_on.__getitem__, self.ranks_on.keys() - nodes))
+        absent = {rank for rank in outside if nodes.isdisjoint(self.largest_first[rank][2])}
+        return filterfalse(absent.__contains__, range(len(self.largest_first))), len(self.largest_first) - len(absent)
+
 
 @per_index
 def _node_holders(index: Index, nodes: Nodes, resource: str, besides: Job | None) -> Blockers:
     holdings = _holdings(index, resource)
-    ranks = sorted(set[int]().union(*map(holdings.ranks_on.__getitem__, nodes)))
+    ranks, count = holdings.on(nodes)
     top: list[tuple[int, int, Job]] = []
     for rank in ranks:
         total, job, by_node = holdings.largest_first[rank]
@@ -92,7 +102,7 @@ def _node_holders(index: Index, nodes: Nodes, resource: str, besides: Job | None
             here = sum(amount for node, amount in by_node.items() if node in nodes)
             (heapq.heappush if len(top) < MOST_BLOCKERS else heapq.heappushpop)(top, (here, -rank, job))
     largest = tuple(blocker(index, job, {resource: here}) for here, _, job in sorted(top, reverse=True))
-    return Blockers(largest, len(ranks) - (besides is not None))
+    return Blockers(largest, count - (besides is not None))
 
 
 @per_index

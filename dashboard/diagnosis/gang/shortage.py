@@ -104,10 +104,10 @@ def _insufficient_free(fit: NodeFit, balance: _Balance) -> Cause:
 def _fragmented(fit: NodeFit, packing: Packing) -> Cause:
     passes = not pack(fit.emptied, fit.demands, rules=False).impossible
     notes = () if passes else ("The pods would not all fit even with every other job gone.",)
-    alone = {resource: _pack_by(fit, resource) for resource in _resources(fit.demands)}
-    resource = min(alone, key=lambda resource: alone[resource].at_most)
+    left_out = {resource: _left_out_by(fit, resource) for resource in _resources(fit.demands)}
+    resource = max(left_out, key=left_out.__getitem__)
     balance = _balance(fit.usage, fit.demands, resource)
-    if alone[resource].impossible:
+    if left_out[resource] > 0:
         sizes = sorted({_request(demand, resource) for demand in balance.demands}, reverse=True)
         most = max(map(fit.usage.free(resource).__getitem__, balance.nodes))
         reason = (
@@ -123,13 +123,14 @@ def _fragmented(fit: NodeFit, packing: Packing) -> Cause:
     return _with_holders(fit, cause, balance, passes)
 
 
-def _pack_by(fit: NodeFit, resource: str) -> Packing:
-    """As if the pods asked for nothing else."""
+def _left_out_by(fit: NodeFit, resource: str) -> int:
+    """How many pods would find no place even if they asked for nothing else."""
     asking = [demand for demand in fit.demands if _request(demand, resource)]
+    if len(asking) == 1:
+        return asking[0].members.count - fit.usage.whole(asking[0].nodes, resource, _request(asking[0], resource))
     only = [Demand(replace(d.members, requests={resource: _request(d, resource)}), d.nodes) for d in asking]
     packing = pack(fit.usage, only, rules=False)
-    rest = sum(demand.members.count for demand in fit.demands) - packing.needed
-    return Packing(packing.needed + rest, packing.fit + rest, packing.at_most + rest, packing.placement)
+    return packing.needed - packing.at_most
 
 
 def _spread_conflict(fit: NodeFit) -> Cause:
