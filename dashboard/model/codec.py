@@ -45,7 +45,7 @@ def parse_settings(text: str, shape: type[R]) -> R:
     from dashboard.model.yaml_text import load_yaml  # only when there are settings to read: it is slow to import
 
     try:
-        return _convert(load_yaml(text) or {}, shape)
+        return _convert(load_yaml(text, last_wins=True) or {}, shape)
     except msgspec.ValidationError as error:
         raise ValueError(str(error)) from error
 

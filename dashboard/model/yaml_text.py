@@ -27,8 +27,8 @@ class YamlError(ValueError):
         self.line = line
 
 
-def load_yaml(text: str) -> object:
-    """Raises YamlError. A key may be repeated only with the same value."""
+def load_yaml(text: str, last_wins: bool = False) -> object:
+    """Raises YamlError. Without `last_wins`, a key may be repeated only with the same value."""
     if "\0" in text:
         raise YamlError("it holds a NUL character", _line_at(text, text.index("\0")))
     if deep := _DEEP.search("\n" + text):
@@ -36,7 +36,7 @@ def load_yaml(text: str) -> object:
     if _ANCHOR.search(text) and _ALIAS.search(text):
         _check_aliases(text)
     try:
-        data = _parse(text)
+        data = _parse(text, last_wins)
         return _merged(data) if "<<" in text else data
     except yaml_rs.YAMLDecodeError as error:
         place = re.match(r"YAML parse error at line (\d+)", str(error))
@@ -54,7 +54,7 @@ def _line_at(text: str, offset: int) -> int:
     return text.count("\n", 0, offset) + 1
 
 
-def _parse(text: str) -> object:
+def _parse(text: str, last_wins: bool) -> object:
     try:
         return yaml_rs.loads(text, parse_datetime=False)
     except yaml_rs.YAMLDecodeError as error:
@@ -65,7 +65,7 @@ def _parse(text: str) -> object:
         yaml_rs.loads(text, parse_datetime=False, duplicate_key_policy=policy)
         for policy in (yaml_rs.DuplicateKeyPolicy.FirstWins, yaml_rs.DuplicateKeyPolicy.LastWins)
     )
-    if first != last:
+    if first != last and not last_wins:
         problem = f"the key `{repeated[1]}` is written twice in one mapping, and the values differ"
         raise YamlError(problem, _line_of_repeat(text, repeated[1]))
     return last

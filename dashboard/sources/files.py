@@ -54,7 +54,7 @@ def read_manifests(paths: Sequence[str]) -> list[Manifest]:
     """Every object as it was written, in order; there may be none. Raises SourceError, for a malformed one too."""
     manifests = []
     for file in (file for path in paths for file in files_at(path)):
-        for item in items_in(file):
+        for item in items_in(file, uncomment=False):
             if isinstance(item, msgspec.Raw):
                 raise SourceError(f"{file.name} is a snapshot, not manifests. Pass it with --from.")
             if item is None:
@@ -98,7 +98,8 @@ def _items(name: str, files: Iterable[File]) -> Iterator[tuple[str, Item | msgsp
     answered = blank = False
     for file in files:
         blank = not file.is_member and (not file.data or file.data.isspace())
-        for item in items_in(file):
+        # Among other files, a manifest that is commented out is switched off. Alone, it is a quotation.
+        for item in items_in(file, uncomment=not file.is_member):
             answered = True
             if item is not None:
                 yield file.name, item

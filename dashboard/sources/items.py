@@ -9,13 +9,11 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec import Raw
 
-from dashboard.model.kinds import KINDS
 from dashboard.sources import pasted, saved
 from dashboard.sources.advice import Unreadable, refusal
+from dashboard.sources.spelling import KIND_NAMES, mistake_in
 from dashboard.sources.unpacking import Bytes, File, out_of_memory
 
-_KIND_NAMES = {kind.KIND for kind in KINDS}
-_VERSION = re.compile(r"(?:[a-z0-9.-]+/)?v\d+(?:(?:alpha|beta)\d+)?")
 _HOLDS_OBJECTS = re.compile(rb"""(?m)\A\s*[{\[]|^[ \t-]*["']?(?:apiVersion|metadata)["']?:""")
 _OPENING = re.compile(rb'\{\s*"apiVersion": ?"[\w./-]+",\s*"kind": ?"\w+"')
 _FIRST_ITEM = re.compile(rb"[^\n]*\n(?:[ \t]*(?:#.*)?\n)*([ \t]*)-\s")
@@ -49,8 +47,8 @@ Found = Item | Raw | None
 """An object; or the text of a saved snapshot; or None for a list, so that an empty one counts as an answer."""
 
 
-def items_in(file: File) -> Iterator[Found]:
-    """Raises SourceError."""
+def items_in(file: File, uncomment: bool) -> Iterator[Found]:
+    """With `uncomment`, a file whose only objects are commented out is read as if they were not. Raises SourceError."""
     data = file.data
     try:
         if (encoding := json.detect_encoding(data)) != "utf-8":
@@ -61,7 +59,7 @@ def items_in(file: File) -> Iterator[Found]:
             yield from _from_json(whole, Raw(data), _Context(0, file.is_member))
             return
         data = pasted.tidied(data)
-        yield from _from_text(data, file.is_member)
+        yield from _from_text(data, file.is_member, uncomment)
     except Unreadable as error:
         line = error.line_in(data)
         raise refusal(f"{file.name}, line {line}", str(error)) from error
@@ -92,11 +90,11 @@ def _whole_json(data: Bytes) -> _Head | list[Raw] | None:
         return None
 
 
-def _from_text(data: Bytes, is_member: bool) -> Iterator[Found]:
+def _from_text(data: Bytes, is_member: bool, uncomment: bool) -> Iterator[Found]:
     if 0 in data:
         raise Unreadable("it is not JSON or YAML text, plain or packed with gzip, tar or zip", data.index(0))
     documents = list(pasted.documents(data))
-    if not documents and not is_member:  # among other files, a manifest that is commented out is switched off
+    if uncomment and not documents:
         uncommented = pasted.unprefixed(data, b"#")
         if uncommented is not data:
             yield from _from_comments(uncommented)
@@ -110,7 +108,7 @@ def _from_text(data: Bytes, is_member: bool) -> Iterator[Found]:
 
 def _from_comments(uncommented: Bytes) -> Iterator[Found]:
     try:
-        yield from _from_text(uncommented, is_member=True)
+        yield from _from_text(uncommented, is_member=True, uncomment=False)
     except Unreadable as error:
         raise Unreadable(str(error), 0, error.line_in(uncommented) - 1) from error
 
@@ -146,7 +144,7 @@ def _from_json(head: _Head | list[Raw], raw: Raw, context: _Context) -> Iterator
 def _named_by(opening: bytes) -> tuple[str, str] | None:
     """kubectl opens most objects with their apiVersion and kind, which saves a pass over each."""
     _, api_version, _, kind = opening.decode().split('"')[1::2]
-    return (api_version, kind) if _VERSION.fullmatch(api_version) and not kind.endswith("List") else None
+    return None if kind.endswith("List") or mistake_in(api_version, kind) else (api_version, kind)
 
 
 def _from_data(data: object, context: _Context) -> Iterator[Found]:
@@ -215,7 +213,7 @@ def _load(data: Bytes, start: int, end: int, margin: bytes) -> object:
 def _is_list(kind: str | None, has_items: bool) -> bool:
     if not kind:
         return has_items
-    return kind.endswith("List") and (has_items or kind == "List" or kind.removesuffix("List") in _KIND_NAMES)
+    return kind.endswith("List") and (has_items or kind == "List" or kind.removesuffix("List") in KIND_NAMES)
 
 
 def _within(context: _Context, api_version: str | None, kind: str | None) -> _Context:
@@ -226,12 +224,13 @@ def _within(context: _Context, api_version: str | None, kind: str | None) -> _Co
 def _item(api_version: str | None, kind: str | None, body: Raw | dict[str, Any], context: _Context) -> Item | None:
     api_version, kind = api_version or context.api_version, kind or context.kind
     if api_version and kind:
-        if kind in _KIND_NAMES and not _VERSION.fullmatch(api_version):
-            raise Unreadable(
-                f"the apiVersion of a {kind}, {api_version[:80]!r}, is mistyped", context.offset, text=_text(body)
-            )
+        if mistake := mistake_in(api_version, kind):
+            raise Unreadable(mistake, context.offset, text=_text(body))
+        if (api_version, kind) == ("v1", "Status") and not context.is_member:
+            said = str(fields_of(body).get("message"))[:200]
+            raise Unreadable(f"this is the API server's error, not its objects: {said!r}", context.offset)
         return Item(api_version, kind, body)
-    if context.is_member and kind not in _KIND_NAMES and not _has_name(fields_of(body)):
+    if context.is_member and kind not in KIND_NAMES and not _has_name(fields_of(body)):
         return None
     missing = " and ".join(f"`{key}`" for key, value in (("apiVersion", api_version), ("kind", kind)) if not value)
     problem = f"what starts here lacks {missing}: it is a part of an object, repeats a key of one, or is something else"

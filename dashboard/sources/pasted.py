@@ -25,7 +25,9 @@ _SEPARATOR = re.compile(rb"^[ \t]*(?:---|```)", re.MULTILINE)
 _KIND_LINE = re.compile(rb"""[^:\n]*:\s+["']?[A-Z]\w*["']?[ \t]*(?:#.*)?$""", re.MULTILINE)
 _EMPTY_LINE = re.compile(rb"[^:\n]*:\s*\Z")
 _SIGN_OF_OBJECT = re.compile(rb"""^(?![ \t]*#).*?apiVersion["']?[ \t]*:""", re.MULTILINE)
-_DESCRIBED = re.compile(rb"[ \t]*Name: +\S+ *\n(?:.*\n){0,8}?[ \t]*(?:Namespace|Labels|API Version):")
+_DESCRIBED = re.compile(
+    rb"[ \t]*Name: +\S+ *\n(?:.*\n){0,8}?[ \t]*(?:Labels:|Annotations:|API Version:|Resource +Used)"
+)
 _TOP_LEVEL = {name.encode() for kind in KINDS for name in kind.__struct_encode_fields__} | {b"kind", b"items"}
 _SECTIONS = (b"metadata", b"spec", b"status")
 _CONTROLS = bytes([*range(1, 9), 11, 12, *range(14, 32), 127])

@@ -148,7 +148,7 @@ class _Redactor:
     def _settings(self, text: str) -> str:
         """Written anew, which also leaves out the comments."""
         try:
-            return yaml_rs.dumps(self._setting("", load_yaml(text)))
+            return yaml_rs.dumps(self._setting("", load_yaml(text, last_wins=True)))
         except (YamlError, yaml_rs.YAMLEncodeError):
             return _NOT_YAML
 
@@ -168,6 +168,9 @@ class _Redactor:
             return value
         if in_labels:
             return self._rename(value)
+        if key == "externalFrameworks":
+            kind, _, version_and_group = value.partition(".")
+            return f"{kind}.{self._rename(version_and_group)}"
         return value if key in _KEPT_SETTINGS else self._walk(value)
 
     def _with_fingerprint(self, nrt: numa.NodeResourceTopology, redacted: numa.NodeResourceTopology) -> Object:

@@ -23,6 +23,7 @@ _PROSE = """
     a align all an and are at available be by can capacity check cluster container data exist flavor for gang group
     has in insufficient is it job max min namespace no node nodes not of on or overused pod priority queue quota ready
     request requests resource resources schedule set taint the to topology used workload
+    after allocate cannot claims deactivated due invalid rejected timeout waiting
     affinity/selector anti-affinity back-off non-empty pre-filter re-queuing
 """
 PROSE = frozenset(_PROSE.split())

@@ -52,7 +52,10 @@ def test_what_would_be_a_guess_is_refused(decode, data, problem):
 
 
 def test_settings_may_be_empty_but_not_broken():
-    assert (parse_settings("# none", Named), parse_settings("name: a\nother: 1", Named)) == (Named(), Named("a"))
+    assert (parse_settings("# none", Named), parse_settings("name: b\nname: a\nother: 1", Named)) == (
+        Named(),
+        Named("a"),
+    )
     with pytest.raises(ValueError, match="not valid YAML"):
         parse_settings("name: [", Named)
     with pytest.raises(ValueError, match="Expected `str`"):

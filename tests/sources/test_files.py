@@ -2,6 +2,7 @@ import io
 import json
 import re
 import sys
+from textwrap import indent
 
 import pytest
 import yaml
@@ -62,6 +63,23 @@ def test_every_object_is_counted_and_the_later_of_a_name_wins():
     assert len(snapshot.all(VolcanoJob)) == 1
 
 
+@pytest.mark.parametrize(
+    ("api_version", "kind"),
+    [
+        ("scheduling.run.ai/v2", "Queue"),
+        ("scheduling.sigs.k8s.io/v1alpha1", "ElasticQuota"),
+        ("events.k8s.io/v1", "Event"),
+        ("longhorn.io/v1beta2", "Node"),
+        ("apps.kruise.io/v1beta1", "StatefulSet"),
+        ("scheduling.incubator.k8s.io/v1alpha1", "PodGroup"),
+    ],
+)
+def test_another_projects_kind_of_the_same_name_is_only_counted(api_version, kind):
+    snapshot = read(json.dumps({"apiVersion": api_version, "kind": kind, "metadata": {"name": "a"}}))
+
+    assert (snapshot.source.objects, trimmed(snapshot)) == ({kind: 1}, [])
+
+
 def test_manifests_with_only_a_generate_name_are_all_kept():
     snapshot = read(JOB.replace("name: train", "generateName: train-") * 2)
 
@@ -119,6 +137,8 @@ def test_manifests_come_with_their_documents(tmp_path):
 
 def test_manifests_may_be_none_but_not_malformed(tmp_path):
     assert read_manifests([str(tmp_path)]) == []
+    (tmp_path / "queue.yaml").write_text(indent(QUEUE, "# "))
+    assert read_manifests([str(tmp_path / "queue.yaml")]) == []
     (tmp_path / "queue.yaml").write_text(QUEUE.replace("12", "lots"))
     with pytest.raises(SourceError, match=r"ClusterQueue/research in .*queue\.yaml"):
         read_manifests([str(tmp_path)])
