@@ -13,7 +13,7 @@ from dashboard.diagnosis.verdict import Cause, Need, Outcome, Outlook, Unchecked
 from dashboard.diagnosis.volcano.case import Case
 from dashboard.diagnosis.volcano.holders import as_blockers, with_protections
 from dashboard.diagnosis.volcano.placing import place
-from dashboard.diagnosis.volcano.state import groups_by_queue, groups_of, sees_all_usage, shares_of
+from dashboard.diagnosis.volcano.state import groups_by_queue, groups_of, sees_all_usage
 from dashboard.model.core import Node
 from dashboard.model.words import human, listed, number
 from dashboard.placement.usage import NodeUsage
@@ -53,21 +53,24 @@ def _share_not_reclaimed(case: Case, shortage: Cause) -> Iterator[Cause]:
         return
     need = shortage.needs[0]
     resource, reclaims = need.resource, "reclaim" in case.settings.actions
-    loan = _loan(case.index, resource, False)
+    more = case.uncreated.get(resource, 0)
+    borrowers = frozenset(case.shares.borrowers(resource, case.queue, more)) - {case.queue}
+    loan = _loan(case.index, resource, borrowers)
     locked = [name for name in loan.queues if not reclaims or case.tree.queues[name].spec.reclaimable is False]
-    if not locked or case.queue in loan.queues or not place(case, loan.nodes_without_them).fits:
+    if not locked or not place(case, loan.nodes_without_them).fits:
         return
-    if reclaims and place(case, _loan(case.index, resource, True).nodes_without_them).fits:
+    if reclaims and place(case, _loan(case.index, resource, borrowers.difference(locked)).nodes_without_them).fits:
         return
     borrower = locked[0]
-    deserved = case.shares.deserved(case.queue, resource, case.uncreated.get(resource, 0)) or 0
+    deserved = case.shares.deserved(case.queue, resource, more) or 0
+    borrowed = case.shares.borrowed(borrower, resource, case.queue, more)
     rule = f"{borrower} has reclaimable: false" if reclaims else "the scheduler's reclaim action is off"
     lacking = {"short_by": need.needed - need.available} if need.needed > need.available else {}
     gated = ["An enqueue gate refuses it too, and reclaim serves only groups past the gates."] if case.refusals else []
     cause = Cause(
         "volcano/share-not-reclaimed",
         f"It needs {human(resource, need.needed)}, within queue {case.queue}'s share of {number(resource, deserved)}, "
-        f"but queue {borrower} holds {number(resource, case.shares.excess(borrower, resource))} above its own share "
+        f"but queue {borrower} holds {number(resource, borrowed)} above its own share "
         f"and keeps them, because {rule}.",
         {"queue": case.queue, "borrower": borrower} | quantities(resource, **lacking),
         as_blockers(case, loan.spare, resource),
@@ -79,20 +82,16 @@ def _share_not_reclaimed(case: Case, shortage: Cause) -> Iterator[Cause]:
 
 
 @per_index
-def _loan(index: Index, resource: str, only_reclaimable: bool) -> _Loan:
-    shares, groups = shares_of(index), groups_of(index)
-    excess = {
-        name: shares.excess(name, resource)
-        for name, queue in shares.tree.queues.items()
-        if shares.usage[name].groups and not (only_reclaimable and queue.spec.reclaimable is False)
-    }
-    jobs = [job for name in excess if excess[name] for job in groups_by_queue(index)[name]]
+def _loan(index: Index, resource: str, borrowers: frozenset[str]) -> _Loan:
+    groups = groups_of(index)
+    jobs = [job for name in borrowers for job in groups_by_queue(index)[name] if groups[job].queue == name]
     spare = {job: spare_pods(groups[job]) for job in jobs}
     held = {job: amount for job in jobs if (amount := sum(asked.get(resource, 0) for _, asked in spare[job]))}
     gone = {id(pod) for job in held for pod, _ in spare[job]}
+    largest_first = dict(sorted(held.items(), key=lambda pair: (-pair[1], pair[0].ref)))
     return _Loan(
-        sorted({groups[job].queue for job in held}, key=lambda name: (-excess[name], name)),
-        dict(sorted(held.items(), key=lambda pair: (-pair[1], pair[0].ref))),
+        list(dict.fromkeys(groups[job].queue for job in largest_first)),
+        largest_first,
         node_usage(index).changed(remove=(o for job in held for o in occupants_of(index, job) if id(o.pod) in gone)),
     )
 

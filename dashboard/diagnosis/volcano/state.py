@@ -42,9 +42,14 @@ def groups_of(index: Index) -> Mapping[Job, GroupUsage]:
     for job in index.jobs:
         if isinstance(job.group, VolcanoPodGroup):
             pods[id(job.group)] += job.pods
+    known = {id(occupant.pod): occupant.requests for occupant in node_usage(index).occupants()} if pods else {}
+
+    def requests(pod: Pod) -> Amounts:
+        return known.get(id(pod)) or pod_requests(pod)
+
     return {
         job: group_usage(
-            job.group, pods.pop(id(job.group)), pod_requests, priority_of(index, job.group.spec.priority_class_name)
+            job.group, pods.pop(id(job.group)), requests, priority_of(index, job.group.spec.priority_class_name)
         )
         for job in index.jobs
         if isinstance(job.group, VolcanoPodGroup) and id(job.group) in pods

@@ -1,11 +1,11 @@
 """What each queue deserves, under the proportion and capacity plugins."""
 
-from bisect import bisect_left
-from collections.abc import Mapping
+from bisect import bisect_left, bisect_right
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import accumulate
-from math import lcm
+from math import inf, lcm
 
 from dashboard.model.quantity import is_bytes, is_cpu
 from dashboard.quota.volcano.usage import Usage
@@ -41,25 +41,45 @@ class Division:
         self._poured = list(accumulate((level * weight for level, weight in filling), initial=0))
         self._filled = list(accumulate((weight for _, weight in filling), initial=0))
 
-    def share(self, queue: str, wanted: int) -> Fraction:
+    def level(self, queue: str, wanted: int) -> Fraction:
+        """How high the pouring rises, per unit of weight, if that one queue wants this much."""
         before = self.claims[queue]
         claim = replace(before, wanted=wanted)
-        first = self._first_round(claim)
-        left = max(self._left + self._first_round(before) - first, 0)
-        own_room = self._room(before)
+        left = max(self._left + self._first_round(before) - self._first_round(claim), 0)
+        level = self._pour(left, before, claim.weight)
+        if level * claim.weight <= self._room(claim):
+            return level
+        return max(self._pour(left - self._room(claim), before, 0), Fraction(self._room(claim), claim.weight))
+
+    def share_at(self, level: Fraction, claim: Claim) -> Fraction:
+        poured = min(level.numerator * claim.weight, self._room(claim) * level.denominator)
+        return Fraction(self._first_round(claim) * level.denominator + poured, self._scale * level.denominator)
+
+    def share(self, queue: str, wanted: int) -> Fraction:
+        return self.share_at(self.level(queue, wanted), replace(self.claims[queue], wanted=wanted))
+
+    def level_for(self, queue: str, amount: int) -> float | Fraction:
+        """Below this level, the queue's share is less than the amount."""
+        claim = self.claims[queue]
+        lacking = amount * self._scale - self._first_round(claim)
+        return inf if lacking > self._room(claim) else Fraction(lacking, claim.weight)
+
+    def _pour(self, left: int, without: Claim, weight: int) -> Fraction:
+        """The level at which `left` runs out, with one claim replaced by one of this weight that never fills."""
+        own_room = self._room(without)
 
         def poured(full: int) -> int:
-            """In all, when the level reaches that of one queue, if this queue never fills."""
             level = self._levels[full]
-            others = self._poured[full] + level * (self.weights - self._filled[full])
-            return others + max(level * claim.weight - own_room, 0)
+            all_of_them = self._poured[full] + level * (self.weights - self._filled[full])
+            return all_of_them - min(level * without.weight, own_room) + level * weight
 
         full = bisect_left(range(len(self._levels)), left, key=poured)
-        spent, rising = self._poured[full], self.weights - self._filled[full]
-        if full and self._levels[full - 1] * claim.weight >= own_room:
-            spent, rising = spent - own_room, rising + claim.weight
-        later = min((left - spent) * claim.weight, self._room(claim) * rising)
-        return Fraction(first * rising + later, self._scale * rising)
+        spent, rising = self._poured[full], self.weights - self._filled[full] + weight
+        if full and self._levels[full - 1] * without.weight >= own_room:
+            spent -= own_room
+        else:
+            rising -= without.weight
+        return Fraction(left - spent, rising) if rising else Fraction(self._levels[-1])
 
     def _first_round(self, claim: Claim) -> int:
         by_weight = self.total * self._scale * claim.weight // self.weights
@@ -76,6 +96,7 @@ class Shares:
         self.usage = usage
         self.tree = usage.tree
         self._divisions: dict[tuple[str, str], Division] = {}
+        self._borrowing: dict[tuple[str, str], list[tuple[float | Fraction, str]]] = {}
         self._deserved: dict[tuple[str, str, int], Share | None] = {}
 
     def deserved(self, queue: str, resource: str, more: int = 0) -> Share | None:
@@ -87,10 +108,27 @@ class Shares:
             self._deserved[key] = compute(queue, resource, more) if plugin else None
         return self._deserved[key]
 
-    def excess(self, queue: str, resource: str) -> Share:
-        """How far it is above its deserved share."""
-        deserved = self.deserved(queue, resource)
-        return 0 if deserved is None else max(self.usage[queue].allocated.get(resource, 0) - deserved, 0)
+    def borrowers(self, resource: str, queue: str, more: int = 0) -> Sequence[str]:
+        """The queues with PodGroups that are above their share, once `queue` has asked for `more`."""
+        key = (resource, "" if self.usage[queue].groups else queue)
+        division = self._division_in_force(resource, queue)
+        if key not in self._borrowing:
+            holders = {n: held for n in self.tree.queues if self.usage[n].groups and (held := self._held(n, resource))}
+            above = (
+                (division.level_for(name, held) if division else held - (self.deserved(name, resource) or 0), name)
+                for name, held in holders.items()
+            )
+            self._borrowing[key] = sorted(above)
+        level = division.level(queue, self._wanted(queue, resource, more)) if division else 0
+        ranked = self._borrowing[key]
+        return [name for _, name in ranked[bisect_right(ranked, level, key=lambda pair: pair[0]) :]]
+
+    def borrowed(self, borrower: str, resource: str, queue: str, more: int = 0) -> Share:
+        """By how much one of those `borrowers` is above its share."""
+        if division := self._division_in_force(resource, queue):
+            level = division.level(queue, self._wanted(queue, resource, more))
+            return self._held(borrower, resource) - division.share_at(level, division.claims[borrower])
+        return self._held(borrower, resource) - (self.deserved(borrower, resource) or 0)
 
     def share(self, queue: str) -> Fraction:
         """The largest part of its deserved share that it uses, by which queues take turns."""
@@ -111,6 +149,13 @@ class Shares:
             }
             self._divisions[resource, newcomer] = Division((self.tree.total or {}).get(resource, 0), claims)
         return self._divisions[resource, newcomer]
+
+    def _division_in_force(self, resource: str, queue: str) -> Division | None:
+        """Only under proportion does one queue's request change the others' shares."""
+        return self.division(resource, queue) if self.tree.settings.share_plugin == "proportion" else None
+
+    def _held(self, queue: str, resource: str) -> int:
+        return self.usage[queue].allocated.get(resource, 0)
 
     def _by_weight(self, queue: str, resource: str, more: int) -> Share | None:
         if self.tree.total is None:

@@ -116,6 +116,7 @@ CASES = {
         [JOB, LENT, RECLAIM, queue("other", reclaimable=False)],
         "volcano/share-not-reclaimed",
     ),
+    "share lent, no pods yet": ([submitted("job", cpu=4), LENT], "volcano/share-not-reclaimed"),
     "share lent, reclaim on": ([JOB, LENT, RECLAIM], "node/insufficient-free"),
     "borrower at its minimum": (
         [JOB, LENT, pod_group("borrower", "other", min_member=4, phase="Running")],

@@ -9,7 +9,7 @@ from dashboard.diagnosis.volcano.state import groups_of, shares_of
 from dashboard.quota.volcano.order import queue_order
 from dashboard.quota.volcano.shares import Claim, Division
 from tests.support.build import GPU, node
-from tests.support.volcano import CAPACITY, TREE, cluster, conf, gang, queue
+from tests.support.volcano import CAPACITY, TREE, cluster, conf, gang, pod_group, queue
 
 
 def shares(*parts, **install):
@@ -41,7 +41,15 @@ def test_the_exact_division_agrees_with_the_loop_whatever_one_queue_asks(total, 
     division = Division(total, claims)
     for name, claim in claims.items():
         changed = claims | {name: Claim(claim.weight, wanted, claim.guarantee)}
-        assert float(division.share(name, wanted)) == pytest.approx(by_rounds(total, changed)[name], abs=1e-6)
+        level = division.level(name, wanted)
+        ours = {other: float(division.share_at(level, changed[other])) for other in claims}
+        assert ours == pytest.approx(by_rounds(total, changed), abs=1e-6)
+
+
+def test_a_queue_becomes_a_borrower_when_another_asks_for_its_share():
+    found = shares(queue("idle"), pod_group("no-pods-yet", "idle"), gang("busy", cpu=14, on="n1"))
+    assert [found.borrowers("cpu", "idle", more) for more in (0, 2000, 5000)] == [[], [], ["default"]]
+    assert found.borrowed("default", "cpu", "idle", 5000) == 3000
 
 
 def test_a_share_of_devices_may_be_a_fraction():
