@@ -1,5 +1,7 @@
 """Volcano's kinds."""
 
+import re
+
 from dashboard.model.groups import Group, GroupStatus
 from dashboard.model.meta import LabelSelector, Named, Object, Record
 from dashboard.model.owners import Owner, Role
@@ -160,6 +162,18 @@ class Numatopology(Object, frozen=True):
 
 class RegexMatch(Record, frozen=True):
     pattern: str = ""
+
+    def compiled(self) -> re.Pattern[str]:
+        """Raises ValueError for a pattern that could backtrack for ever: Go matches in linear time, Python does not."""
+        pattern = self.pattern
+        problem = f"the HyperNode pattern {pattern!r} is beyond what queuelens evaluates"
+        repeats, groups = sum(map(pattern.count, "*+?,")), pattern.count("(")
+        if repeats > 4 or groups > 8 or re.search(r"\)[*+{]", pattern) or "[:" in pattern:
+            raise ValueError(problem)
+        try:
+            return re.compile(pattern)
+        except (re.error, OverflowError) as error:
+            raise ValueError(problem) from error
 
 
 class MemberSelector(Record, frozen=True):

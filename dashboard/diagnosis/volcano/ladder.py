@@ -83,7 +83,8 @@ def _not_modelled(case: Case) -> Iterator[Outcome]:
         yield Unchecked(f"Volcano's settings name the plugin {listed(plugins)}, which is not modelled")
     if case.pod_group and case.pod_group.spec.sub_group_policy:
         yield Unchecked("its PodGroup has a subGroupPolicy, which is not modelled")
-    if (name := case.job.scheduler_name) != SCHEDULER_NAME:
+    # Other operators fill in the name as they create pods, so their templates say nothing.
+    if (case.job.pods or case.vcjob) and (name := case.job.scheduler_name) != SCHEDULER_NAME:
         yield Unchecked(f"its pods name the scheduler {name}, and whether Volcano serves that name was not read")
     if any("pods" in case.tree.queues[name].spec.capability for name in case.path):
         yield Unchecked("its queue's capability limits the number of pods, which is not modelled")

@@ -1,14 +1,9 @@
 """The nodes under each HyperNode."""
 
-import re
 from collections.abc import Collection, Mapping
 
 from dashboard.model.volcano import HyperNode, MemberSelector
 from dashboard.placement.fleet import NONE, Fleet, Nodes
-
-# Go matches in linear time and Python does not, so a pattern that could backtrack for ever is not run.
-_REPEATED_GROUP = re.compile(r"\)[*+{]")
-_MOST_REPEATS = 4
 
 
 def nodes_under(hyper_nodes: Collection[HyperNode], fleet: Fleet) -> Mapping[str, Nodes]:
@@ -30,19 +25,8 @@ def _selected(selector: MemberSelector, fleet: Fleet) -> Nodes:
     if selector.exact_match:
         return fleet.names & {selector.exact_match.name}
     if selector.regex_match:
-        return frozenset(filter(_compiled(selector.regex_match.pattern).search, fleet.names))
+        return frozenset(filter(selector.regex_match.compiled().search, fleet.names))
     if labels := selector.label_match:
         equal = (fleet.domains(key).get(value, NONE) for key, value in labels.match_labels.items())
         return fleet.names.intersection(*equal, *map(fleet.meeting, labels.match_expressions))
     return NONE
-
-
-def _compiled(pattern: str) -> re.Pattern[str]:
-    problem = f"the HyperNode pattern {pattern!r} is beyond what queuelens evaluates"
-    too_complex = sum(map(pattern.count, "*+?")) + pattern.count(",") > _MOST_REPEATS or pattern.count("(") > 8
-    if too_complex or _REPEATED_GROUP.search(pattern) or "[:" in pattern:
-        raise ValueError(problem)
-    try:
-        return re.compile(pattern)
-    except (re.error, OverflowError) as error:
-        raise ValueError(problem) from error
