@@ -3,11 +3,11 @@
 from urllib.parse import urljoin
 
 import streamlit as st
-from dashboard.whatif.fixes.search import fixes_for
 
 from dashboard.diagnosis.diagnose import Verdict
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.lookup import did_you_mean, find_jobs
+from dashboard.diagnosis.overview.related import findings_behind
 from dashboard.diagnosis.overview.running import placement_of, quota_held
 from dashboard.diagnosis.story import timeline_of
 from dashboard.model.words import plural
@@ -19,6 +19,7 @@ from dashboard.ui.markup import show, tag
 from dashboard.ui.summary import incident_summary
 from dashboard.ui.viewer import current_report
 from dashboard.ui.widgets import chart, heading, not_checked, nothing, section
+from dashboard.whatif.fixes.search import fixes_for
 
 report = current_report()
 
@@ -37,6 +38,8 @@ def no_single_job(name: str) -> None:
 
 def evidence(verdict: Verdict) -> None:
     cause = verdict.cause
+    if behind := findings_behind(report, verdict):
+        section("What may lie behind it", None, finding_cards(behind[:3]))
     if cause.needs:
         section("Need against availability", None, map(jobview.need_line, cause.needs))
     if cause.funnel:

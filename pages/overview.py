@@ -1,5 +1,7 @@
 """Is the cluster broken, or only busy?"""
 
+from itertools import groupby
+
 import streamlit as st
 
 from dashboard.diagnosis.catalogue import FINDINGS
@@ -30,14 +32,16 @@ show(tag("h1.unseen", "Overview"), overview.headline(state, schedulers), overvie
 left, right = st.columns([2.15, 1], gap="medium")
 with left:
     groups = group_by_root(report.verdicts)
-    pressing = [f for f in report.findings.found if FINDINGS[f.code].severity is not Severity.NOTICE or not groups]
+    found = report.findings.found
+    one_per_code = [next(same) for _, same in groupby(found, lambda finding: finding.code)][:MOST_FINDINGS]
+    pressing = [f for f in one_per_code if FINDINGS[f.code].severity is not Severity.NOTICE or not groups]
     if groups:
         cards = [overview.group_card(report, group) for group in groups[:MOST_GROUPS]]
         rest = more(len(groups) - MOST_GROUPS, ("more root causes: ", link("see every job", "jobs")))
         section("Pending jobs by root cause", "stuck first", cards, rest)
     if pressing:
-        rest = more(len(pressing) - MOST_FINDINGS, link("more findings", "findings"))
-        section("Findings", "in the configuration", finding_cards(pressing[:MOST_FINDINGS]), rest)
+        rest = more(len(found) - len(pressing), link("more findings", "findings"))
+        section("Findings", "in the configuration", finding_cards(pressing), rest)
     if not groups and not pressing:
         show(nothing("No pending job and no finding to show", *why_none(snapshot, Pod, Workload, VolcanoPodGroup)))
     show(not_checked(report.unseen))

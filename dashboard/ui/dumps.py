@@ -40,7 +40,7 @@ def open_menu(me: Viewer) -> None:
     with st.popover("Open a dump", type="tertiary", wrap=False), st.form("dump", border=False, width=520):
         upload = st.file_uploader("A snapshot, kubectl output, manifests or a support bundle. Only you will see it.")
         pasted = st.text_area("Or paste JSON or YAML")
-        if st.form_submit_button("Open", type="primary"):
+        if st.form_submit_button("Read it", type="primary"):
             _open(me, *((upload.getvalue(), upload.name) if upload else (pasted.encode(), "pasted text")))
         st.caption("To make a dump:")
         st.code(DUMP_COMMAND, language="bash")

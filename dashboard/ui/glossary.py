@@ -46,6 +46,9 @@ def term(name: str, label: str = "") -> Html:
 
 
 def explained(sentence: str) -> list[Content]:
-    """Any plain text, with a tooltip on each term that it uses."""
-    parts = enumerate(_TERM.split(sentence))
-    return [term(part if part in TERMS else part.lower(), part) if odd % 2 else part for odd, part in parts]
+    """Any plain text, with a tooltip on the first use of each term."""
+    pieces = _TERM.split(sentence)
+    shown: list[Content] = list(pieces)
+    for word in set(pieces[1::2]):
+        shown[pieces.index(word)] = term(word if word in TERMS else word.lower(), word)
+    return shown

@@ -35,7 +35,11 @@ _STAGES = {
     Stage.ZONES: "Fits NUMA zones",
     Stage.START: "Running",
 }
-_WHO_ACTS = {Party.PLATFORM: "for the platform team", Party.TENANT: "for its submitter", None: "a deliberate hold"}
+_WHO_ACTS = {
+    Party.PLATFORM: "usually for the platform team",
+    Party.TENANT: "usually for its submitter",
+    None: "a deliberate hold",
+}
 _NOT_PENDING = {Progress.RUNNING: GOOD, Progress.ELSEWHERE: GOOD, Progress.ENDED: NOTICE, Progress.UNSEEN: UNKNOWN}
 
 

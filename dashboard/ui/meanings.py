@@ -36,7 +36,7 @@ USED = Meaning("Used", "#4468D4", "■", "Taken by running work.")
 OWN = Meaning("Own", USED.colour, "■", "Used from its own nominal quota.")
 BORROWED = Meaning("Borrowed", "#CC79A7", "▨", "Used above its nominal quota, from its cohort.", "/")
 LENT = Meaning("Lent", "#C9B458", "▧", "Its unused quota, which others in the cohort are using.", "\\")
-FREE = Meaning("Free", "rgba(138, 147, 163, 0.3)", "□", "Not in use.")
+FREE = Meaning("Free", "rgba(138, 147, 163, 0.4)", "□", "Not in use.")
 IDLE = Meaning("Idle", FREE.colour, FREE.sign, "Requested by no pod, on a node that is in service.")
 
 OUTLOOKS: Mapping[Outlook, Meaning] = {Outlook.STUCK: STUCK, Outlook.UNKNOWN: UNKNOWN, Outlook.WAITING: WAITING}

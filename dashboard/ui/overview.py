@@ -11,15 +11,16 @@ from dashboard.diagnosis.grouping import CauseGroup
 from dashboard.diagnosis.overview.evictions import Eviction
 from dashboard.diagnosis.overview.health import SchedulerHealth
 from dashboard.diagnosis.overview.idle import IdleCapacity, PoolUse
+from dashboard.diagnosis.overview.related import findings_behind
 from dashboard.diagnosis.overview.state import ClusterState, longest_waiting
 from dashboard.diagnosis.report import Report
-from dashboard.diagnosis.verdict import Outlook
+from dashboard.diagnosis.verdict import Finding, Outlook
 from dashboard.model import words
 from dashboard.model.quantity import format_quantity, is_cpu
 from dashboard.ui.glossary import explained, term
 from dashboard.ui.links import job_link, link, object_link
 from dashboard.ui.markup import Content, Html, joined, prose, tag
-from dashboard.ui.meanings import ERROR, GOOD, IDLE, OUTLOOKS, UNKNOWN, Meaning
+from dashboard.ui.meanings import ERROR, GOOD, IDLE, OUTLOOKS, SEVERITIES, UNKNOWN, Meaning
 from dashboard.ui.text import plotly_text
 from dashboard.ui.widgets import age, amount, badge, banner, card, swatch, tile, tiles
 
@@ -59,7 +60,7 @@ def _idle_tile(idle: IdleCapacity | None) -> Html:
     if idle is None:
         return tile("Idle GPUs", "–", "Needs all Nodes and Pods")
     whole = tag("span.muted.small", " of ", amount(idle.resource, idle.allocatable, bare=True))
-    wanted = "Pending jobs want ", amount(idle.resource, idle.wanted)
+    wanted = ("Pending jobs want ", amount(idle.resource, idle.wanted)) if idle.wanted else "No pending job wants any"
     return tile(f"Idle {unit_of(idle)}", (amount(idle.resource, idle.idle, bare=True), whole), wanted)
 
 
@@ -82,7 +83,14 @@ def group_card(report: Report, group: CauseGroup) -> Html:
     named: list[Content] = [job_link(verdict.job) for verdict in rest[:_MOST_NAMED]]
     named += [link(f"see all {count:,} →", "jobs", **everyone)] if len(rest) > _MOST_NAMED else []
     also = tag("p.small.muted", "Also ", joined(named, ", ")) if rest else None
-    return card(title, tag("p", job_link(first.job), ": ", explained(first.cause.summary)), also, meaning=meaning)
+    story = tag("p", job_link(first.job), ": ", explained(first.cause.summary))
+    return card(title, story, also, map(_finding_hint, findings_behind(report, first)[:1]), meaning=meaning)
+
+
+def _finding_hint(finding: Finding) -> Html:
+    meaning = SEVERITIES[FINDINGS[finding.code].severity]
+    details = link("Details →", "findings", code=finding.code, q=finding.ref)
+    return tag("p.small", badge(meaning, "Finding"), " ", explained(finding.summary), " ", details)
 
 
 def scheduler_line(health: SchedulerHealth) -> Html:

@@ -33,7 +33,7 @@ def run_shell(service: Service) -> None:
     st.set_page_config(page_icon=logo, layout="wide")
     page = st.navigation(_pages(), position="top")
     st.set_page_config(page_title=f"{page.title} · queuelens")
-    st.logo(logo)
+    st.logo(str(_STATIC / "wordmark.svg"))
     st.html(_STATIC / "style.css")
     st.html(f"<script>{(_STATIC / 'links.js').read_text(encoding='utf-8')}</script>", unsafe_allow_javascript=True)
     viewer().follow(service.state())

@@ -15,7 +15,7 @@ from tests.support.recordings import dump_path
 
 def paste(tab, text):
     tab.get_by_label("Or paste JSON or YAML").fill(text)
-    tab.get_by_role("button", name="Open", exact=True).click()
+    tab.get_by_role("button", name="Read it").click()
 
 
 def test_an_upload_is_for_that_viewer_alone_and_lasts_until_closed(demo, tab):
@@ -23,7 +23,7 @@ def test_an_upload_is_for_that_viewer_alone_and_lasts_until_closed(demo, tab):
     tab.get_by_role("button", name="Open a dump").click()
     tab.locator('input[type="file"]').set_input_files(dump_path("volcano/tutorial-queue-never-made"))
     expect(tab.get_by_role("button", name="Remove cluster.json.gz")).to_be_visible()
-    tab.get_by_role("button", name="Open", exact=True).click()
+    tab.get_by_role("button", name="Read it").click()
     expect(tab.get_by_text("1 job is stuck")).to_be_visible()
     tab.get_by_role("link", name="1 stuck").click()
     expect(tab.get_by_text("1 pending job")).to_be_visible()

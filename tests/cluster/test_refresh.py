@@ -70,10 +70,10 @@ def test_a_changed_quota_reaches_the_open_page(cluster, serve, tab):
     (cohort,) = [o for o in objects if o["kind"] == "Cohort"]
     visit(tab, serve("--kubeconfig", cluster.account().kubeconfig) + "/findings")
     tab.evaluate("window.neverReloaded = true")
-    expect(tab.get_by_text("4 + 2 + 2").first).to_be_visible()
+    expect(tab.get_by_text("4 of the Cohort itself").first).to_be_visible()
     cohort["spec"]["resourceGroups"][0]["flavors"][0]["resources"][0]["nominalQuota"] = "0"
     cluster.patch(cohort, {"spec": cohort["spec"]})
-    expect(tab.get_by_text("4 + 2 + 2")).to_have_count(0)
+    expect(tab.get_by_text("4 of the Cohort itself")).to_have_count(0)
     assert tab.evaluate("window.neverReloaded")
 
 

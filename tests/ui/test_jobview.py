@@ -52,3 +52,8 @@ def test_the_summary_keeps_the_clusters_text_in_code():
     assert AS_SHOWN in summary
     outside_code = re.sub(r"(?<!`)(`+)(?!`).*?(?<!`)\1(?!`)", "", summary, flags=re.DOTALL)
     assert not set(outside_code) & set("<$[=\x1b")
+
+
+def test_a_finding_on_the_queue_that_refuses_it_is_shown_with_the_job():
+    assert "quota counts cores, not nodes" in text_of(showcase("tokenize-corpus"))
+    assert "What may lie behind it" not in text_of(showcase("crash-fem"))

@@ -34,9 +34,9 @@ def test_a_preemption_names_who_caused_it():
 @pytest.mark.parametrize(
     ("case", "answer"),
     [
-        ("quota/additive-0.11.4", "4 + 2 + 2 = 8"),
-        ("quota/node-count-quota-1024", "1,024"),
-        ("kueue/v08-mpi-launcher-without-selector", "launcher"),
+        ("quota/additive-0.11.4", "4 of the Cohort itself + 2 of team-a-cq + 2 of team-b-cq = 8 CPUs"),
+        ("quota/node-count-quota-1024", "equals its node count, but quota counts cores"),
+        ("kueue/v08-mpi-launcher-without-selector", "bug in mpi-operator"),
         ("numa/two-pods-on-zone-zero", "kubelet"),
         ("volcano/tutorial-older-scheduler", "older"),
         ("volcano/tutorial-queue-never-made", "does not exist"),

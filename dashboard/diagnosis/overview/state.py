@@ -11,7 +11,7 @@ from dashboard.diagnosis.index import LONG_AGO
 from dashboard.diagnosis.progress import Progress
 from dashboard.diagnosis.report import Report
 from dashboard.diagnosis.verdict import Outlook
-from dashboard.model.words import listed, plural
+from dashboard.model.words import plural
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,9 +62,9 @@ def who_acts(verdict: Verdict) -> Party | None:
 def _who_must_act(stuck: Sequence[Verdict]) -> str:
     parties = Counter(map(who_acts, stuck))
     phrases = {
-        Party.PLATFORM: ("needs the platform team", "need the platform team"),
-        Party.TENANT: ("needs its submitter", "need their submitters"),
+        Party.PLATFORM: ("is usually for the platform team to fix", "are usually for the platform team to fix"),
+        Party.TENANT: ("is usually for its submitter to fix", "are usually for their submitters to fix"),
         None: ("is held on purpose", "are held on purpose"),
     }
     parts = [plural(parties[party], *phrase) for party, phrase in phrases.items() if parties[party]]
-    return f"{listed(parts)}." if parts else ""
+    return f"Of these, {'; '.join(parts)}." if parts else ""
