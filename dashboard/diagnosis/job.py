@@ -199,11 +199,10 @@ class Job:
     @property
     def minimum(self) -> int:
         """How many pods must run for the job to count as started."""
-        if isinstance(self.group, NativeWorkload) and self.membership:
-            part = self.membership.part[0]
-            return next((g.policy.min_count for g in self.group.spec.pod_groups if g.name == part), 1)
-        if self.group and not self.shares_group:
-            return self.group.min_member or min(len(self.pods), 1)
+        if of_group := self._group_minimum():
+            return of_group
+        if self.group and not self.shares_group and not isinstance(self.group, NativePodGroup | NativeWorkload):
+            return min(len(self.pods), 1)
         if isinstance(self.owner, volcano.VolcanoJob):
             return self.owner.min_available
         if self.workload:
@@ -232,6 +231,12 @@ class Job:
         """Pods that succeeded and have been deleted since, which a Job's status remembers."""
         done = sum(owner.status.succeeded for owner in (*self.owners, *self.children) if isinstance(owner, BatchJob))
         return done and max(done - sum(pod.status.phase == "Succeeded" for pod in self.pods), 0)
+
+    def _group_minimum(self) -> int:
+        if isinstance(self.group, NativeWorkload) and self.membership:
+            part = self.membership.part[0]
+            return next((g.policy.min_count for g in self.group.spec.pod_groups if g.name == part), 0)
+        return self.group.min_member if self.group and not self.shares_group else 0
 
     def _sample_spec(self) -> PodSpec | None:
         if self.pods:

@@ -99,13 +99,13 @@ class GangPolicy(Record, frozen=True):
 
 
 class SchedulingPolicy(Record, frozen=True):
-    """Without `gang` the policy is `basic`: the pods are scheduled one by one."""
+    """Without `gang` the policy is `basic`: the pods are scheduled one by one, and there is no minimum."""
 
     gang: GangPolicy | None = None
 
     @property
     def min_count(self) -> int:
-        return self.gang.min_count if self.gang else 1
+        return self.gang.min_count if self.gang else 0
 
 
 class TopologyConstraint(Record, frozen=True):

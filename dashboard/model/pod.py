@@ -11,7 +11,10 @@ class Resources(Record, frozen=True):
     limits: Quantities = {}
 
 
-class ContainerPort(Record, frozen=True, rename={"host_port": "hostPort", "host_ip": "hostIP"}):
+class ContainerPort(
+    Record, frozen=True, rename={"container_port": "containerPort", "host_port": "hostPort", "host_ip": "hostIP"}
+):
+    container_port: int = 0
     host_port: int = 0
     host_ip: str = ""
     protocol: str = "TCP"
@@ -130,6 +133,7 @@ class PodSpec(Record, frozen=True):
     resources: Resources | None = None
     overhead: Quantities = {}
     runtime_class_name: str = ""
+    host_network: bool = False
     node_name: str = ""
     node_selector: dict[str, str] = {}
     affinity: Affinity = Affinity()

@@ -20,7 +20,7 @@ def arrange(bins: Bins, rules: Sequence[Sequence[Rule]], at_most: int) -> tuple[
     at_most = min(at_most, board.bound())
     tried = []
     for order in bins.orders():
-        tried.append(board.first_fit(order))
+        tried.append(board.first_fit(order, at_most))
         if placed(tried[-1]) == at_most:
             return tried[-1], at_most
     found, exhausted = board.search(at_most)
@@ -45,21 +45,19 @@ class _Board:
         for key, domain_of in {r.key: r.domain_of for own in self._rules for r in own if r.tie in _EXCLUSIVE}.items():
             rivals = self._rivals(key)
             # A node without the key is in no domain, so it takes any number.
-            room = {
-                (domain_of[node], None) if node in domain_of else (node, shape): 1 if node in domain_of else count
-                for shape in rivals
-                for node, count in self._slots[shape].items()
-            }
-            bounds.append(sum(room.values()) + sum(each[shape] for shape in self._shapes if shape not in rivals))
+            domains = {domain for shape in rivals for domain in set(map(domain_of.get, self._slots[shape]))}
+            outside = (n for s in rivals for node, n in self._slots[s].items() if node not in domain_of)
+            room = len(domains) - 1 + sum(outside) if None in domains else len(domains)
+            bounds.append(room + sum(each[shape] for shape in self._shapes if shape not in rivals))
         return min(bounds)
 
-    def first_fit(self, order: Sequence[int]) -> Counts:
+    def first_fit(self, order: Sequence[int], enough: int) -> Counts:
         before = -1
         # A second round lets in the pods that had to wait for a pod of another shape.
-        while before < len(self._moves) < sum(self._bins.wanted):
+        while before < len(self._moves) < enough:
             before = len(self._moves)
             for shape in order:
-                self._fill(shape)
+                self._fill(shape, enough)
         counts = self._counts(self._moves)
         while self._moves:
             self._undo()
@@ -89,21 +87,24 @@ class _Board:
                     best = list(self._moves)
         return self._counts(best), not untried
 
-    def _fill(self, shape: int) -> None:
+    def _fill(self, shape: int, enough: int) -> None:
         """Deals the pods round the domains that they must spread over."""
         spread = [rule for rule in self._rules[shape] if rule.tie is Tie.SPREAD]
+        last_first = self._roomiest_domain_first(shape)[::-1]
         hands = defaultdict(list)
-        for node in reversed(self._roomiest_domain_first(shape)):
-            hands[tuple(rule.domain_of[node] for rule in spread)].append(node)
-        dealing = list(reversed(hands.values()))
+        for node in last_first if spread else ():
+            hands[tuple([rule.domain_of[node] for rule in spread])].append(node)
+        dealing = [nodes for nodes in (*reversed(hands.values()), [] if spread else last_first) if nodes]
         before = 0
         while 0 < self._left[shape] != before:
             before = self._left[shape]
             for nodes in dealing:
+                if len(self._moves) == enough or not self._left[shape]:
+                    return
                 if all(rule.allows(shape, nodes[-1]) for rule in spread):
-                    while nodes and self._left[shape] and not self._allows(shape, nodes[-1]):
+                    while nodes and not self._allows(shape, nodes[-1]):
                         nodes.pop()
-                    if nodes and self._left[shape]:
+                    if nodes:
                         self._place(shape, nodes[-1])
             dealing = [nodes for nodes in dealing if nodes]
 
@@ -125,7 +126,8 @@ class _Board:
                 slots = {node: count for node, count in slots.items() if node in rule.domain_of}
             elif rule.tally or rule.tie is Tie.TOGETHER:
                 slots = {node: count for node, count in slots.items() if rule.allows(shape, node)}
-            if rule.tie in _EXCLUSIVE and shape in rule.counts:
+        for rule in self._rules[shape]:
+            if rule.tie in _EXCLUSIVE and shape in rule.counts and max(slots.values(), default=0) > 1:
                 slots = {node: 1 if node in rule.domain_of else count for node, count in slots.items()}
         return slots
 

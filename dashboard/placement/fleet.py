@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from functools import wraps
+from functools import reduce, wraps
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
 from dashboard.model.core import Namespace, Node
@@ -95,7 +95,7 @@ class Fleet:
     def selected(self, spec: PodSpec) -> Nodes:
         """The nodes for which `matching.selects` holds."""
         by_label = (self.domains(key).get(value, NONE) for key, value in spec.node_selector.items())
-        return self.matching(spec.affinity.node_affinity.required).intersection(*by_label)
+        return reduce(frozenset.intersection, by_label, self.matching(spec.affinity.node_affinity.required))
 
     @memoised
     def matching(self, selector: NodeSelector | None) -> Nodes:

@@ -3,6 +3,7 @@ why they refuse it, so its order is not the scheduler's."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import reduce
 
 from dashboard.model.pod import NodeSelector, PodSpec, Toleration
 from dashboard.model.quantity import Amounts
@@ -63,19 +64,19 @@ def _narrow(
 ) -> Funnel:
     labels, affinity = selector
     spec = PodSpec(node_selector=dict(labels), tolerations=tolerations)
-    selected, workers = fleet.selected(spec) & fleet.matching(affinity), fleet.workers(spec)
+    selected, workers = _common(fleet, fleet.matching(affinity), fleet.selected(spec)), fleet.workers(spec)
     only_control_plane = not workers or (bool(selected) and selected.isdisjoint(workers))
     passing = {
         Filter.WORKERS: fleet.names if only_control_plane else workers,
         Filter.SELECTOR: selected,
         Filter.SERVICE: fleet.in_service(spec),
         Filter.TAINTS: fleet.tolerated(spec),
-        Filter.VOLUMES: fleet.names.intersection(*map(fleet.matching, volumes)),
+        Filter.VOLUMES: reduce(frozenset.intersection, map(fleet.matching, volumes), fleet.names),
     }
     steps, nodes, asked = [], fleet.names, dict(requests)
     for name in Filter:
         if name in passing:
-            step = Step(name, nodes, _common(nodes, passing[name]))
+            step = Step(name, nodes, _common(fleet, nodes, passing[name]))
         else:
             step = _by_resources(fleet, name, nodes, asked)
             asked = {resource: amount for resource, amount in asked.items() if resource not in step.lacking}
@@ -93,7 +94,7 @@ def _by_resources(fleet: Fleet, name: Filter, before: Nodes, requests: Amounts) 
     for resource, nodes in offering.items():
         if nodes.isdisjoint(kept):
             return Step(name, before, NONE, {resource: _largest(fleet, kept, resource)})
-        kept = _common(kept, nodes)
+        kept = _common(fleet, kept, nodes)
     return Step(name, before, kept)
 
 
@@ -101,6 +102,6 @@ def _largest(fleet: Fleet, nodes: Nodes, resource: str) -> int:
     return max(map(fleet.allocatable(resource).__getitem__, nodes), default=0)
 
 
-def _common(nodes: Nodes, others: Nodes) -> Nodes:
+def _common(fleet: Fleet, nodes: Nodes, others: Nodes) -> Nodes:
     """Keeps the same object where nothing is dropped, which saves memory and makes it quick to look up."""
-    return nodes if nodes <= others else nodes & others
+    return nodes if len(others) == len(fleet.names) or nodes <= others else nodes & others

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from dashboard.placement.arrangement import arrange
 from dashboard.placement.bins import Bins, pack_bins
@@ -10,7 +11,7 @@ from dashboard.placement.fleet import NONE, Nodes
 from dashboard.placement.neighbours import rules_of
 from dashboard.placement.usage import NodeUsage
 
-__all__ = ["Demand", "Holds", "Packing", "pack", "pack_in_one"]
+__all__ = ["Demand", "Holds", "Packing", "might_pack", "pack", "pack_in_one"]
 
 MOST_WORK = 5_000_000
 """Even a first fit looks at each shape beside each other shape on each node. This allows 60 shapes on 1,300 nodes."""
@@ -27,6 +28,13 @@ def pack(usage: NodeUsage, demands: Sequence[Demand], *, rules: bool = True, hol
     if rules and at_most and any(ties := rules_of(usage, gang)):
         counts, at_most = arrange(bins, ties, at_most)
     return Packing(sum(bins.wanted), placed(counts), at_most, dict(zip(gang, counts, strict=True)))
+
+
+def might_pack(usage: NodeUsage, demands: Sequence[Demand], *, rules: bool = True) -> bool:
+    """Whether `pack` would not call it impossible. Where there is room to spare, a few of the nodes show that."""
+    enough = sum(demand.members.count for demand in demands) + 16
+    few = [Demand(demand.members, frozenset(islice(demand.nodes, enough))) for demand in demands]
+    return pack(usage, few, rules=rules).fits or not pack(usage, demands, rules=rules).impossible
 
 
 def pack_in_one(

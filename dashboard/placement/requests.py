@@ -47,7 +47,7 @@ def spec_requests(spec: PodSpec) -> dict[str, int]:
     if spec.resources:
         running |= {r: q.nano for r, q in spec.resources.requests.items() if is_native(r)}
     _add(running, spec.overhead)
-    return {resource: to_units(resource, nano) for resource, nano in running.items() if nano}
+    return {resource: to_units(resource, nano) for resource, nano in running.items() if nano > 0}
 
 
 def pod_requests(pod: Pod) -> dict[str, int]:
@@ -102,10 +102,14 @@ def with_defaults(
         own = container.resources
         limits = default_limits | own.limits
         requests = limits | default_requests | (own.limits if limits_first else {}) | own.requests
-        return replace(container, resources=Resources(requests, limits))
+        ports = container.ports
+        if spec.host_network:
+            ports = tuple(replace(port, host_port=port.host_port or port.container_port) for port in ports)
+        return replace(container, resources=Resources(requests, limits), ports=ports)
 
     return replace(
         spec,
+        resources=spec.resources and _pod_level_defaults(spec, spec.resources),
         containers=tuple(map(defaulted, spec.containers)),
         init_containers=tuple(map(defaulted, spec.init_containers)),
         overhead=spec.overhead or (runtime_class.overhead.pod_fixed if runtime_class else {}),
@@ -120,6 +124,13 @@ def is_native(resource: str) -> bool:
 def devices_first(resource: str) -> tuple[bool, str]:
     """A sort key. Where several resources fail alike, people want to hear about the GPUs."""
     return "/" not in resource, resource
+
+
+def _pod_level_defaults(spec: PodSpec, own: Resources) -> Resources:
+    """A pod-level limit is also the request, unless the pod or a container says otherwise."""
+    containers = (*spec.containers, *spec.init_containers)
+    named = {resource for c in containers for resource in (*c.resources.requests, *c.resources.limits)}
+    return Resources({r: limit for r, limit in own.limits.items() if r not in named} | own.requests, own.limits)
 
 
 def _is_resizing(container: Container, status: ContainerStatus) -> bool:

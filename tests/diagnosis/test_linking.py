@@ -212,3 +212,11 @@ def test_progress_in_a_listing(objects, progress):
 )
 def test_progress_with_few_or_none_of_the_pods(objects, progress):
     assert list(Index(paste(*objects)).progress.values()) == [progress]
+
+
+@pytest.mark.parametrize(("policy", "pending"), [({"basic": {}}, 1), ({"gang": {"minCount": 1}}, 0)])
+def test_a_native_group_without_a_gang_waits_for_every_pod(policy, pending):
+    group = obj("scheduling.k8s.io/v1alpha2", "PodGroup", "train", "team", spec={"schedulingPolicy": policy})
+    spec = {"schedulingGroup": {"podGroupName": "train"}}
+    assert len(Index(listing(group, pod("p0", on="a", spec=spec), pod("p1", spec=spec))).pending) == pending
+    assert len(Index(listing(group)).pending) == 1 - pending

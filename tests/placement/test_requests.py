@@ -56,3 +56,10 @@ def test_a_template_takes_limits_defaults_and_overhead(limits_first, millicores)
     spec = decoded({"containers": [{"resources": {"limits": {"cpu": 4}}}]}).spec
     defaulted = with_defaults(spec, [limit_range], from_builtins(RuntimeClass, runtime), limits_first=limits_first)
     assert spec_requests(defaulted) == {"cpu": millicores, "memory": 1024}
+
+
+@pytest.mark.parametrize(("asked", "millicores"), [({}, 8000), ({"cpu": 2}, 2000)])
+def test_a_pod_level_limit_is_the_request_unless_a_container_has_one(asked, millicores):
+    assert spec_requests(with_defaults(decoded({"resources": {"limits": {"cpu": 8}}}, **asked).spec)) == {
+        "cpu": millicores
+    }

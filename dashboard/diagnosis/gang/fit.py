@@ -53,7 +53,8 @@ class NodeFit:
     @cached_property
     def emptied(self) -> NodeUsage:
         """With every other job gone."""
-        return emptied_usage(self.index).changed(add=occupants_of(self.index, self.job))
+        own = (o for o in occupants_of(self.index, self.job) if o.pod and not o.pod.terminating)
+        return emptied_usage(self.index).changed(add=own)
 
     @cached_property
     def flavor_of(self) -> Mapping[str, str]:

@@ -8,14 +8,14 @@ from dashboard.diagnosis.gang.fit import NodeFit, union
 from dashboard.diagnosis.gang.nodes import held_by_job, node_holders, stays, terminating_occupants
 from dashboard.diagnosis.gang.wording import agree, autoscaler_notes, its_pods, pods_need, quantities, usable_nodes
 from dashboard.diagnosis.ladder import unread
-from dashboard.diagnosis.verdict import Cause, FunnelStep, Need, Outcome, Unchecked
+from dashboard.diagnosis.verdict import Cause, FunnelStep, Need, Outcome, Outlook, Unchecked
 from dashboard.model.core import Node
 from dashboard.model.pod import Pod
 from dashboard.model.words import human, listed, number, plural
 from dashboard.placement.fleet import Nodes
 from dashboard.placement.funnel import Filter
 from dashboard.placement.neighbours import Tie, rules_of
-from dashboard.placement.packing import Demand, Packing, pack
+from dashboard.placement.packing import Demand, Packing, might_pack, pack
 from dashboard.placement.requests import devices_first
 from dashboard.placement.usage import PODS, NodeUsage
 
@@ -42,7 +42,10 @@ def room(fit: NodeFit) -> Iterator[Outcome]:
     if not fit.members or not fit.fleet.names or not snapshot.complete(Node):
         return
     if snapshot.known(Pod):
-        yield from _first_shortage(fit)
+        for outcome in _first_shortage(fit):
+            yield outcome
+            if isinstance(outcome, Cause) and outcome.outlook is Outlook.WAITING:
+                yield from _lasting_shortage(fit, besides=outcome.code)
     if unchecked := unread(snapshot, "free room on nodes", Pod):
         yield unchecked
     if any(members.spec.resource_claims for members in fit.members):
@@ -60,6 +63,17 @@ def _first_shortage(fit: NodeFit) -> Iterator[Outcome]:
         yield Unchecked(f"the search for a way to place its {plural(fit.packing.needed, 'pod')} was cut short")
     elif fit.index.snapshot.complete(Pod):  # a pod that was not read could be the one that a rule asks for
         yield _spread_conflict(fit)
+
+
+def _lasting_shortage(fit: NodeFit, besides: str) -> Iterator[Cause]:
+    """What would still stop it after the wait: the totals can suffice on empty nodes while the pods do not pack."""
+    if besides == "node/spread-conflict" or (not fit.confined_by and might_pack(fit.emptied, fit.demands)):
+        return
+    alone = NodeFit(fit.index, fit.job, fit.members, usage=fit.emptied).narrowed(fit.demands)
+    for found in _first_shortage(alone):
+        if isinstance(found, Cause) and found.code != besides:
+            summary = f"Even with every other job gone, {found.summary[0].lower()}{found.summary[1:]}"
+            yield Cause(found.code, summary, found.facts, outlook=found.outlook)
 
 
 def _deficit(usage: NodeUsage, demands: Sequence[Demand]) -> _Balance | None:
@@ -102,7 +116,7 @@ def _insufficient_free(fit: NodeFit, balance: _Balance) -> Cause:
 
 
 def _fragmented(fit: NodeFit, packing: Packing) -> Cause:
-    passes = not pack(fit.emptied, fit.demands, rules=False).impossible
+    passes = might_pack(fit.emptied, fit.demands, rules=False)
     notes = () if passes else ("The pods would not all fit even with every other job gone.",)
     left_out = {resource: _left_out_by(fit, resource) for resource in _resources(fit.demands)}
     resource = max(left_out, key=left_out.__getitem__)
@@ -142,12 +156,12 @@ def _spread_conflict(fit: NodeFit) -> Cause:
     in_the_way = {
         occupant: None
         for rule in rules
-        if rule.tie in (Tie.PORT, Tie.APART)
+        if rule.existing and rule.tie in (Tie.PORT, Tie.APART)
         for domains in [{rule.domain_of.get(node) for node in eligible} - {None}]
         for occupant in rule.existing
         if rule.domain_of.get(occupant.node) in domains and occupant.pod and not stays(occupant.pod)
     }
-    passes = not fit.pack(fit.emptied).impossible
+    passes = not fit.pack(fit.emptied).impossible if fit.confined_by else might_pack(fit.emptied, fit.demands)
     blockers = largest_blockers(fit.index, PODS, held_by_job(fit.index, in_the_way, PODS), fit.job)
     if passes and not blockers.count:
         blockers = node_holders(fit.index, eligible, _resources(fit.demands)[0], fit.job)

@@ -226,3 +226,24 @@ def test_without_nodes_and_pods_no_job_gets_a_node_cause(case):
     found = {code for verdict in report.verdicts for code in codes(verdict) if code.startswith("node/")}
     assert found <= (set() if had_nodes else {"node/none-ready"})
     assert [u.reason for verdict in report.verdicts for u in verdict.unchecked if "failed on" in u.reason] == []
+
+
+@pytest.mark.parametrize(
+    ("pods", "also", "outlook"),
+    [
+        ({"gpu": 5}, ["node/fragmented"], "stuck"),
+        ({"gpu": 4, "spec": APART}, ["node/spread-conflict"], "stuck"),
+        ({"gpu": 4}, [], "waiting"),
+    ],
+)
+def test_full_nodes_do_not_hide_that_the_gang_would_not_fit_empty_ones(pods, also, outlook):
+    verdict = train(*gang(3, **pods), *two(gpu=8), pod("other", on="a", gpu=8))
+    assert (codes(verdict), verdict.outlook) == (["node/insufficient-free", *also], outlook)
+
+
+@pytest.mark.parametrize(("host_network", "also"), [(True, ["node/spread-conflict"]), (False, [])])
+def test_on_the_hosts_network_a_templates_ports_are_host_ports(host_network, also):
+    job = batch_job(
+        "train", count=2, spec={"hostNetwork": host_network, "containers": [{"ports": [{"containerPort": 22}]}]}
+    )
+    assert codes(train(job, node("a"))) == ["gang/members-missing", *also]
