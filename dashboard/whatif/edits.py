@@ -15,7 +15,7 @@ from dashboard.model.numa import NodeResourceTopology
 from dashboard.model.pod import Pod
 from dashboard.model.quantity import parse_quantity
 from dashboard.model.snapshot import Snapshot
-from dashboard.model.volcano import Numatopology, NumaResource, VolcanoQueue
+from dashboard.model.volcano import NumaResource, Numatopology, VolcanoQueue
 from dashboard.whatif.edit import Edit, EditError, create, delete
 from dashboard.whatif.patches import patch
 from dashboard.whatif.pointer import pointer

@@ -6,18 +6,29 @@ So a guard tests only single values, and nothing that exists is ever replaced by
 
 from collections.abc import Iterable, Iterator, Mapping
 from copy import deepcopy
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from dashboard.model.codec import Json, to_builtins
 from dashboard.model.meta import Object
-from dashboard.whatif.edit import Edit, Patch, Target
+from dashboard.whatif.edit import Edit, Patch, Target, patched
 from dashboard.whatif.pointer import ABSENT, apply_operation, lookup, parts_of, pointer
+
+T = TypeVar("T", bound=Object)
 
 IDENTITY = ("name", "key", "effect", "type", "topologyKey")
 """The fields that say which item of a list is meant, should the list be reordered."""
 
 
 def patch(obj: Object, changes: Mapping[str, Any]) -> Edit:
+    operations = json_patch(obj, changes)
+    return Edit((Patch(Target.of(obj), tuple(operations)),)) if operations else Edit()
+
+
+def changed(obj: T, changes: Mapping[str, Any]) -> T:
+    return cast("T", patched(obj, json_patch(obj, changes)))
+
+
+def json_patch(obj: Object, changes: Mapping[str, Any]) -> list[Json]:
     """`changes` maps pointers to new values, in order. None removes a field, and a last part of `-` appends."""
     document = {"spec": {}} | to_builtins(obj)
     operations: list[Json] = []
@@ -26,7 +37,7 @@ def patch(obj: Object, changes: Mapping[str, Any]) -> Edit:
             if operation["op"] != "test" or operation not in operations:
                 operations.append(operation)
                 apply_operation(document, deepcopy(operation))
-    return Edit((Patch(Target.of(obj), tuple(operations)),)) if operations else Edit()
+    return operations
 
 
 def _guarded(obj: Object, document: Json, parts: list[str], value: Any) -> list[Json]:

@@ -1,0 +1,120 @@
+"""A what-if: the cluster before an Edit and after its replay, and all that differs."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from dashboard.diagnosis.diagnose import Verdict
+from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.kueue.quotas import QueueQuota, kueue_quotas
+from dashboard.diagnosis.report import Report
+from dashboard.diagnosis.verdict import Finding, Unchecked
+from dashboard.diagnosis.volcano.queues import QueueRow, volcano_queues
+from dashboard.whatif.cache import cached
+from dashboard.whatif.counterparts import counterpart
+from dashboard.whatif.edit import Edit
+from dashboard.whatif.link import to_token
+from dashboard.whatif.outcome import outcome_of
+
+T = TypeVar("T")
+
+MOST_CACHED = 8
+"""Each holds a whole Report."""
+
+
+@dataclass(frozen=True, slots=True)
+class Change(Generic[T]):
+    before: T | None
+    after: T | None
+
+    @property
+    def latest(self) -> T:
+        latest = self.after or self.before
+        assert latest is not None
+        return latest
+
+
+@dataclass(frozen=True, slots=True)
+class WhatIf:
+    before: Report
+    after: Report
+    starts: tuple[Job, ...]
+    admits: tuple[Job, ...]
+    """Given quota by Kueue, but not shown to start. Their verdicts in `jobs` say why."""
+    evicts: tuple[Job, ...]
+    jobs: tuple[Change[Verdict], ...]
+    """A job has a verdict only while it is pending."""
+    quotas: tuple[Change[QueueQuota], ...]
+    volcano_queues: tuple[Change[QueueRow], ...]
+    findings: tuple[Change[Finding], ...]
+    unchecked: tuple[Unchecked, ...]
+
+
+def what_if(report: Report, edit: Edit) -> WhatIf:
+    """Raises EditError."""
+    return cached(report, "what-if", MOST_CACHED, to_token(edit), lambda: _compare(report, edit))
+
+
+def _compare(before: Report, edit: Edit) -> WhatIf:
+    outcome = outcome_of(before, edit)
+    after = Report(outcome.index.snapshot)
+    after.index = outcome.index
+    jobs = tuple(_changed_jobs(before, after, outcome.starts))
+    kueue = kueue_quotas(before.index), kueue_quotas(after.index)
+    volcano = volcano_queues(before.index), volcano_queues(after.index)
+    unchecked = (
+        *outcome.unchecked,
+        *(check for change in jobs if change.after for check in change.after.unchecked),
+        *after.unseen,
+        *kueue[1].unchecked,
+        *volcano[1].unchecked,
+        *after.findings.unchecked,
+    )
+    return WhatIf(
+        before,
+        after,
+        outcome.starts,
+        outcome.admits,
+        outcome.evicts,
+        jobs,
+        _changes(kueue[0].queues, kueue[1].queues, lambda row: (row.cluster_queue, row.flavor, row.resource)),
+        _changes(volcano[0].rows, volcano[1].rows, lambda row: (row.queue, row.resource)),
+        tuple(
+            change
+            for change in _changes(before.findings.found, after.findings.found, lambda f: (f.code, f.ref))
+            if not (change.before and change.after and change.before.summary == change.after.summary)
+        ),
+        tuple(dict.fromkeys(unchecked)),
+    )
+
+
+def _changes(before: Iterable[T], after: Iterable[T], key: Callable[[T], Hashable]) -> tuple[Change[T], ...]:
+    old, new = _numbered(before, key), _numbered(after, key)
+    return tuple(Change(old.get(k), new.get(k)) for k in new | old if old.get(k) != new.get(k))
+
+
+def _numbered(rows: Iterable[T], key: Callable[[T], Hashable]) -> dict[Hashable, T]:
+    """One object can have the same finding more than once."""
+    numbered: dict[Hashable, T] = {}
+    for row in rows:
+        name = key(row)
+        while name in numbered:
+            name = (name,)
+        numbered[name] = row
+    return numbered
+
+
+def _changed_jobs(before: Report, after: Report, starts: Iterable[Job]) -> Iterator[Change[Verdict]]:
+    credited = set(starts)
+    left = dict(after.verdict_of)
+    for verdict in before.verdicts:
+        job = counterpart(after.index, verdict.job)
+        later = left.pop(job, None) if job else None
+        started_anyway = job is not None and later is None and verdict.job not in credited
+        if not started_anyway and (later is None or _gist(later) != _gist(verdict)):
+            yield Change(verdict, later)
+    yield from (Change(None, verdict) for verdict in left.values())
+
+
+def _gist(verdict: Verdict) -> object:
+    return verdict.outlook, [(cause.code, cause.facts) for cause in (verdict.cause, *verdict.also)]

@@ -1,0 +1,189 @@
+"""Steps for a ClusterQueue that is missing, is inactive, or could never take pods of this shape."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from difflib import get_close_matches
+
+from dashboard.diagnosis.gang.fit import NodeFit
+from dashboard.diagnosis.kueue.case import case_of
+from dashboard.diagnosis.kueue.nodes import flavored
+from dashboard.model import kueue
+from dashboard.model.core import LimitRange
+from dashboard.model.meta import LabelSelector, ObjectMeta
+from dashboard.model.pod import PodTemplate
+from dashboard.model.quantity import Amounts, format_quantity, scaled, total
+from dashboard.model.words import human, listed
+from dashboard.placement.matching import selects
+from dashboard.quota.kueue.request import computed_request
+from dashboard.whatif.edit import create
+from dashboard.whatif.edits import HOSTNAME, set_field
+from dashboard.whatif.fixes import hardware
+from dashboard.whatif.fixes.gang import raised
+from dashboard.whatif.fixes.queueing import api_version, retry
+from dashboard.whatif.fixes.resubmit import Changes, reselect, resubmit_templates, smaller_pods, tolerate
+from dashboard.whatif.fixes.step import Case, Cost, Step
+from dashboard.whatif.patches import patch
+from dashboard.whatif.pointer import pointer
+from dashboard.whatif.replay.accounts import as_quantities
+
+_FLAVORS_TRIED = 2
+_REQUIRED, _PREFERRED = (f"kueue.x-k8s.io/podset-{mode}-topology" for mode in ("required", "preferred"))
+
+
+def create_cluster_queue(case: Case) -> Iterator[Step]:
+    needs = as_quantities(_request(case))
+    quotas = tuple(kueue.Quota(resource, amount) for resource, amount in needs.items())
+    only = LabelSelector({"kubernetes.io/metadata.name": case.job.namespace})
+    for flavor in _suitable(case)[:_FLAVORS_TRIED]:
+        group = kueue.ResourceGroup(tuple(needs), (kueue.FlavorQuotas(flavor.name, quotas),))
+        spec = kueue.ClusterQueueSpec(resource_groups=(group,), namespace_selector=only)
+        made = kueue.ClusterQueue(api_version(case), ObjectMeta(name=case.cause.facts["cluster_queue"]), spec)
+        yield Step(
+            f"Create {made.ref} with just the quota of flavor {flavor.name} that it needs", Cost.POLICY, create([made])
+        )
+
+
+def mend_reference(case: Case) -> Iterator[Step]:
+    kind, _, name = case.cause.facts.get("reference", "").partition("/")
+    queue, meta = _queue(case), ObjectMeta(name=name)
+    if kind == kueue.ResourceFlavor.KIND:
+        for g, group in enumerate(queue.spec.resource_groups):
+            for f in (f for f, flavor in enumerate(group.flavors) if flavor.name == name and len(group.flavors) > 1):
+                edit = set_field(queue, f"/spec/resourceGroups/{g}/flavors/{f}", None)
+                yield Step(f"Remove the flavor {name} from {queue.ref}", Cost.SETTING, edit)
+        note = "As printed it has no nodeLabels, so its quota stands for any node: add those of its pool."
+        made = kueue.ResourceFlavor(api_version(case), meta)
+        yield Step(f"Create {made.ref}", Cost.SETTING, create([made]), notes=(note,))
+    elif kind == kueue.Topology.KIND:
+        asked = (each.topology_request.level for each in _pod_sets(case) if each.topology_request)
+        levels = dict.fromkeys(filter(None, (*asked, HOSTNAME)))
+        version = api_version(case) if case_of(case.index, case.job).settings.since(14) else "kueue.x-k8s.io/v1alpha1"
+        topology = kueue.Topology(version, meta, kueue.TopologySpec(tuple(map(kueue.TopologyLevel, levels))))
+        note = "Its levels cannot be changed later: list all that the nodes have."
+        yield Step(
+            f"Create {topology.ref} with the levels {listed(list(levels))}",
+            Cost.SETTING,
+            create([topology]),
+            notes=(note,),
+        )
+    elif kind == kueue.AdmissionCheck.KIND:
+        plain, rules = queue.spec.admission_checks, queue.spec.admission_checks_strategy.admission_checks
+        paths = [f"/spec/admissionChecks/{i}" for i, check in enumerate(plain) if check == name]
+        at = "/spec/admissionChecksStrategy"
+        paths += [f"{at}/admissionChecks/{i}" if rules[1:] else at for i, rule in enumerate(rules) if rule.name == name]
+        note = "Jobs then start here without what that check provides. To keep it, repair its controller instead."
+        summary = f"Remove the admission check {name} from {queue.ref}"
+        yield Step(summary, Cost.POLICY, set_field(queue, paths[0], None), notes=(note,))
+
+
+def widen_limit_range(case: Case) -> Iterator[Step]:
+    asked, bound, resource = case.amount("requested"), case.amount("limit"), case.resource
+    field = "default" if not case.cause.root else "max" if asked > bound else "min"
+    for limits in case.index.in_namespace(LimitRange, case.job.namespace):
+        for i, item in enumerate(limits.spec.limits):
+            if (has := getattr(item, field).get(resource)) and has.units(resource) == bound:
+                step = raised(
+                    case, limits, ("spec", "limits", str(i), field), asked, "Raise" if asked > bound else "Lower"
+                )
+                if field == "default":
+                    yield step
+                    continue
+                for then in retry(case):  # Kueue does not retry a Workload for new bounds
+                    summary = f"{step.summary}; then {then.summary[0].lower()}{then.summary[1:]}"
+                    yield replace(then, summary=summary, cost=step.cost, run=step.run + then.run)
+    yield from smaller_pods(case, asked, bound)
+
+
+def cover_resource(case: Case) -> Iterator[Step]:
+    """In the group of the flavor that the job would get. Every flavor of a group must list all its resources."""
+    queue, resource, amount = _queue(case), case.resource, case.amount("requested")
+    chosen = [name for sized in case_of(case.index, case.job).sized for name in sized.flavors]
+    groups = sorted(
+        enumerate(queue.spec.resource_groups), key=lambda g: all(f.name not in chosen for f in g[1].flavors)
+    )
+    for g, group in (each for each in groups[:1] if each[1].flavors):
+        name = next((flavor.name for flavor in group.flavors if flavor.name in chosen), group.flavors[0].name)
+        changes: dict[str, object] = {f"/spec/resourceGroups/{g}/coveredResources/-": resource}
+        for f, flavor in enumerate(group.flavors):
+            quota = {"name": resource, "nominalQuota": format_quantity(resource, amount if flavor.name == name else 0)}
+            changes[f"/spec/resourceGroups/{g}/flavors/{f}/resources/-"] = quota
+        summary = f"Give {queue.ref} a quota of {human(resource, amount)} on flavor {name}"
+        yield Step(summary, Cost.SETTING, patch(queue, changes))
+
+
+def suit_a_flavor(case: Case) -> Iterator[Step]:
+    facts, queue = case.cause.facts, _queue(case)
+    listing = {flavor.name for group in queue.spec.resource_groups for flavor in group.flavors}
+    flavors = [flavor for flavor in case.snapshot.all(kueue.ResourceFlavor) if flavor.name in listing]
+    meant = case.snapshot.get(kueue.ResourceFlavor, facts.get("flavor", ""))
+    if meant and "taint" in facts:
+        for taint in (taint for taint in meant.spec.node_taints if taint.key == facts["taint"]):
+            yield from tolerate(case, taint)
+    elif meant and (topology := case.snapshot.get(kueue.Topology, meant.spec.topology_name)) and "level" in facts:
+        for level in get_close_matches(facts["level"], topology.levels, _FLAVORS_TRIED, 0):
+            yield from _ask_for_topology(case, f"asking for the topology level {level}", _REQUIRED, level)
+    elif key := facts.get("key"):
+        values = dict.fromkeys(flavor.spec.node_labels.get(key) for flavor in flavors)
+        for value in list(values)[:_FLAVORS_TRIED]:
+            yield from reselect(case, key, value, Cost.RESUBMIT if value else Cost.SHRINK)
+        for flavor in [each for each in _suitable(case) if each.name not in listing and key in each.spec.node_labels][
+            :1
+        ]:
+            yield from _add_flavor(case, queue, flavor)
+
+
+def loosen_topology(case: Case) -> Iterator[Step]:
+    level = case.cause.facts["level"]
+    for step in _ask_for_topology(case, f"preferring one {level} without requiring it", _PREFERRED, level):
+        yield replace(step, cost=Cost.POLICY, notes=(*step.notes, "Its pods may then be further apart."))
+
+
+def more_nodes_in_a_domain(case: Case) -> Iterator[Step]:
+    index, job = case.index, case.job
+    members = [
+        index.members_from(
+            job.namespace, each.pod_set.name, flavored(index, each.pod_set.template, each.flavors), each.count
+        )
+        for each in case_of(index, job).sized
+    ]
+    return hardware.more_nodes(case, NodeFit(index, job, members), [case.cause.facts["level"]])
+
+
+def _ask_for_topology(case: Case, change: str, key: str, level: str) -> Iterator[Step]:
+    def annotated(template: PodTemplate) -> Changes:
+        had = next((each for each in (_REQUIRED, _PREFERRED) if each in template.metadata.annotations), None)
+        wanted = had if key == _REQUIRED else key
+        return {pointer("metadata", "annotations", k): v for k, v in ((had, None), (wanted, level)) if had and k}
+
+    return resubmit_templates(case, change, Cost.RESUBMIT, annotated)
+
+
+def _add_flavor(case: Case, queue: kueue.ClusterQueue, flavor: kueue.ResourceFlavor) -> Iterator[Step]:
+    needs = _request(case)
+    for g, group in enumerate(queue.spec.resource_groups):
+        if not needs.keys().isdisjoint(group.covered_resources):
+            quotas = [{"name": r, "nominalQuota": format_quantity(r, needs.get(r, 0))} for r in group.covered_resources]
+            edit = set_field(queue, f"/spec/resourceGroups/{g}/flavors/-", {"name": flavor.name, "resources": quotas})
+            yield Step(f"Add the flavor {flavor.name} to {queue.ref}, with just the quota it needs", Cost.POLICY, edit)
+
+
+def _queue(case: Case) -> kueue.ClusterQueue:
+    member = case_of(case.index, case.job).queue
+    assert member is not None and member.queue is not None  # each of these causes is about the job's ClusterQueue
+    return member.queue
+
+
+def _pod_sets(case: Case) -> tuple[kueue.PodSet, ...]:
+    return case_of(case.index, case.job).pod_sets
+
+
+def _request(case: Case) -> Amounts:
+    settings = case_of(case.index, case.job).settings
+    return total(scaled(computed_request(settings, each.template.spec), each.count) for each in _pod_sets(case))
+
+
+def _suitable(case: Case) -> list[kueue.ResourceFlavor]:
+    """First those whose labels meet the job's selector."""
+    specs = [each.template.spec for each in _pod_sets(case)]
+    flavors = case.snapshot.all(kueue.ResourceFlavor)
+    return sorted(flavors, key=lambda flavor: not all(selects(spec, flavor.spec.node_labels) for spec in specs))

@@ -1,0 +1,127 @@
+"""The step that adds nodes: copies of one that nearly suits the job, changed as little as will do."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from dashboard.diagnosis.gang.fit import NodeFit
+from dashboard.model.core import Node, NodeStatus
+from dashboard.model.meta import ObjectMeta, Requirement
+from dashboard.model.pod import PodSpec
+from dashboard.model.quantity import Amounts, amounts, total
+from dashboard.model.words import human, listed, plural
+from dashboard.placement.packing import Demand
+from dashboard.placement.requests import devices_first
+from dashboard.placement.usage import PODS
+from dashboard.whatif.edit import Edit
+from dashboard.whatif.edits import HOSTNAME, MOST_NEW_NODES, add_nodes
+from dashboard.whatif.fixes.step import Case, Cost, Step
+from dashboard.whatif.replay.accounts import as_quantities
+
+_BY_RESOURCES_ALONE = ("node/insufficient-free", "node/fragmented", "node/pod-too-large", "node/resource-absent")
+_DOMAINS_TRIED = 3
+_STOCK_POD_SLOTS = 110
+
+
+def more_nodes(case: Case, fit: NodeFit, apart: Sequence[str] = ()) -> Iterator[Step]:
+    """`apart` are labels whose value matters to the job, so that a node from each of a few domains is tried."""
+    if not fit.members:
+        return
+    demand, missing = _short_shape(fit)
+    keys = [key for key in (*apart, *_spread_keys(demand.members.spec), fit.confined_by) if key and key != HOSTNAME]
+    for model in _models(fit, demand, keys):
+        reserved = _reserved(fit, model)
+        node, differences = _tailored(model, demand, reserved)
+        room = total([amounts(node.status.allocatable), {r: -amount for r, amount in reserved.items()}])
+        each = min(room.get(r, 0) // amount for r, amount in {**demand.members.requests, PODS: 1}.items())
+        if each > 0 and (count := -(-missing // each)) <= MOST_NEW_NODES:
+            yield _step(case, node, differences, count, min(missing, MOST_NEW_NODES))
+
+
+def wanted_labels(spec: PodSpec, has: dict[str, str]) -> dict[str, str]:
+    """What a node lacks of the pod's selector and of its first affinity term."""
+    required = spec.affinity.node_affinity.required
+    terms = required.node_selector_terms[:1] if required else ()
+    wanted = {e.key: _meeting(e) for term in terms for e in term.match_expressions if not e.matches(has)}
+    return {key: value for key, value in (wanted | spec.node_selector).items() if value and has.get(key) != value}
+
+
+def _step(case: Case, node: Node, differences: str, fewest: int, most: int) -> Step:
+    def added(count: int) -> Edit:
+        return add_nodes(case.snapshot, node, count)
+
+    count = fewest if case.cause.code in _BY_RESOURCES_ALONE else case.least(1, most, added)
+    earlier = sum(other.name.startswith(f"{node.name}-new-") for other in case.snapshot.all(Node)) - sum(
+        other.name.startswith(f"{node.name}-new-") for other in case.origin.all(Node)
+    )
+    like = f"like {node.name}" if case.origin.get(Node, node.name) else "of any kind"
+    return Step(
+        f"Add {plural(earlier + count, 'node')} {like}{differences}",
+        Cost.HARDWARE,
+        effect=added(count),
+        topic=f"nodes like {node.name}{differences}",
+    )
+
+
+def _short_shape(fit: NodeFit) -> tuple[Demand, int]:
+    """The pods that lack a node, as they ask, and how many they are."""
+    demands = [Demand(members, funnel.eligible) for members, funnel in fit.funnels.items()]
+    for demand in demands:
+        if fit.funnels[demand.members].blocked:
+            return demand, demand.members.count
+    placed = [sum(nodes.values()) for nodes in fit.packing.placement.values()]
+    unplaced = [(demand, demand.members.count - count) for demand, count in zip(demands, placed, strict=True)]
+    demand, count = max(unplaced, key=lambda pair: (pair[1], pair[0].members.count))
+    return demand, count or demand.members.count
+
+
+def _models(fit: NodeFit, demand: Demand, keys: Sequence[str]) -> list[Node]:
+    """The largest in each domain; first those of the domains that have the most room already."""
+    nodes = [fit.fleet.nodes[name] for name in sorted(demand.nodes)]
+    if not nodes:
+        return [
+            Node("v1", ObjectMeta(name="node"), status=NodeStatus(allocatable=as_quantities({PODS: _STOCK_POD_SLOTS})))
+        ]
+    resources = sorted(demand.members.requests, key=devices_first)
+    slots = fit.usage.slots(demand.nodes, demand.members.requests)
+    domains: dict[tuple[str | None, ...], list[Node]] = {}
+    for node in nodes:
+        domains.setdefault(tuple(map(node.labels.get, keys)), []).append(node)
+    by_room = sorted(domains.values(), key=lambda domain: -sum(slots.get(node.name, 0) for node in domain))
+    tried = by_room[: _DOMAINS_TRIED - 1] + by_room[_DOMAINS_TRIED - 1 :][-1:]
+    return [max(each, key=lambda n: [fit.fleet.allocatable(r)[n.name] for r in resources]) for each in tried]
+
+
+def _reserved(fit: NodeFit, node: Node) -> Amounts:
+    """By the DaemonSet pods that a copy of it would run too."""
+    staying = fit.emptied.on(node.name) if node.name in fit.fleet.names else ()
+    return total({**o.requests, PODS: 1} for o in staying if o.pod and fit.index.job_of(o.pod) is not fit.job)
+
+
+def _tailored(model: Node, demand: Demand, reserved: Amounts) -> tuple[Node, str]:
+    has = amounts(model.status.allocatable)
+    needs = {r: amount + reserved.get(r, 0) for r, amount in demand.members.requests.items()}
+    larger = {r: amount for r, amount in needs.items() if has.get(r, 0) < amount}
+    labels = wanted_labels(demand.members.spec, model.metadata.labels)
+    node = replace(
+        model,
+        metadata=replace(model.metadata, labels=model.metadata.labels | labels),
+        status=replace(model.status, allocatable=model.status.allocatable | as_quantities(larger)),
+    )
+    traits = [
+        *(f"{human(r, larger[r])} allocatable" for r in sorted(larger, key=devices_first)),
+        *(f"the label {key}={value}" for key, value in labels.items()),
+    ]
+    return node, f", with {listed(traits, len(traits))}" if traits else ""
+
+
+def _meeting(requirement: Requirement) -> str:
+    first = next(iter(requirement.values), "")
+    if requirement.operator in ("Gt", "Lt"):
+        return str(int(first) + (1 if requirement.operator == "Gt" else -1)) if first.isdecimal() else ""
+    return {"In": first, "Exists": "true"}.get(requirement.operator, "")
+
+
+def _spread_keys(spec: PodSpec) -> list[str]:
+    terms = (*spec.affinity.pod_affinity.required, *spec.affinity.pod_anti_affinity.required)
+    return [rule.topology_key for rule in (*spec.topology_spread_constraints, *terms)]

@@ -1,0 +1,106 @@
+"""Steps for a Workload that its ClusterQueue has too little quota for."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from dashboard.diagnosis.kueue.case import case_of
+from dashboard.diagnosis.kueue.order import line
+from dashboard.diagnosis.kueue.state import usage_of
+from dashboard.diagnosis.kueue.tree_findings import meant_cohort
+from dashboard.model.quantity import format_quantity
+from dashboard.model.words import human, number
+from dashboard.quota.kueue.headroom import LimitKind, binding_limit, headroom, idle_kept, largest_keeper
+from dashboard.quota.kueue.tree import Member, Pair
+from dashboard.whatif.edits import find_quota, set_field
+from dashboard.whatif.fixes.resubmit import fewer_pods
+from dashboard.whatif.fixes.step import Case, Cost, Step
+
+_LONG_LINE = 3
+
+
+def raise_quota(case: Case) -> Iterator[Step]:
+    """The limit that binds, else the queue's own quota. Where the line is long, the job also has to pass it."""
+    queue = case_of(case.index, case.job).queue
+    if queue is None:
+        return
+    steps = list(_raises(case, queue, Pair(case.cause.facts["flavor"], case.resource)))
+    yield from steps
+    ahead = line(case.index, queue)
+    if case.job in ahead[_LONG_LINE:]:
+        for first, step in zip(outrank(case), steps, strict=False):
+            summary = f"{first.summary}, and {step.summary[0].lower()}{step.summary[1:]}"
+            yield replace(first, summary=summary, run=first.run + step.run)
+
+
+def mend_cohort_name(case: Case) -> Iterator[Step]:
+    member = case_of(case.index, case.job).queue
+    if member and (queue := member.queue) and (meant := meant_cohort(case.index, member)):
+        path = "/spec/cohortName" if queue.spec.cohort_name else "/spec/cohort"
+        summary = f"Set the cohort of {queue.ref} to {meant}, if {queue.parent} is a typo"
+        yield Step(summary, Cost.MEND, set_field(queue, path, meant))
+
+
+def reclaim(case: Case) -> Iterator[Step]:
+    member = case_of(case.index, case.job).queue
+    if member and member.queue and member.reclaim_policy != "Any":
+        yield Step(
+            f"Set the reclaimWithinCohort of {member.ref} to Any, so that it takes its quota back",
+            Cost.POLICY,
+            set_field(member.queue, "/spec/preemption/reclaimWithinCohort", "Any"),
+        )
+
+
+def outrank(case: Case) -> Iterator[Step]:
+    """Those before it in line, and those that it may then preempt."""
+    workload, queue = case.job.workload, case_of(case.index, case.job).queue
+    if workload is None or queue is None:
+        return
+    rivals = [job for job in line(case.index, queue)[:1] if job is not case.job]
+    if queue.within_policy != "Never" or queue.reclaim_policy == "LowerPriority":
+        rivals += (blocker.job for blocker in case.cause.blockers.largest)
+    priority = max((job.priority + 1 for job in rivals), default=workload.spec.priority)
+    if workload.spec.priority < priority < 2**31:
+        yield Step(
+            f"Raise the priority of {workload.ref} from {case.original(workload).spec.priority} to {priority}",
+            Cost.POLICY,
+            set_field(workload, "/spec/priority", priority),
+            topic="priority",
+        )
+
+
+def run_fewer(case: Case) -> Iterator[Step]:
+    requested = case.amount("requested")
+    return fewer_pods(case, case.job.minimum * case.amount("available") // requested if requested else 0)
+
+
+def _raises(case: Case, queue: Member, pair: Pair) -> Iterator[Step]:
+    usage = usage_of(case.index)
+    # Not `short_by`: that leaves out what others use, and what a tree is over its quota.
+    gap = case.amount("requested") - headroom(usage, queue, pair)
+    limit = binding_limit(usage, queue, pair)
+    lends = headroom(usage, queue, pair, borrowing=False) >= case.amount("requested")
+    if limit.kind is LimitKind.BORROWING and (lends or limit.on is not queue):
+        yield from _raised(case, limit.on, pair, "borrowingLimit", (limit.on.limits(pair).borrowing or 0) + gap)
+    keeper = largest_keeper(usage, queue, pair)
+    if keeper and headroom(usage, queue, pair, lending=False) >= case.amount("requested") and not lends:
+        more = min(gap, idle_kept(usage, keeper, pair))
+        for step in _raised(case, keeper, pair, "lendingLimit", (keeper.limits(pair).lending or 0) + more):
+            yield replace(step, notes=(f"That is for the owners of {keeper.name} to agree to.",))
+    # Quota that a Cohort owns is where this tree keeps it, so that is the number to raise.
+    pools = [cohort for cohort in queue.path[1:] if cohort.limits(pair).nominal and limit.kind is LimitKind.COHORT]
+    owners = [*pools[:1], queue] if not queue.limits(pair).nominal else [queue, *pools[:1]]
+    for member in owners:
+        yield from _raised(case, member, pair, "nominalQuota", member.limits(pair).nominal + gap)
+
+
+def _raised(case: Case, member: Member, pair: Pair, field: str, amount: int) -> Iterator[Step]:
+    if member.object and (found := find_quota(member.object, *pair)):
+        path = f"{found[0]}/{field}"
+        written = case.written(member.object, path)
+        was = f"from {number(pair.resource, written)} " if written is not None else ""
+        yield Step(
+            f"Raise the {field} of {member.ref} on flavor {pair.flavor} {was}to {human(pair.resource, amount)}",
+            Cost.SETTING,
+            set_field(member.object, path, format_quantity(pair.resource, amount)),
+            topic=member.ref + path,
+        )

@@ -1,0 +1,156 @@
+"""Tries the steps for a job's cause, replays each, and goes on with whatever cause is left."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from dashboard.diagnosis.catalogue import CAUSES
+from dashboard.diagnosis.diagnose import Verdict, outcomes
+from dashboard.diagnosis.index import Index
+from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.progress import Progress
+from dashboard.diagnosis.report import Report
+from dashboard.diagnosis.verdict import Cause, Unchecked
+from dashboard.whatif.cache import cached
+from dashboard.whatif.counterparts import counterpart
+from dashboard.whatif.edit import Edit, EditError
+from dashboard.whatif.fixes.fix import Fix, written_out
+from dashboard.whatif.fixes.remedies import steps_for
+from dashboard.whatif.fixes.step import Case, Cost, Step
+from dashboard.whatif.outcome import Outcome, has_started, outcome_of
+from dashboard.whatif.replay.successor import Successor
+
+log = logging.getLogger(__name__)
+
+MOST_CACHED = 512
+MOST_FIXES = 4
+LONGEST_CHAIN = 7
+REPLAYS_PER_FIRST_STEP = 12
+JOBS_REPLAYED = 100_000
+"""A bound on the work for one job: the number of replays times the number of jobs in the cluster."""
+
+
+def fixes_for(report: Report, job: Job) -> tuple[Fix, ...]:
+    """Best first. A pending job has at least advice; any other has none."""
+    verdict = report.verdict_of.get(job)
+    return cached(report, "fixes", MOST_CACHED, job, lambda: _Search(report, verdict).fixes()) if verdict else ()
+
+
+@dataclass(frozen=True, slots=True)
+class _Trial:
+    steps: tuple[Step, ...]
+    outcome: Outcome
+    starts: bool
+    left: Case | Unchecked | None
+    """What still holds the job."""
+
+    @property
+    def rank(self) -> tuple[object, ...]:
+        cost = max(step.cost for step in self.steps)
+        return not self.starts, max(cost, Cost.SHRINK) if self.outcome.evicts else cost, len(self.outcome.evicts)
+
+
+class _Search:
+    def __init__(self, report: Report, verdict: Verdict) -> None:
+        self.report = report
+        self.verdict = verdict
+        self.replays_left = max(JOBS_REPLAYED // max(len(report.index.jobs), 1), LONGEST_CHAIN)
+        self.allowance = 0
+
+    def fixes(self) -> tuple[Fix, ...]:
+        verdict = self.verdict
+        case = Case(self.report.index, verdict.job, verdict.cause, self.report.snapshot)
+        trials, advice = [], []
+        for step in self._steps(case):
+            if not step.edit:
+                advice.append(written_out(case.origin, [step]))
+            elif self.replays_left > 0:
+                self.allowance = REPLAYS_PER_FIRST_STEP
+                trials.append(self._pursue((step,), case))
+        ranked = sorted(filter(None, trials), key=lambda trial: trial.rank)
+        checked = [self._fix(trial) for trial in ranked if trial.starts]
+        unproven = [] if checked else [self._fix(trial) for trial in ranked]
+        fixes = {fix.summary: fix for fix in (*checked[:MOST_FIXES], *advice, *unproven[:2])}
+        return tuple(fixes.values()) or (Fix(CAUSES[verdict.cause.code].fix),)
+
+    def _steps(self, case: Case) -> list[Step]:
+        try:
+            return sorted(steps_for(case), key=lambda step: step.cost)
+        except Exception:  # the catalogue's advice is better than no answer
+            log.warning("Finding fixes for %r failed; please report this", case.job.ref, exc_info=True)
+            return []
+
+    def _pursue(self, steps: tuple[Step, ...], case: Case) -> _Trial | None:
+        """The first chain that begins with `steps` and starts the job; failing that, these steps alone."""
+        trial = self._try(steps)
+        if trial is None or trial.starts or not isinstance(trial.left, Case):
+            return trial
+        if trial.left.cause.summary == case.cause.summary and not trial.outcome.starts + trial.outcome.admits:
+            return None  # the step did nothing for it
+        further = [step for step in self._steps(trial.left) if step.edit] if len(steps) < LONGEST_CHAIN else []
+        # More of the same comes first, so that a chain does not mix two ways to mend one thing.
+        for step in sorted(further, key=lambda step: not (step.topic and step.topic == steps[-1].topic)):
+            if min(self.replays_left, self.allowance) <= 0:
+                break
+            longer = self._pursue((*steps, step), trial.left)
+            if longer and (longer.starts or isinstance(longer.left, Unchecked)):
+                return longer
+        return trial
+
+    def _try(self, steps: tuple[Step, ...]) -> _Trial | None:
+        self.replays_left -= 1
+        self.allowance -= 1
+        try:
+            outcome = outcome_of(self.report, sum((step.edit for step in steps), Edit()))
+        except EditError:  # the step is to an object that only the replay made
+            return None
+        job = counterpart(outcome.index, self.verdict.job)
+        if job is None or outcome.index.progress[job] is Progress.ENDED:
+            return None
+        if has_started(outcome.index, job):
+            if doubt := next((step.doubt for step in steps if step.doubt), ""):
+                return _Trial(steps, outcome, False, Unchecked(doubt))
+            return _Trial(steps, outcome, self.verdict.job in outcome.starts, None)
+        left = _first_outcome(outcome.index, job) or next(iter(outcome.unchecked), None)
+        held = Case(outcome.index, job, left, self.report.snapshot) if isinstance(left, Cause) else left
+        return _Trial(steps, outcome, False, held)
+
+    def _fix(self, trial: _Trial) -> Fix:
+        job = self.verdict.job
+        fix = written_out(self.report.snapshot, trial.steps)
+        others = [other for other in trial.outcome.starts if other is not job]
+        evicts = tuple(other for other in trial.outcome.evicts if other is not job)
+        if fix.patches and trial.starts and not (others or evicts) and self._needs_a_controller(fix.edit):
+            fix = replace(fix, patches=())
+        return replace(
+            fix,
+            checked=trial.starts,
+            starts=(job, *others) if trial.starts else tuple(others),
+            evicts=evicts,
+            notes=(*_caveats(trial), *fix.notes),
+            shrinks=any(step.cost is Cost.SHRINK for step in trial.steps),
+        )
+
+    def _needs_a_controller(self, edit: Edit) -> bool:
+        """Whether the patched objects still show a cause until a controller has acted, by creating pods, say."""
+        index = Successor(self.report.index, edit.apply(self.report.snapshot), edit.targets)
+        job = counterpart(index, self.verdict.job)
+        return job is not None and isinstance(_first_outcome(index, job), Cause)
+
+
+def _first_outcome(index: Index, job: Job) -> Cause | Unchecked | None:
+    """Its cause if it has one."""
+    unchecked = None
+    for outcome in outcomes(index, job) if index.progress[job] is Progress.PENDING else ():
+        if isinstance(outcome, Cause):
+            return outcome
+        unchecked = unchecked or outcome
+    return unchecked
+
+
+def _caveats(trial: _Trial) -> Sequence[str]:
+    if trial.starts:
+        return ()
+    if isinstance(trial.left, Case):
+        return (f"This alone does not start the job. {trial.left.cause.summary}",)
+    return (f"Not checked: {trial.left.reason}." if trial.left else "The replay could not show that the job starts.",)

@@ -1,0 +1,106 @@
+"""One thing to do about one cause. A fix is a chain of these."""
+
+from bisect import bisect_left
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from typing import TypeVar, cast
+
+from dashboard.diagnosis.diagnose import outcomes
+from dashboard.diagnosis.index import Index
+from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.verdict import Cause
+from dashboard.model.codec import to_builtins
+from dashboard.model.meta import Object
+from dashboard.model.quantity import parse_quantity
+from dashboard.model.snapshot import Snapshot
+from dashboard.whatif.counterparts import counterpart
+from dashboard.whatif.edit import Edit, Target
+from dashboard.whatif.pointer import ABSENT, lookup, parts_of
+from dashboard.whatif.replay.world import advanced
+
+T = TypeVar("T", bound=Object)
+
+
+class Cost(IntEnum):
+    """From the small and reversible to the harmful."""
+
+    MEND = 0
+    """Puts right what is plainly a slip."""
+    SETTING = 1
+    """Changes one number or switch."""
+    RESUBMIT = 2
+    POLICY = 3
+    """Changes the rules for other jobs too."""
+    HARDWARE = 4
+    SHRINK = 5
+    END = 6
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    summary: str
+    """In the imperative, with no full stop."""
+    cost: Cost
+    run: Edit = Edit()
+    """Printed as kubectl lines."""
+    effect: Edit = Edit()
+    """What else the replay takes as done: by hand, by `commands`, or by the garbage collector."""
+    commands: tuple[str, ...] = ()
+    rewrite: tuple[Object, Object] | None = None
+    """An object to resubmit, before and after."""
+    notes: tuple[str, ...] = ()
+    doubt: str = ""
+    """Why no replay can prove it, as a clause."""
+    topic: str = ""
+    """A later step on the same topic goes further, and its summary stands for both."""
+
+    @property
+    def edit(self) -> Edit:
+        return self.run + self.effect
+
+    def on_behalf_of(self, job: Job) -> "Step":
+        summary = f"For {job.title}, which is in its way, {self.summary[0].lower()}{self.summary[1:]}"
+        return replace(self, summary=summary)
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """A job and its cause, once the earlier steps of the chain have been replayed."""
+
+    index: Index
+    job: Job
+    cause: Cause
+    origin: Snapshot
+    """The cluster as it is, before any step."""
+
+    @property
+    def snapshot(self) -> Snapshot:
+        return self.index.snapshot
+
+    @property
+    def resource(self) -> str:
+        return self.cause.facts.get("resource", "")
+
+    def amount(self, fact: str) -> int:
+        """A fact that is an amount of its resource; 0 where the cause has none."""
+        return parse_quantity(self.cause.facts.get(fact, "0")).units(self.resource)
+
+    def is_cleared_by(self, edit: Edit) -> bool:
+        """A quick look at this one cause, for sizing a step. Only a replay shows that the job starts."""
+        index = advanced(self.index, edit)
+        job = counterpart(index, self.job)
+        causes = (found.code for found in outcomes(index, job) if isinstance(found, Cause)) if job else ()
+        return self.cause.code not in causes
+
+    def least(self, low: int, high: int, edit_for: Callable[[int], Edit]) -> int:
+        """The smallest size that clears the cause; `high` if no smaller one does."""
+        return low + bisect_left(range(low, high), True, key=lambda size: self.is_cleared_by(edit_for(size)))
+
+    def written(self, obj: Object, path: str) -> int | None:
+        """The amount of its resource at this JSON pointer, before any step."""
+        value = lookup(to_builtins(self.original(obj)), parts_of(path))
+        return None if value is ABSENT else parse_quantity(value).units(self.resource)
+
+    def original(self, obj: T) -> T:
+        return cast("T", Target.of(obj).find(self.origin) or obj)

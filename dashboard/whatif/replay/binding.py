@@ -1,0 +1,34 @@
+"""kube-scheduler's turn: binds each gang that passes its ladder and still fits beside those bound before it."""
+
+from dashboard.diagnosis.gang.members import needed_members
+from dashboard.diagnosis.index import LONG_AGO, Index
+from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.progress import held_by_kueue
+from dashboard.model.groups import CoschedulingGroup, ElasticQuota
+from dashboard.model.quantity import amounts, scaled, total
+from dashboard.whatif.replay.nodes import Room
+from dashboard.whatif.replay.volcano import allocate
+from dashboard.whatif.replay.world import Actor, World
+
+
+def bind_pods(world: World) -> None:
+    jobs = [job for job in world.take(Actor.BINDING) if job.pods and not held_by_kueue(world.snapshot, job)]
+    room = Room(world)
+    line = sorted((job for job in jobs if not job.on_volcano), key=lambda j: (-j.priority, j.created or LONG_AGO))
+    for place, job in enumerate(line):
+        if any(world.outcomes(job)) or not (members := needed_members(world.index, job)):
+            continue
+        if room.bound and _needs_a_recount(world.index, job):
+            world.wake([*line[place:], *(job for job in jobs if job.on_volcano)], Actor.BINDING)
+            return
+        if (packing := room.packing(job, members)).fits:
+            room.bind(job, packing)
+    allocate(world, room, [job for job in jobs if job.on_volcano])
+
+
+def _needs_a_recount(index: Index, job: Job) -> bool:
+    """ElasticQuotas and minResources are checked against an Index, which has yet to count this round's pods."""
+    asked = total(scaled(members.requests, members.count) for members in needed_members(index, job))
+    declared = amounts(job.group.spec.min_resources) if isinstance(job.group, CoschedulingGroup) else {}
+    inflated = any(amount > asked.get(resource, 0) for resource, amount in declared.items())
+    return inflated or bool(index.in_namespace(ElasticQuota, job.namespace))

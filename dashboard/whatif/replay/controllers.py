@@ -1,0 +1,80 @@
+"""Creates what a job's controllers would, once nothing stands in their way: its Workload, PodGroup and pods."""
+
+from msgspec.structs import replace
+
+from dashboard.diagnosis.gang.members import missing_members, still_to_create
+from dashboard.diagnosis.gang.resource_quota import overruns
+from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.progress import held_by_kueue
+from dashboard.diagnosis.verdict import Cause
+from dashboard.model.core import ResourceQuota
+from dashboard.model.pod import Pod
+from dashboard.model.volcano import GROUP_NAME, VolcanoJob, VolcanoPodGroup
+from dashboard.whatif.replay.pods import pod_group_of, pods_of
+from dashboard.whatif.replay.workloads import create_workload
+from dashboard.whatif.replay.world import Actor, World
+
+MOST_PODS = 20_000
+"""Of one job. Making more would take minutes."""
+
+_NO_CONTROLLER_ACTS = ("volcano/queue-missing", "volcano/controller-absent")
+_PODS_ARE_WITHHELD = frozenset(("gang/members-missing", "volcano/task-members-missing", "numa/kubelet-rejected"))
+
+
+def run_controllers(world: World) -> None:
+    charged: set[str] = set()
+    for job in world.take(Actor.CONTROLLERS):
+        if held_by_kueue(world.snapshot, job):
+            if job.workload is None:
+                create_workload(world, job)
+        elif _lacks_a_pod_group(world, job):
+            _create_pod_group(world, job)
+        elif _lacks_pods(world, job):
+            if job.namespace in charged:
+                world.wake([job], Actor.CONTROLLERS)  # its ResourceQuota must first count the pods just made
+            elif _create_pods(world, job) and world.index.in_namespace(ResourceQuota, job.namespace):
+                charged.add(job.namespace)
+
+
+def _lacks_a_pod_group(world: World, job: Job) -> bool:
+    wants_one = isinstance(job.owner, VolcanoJob) or (job.on_volcano and job.pods and not job.membership)
+    return bool(wants_one) and job.group is None and _volcano_acts(world, job)
+
+
+def _volcano_acts(world: World, job: Job) -> bool:
+    first = next((outcome for outcome in world.outcomes(job) if isinstance(outcome, Cause)), None)
+    known = world.snapshot.complete(VolcanoPodGroup, job.namespace)
+    return known and (first is None or first.code not in _NO_CONTROLLER_ACTS)
+
+
+def _create_pod_group(world: World, job: Job) -> None:
+    group = pod_group_of(world.index, job)
+    world.put(group)
+    for pod in job.pods:
+        world.put(replace(pod, metadata=replace(pod.metadata, annotations={**pod.annotations, GROUP_NAME: group.name})))
+
+
+def _lacks_pods(world: World, job: Job) -> bool:
+    if not (job.owners or job.absent_owner) or job.suspended or not still_to_create(job):
+        return False
+    if isinstance(job.owner, VolcanoJob):
+        enqueued = job.group is not None and job.group.phase not in ("", "Pending")
+        if not enqueued or not _volcano_acts(world, job):
+            return False
+    earlier, causes = world.history(job)
+    # Pods that are missing for a reason that no object shows stay missing until their owner is changed.
+    unchanged = earlier is not None and earlier.owners == job.owners
+    return world.snapshot.complete(Pod, job.namespace) and not (unchanged and causes.keys() & _PODS_ARE_WITHHELD)
+
+
+def _create_pods(world: World, job: Job) -> bool:
+    tasks = job.owner.spec.tasks if isinstance(job.owner, VolcanoJob) else ()
+    later = {task.name for task in tasks if task.depends_on and task.depends_on.name}
+    shapes = [members for members in missing_members(world.index, job) if members.role not in later]
+    if sum(members.count for members in shapes) > MOST_PODS:
+        world.cannot_tell(job, f"a replay makes at most {MOST_PODS:,} pods for one job")
+        return False
+    if overruns(world.index, job):
+        return False
+    world.put(*pods_of(world.index, job, shapes))
+    return bool(shapes)

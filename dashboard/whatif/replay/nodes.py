@@ -1,0 +1,131 @@
+"""The nodes and zones as one round of binding fills them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import islice, permutations
+
+from msgspec.structs import replace as replace_fields
+
+from dashboard.diagnosis.gang.fit import NodeFit
+from dashboard.diagnosis.gang.members import counts, role_of
+from dashboard.diagnosis.gang.nodes import node_usage, usage_seen_by
+from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.numa.topologies import demand_of, topologies
+from dashboard.diagnosis.numa.zone_fit import ZoneFit, zone_fit_applies
+from dashboard.model.meta import Condition
+from dashboard.model.numa import NodeResourceTopology
+from dashboard.model.pod import Pod, PodStatus
+from dashboard.placement.numa.kubelet import Admission, admit
+from dashboard.placement.numa.topology import Free, Policy, Topology
+from dashboard.placement.packing import Packing
+from dashboard.placement.requests import Members, pod_requests
+from dashboard.placement.usage import NodeUsage, Occupant
+from dashboard.whatif.replay.exporter import exported
+from dashboard.whatif.replay.world import World
+
+_ORDERS_TRIED = 24
+
+
+class Room:
+    def __init__(self, world: World) -> None:
+        self.world = world
+        self.index = world.index
+        self.bound: list[Occupant] = []
+        self._zones: Mapping[str, Topology] | None = None
+        self._usage: dict[NodeUsage, tuple[int, NodeUsage]] = {}
+
+    def usage(self, job: Job | None = None) -> NodeUsage:
+        """What the job sees on the nodes, with the pods bound in this round."""
+        base = usage_seen_by(self.index, job) if job else node_usage(self.index)
+        counted, usage = self._usage.get(base, (0, base))
+        self._usage[base] = len(self.bound), usage.changed(add=self.bound[counted:])
+        return self._usage[base][1]
+
+    def packing(self, job: Job, members: Sequence[Members]) -> Packing:
+        """As kube-scheduler would place them."""
+        fit = NodeFit(self.index, job, members, usage=self.usage(job))
+        requests = (each.topology_request for each in (job.workload.spec.pod_sets if job.workload else ()))
+        if level := next((request.required for request in requests if request and request.required), ""):
+            fit.confined_by = level  # Kueue has chosen one such domain for it
+        if not zone_fit_applies(self.index, job):
+            return fit.packing
+        return ZoneFit(fit, fit.usage, fit.demands, rules=True, instead=self._zones).packing
+
+    def bind(self, job: Job, packing: Packing) -> list[Pod] | None:
+        """The job's pods, now running. None if some are not there to bind, or if a kubelet might reject one."""
+        pods = _assigned(job, packing)
+        zones = self._admitted(job, packing) if pods else None
+        if pods is None or zones is None:
+            return None
+        if zones:
+            known = self._zones or topologies(self.index)
+            self._zones = {**known, **{node: known[node].having(free) for node, free in zones.items()}}
+        for node, free in zones.items():
+            if nrt := self.index.snapshot.get(NodeResourceTopology, node):
+                self.world.put(exported(nrt, free))
+        self.bound += map(Occupant.of, pods)
+        self.world.put(*pods)
+        self.world.moved.append(job)
+        if workload := job.workload:
+            conditions = (*(c for c in workload.conditions if c.type != "PodsReady"), Condition("PodsReady", "True"))
+            self.world.put(replace_fields(workload, status=replace_fields(workload.status, conditions=conditions)))
+        return pods
+
+    def _admitted(self, job: Job, packing: Packing) -> dict[str, Free] | None:
+        """The zones of each node once its kubelet has taken the pods."""
+        known = self._zones or topologies(self.index)
+        zones: dict[str, Free] = {}
+        for node in {node for nodes in packing.placement.values() for node in nodes} & known.keys():
+            arrivals = [replace(m, count=nodes[node]) for m, nodes in packing.placement.items() if nodes.get(node)]
+            orders = islice(permutations(arrivals), _ORDERS_TRIED)
+            free = next(filter(None, (self._after(known[node], order) for order in orders)), None)
+            if free is None and known[node].zones:
+                self.world.cannot_tell(job, f"the kubelet on {node} would reject a pod that it cannot align")
+                return None
+            zones[node] = free or ()
+        if known and (node := self._unfiltered_refusal(job, list(packing.placement), known)):
+            self.world.cannot_tell(job, f"its scheduler may pick {node}, whose kubelet would reject the pod")
+            return None
+        return zones
+
+    def _after(self, topology: Topology, arrivals: Iterable[Members]) -> Free | None:
+        free = topology.available
+        for members in arrivals:
+            demand = demand_of(self.index, members.spec)
+            for _ in range(members.count):
+                admission = admit(topology, demand, free)
+                if not isinstance(admission, Admission):
+                    return None
+                free = admission.free
+        return free
+
+    def _unfiltered_refusal(self, job: Job, members: Sequence[Members], known: Mapping[str, Topology]) -> str:
+        """A node with room that the scheduler does not rule out, though its kubelet would."""
+        filtered = Policy.SINGLE_NUMA_NODE if zone_fit_applies(self.index, job) else None
+        fit = NodeFit(self.index, job, members, usage=self.usage(job))
+        for demand in fit.demands:
+            one = [replace(demand.members, count=1)]
+            for node in fit.usage.slots(demand.nodes, demand.members.requests):
+                zones = known.get(node)
+                if zones and zones.zones and zones.policy.rejects and zones.policy is not filtered:
+                    if self._after(zones, one) is None:
+                        return node
+        return ""
+
+
+def _assigned(job: Job, packing: Packing) -> list[Pod] | None:
+    waiting = [pod for pod in job.pods if not pod.bound and counts(pod) and not pod.spec.scheduling_gates]
+    left = {pod.name: (pod, role_of(pod), pod_requests(pod)) for pod in waiting}
+    bound = []
+    for members, nodes in packing.placement.items():
+        alike = [pod for pod, role, asked in left.values() if (role, asked) == (members.role, members.requests)]
+        # Pods of one role and size can still differ in where they may run.
+        alike.sort(key=lambda pod: pod.spec != members.spec)
+        places = [node for node, count in nodes.items() for _ in range(count)]
+        if len(alike) < len(places):
+            return None
+        for pod, node in zip(alike, places, strict=False):
+            del left[pod.name]
+            status = PodStatus(phase="Running", qos_class=pod.status.qos_class)
+            bound.append(replace_fields(pod, spec=replace_fields(pod.spec, node_name=node), status=status))
+    return bound

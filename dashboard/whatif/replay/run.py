@@ -1,0 +1,152 @@
+"""Applies an Edit, and lets the controllers and schedulers take turns until nothing more moves."""
+
+from collections.abc import Iterable, Iterator
+
+from msgspec.structs import replace
+
+from dashboard.diagnosis.blockers import queue_of
+from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.kueue.state import settings_of, tree_of
+from dashboard.diagnosis.progress import Progress
+from dashboard.diagnosis.report import Report
+from dashboard.diagnosis.verdict import Unchecked
+from dashboard.model.groups import Group
+from dashboard.model.kinds import kind_of
+from dashboard.model.kueue import ClusterQueue, Cohort, KueueObject, LocalQueue, ResourceFlavor, Workload
+from dashboard.model.owners import LeaderWorkerSet, Owner, Replicated
+from dashboard.model.pod import Pod
+from dashboard.whatif.counterparts import counterpart
+from dashboard.whatif.edit import Edit, Target
+from dashboard.whatif.edits import is_daemon
+from dashboard.whatif.replay.binding import bind_pods
+from dashboard.whatif.replay.controllers import MOST_PODS, run_controllers
+from dashboard.whatif.replay.kueue import admit_workloads
+from dashboard.whatif.replay.pods import pods_wanted, service_pods
+from dashboard.whatif.replay.volcano import enqueue
+from dashboard.whatif.replay.workloads import evict, hold_on_arrival
+from dashboard.whatif.replay.world import Actor, World
+from dashboard.whatif.submission import is_new, submitted
+
+JOBS_RELINKED = 300_000
+"""A bound on the work: the number of rounds times the number of jobs in the cluster."""
+FEWEST_ROUNDS, MOST_ROUNDS = 12, 300
+
+_TURNS = (run_controllers, enqueue, run_controllers, bind_pods, admit_workloads)
+
+
+def replay(report: Report, edit: Edit, restless: Iterable[Job]) -> World:
+    """`restless` are the jobs to try even if the Edit cannot affect them. Raises EditError."""
+    world = World(report)
+    world.commit(edit)
+    world.edited = world.index
+    world.wake(filter(None, (counterpart(world.index, job) for job in restless)))
+    _react(world, edit.targets)
+    for _ in range(min(max(JOBS_RELINKED // max(len(report.index.jobs), 1), FEWEST_ROUNDS), MOST_ROUNDS)):
+        moved = len(world.moved), len(world.evicted)
+        for turn in _TURNS:
+            turn(world)
+            world.commit()
+        if moved != (len(world.moved), len(world.evicted)) and _kueue_watches_pods(world):
+            world.wake(world.index.pending, Actor.KUEUE)
+        if world.is_still:
+            return world
+    world.unchecked.append(Unchecked("the replay was cut short, so more jobs may start than it shows"))
+    return world
+
+
+def _react(world: World, targets: tuple[Target, ...]) -> None:
+    """What follows from the Edit at once, before any scheduler looks."""
+    before = world.report.index
+    for target in targets:
+        old, new = target.find(before.snapshot), target.find(world.snapshot)
+        if isinstance(new, Replicated | LeaderWorkerSet) and is_new(new):
+            _start_service(world, new)
+        elif isinstance(old, Pod) and old.holds_room and not (isinstance(new, Pod) and new.bound):
+            world.evicted.append(before.job_of(old))
+            world.put(*_replacement(world, old) if new is None else ())
+        elif (
+            isinstance(old, Workload | Group)
+            and new is None
+            and before.progress[before.job_of(old)] is not Progress.ENDED
+        ):
+            if counterpart(world.index, before.job_of(old)) is None:
+                world.evicted.append(before.job_of(old))
+    for job in _stopped(world, targets):
+        evict(world, job)
+    evicted_by_kueue = world.has_writes
+    world.commit()
+    for job in world.index.pending:
+        if job.workload is None and any(map(is_new, job.owners or job.pods)):
+            hold_on_arrival(world, job)
+    world.commit()
+    _wake_affected(world, targets, everyone=evicted_by_kueue)
+
+
+def _start_service(world: World, service: Replicated | LeaderWorkerSet) -> None:
+    if pods_wanted(service) > MOST_PODS:
+        world.unchecked.append(Unchecked(f"{service.ref} has more than the {MOST_PODS:,} pods that a replay makes"))
+    else:
+        world.put(*service_pods(world.index, service))
+
+
+def _replacement(world: World, pod: Pod) -> Iterator[Pod]:
+    """For a pod that is a job by itself, such as a Deployment's. Other jobs get theirs from their templates."""
+    job, maker = world.report.index.job_of(pod), pod.controller
+    kind = kind_of(maker.api_version, maker.kind) if maker else None
+    if maker and kind and issubclass(kind, Owner) and not job.owners and not pod.terminating and not is_daemon(pod):
+        if not world.snapshot.lacks(kind, maker.name, pod.namespace):
+            yield submitted(world.snapshot, replace(pod, spec=replace(pod.spec, node_name="")))
+
+
+def _stopped(world: World, targets: tuple[Target, ...]) -> Iterator[Job]:
+    """Jobs that lose their quota: drained, deactivated, or evicted earlier and now rid of their pods."""
+    draining = {
+        (target.kind, target.namespace, target.name)
+        for target in targets
+        if isinstance(queue := target.find(world.snapshot), ClusterQueue | LocalQueue)
+        and queue.spec.stop_policy == "HoldAndDrain"
+    }
+    for job, progress in world.index.progress.items():
+        edited = job not in world.report.index.progress
+        if (edited or draining) and (workload := job.workload) and workload.reserved:
+            queues = {
+                (ClusterQueue, "", queue_of(world.index, job)),
+                (LocalQueue, job.namespace, workload.spec.queue_name),
+            }
+            emptied = progress is Progress.EVICTED and not any(pod.holds_room for pod in job.pods)
+            if queues & draining or (edited and (emptied or not workload.active)):
+                yield job
+
+
+def _wake_affected(world: World, targets: tuple[Target, ...], *, everyone: bool) -> None:
+    """A change to quota reaches only its own cohort trees, and nothing of Kueue's frees a node."""
+    kinds, pending = {target.kind for target in targets}, world.index.pending
+    if everyone or not all(issubclass(kind, KueueObject) for kind in kinds):
+        world.wake(pending, Actor.CONTROLLERS, Actor.ENQUEUE, Actor.BINDING)
+    local = (ClusterQueue, Cohort, Workload, *(() if _kueue_watches_pods(world) else (Owner, Group, Pod)))
+    if everyone or not all(issubclass(kind, local) for kind in kinds) or (kinds and _kueue_watches_pods(world)):
+        world.wake(pending, Actor.CONTROLLERS, Actor.KUEUE)
+    elif queues := set(_queues_near(world, targets)):
+        world.wake((job for job in pending if job.workload and queue_of(world.index, job) in queues), Actor.KUEUE)
+
+
+def _queues_near(world: World, targets: tuple[Target, ...]) -> Iterator[str]:
+    """In a tree, before the Edit or after it, in which a queue, a Cohort or a reservation has changed."""
+    for index in (world.report.index, world.index):
+        tree, roots = tree_of(index), set()
+        for target in targets:
+            obj = target.find(index.snapshot)
+            if isinstance(obj, Workload):
+                member = tree.queues.get(queue_of(index, index.job_of(obj)))
+            else:
+                member = (tree.cohorts if target.kind is Cohort else tree.queues).get(target.name)
+            if member:
+                roots.add(member.root)
+        yield from (member.name for root in roots for member in root.walk() if member.queue)
+
+
+def _kueue_watches_pods(world: World) -> bool:
+    flavors = world.snapshot.all(ResourceFlavor)
+    return bool(flavors) and (
+        any(flavor.spec.topology_name for flavor in flavors) or settings_of(world.index).blocks_admission
+    )

@@ -1,0 +1,97 @@
+"""The cluster as a replay changes it, and which jobs are worth another look."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from enum import Enum, auto
+
+from dashboard.diagnosis.diagnose import outcomes
+from dashboard.diagnosis.index import Index
+from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.report import Report
+from dashboard.diagnosis.verdict import Cause, Outcome, Unchecked
+from dashboard.model.meta import Object
+from dashboard.model.snapshot import Snapshot
+from dashboard.whatif.counterparts import counterpart
+from dashboard.whatif.edit import Create, Delete, Edit, Operation, Target
+from dashboard.whatif.replay.accounts import accounts_after
+from dashboard.whatif.replay.successor import Successor
+
+
+class Actor(Enum):
+    CONTROLLERS = auto()
+    ENQUEUE = auto()
+    BINDING = auto()
+    KUEUE = auto()
+
+
+def advanced(index: Index, edit: Edit) -> Index:
+    """With the Edit applied and counted, before any controller or scheduler has acted on it."""
+    snapshot, targets = edit.apply(index.snapshot), edit.targets
+    if accounts := accounts_after(index, snapshot, targets):
+        snapshot, targets = accounts.apply(snapshot), targets + accounts.targets
+    return Successor(index, snapshot, targets)
+
+
+class World:
+    """Each actor reads one Index and writes objects. `commit` then makes the next Index of them."""
+
+    def __init__(self, report: Report) -> None:
+        self.report = report
+        self.index = self.edited = report.index
+        self.moved: list[Job] = []
+        """Admitted, enqueued or bound, each as it was at the time."""
+        self.evicted: list[Job] = []
+        self.unchecked: list[Unchecked] = []
+        self._writes: list[Operation] = []
+        self._awake: dict[Actor, set[Job]] = {actor: set() for actor in Actor}
+
+    @property
+    def snapshot(self) -> Snapshot:
+        return self.index.snapshot
+
+    @property
+    def is_still(self) -> bool:
+        return not any(self._awake.values())
+
+    @property
+    def has_writes(self) -> bool:
+        return bool(self._writes)
+
+    def put(self, *objects: Object) -> None:
+        self._writes += map(Create, objects)
+
+    def drop(self, *objects: Object) -> None:
+        self._writes += (Delete(Target.of(obj)) for obj in objects)
+
+    def commit(self, edit: Edit | None = None) -> None:
+        edit, self._writes = Edit(tuple(self._writes)) + (edit or Edit()), []
+        if not edit:
+            return
+        previous, self.index = self.index, advanced(self.index, edit)
+        self.wake(job for job in self.index.pending if job not in previous.progress)
+
+    def wake(self, jobs: Iterable[Job], *actors: Actor) -> None:
+        woken = set(jobs)
+        for actor in actors or Actor:
+            self._awake[actor] |= woken
+
+    def take(self, actor: Actor) -> list[Job]:
+        """The pending jobs that may have a new answer from this actor since it last looked."""
+        awake, self._awake[actor] = self._awake[actor], set()
+        return [job for job in self.index.pending if job in awake] if awake else []
+
+    def outcomes(self, job: Job) -> Iterator[Outcome]:
+        """Its ladder, lazily."""
+        if self.index is not self.report.index:
+            return outcomes(self.index, job)
+        verdict = self.report.verdict_of[job]
+        causes = (cause for cause in (verdict.cause, *verdict.also) if not cause.code.startswith("unknown/"))
+        return iter((*causes, *verdict.unchecked))
+
+    def history(self, job: Job) -> tuple[Job | None, Mapping[str, Cause]]:
+        """The job before the Edit, and its causes then, by code."""
+        earlier = counterpart(self.report.index, job)
+        verdict = self.report.verdict_of.get(earlier) if earlier else None
+        return earlier, {cause.code: cause for cause in (verdict.cause, *verdict.also)} if verdict else {}
+
+    def cannot_tell(self, job: Job, reason: str) -> None:
+        self.unchecked.append(Unchecked(f"whether {job.title} starts: {reason}"))
