@@ -30,6 +30,7 @@ _DESCRIBED = re.compile(
 )
 _TOP_LEVEL = {name.encode() for kind in KINDS for name in kind.__struct_encode_fields__} | {b"kind", b"items"}
 _SECTIONS = (b"metadata", b"spec", b"status")
+_TELLING_WORDS = (b"apiVersion", b"metadata", b"spec:", b"items", b"kind:", b"Name:")
 _CONTROLS = bytes([*range(1, 9), 11, 12, *range(14, 32), 127])
 
 
@@ -75,6 +76,8 @@ def starts_as_json(data: Bytes) -> bool:
 
 def documents(data: Bytes) -> Iterator[Json | Yaml]:
     """Raises Unreadable where text that is passed over might be an object, or a part of one."""
+    if not any(word in data for word in _TELLING_WORDS) and not starts_as_json(data):
+        return  # a large log, given by mistake, would take long to go through
     position = 0
     interrupted: Yaml | None = None
     while position < len(data):

@@ -123,8 +123,8 @@ class _Redactor:
             return self._image(value)
         if shape is SchedulerSettings:
             return self._settings(value)
-        if shape is volcano.RegexMatch:
-            return self._node_pattern(value)
+        if isinstance(record, volcano.RegexMatch):
+            return self._node_pattern(record)
         if shape is numa.Attribute:
             return self._message(value)
         if shape is KubeflowSpec and isinstance(value, dict):  # `Worker` must go on matching the pod set `worker`
@@ -136,12 +136,12 @@ class _Redactor:
         found = SCHEDULER_IMAGE.fullmatch(image)
         return found["public"] + self._rename(found["rest"]) if found else self._rename(image)
 
-    def _node_pattern(self, pattern: str) -> str:
+    def _node_pattern(self, pattern: volcano.RegexMatch) -> str:
         """A pattern cannot be translated, so it becomes the list of the nodes that it matches."""
         try:
-            matches = re.compile(pattern).search
-        except re.error:
-            return "("
+            matches = pattern.compiled().search
+        except ValueError:
+            return "("  # it could not be evaluated, and still cannot
         names = (re.escape(self._rename(node.name)) for node in self._original.all(Node) if matches(node.name))
         return f"^({'|'.join(names)})$"
 

@@ -16,7 +16,7 @@ from dashboard.sources.errors import SourceError
 
 MAX_FILE_BYTES = 4 * 2**30
 MAX_UNPACKED_BYTES = 16 * 2**30
-# Even identical pods deflate only about 150 to 1. The ratio stops a bomb long before it reaches the size limit.
+# Even identical pods deflate only about 170 to 1. The ratio stops a bomb long before it reaches the size limit.
 MAX_RATIO = 250
 RATIO_FROM_BYTES = 16 * 2**20
 MAX_LAYERS = 4
