@@ -23,6 +23,7 @@ from dashboard.quota.kueue.applicant import Applicant
 from dashboard.quota.kueue.headroom import Limit, LimitKind, binding_limit, largest_keeper
 from dashboard.quota.kueue.preemption import protection
 from dashboard.quota.kueue.shortage import Shortfall, Why
+from dashboard.quota.kueue.tree import Member
 from dashboard.quota.kueue.usage import Holding
 
 _CODES = {
@@ -117,9 +118,15 @@ def _cause(index: Index, applicant: Applicant, shortfall: Shortfall) -> Cause:
         summary_of(index, applicant, shortfall, limit),
         facts,
         blockers,
-        root=queue.ref if shortfall.why in (Why.EXCEEDS_CEILING, Why.LENT) else limit.on.ref,
+        root=_at_fault(queue, shortfall.why, limit).ref,
         notes=(*notes_on(index, applicant, shortfall, limit, blockers), *assumptions(index)),
     )
+
+
+def _at_fault(queue: Member, why: Why, limit: Limit) -> Member:
+    if why in (Why.EXCEEDS_CEILING, Why.LENT):
+        return queue
+    return queue.root if why is Why.IN_USE and limit.kind is LimitKind.LENDING else limit.on
 
 
 def _limit(index: Index, applicant: Applicant, shortfall: Shortfall) -> Limit:

@@ -28,7 +28,7 @@ def summary_of(index: Index, applicant: Applicant, shortfall: Shortfall, limit: 
     needs = f"It needs {least}{human(pair.resource, shortfall.requested)} on flavor {pair.flavor}"
     if shortfall.why is Why.EXCEEDS_CEILING:
         most = f"{queue.title} can never get more than {n(shortfall.ceiling)}"
-        return f"{needs}, but {most} ({_ceiling_reason(limit, pair)}), so waiting will not help."
+        return f"{needs}, but {most} ({_ceiling_reason(queue, limit, pair)}), so waiting will not help."
     now = f"only {n(shortfall.available)}" if shortfall.available else "none"
     start = f"{needs}, but {queue.title} can get {now} now"
     if shortfall.why is Why.LENT:
@@ -50,7 +50,7 @@ def summary_of(index: Index, applicant: Applicant, shortfall: Shortfall, limit: 
         holder = "it" if limit.on is queue else limit.on.title
         return f"{start}: other jobs hold {n(usage.used(limit.on, pair))} of the {n(cap)} that {holder} may use."
     top = queue.root
-    whose = "its quota" if top is queue else f"cohort {top.name}'s quota"
+    whose = "its quota" if top is queue or _has_it_all(queue, pair) else f"cohort {top.name}'s quota"
     kept = ", and lending limits withhold some of the rest" if limit.kind is LimitKind.LENDING else ""
     return f"{start}: other jobs hold {n(usage.used_below(top, pair))} of {whose} of {n(top.total.get(pair, 0))}{kept}."
 
@@ -83,7 +83,7 @@ def notes_on(
         yield f"Flavor {rejection.flavor} {rejection.clause}."
 
 
-def _ceiling_reason(limit: Limit, pair: Pair) -> str:
+def _ceiling_reason(queue: Member, limit: Limit, pair: Pair) -> str:
     match limit.kind:
         case LimitKind.BORROWING:
             cap = number(pair.resource, limit.on.limits(pair).borrowing or 0)
@@ -91,9 +91,15 @@ def _ceiling_reason(limit: Limit, pair: Pair) -> str:
             return f"{whose} plus a borrowingLimit of {cap}"
         case LimitKind.LENDING:
             return f"the lendingLimit of {limit.on.title} withholds the rest"
+        case LimitKind.COHORT if _has_it_all(queue, pair):
+            return "its own quota; there is none to borrow on this flavor"
         case LimitKind.COHORT:
             return f"all the quota of cohort {limit.on.name}"
     return "its nominalQuota"
+
+
+def _has_it_all(queue: Member, pair: Pair) -> bool:
+    return queue.limits(pair).nominal == queue.root.total.get(pair, 0)
 
 
 @per_index

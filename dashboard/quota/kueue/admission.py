@@ -1,7 +1,7 @@
 """One attempt to reserve quota for a Workload: its flavors, its size, and whom it would preempt."""
 
 from bisect import bisect_left
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
@@ -67,6 +67,7 @@ class _Assigner:
     def __init__(self, settings: Settings, usage: Usage, applicant: Applicant) -> None:
         self.settings, self.usage, self.applicant, self.queue = settings, usage, applicant, applicant.queue
         self.fungibility = self.queue.queue.spec.flavor_fungibility if self.queue.queue else FlavorFungibility()
+        self._found: dict[Hashable, tuple[Holding, ...]] = {}
 
     def largest(self) -> Attempt:
         """Mirrors Kueue v0.19.2 `PodSetReducer`: pod sets shrink in step, as little as they must."""
@@ -149,7 +150,10 @@ class _Assigner:
         return _Grade(mode, self._borrowing(after, pair, amount))
 
     def _victims(self, charge: Charge, short: frozenset[Pair]) -> tuple[Holding, ...]:
-        return find_victims(self.settings, self.usage, self.applicant, charge, short)
+        key = tuple(charge.items()), short
+        if key not in self._found:
+            self._found[key] = find_victims(self.settings, self.usage, self.applicant, charge, short)
+        return self._found[key]
 
     def _borrowing(self, usage: Usage, pair: Pair, amount: int) -> int:
         return (lowest_fit(usage, self.queue, {pair: amount}) or self.queue.root).height

@@ -13,6 +13,7 @@ from dashboard.quota.kueue.usage import Charge, Holding, Usage
 from dashboard.quota.kueue.victims import allowed, borrows, branch, holders_in, victim_order
 
 _Rank = tuple[float, float, bool, tuple[object, ...], str, Member]
+_LOWEST = (-1.0, 0.0)
 
 
 def fair_victims(
@@ -65,17 +66,35 @@ class _Search:
                 heapq.heappush(heap, self._rank(self.usage, child))
         ours = next((step for step in self.queue.path if step.parent is member), None)
         started: dict[Member, Iterator[Holding]] = {}
+        bar = self._share_to_beat(ours)
         while heap:
-            child = heapq.heappop(heap)[-1]
+            share, ratio, _, _, _, child = heapq.heappop(heap)
+            untouched = child not in changed and child not in started
             if child is not ours:
-                if self.queue.reclaim_policy == "Never" or not borrows(self.usage, child, child.subtree):
+                if self.queue.reclaim_policy == "Never" or not (untouched or borrows(self.usage, child, child.subtree)):
                     continue
-                if ours and not self.entitled and precise_share(self.usage, ours) > precise_share(self.usage, child):
-                    return  # no strategy passes against a lower share, and the rest are lower still
+                if bar > (-share, -ratio) or (bar == (-share, -ratio) and not by_final_share):
+                    return  # the strategy cannot pass against this share, and the rest are no higher
+                if by_final_share and untouched and child.queue and bar > self._best_final_share(child):
+                    continue
             steps = started.setdefault(child, self._evictions(child, by_final_share, once))
             if victim := next(steps, None):
                 yield victim
                 heapq.heappush(heap, self._rank(self.usage, child))
+                bar = self._share_to_beat(ours)
+
+    def _share_to_beat(self, ours: Member | None) -> tuple[float, float]:
+        return precise_share(self.usage, ours) if ours and not self.entitled else _LOWEST
+
+    def _best_final_share(self, queue: Member) -> tuple[float, float]:
+        """The highest share that it keeps after one eviction. Shared by every search under the same usage."""
+        key, memo = (_Search._best_final_share, queue, self.short), self.before.memo
+        if key not in memo:
+            usage = self.before.copy()
+            finals = (_share_without(usage, queue, holding) for holding in holders_in(self.before, queue, self.short))
+            memo[key] = max(finals, default=_LOWEST)
+        share: tuple[float, float] = memo[key]
+        return share
 
     def _evictions_in(self, queue: Member, by_final_share: bool, once: bool) -> Iterator[Holding]:
         if queue not in self.left:
@@ -95,10 +114,7 @@ class _Search:
         theirs = branch(holding.queue, self.queue)[-1]
         if not by_final_share:
             return ours < precise_share(self.usage, theirs)
-        self.usage.add(holding.queue, holding.charge, -1)
-        final = precise_share(self.usage, theirs)
-        self.usage.add(holding.queue, holding.charge)
-        return ours <= final
+        return ours <= _share_without(self.usage, theirs, holding)
 
     def _ranked_children(self, cohort: Member) -> Sequence[_Rank]:
         """Those that borrow, the highest share first. Shared by every search under the same usage."""
@@ -113,3 +129,10 @@ class _Search:
         holders = self.left.get(member, holders_in(self.before, member, self.short))
         first = (not holders[0].workload.evicted, member is self.queue, *victim_order(holders[0])) if holders else ()
         return -share, -ratio, member.queue is not None, first, member.name, member
+
+
+def _share_without(usage: Usage, member: Member, holding: Holding) -> tuple[float, float]:
+    usage.add(holding.queue, holding.charge, -1)
+    share = precise_share(usage, member)
+    usage.add(holding.queue, holding.charge)
+    return share

@@ -37,7 +37,7 @@ def find_victims(
         return ()
     if settings.fair_sharing:
         return _needed(usage, queue, charge, fair_victims(settings, usage, applicant, charge, short, own), True)
-    can_stay_within = all(after.over(queue, pair) + amount <= 0 for pair, amount in charge.items())
+    can_stay_within = _stays_within(after, queue, charge)
     search = _Classical(settings, usage, applicant, charge, short, own)
     for borrowing in search.attempts():
         if (borrowing or can_stay_within) and (taken := search.run(borrowing)):
@@ -52,7 +52,7 @@ def lowest_fit(usage: Usage, queue: Member, charge: Charge) -> Member | None:
     """
     left = charge
     for member in queue.path:
-        if all(usage.over(member, pair) + amount <= 0 for pair, amount in left.items()):
+        if _stays_within(usage, member, left):
             return member
         left = {pair: max(0, amount - idle_kept(usage, member, pair)) for pair, amount in left.items()}
     return None
@@ -114,8 +114,11 @@ class _Classical:
         return (True, False) if any(self._outside_home()) else (False, True)
 
     def run(self, borrowing: bool) -> list[Holding]:
-        after, taken = self.usage.copy(), []
-        classes = self._outside_home(), self._inside_home(borrowing), self.own
+        after = self.usage.copy()
+        taken = [] if borrowing else self._to_stay_within(after)
+        if taken and fits(after, self.queue, self.charge, borrowing):
+            return taken
+        classes = self._outside_home(), self._inside_home(borrowing), [h for h in self.own if h not in taken]
         # Each class is sorted with those already evicted first, and a merge keeps the order of equals.
         for holding in heapq.merge(*classes, key=lambda holding: not holding.workload.evicted):
             if all(borrows(after, member, self.short) for member in branch(holding.queue, self.queue)):
@@ -124,6 +127,20 @@ class _Classical:
                 if fits(after, self.queue, self.charge, borrowing):
                     return taken
         return []
+
+    def _to_stay_within(self, after: Usage) -> list[Holding]:
+        """The queue's own victims without which it would borrow, taken off `after`.
+
+        Kueue comes to these only after every borrower of the tree, and then puts the needless borrowers back.
+        Starting with them finds the same victims without a walk over the whole tree for each job.
+        """
+        taken: list[Holding] = []
+        for holding in self.own:
+            if _stays_within(after, self.queue, self.charge):
+                break
+            after.add(self.queue, holding.charge, -1)
+            taken.append(holding)
+        return taken
 
     def _outside_home(self) -> Iterator[Holding]:
         """Borrowers outside a subtree whose own quota holds the job: these may be evicted even if it then borrows."""
@@ -147,6 +164,10 @@ class _Classical:
 def _advantage(settings: Settings, usage: Usage, queue: Member, charge: Charge) -> Member | None:
     home = lowest_fit(usage, queue, charge)
     return home if home is queue or settings.since(12) else None
+
+
+def _stays_within(usage: Usage, member: Member, charge: Charge) -> bool:
+    return all(usage.over(member, pair) + amount <= 0 for pair, amount in charge.items())
 
 
 def _breaks_own_cap(usage: Usage, queue: Member, charge: Charge) -> bool:

@@ -57,6 +57,8 @@ def borrows(usage: Usage, member: Member, pairs: Collection[Pair]) -> bool:
 
 def branch(queue: Member, other: Member) -> Sequence[Member]:
     """`queue` and its ancestors, up to but without the first that it shares with `other`."""
+    if queue.parent is other.parent:
+        return () if queue is other else (queue,)
     return [member for member in queue.path if member not in other.path]
 
 

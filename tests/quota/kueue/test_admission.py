@@ -1,6 +1,8 @@
 """Requests, flavor assignment and preemption."""
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from dashboard.diagnosis.kueue.case import case_of
 from dashboard.model.kueue import Workload
@@ -256,3 +258,25 @@ def test_under_fair_sharing_a_job_within_nominal_ignores_shares(version, wanted)
     b = cluster_queue("b", parent="org", groups=[group(default=0, other=8)])
     held = holder("x", "b", 2), holder("y", "a", 8, on="other")
     assert victims(FAIR, controller(version), flavor("other"), a, b, *held, workload("job", "a", 2)) == wanted
+
+
+QUEUES = st.lists(
+    st.tuples(st.integers(0, 6), st.sampled_from(["org", "dept"]), st.lists(st.integers(1, 4), max_size=3)),
+    min_size=1,
+    max_size=4,
+)
+
+
+@settings(derandomize=True, deadline=None, max_examples=150)
+@given(QUEUES, st.integers(1, 6), st.sampled_from([FAIR, configuration()]), st.sampled_from([ANY, ANY | OWN, LOWER]))
+def test_victims_always_make_room_and_never_come_from_a_peer_within_its_quota(queues, cpu, config, preemption):
+    objects = [config, cohort("dept", 1, "org"), workload("job", "q0", cpu, priority=2)]
+    for i, (nominal, parent, held) in enumerate(queues):
+        objects.append(cluster_queue(f"q{i}", nominal, parent, preemption=preemption))
+        objects += [holder(f"w{i}-{k}", f"q{i}", amount, priority=k) for k, amount in enumerate(held)]
+    gone = victims(*objects)
+    if gone:
+        assert attempt_of(*(o for o in objects if o["metadata"]["name"] not in gone)).fits
+    for i, (nominal, _, held) in enumerate(queues):
+        if i and sum(held) <= nominal:
+            assert not any(name.startswith(f"w{i}-") for name in gone)
