@@ -50,7 +50,8 @@ def behind_head(case: Case) -> Iterator[Outcome]:
         return
     waiting = _waiting(index).get(queue, ())
     if waiting and order_key(index, case_of(index, waiting[0]).workload) < order_key(index, case.workload):
-        yield _behind(index, queue, waiting[0])
+        # Without its Namespace we cannot tell whether the first in line counts as the head at all.
+        yield next(queue_rows.namespace_not_selected(case_of(index, waiting[0])), _behind(index, queue, waiting[0]))
     elif unchecked := unread(case.snapshot, "its place in a StrictFIFO queue", Workload):
         yield unchecked
 

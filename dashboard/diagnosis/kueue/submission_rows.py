@@ -46,7 +46,7 @@ def workload_unread(case: Case) -> Iterator[Outcome]:
 
 
 def job_not_managed(case: Case) -> Iterator[Outcome]:
-    if case.job.kueue_gated or not _has_no_workload(case):
+    if case.job.kueue_gated:
         return
     obj, settings = submitted(case.job), case.settings
     queue = case.workload.spec.queue_name
@@ -57,6 +57,8 @@ def job_not_managed(case: Case) -> Iterator[Outcome]:
             why = f"gives {QUEUE_NAME} as an annotation, and since Kueue 0.15 only the label counts"
         summary = f"Kueue will never start this suspended {obj.KIND}: it {why}."
         yield Cause(_NOT_MANAGED, summary, {"key": QUEUE_NAME}, notes=notes, final=True)
+    elif not _has_no_workload(case):
+        return
     elif not _is_enabled(case, framework := _framework(obj), obj):
         summary = (
             f"Kueue ignores this {obj.KIND}, so it stays suspended: "

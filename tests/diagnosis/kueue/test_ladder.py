@@ -363,3 +363,13 @@ def test_the_job_refused_on_1024_idle_nodes_is_told_that_quota_counts_cores():
     (found,) = recorded_report("quota/node-count-quota-1024").verdicts
     assert "equals its node count, but quota counts cores" in found.cause.notes[0]
     assert "32,614.4 CPUs" in found.cause.notes[0]
+
+
+def test_an_unlabelled_job_is_not_managed_even_where_workloads_were_not_read():
+    assert verdict_for(paste(A, suspended()), "job").cause.code == "kueue/job-not-managed"
+
+
+def test_a_job_whose_namespace_was_not_read_is_not_blamed_as_the_head():
+    queue = cluster_queue("a", 4, queueingStrategy="StrictFIFO", namespaceSelector={"matchLabels": {"org": "ml"}})
+    snapshot = paste(flavor(), queue, local_queue("a"), workload("head", "a", age=20), JOB)
+    assert verdict_for(snapshot, "job").cause.code == "unknown/cannot-tell"
