@@ -41,7 +41,7 @@ def evidence(verdict: Verdict) -> None:
     if behind := findings_behind(report, verdict):
         section("What may lie behind it", None, finding_cards(behind[:3]))
     if cause.needs:
-        section("Need against availability", None, map(jobview.need_line, cause.needs))
+        section("Need against availability", None, [jobview.need_line(need, verdict.outlook) for need in cause.needs])
     if cause.funnel:
         section("Node funnel", "nodes left after each filter")
         chart(

@@ -14,13 +14,13 @@ from dashboard.diagnosis.overview.running import Charged, OnNode
 from dashboard.diagnosis.overview.state import who_acts
 from dashboard.diagnosis.progress import Progress
 from dashboard.diagnosis.report import Report
-from dashboard.diagnosis.story import Mark, Moment, Step, path_of, state_of
+from dashboard.diagnosis.story import Mark, Moment, Step, path_of, state_of, waited
 from dashboard.diagnosis.verdict import Blocker, Blockers, Cause, FunnelStep, Need, Outlook
 from dashboard.model import words
 from dashboard.ui.glossary import explained, term
 from dashboard.ui.links import job_link, lesson_link, link, object_link, queue_link
 from dashboard.ui.markup import Content, Html, joined, prose, tag
-from dashboard.ui.meanings import BORROWED, GOOD, NOTICE, OUTLOOKS, OWN, STUCK, UNKNOWN, USED, WARNING, Meaning
+from dashboard.ui.meanings import BORROWED, FREE, GOOD, NOTICE, OUTLOOKS, OWN, STUCK, UNKNOWN, WARNING, Meaning
 from dashboard.ui.text import plotly_text
 from dashboard.ui.widgets import age, amount, amounts, badge, banner, bar, card, heading, more, table, timestamp, tone
 
@@ -100,23 +100,25 @@ def notes(cause: Cause) -> Html | None:
     return tag("ul", [tag("li", explained(note)) for note in cause.notes]) if cause.notes else None
 
 
-def need_line(need: Need) -> Html:
+def need_line(need: Need, outlook: Outlook) -> Html:
     short = need.needed - need.available
     gap = badge(WARNING, f"{words.number(need.resource, short)} short") if short > 0 else badge(GOOD, "Enough")
     whole = max(need.needed, need.available)
     rows = [
         (tag("span.muted", label), bar([(meaning, value)], whole), amount(need.resource, value))
-        for label, meaning, value in (("Needs", USED, need.needed), ("Can get", GOOD, need.available))
+        for label, meaning, value in (("Needs", OUTLOOKS[outlook], need.needed), ("Can get", FREE, need.available))
     ]
     return tag(
-        "div.item", tag("div.row", tag("span", explained(need.where)), tag("span.end", gap)), tag("div.gauges", rows)
+        "div.item",
+        tag("div.row", tag("span", "From ", explained(need.where)), tag("span.end", gap)),
+        tag("div.gauges", rows),
     )
 
 
 def funnel_figure(funnel: Sequence[FunnelStep]) -> go.Figure:
     labels = [f"<b>{step.nodes:,}</b> {plotly_text(step.label)}" for step in funnel]
     counts, rows = [step.nodes for step in funnel], list(range(len(funnel)))
-    figure = go.Figure(go.Bar(x=counts, y=rows, orientation="h", width=0.3, marker_color=USED.colour, hoverinfo="skip"))
+    figure = go.Figure(go.Bar(x=counts, y=rows, orientation="h", width=0.3, marker_color=GOOD.colour, hoverinfo="skip"))
     for row, label, count in zip(rows, labels, counts, strict=True):
         text, font = (label, {}) if count else (f"{STUCK.sign} {label}", {"color": STUCK.colour})
         figure.add_annotation(x=0, y=row - 0.42, text=text, font={"size": 14, **font}, showarrow=False, xanchor="left")
@@ -155,14 +157,13 @@ def about(cause: Cause) -> Content:
 def timeline(report: Report, moments: Sequence[Moment]) -> Content:
     def row(moment: Moment) -> Sequence[Content]:
         what = badge(WARNING, moment.what) if moment.warning else tag("b", moment.what)
-        when = (
-            tag("span.amount", timestamp(moment.time)),
-            tag("div.muted", age(moment.time, report.snapshot.now, " ago")),
-        )
-        return when, (tag("div", what), tag("div.muted", moment.ref)), moment.message
+        when = tag("span.amount", timestamp(moment.time), title=f"{waited(report.snapshot, moment.time)} ago")
+        return when, what, tag("div.muted.line", moment.ref, title=moment.ref), moment.message
 
     earlier = more(len(moments) - _MOST_ROWS, "earlier entries")
-    return tag("div.small", table(("When", "What", "Message"), map(row, moments[-_MOST_ROWS:]))), earlier
+    return tag(
+        "div.small.timeline", table(("When", "What", "Object", "Message"), map(row, moments[-_MOST_ROWS:]))
+    ), earlier
 
 
 def placement_table(nodes: Sequence[OnNode]) -> Content:
