@@ -11,7 +11,7 @@ from dashboard.diagnosis.ladder import unread
 from dashboard.diagnosis.numa import wording
 from dashboard.diagnosis.numa.holders import zone_holders
 from dashboard.diagnosis.numa.narrowing import large_enough
-from dashboard.diagnosis.numa.topologies import PLUGIN, demand_of, freshness_of, overcount, topologies
+from dashboard.diagnosis.numa.topologies import PLUGIN, demand_of, freshness_of, one_of, overcount, topologies
 from dashboard.diagnosis.numa.zone_fit import BARRED, ZoneFit, cache_of, said, zone_fit_applies
 from dashboard.diagnosis.numa.zones import freshness_sentence
 from dashboard.diagnosis.verdict import Cause, Need, Outcome, Outlook, Unchecked
@@ -193,7 +193,7 @@ def _holding(index: Index, node: str, occupants: tuple[Occupant, ...]) -> Topolo
     for occupant in occupants:
         if isinstance(admission := admit(topology, demand_of(index, occupant.spec), free), Admission):
             free = admission.free
-    return topology.having(free)
+    return one_of(index, topology.having(free))
 
 
 @per_index

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Mapping, Sequence
 
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.model.numa import NodeResourceTopology
-from dashboard.model.pod import Pod, PodSpec
+from dashboard.model.pod import Pod, PodSpec, Resources
 from dashboard.model.quantity import Amounts, total
 from dashboard.placement.numa.demand import Demand
 from dashboard.placement.numa.freshness import Freshness, freshness
@@ -17,7 +17,16 @@ PLUGIN = "NodeResourceTopologyMatch"
 @per_index
 def topologies(index: Index) -> Mapping[str, Topology]:
     """By node name."""
-    return {nrt.name: Topology.of(nrt) for nrt in index.snapshot.all(NodeResourceTopology)}
+    return {nrt.name: one_of(index, Topology.of(nrt)) for nrt in index.snapshot.all(NodeResourceTopology)}
+
+
+def one_of(index: Index, topology: Topology) -> Topology:
+    """The same object for all nodes whose zones are equal, so that they share what is cached for it."""
+    zones = (
+        (zone.name, *zone.capacity.items(), *zone.allocatable.items(), *zone.available.items())
+        for zone in topology.zones
+    )
+    return _topologies(index).setdefault((topology.policy, topology.scope, *zones), topology)
 
 
 def pods_on(index: Index, node: str) -> Sequence[Pod]:
@@ -35,8 +44,16 @@ def freshness_of(index: Index, node: str) -> Freshness:
 
 def demand_of(index: Index, spec: PodSpec) -> Demand:
     """The same object for all pods of one shape, so that they share what is cached for it."""
-    demand = Demand.of(spec)
-    return _demands(index).setdefault(demand.key, demand)
+    key = (
+        tuple([(c.name, _written(c.resources)) for c in spec.containers]),
+        tuple([(c.name, c.is_sidecar, _written(c.resources)) for c in spec.init_containers]),
+        spec.resources and _written(spec.resources),
+        *spec.overhead.items(),
+    )
+    known = _demands(index)
+    if key not in known:
+        known[key] = Demand.of(spec)
+    return known[key]
 
 
 @per_index
@@ -49,6 +66,15 @@ def overcount(index: Index, node: str) -> Amounts:
     """By how much the zones count more in use than the node's pods hold."""
     held = total(pinned for _, pinned in pinned_on(index, node))
     return {r: used - held.get(r, 0) for r, used in topologies(index)[node].used.items() if used > held.get(r, 0)}
+
+
+def _written(resources: Resources) -> Hashable:
+    return tuple(resources.requests.items()), tuple(resources.limits.items())
+
+
+@per_index
+def _topologies(index: Index) -> dict[Hashable, Topology]:
+    return {}
 
 
 @per_index

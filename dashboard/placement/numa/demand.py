@@ -1,6 +1,6 @@
 """What a pod asks of the zones. The scheduler's filter and the kubelet count it differently."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
@@ -45,12 +45,6 @@ class Demand:
         units = [_unit(Part.SIDECAR if c.is_sidecar else Part.INIT, c) for c in spec.init_containers]
         units += [_unit(Part.APP, container) for container in spec.containers]
         return cls(qos_of(spec), tuple(units), amounts(spec.overhead))
-
-    @cached_property
-    def key(self) -> Hashable:
-        """Equal for pods that the zones treat alike."""
-        units = tuple((unit.part, unit.name, frozenset(unit.requests.items())) for unit in self.containers)
-        return self.qos, units, frozenset(self.overhead.items())
 
     @cached_property
     def exempt(self) -> bool:

@@ -93,7 +93,7 @@ def _summary(fleet: NumaNodes) -> Html:
             plural(len(stranded), "node") if stranded else "None",
             link([amounts(fleet.stranded), " free in exhausted zones"], "nodes", q="stranded")
             if stranded
-            else "No free GPU lacks CPUs, or the reverse",
+            else "On nodes that enforce alignment",
         ),
         tile(
             "Stale zone data",

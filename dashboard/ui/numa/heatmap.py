@@ -14,8 +14,9 @@ from dashboard.ui.meanings import UNKNOWN, USED, WARNING
 from dashboard.ui.text import plotly_text
 
 MOST_CELLS = 4000
-_LABELLED, _PER_BAND = 20, 100
-_TICK_LENGTH = 18
+# Up to so many nodes, cells show their figure; columns show their name; there is one band.
+_LABELLED, _NAMED, _PER_BAND = 20, 60, 100
+_UPRIGHT, _TICK_LENGTH = 8, 18
 _DARK_CELL = 0.85
 
 
@@ -45,7 +46,7 @@ def columns_of(nodes: Sequence[NumaNode], resource: str, *, zones: bool) -> list
 
 def heat_map(columns: Sequence[Column]) -> tuple[go.Figure, int]:
     """The figure and the height that it needs."""
-    labelled = len(columns) <= _LABELLED
+    labelled, named = len(columns) <= _LABELLED, len(columns) <= _NAMED
     width = min(len(columns), _PER_BAND)
     depth = max(len(cells) for _, cells in columns)
     pitch = depth + (depth > 1)  # an empty row keeps each node's zones together
@@ -63,15 +64,19 @@ def heat_map(columns: Sequence[Column]) -> tuple[go.Figure, int]:
         hover[y][x] = plotly_text(f"{name}, {cell.row}: {cell.detail}")
     figure = go.Figure(_cells(shares, hover, gap=3 if labelled else 1))
     marks = [(x, y, cell, label) for x, y, _, cell in placed if (label := _label(cell, labelled))]
-    figure.add_traces([_labels(marks, dark=dark, size=13 if labelled else 8) for dark in (False, True)])
+    figure.add_traces([_labels(marks, dark=dark, size=13 if named else 9) for dark in (False, True)])
     plain = {"showgrid": False, "zeroline": False, "showline": False}
-    figure.update_xaxes(plain, range=(-0.5, max(width, 8) - 0.5), showticklabels=labelled)
+    figure.update_xaxes(plain, range=(-0.5, max(width, _UPRIGHT) - 0.5), showticklabels=named)
     figure.update_yaxes(plain, range=(rows - 0.5, -0.5))
-    if labelled:
+    if named:
         ticks = [plotly_text(_shortened(name)) for name, _ in columns]
-        figure.update_xaxes(tickvals=list(range(width)), ticktext=ticks, side="top")
+        figure.update_xaxes(
+            tickvals=list(range(width)), ticktext=ticks, side="top", tickangle=0 if width <= _UPRIGHT else -45
+        )
     figure.update_yaxes(_row_ticks(columns, bands, width, pitch))
-    return figure, max(rows * 32 + (100 if width > 8 else 50) if labelled else rows * (22 if bands < 3 else 11), 110)
+    if named:
+        return figure, max(rows, 2) * 32 + (50 if width <= _UPRIGHT else 110)
+    return figure, max(rows * (22 if bands < 3 else 11), 110)
 
 
 def _zone_cells(node: NumaNode, resource: str) -> list[Cell]:

@@ -37,7 +37,7 @@ def zones_of_node(report: Report, node: NumaNode) -> None:
     cards = [_zone_card(node, zone) for zone in node.zones]
     if node.node:
         cards.append(_whole_card(node))
-    grid = tag("div.tiles", cards, style="grid-template-columns: repeat(auto-fit, minmax(16rem, 1fr))")
+    grid = tag("div.tiles", cards, style="grid-template-columns: repeat(auto-fit, minmax(14rem, 1fr))")
     if node.topology:
         show(_settings(report, node, node.topology), grid, tag("p.muted.small", WHAT_COUNTS))
     else:
