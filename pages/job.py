@@ -13,13 +13,13 @@ from dashboard.diagnosis.story import timeline_of
 from dashboard.model.words import plural
 from dashboard.ui import jobview
 from dashboard.ui.findings import finding_cards
+from dashboard.ui.fixsearch import latest_search
 from dashboard.ui.jobfixes import fix_card
 from dashboard.ui.links import link, url
 from dashboard.ui.markup import show, tag
 from dashboard.ui.summary import incident_summary
 from dashboard.ui.viewer import current_report
-from dashboard.ui.widgets import chart, heading, not_checked, nothing, section
-from dashboard.whatif.fixes.search import fixes_for
+from dashboard.ui.widgets import chart, heading, not_checked, nothing, section, timestamp
 
 report = current_report()
 
@@ -58,9 +58,10 @@ def evidence(verdict: Verdict) -> None:
 
 
 def remedies(verdict: Verdict) -> None:
-    section("Fixes", "shown, never applied")
-    with st.spinner("Checking fixes"):
-        fixes = fixes_for(report, verdict.job)
+    search = latest_search(report, verdict)
+    fixes = search.result.result() if search else ()
+    earlier = search and search.snapshot is not report.snapshot and f"for the data of {timestamp(search.snapshot.now)}"
+    section("Fixes", earlier or "shown, never applied", None if search else tag("p.muted", "Checking fixes…"))
     for fix in fixes:
         fix_card(fix, verdict.job)
     with st.expander("Summary for the incident channel", key="summary", icon=":material/content_copy:"):

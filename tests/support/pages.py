@@ -2,7 +2,10 @@
 
 import html
 import re
+from concurrent.futures import wait
+from unittest.mock import patch
 
+from streamlit.components.v2.component_manager import BidiComponentManager
 from streamlit.testing.v1 import AppTest
 
 from dashboard.diagnosis.report import Report, analyse
@@ -12,12 +15,17 @@ from dashboard.ui.viewer import Viewer
 PAGES = sorted(path.stem for path in (SHIPPED / "pages").glob("*.py"))
 
 
-def run_page(name, source, /, **params):
+def run_page(name, source, /, *, await_fixes=True, **params):
     """`source` is a Snapshot or a Report, and `params` the query of the URL. Fails if the page raises."""
     app = AppTest.from_file(str(SHIPPED / "pages" / f"{name}.py"), default_timeout=120)
     app.session_state["viewer"] = Viewer(source if isinstance(source, Report) else analyse(source))
     app.query_params.update(params)
-    app.run()
+    # Each new AppTest reads every installed package's metadata, which takes ten times as long as a page.
+    with patch.object(BidiComponentManager, "discover_and_register_components"):
+        app.run()
+    if await_fixes and "fix search" in app.session_state and "Checking fixes" in html_of(app):
+        wait([app.session_state["fix search"].result], 120)
+        app.run()
     assert not app.exception, "\n".join([app.exception[0].message, *app.exception[0].stack_trace])
     return app
 
