@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from dashboard.model.codec import Json
-from dashboard.model.words import listed
+from dashboard.model.words import listed, printable
 from dashboard.whatif.fixes.fix import Fix
 
 if TYPE_CHECKING:
@@ -57,7 +57,5 @@ def fix_text(fix: Fix) -> "RenderableType":
 
 
 def print_commands(fix: Fix, indent: int) -> None:
-    from dashboard.cli.terminal import printable
-
     for line in fix.commands:
         print(" " * indent + printable(line))

@@ -77,20 +77,28 @@ def _compare(before: Report, edit: Edit) -> WhatIf:
         outcome.admits,
         outcome.evicts,
         jobs,
-        _changes(kueue[0].queues, kueue[1].queues, lambda row: (row.cluster_queue, row.flavor, row.resource)),
-        _changes(volcano[0].rows, volcano[1].rows, lambda row: (row.queue, row.resource)),
-        tuple(
-            change
-            for change in _changes(before.findings.found, after.findings.found, lambda f: (f.code, f.ref))
-            if not (change.before and change.after and change.before.summary == change.after.summary)
-        ),
+        _changes(kueue[0].queues, kueue[1].queues, lambda row: (row.cluster_queue, row.flavor, row.resource), _figures),
+        _changes(volcano[0].rows, volcano[1].rows, lambda row: (row.queue, row.resource), _shares),
+        _changes(before.findings.found, after.findings.found, lambda f: (f.code, f.ref), lambda f: f.summary),
         tuple(dict.fromkeys(unchecked)),
     )
 
 
-def _changes(before: Iterable[T], after: Iterable[T], key: Callable[[T], Hashable]) -> tuple[Change[T], ...]:
+def _changes(
+    before: Iterable[T], after: Iterable[T], key: Callable[[T], Hashable], gist: Callable[[T], object]
+) -> tuple[Change[T], ...]:
     old, new = _numbered(before, key), _numbered(after, key)
-    return tuple(Change(old.get(k), new.get(k)) for k in new | old if old.get(k) != new.get(k))
+    same = {name for name in old.keys() & new.keys() if gist(old[name]) == gist(new[name])}
+    return tuple(Change(old.get(name), new.get(name)) for name in new | old if name not in same)
+
+
+def _figures(row: QueueQuota) -> object:
+    limits = row.borrowing_limit, row.lending_limit
+    return row.cohort, row.nominal, row.kept, row.used, row.available, row.ceiling, limits, row.guarantee
+
+
+def _shares(row: QueueRow) -> object:
+    return row.guarantee, row.capability, row.deserved, row.allocated, row.limit
 
 
 def _numbered(rows: Iterable[T], key: Callable[[T], Hashable]) -> dict[Hashable, T]:
@@ -117,4 +125,5 @@ def _changed_jobs(before: Report, after: Report, starts: Iterable[Job]) -> Itera
 
 
 def _gist(verdict: Verdict) -> object:
-    return verdict.outlook, [(cause.code, cause.facts) for cause in (verdict.cause, *verdict.also)]
+    causes = (verdict.cause, *verdict.also)
+    return verdict.outlook, [(cause.code, cause.facts.get("short_by"), cause.facts.get("pods_fit")) for cause in causes]

@@ -98,6 +98,9 @@ class Edit:
         return [_describe(operation) for operation in self.operations]
 
 
+NO_EDIT = Edit()
+
+
 def create(objects: Iterable[Object]) -> Edit:
     return Edit(tuple(map(Create, objects)))
 
@@ -107,7 +110,7 @@ def delete(objects: Iterable[Object]) -> Edit:
 
 
 def patched(obj: Object, json_patch: Iterable[Json]) -> Object:
-    document = {"spec": {}} | to_builtins(obj)
+    document: Json = {"spec": {}} | to_builtins(obj)
     try:
         for operation in json_patch:
             apply_operation(document, deepcopy(operation))

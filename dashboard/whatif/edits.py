@@ -23,6 +23,7 @@ from dashboard.whatif.pointer import pointer
 HOSTNAME = "kubernetes.io/hostname"
 NODE_CONDITION_TAINTS = "node.kubernetes.io/"
 MOST_NEW_NODES = 5000
+COPY_INFIX = "-new-"
 
 
 def set_field(obj: Object, path: str, value: Any) -> Edit:
@@ -67,7 +68,7 @@ def add_nodes(snapshot: Snapshot, like: Node, count: int) -> Edit:
     """Healthy copies of a node, which run nothing but its DaemonSet pods."""
     if not 0 <= count <= MOST_NEW_NODES:
         raise EditError(f"The number of new nodes must be from 0 to {MOST_NEW_NODES:,}.")
-    names = (f"{like.name}-new-{n}" for n in count_up(1))
+    names = (f"{like.name}{COPY_INFIX}{n}" for n in count_up(1))
     unused = (name for name in names if snapshot.get(Node, name) is None)
     daemons = [pod for pod in snapshot.all(Pod) if pod.spec.node_name == like.name and is_daemon(pod)]
     return create(obj for name in islice(unused, count) for obj in _new_node(snapshot, like, daemons, name))

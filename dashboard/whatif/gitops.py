@@ -28,15 +28,19 @@ def manager_of(obj: Object) -> str:
 def yaml_diff(before: Object, after: Object) -> str:
     """The fields that differ, under the keys and names that lead to them. It is for reading, not for `patch`."""
     old, new = to_builtins(before), to_builtins(after)
-    lines = [_yaml(_differing(one, other)) for one, other in ((old, new), (new, old))]
-    hunks = difflib.unified_diff(*lines, n=max(map(len, lines)), lineterm="")
+    was, now = _yaml(_differing(old, new)), _yaml(_differing(new, old))
+    hunks = difflib.unified_diff(was, now, n=len(was), lineterm="")
     return "\n".join(list(hunks)[3:])
 
 
 def _differing(value: Any, other: Any) -> Any:
     if isinstance(value, dict) and isinstance(other, dict):
-        kept = (key for key in value if key in _HEADER or value[key] != other.get(key))
-        return {key: _differing(value[key], other.get(key)) for key in kept}
+        kept = {
+            key: _differing(value[key], other.get(key))
+            for key in value
+            if key in _HEADER or value[key] != other.get(key)
+        }
+        return {key: inner for key, inner in kept.items() if inner != {} or key != "metadata"}
     if isinstance(value, list) and isinstance(other, list):
         if len(value) != len(other):
             return [item for item in value if item not in other] or None
@@ -47,4 +51,10 @@ def _differing(value: Any, other: Any) -> Any:
 def _yaml(document: Any) -> list[str]:
     import yaml_rs
 
+    if document["kind"] == "ConfigMap":  # as a block, so that a diff shows the one line that changes
+        head = yaml_rs.dumps({key: value for key, value in document.items() if key != "data"}).splitlines()[1:]
+        blocks = (
+            [f"  {key}: |", *(f"    {line}" for line in text.splitlines())] for key, text in document["data"].items()
+        )
+        return [*head, "data:", *(line for block in blocks for line in block)]
     return [line.removesuffix(" ~") for line in yaml_rs.dumps(document).splitlines() if line != "---"]

@@ -1,5 +1,6 @@
 """Manifests as an Edit: what `kubectl apply --prune`, or a GitOps tool, would make of them."""
 
+import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,8 +13,10 @@ from dashboard.model.kueue import PRIORITY_CLASS, QUEUE_NAME, Workload
 from dashboard.model.meta import Object
 from dashboard.model.owners import Owner
 from dashboard.model.pod import Pod, PodSpec
+from dashboard.model.snapshot import Coverage, Snapshot, State
 from dashboard.model.volcano import VolcanoJob
 from dashboard.whatif.edit import Edit, Operation, Target, create, delete
+from dashboard.whatif.replay.successor import JOB_KINDS
 from dashboard.whatif.submission import submitted, with_dependents
 
 
@@ -25,6 +28,14 @@ def apply_manifests(report: Report, records: Sequence[Object], base: Sequence[Ob
     for position, record in enumerate(records):
         operations += _applied(report.index, record, earlier.get(Target.of(record)), position).operations
     return Edit(tuple(operations))
+
+
+def as_whole_configuration(snapshot: Snapshot, records: Sequence[Object]) -> Snapshot:
+    """For a repository that stands in for the cluster: a kind that it gains was empty before, not unread."""
+    gained = {
+        type(record) for record in records if not isinstance(record, JOB_KINDS) and not snapshot.known(type(record))
+    }
+    return dataclasses.replace(snapshot, kinds={**snapshot.kinds, **dict.fromkeys(gained, Coverage(State.READ))})
 
 
 def _only_in(base: Sequence[Object], records: Sequence[Object]) -> list[Target]:

@@ -36,7 +36,8 @@ def outcome_of(report: Report, edit: Edit) -> Outcome:
     without = baseline(report)
     world = replay(report, edit, without.moved)
     starts, admits = [], []
-    for job in _found(world.index, world.moved):
+    edited = (job for job in report.index.pending if job not in world.index.progress)
+    for job in _found(world.index, (*world.moved, *edited)):
         otherwise = counterpart(without.index, job)
         known = counterpart(report.index, job) or counterpart(world.edited, job) or job
         if has_started(world.index, job):

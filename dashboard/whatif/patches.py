@@ -30,7 +30,7 @@ def changed(obj: T, changes: Mapping[str, Any]) -> T:
 
 def json_patch(obj: Object, changes: Mapping[str, Any]) -> list[Json]:
     """`changes` maps pointers to new values, in order. None removes a field, and a last part of `-` appends."""
-    document = {"spec": {}} | to_builtins(obj)
+    document: Json = {"spec": {}} | to_builtins(obj)
     operations: list[Json] = []
     for path, value in changes.items():
         for operation in _guarded(obj, document, parts_of(path), value):

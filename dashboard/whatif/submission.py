@@ -62,7 +62,7 @@ def _without_status(obj: Object) -> Object:
         case Pod():
             return replace(obj, status=PodStatus(phase="Running" if obj.bound else "Pending"))
     status = getattr(obj, "status", None)
-    return obj if status is None else replace(obj, status=type(status)())  # type: ignore[call-arg]
+    return obj if status is None else replace(obj, status=type(status)())
 
 
 @per_index

@@ -8,7 +8,7 @@ from dashboard.model.codec import Json, to_builtins
 from dashboard.model.meta import Object
 from dashboard.model.snapshot import Snapshot
 from dashboard.whatif.commands import create_command, delete_command, patch_command
-from dashboard.whatif.edit import Create, Delete, Edit, Patch, Target
+from dashboard.whatif.edit import NO_EDIT, Create, Delete, Edit, Patch, Target
 from dashboard.whatif.fixes.step import Step
 from dashboard.whatif.gitops import manager_of, yaml_diff
 from dashboard.whatif.patches import merged
@@ -25,7 +25,7 @@ class Fix:
     summary: str
     checked: bool = False
     """The job started in a replay with `edit` applied. Otherwise this is advice."""
-    edit: Edit = Edit()
+    edit: Edit = NO_EDIT
     starts: tuple[Job, ...] = ()
     evicts: tuple[Job, ...] = ()
     """Jobs that it preempts, ends, or takes pods from."""
@@ -97,5 +97,7 @@ def _rewrites(steps: Sequence[Step]) -> list[tuple[Object, Object]]:
 
 
 def _summary(steps: Sequence[Step]) -> str:
-    first, *rest = {step.topic or step.summary: step.summary for step in steps}.values()
+    first, *rest = {
+        step.topic or step.summary: step.summary for step in sorted(steps, key=lambda step: step.restarts)
+    }.values()
     return "; then ".join([first, *(clause[0].lower() + clause[1:] for clause in rest)]) + "."

@@ -125,7 +125,7 @@ def suit_a_flavor(case: Case) -> Iterator[Step]:
     elif key := facts.get("key"):
         values = dict.fromkeys(flavor.spec.node_labels.get(key) for flavor in flavors)
         for value in list(values)[:_FLAVORS_TRIED]:
-            yield from reselect(case, key, value, Cost.RESUBMIT if value else Cost.SHRINK)
+            yield from reselect(case, key, value)
         for flavor in [each for each in _suitable(case) if each.name not in listing and key in each.spec.node_labels][
             :1
         ]:

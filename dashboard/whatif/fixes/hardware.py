@@ -14,11 +14,14 @@ from dashboard.placement.packing import Demand
 from dashboard.placement.requests import devices_first
 from dashboard.placement.usage import PODS
 from dashboard.whatif.edit import Edit
-from dashboard.whatif.edits import HOSTNAME, MOST_NEW_NODES, add_nodes
+from dashboard.whatif.edits import COPY_INFIX, HOSTNAME, MOST_NEW_NODES, add_nodes
 from dashboard.whatif.fixes.step import Case, Cost, Step
 from dashboard.whatif.replay.accounts import as_quantities
 
-_BY_RESOURCES_ALONE = ("node/insufficient-free", "node/fragmented", "node/pod-too-large", "node/resource-absent")
+_BY_RESOURCES_ALONE = (
+    *("node/insufficient-free", "node/fragmented", "node/pod-too-large"),
+    *("node/resource-absent", "node/selector-mismatch", "node/none-ready"),
+)
 _DOMAINS_TRIED = 3
 _STOCK_POD_SLOTS = 110
 
@@ -31,11 +34,11 @@ def more_nodes(case: Case, fit: NodeFit, apart: Sequence[str] = ()) -> Iterator[
     keys = [key for key in (*apart, *_spread_keys(demand.members.spec), fit.confined_by) if key and key != HOSTNAME]
     for model in _models(fit, demand, keys):
         reserved = _reserved(fit, model)
-        node, differences = _tailored(model, demand, reserved)
+        node = _tailored(case, model, demand, reserved)
         room = total([amounts(node.status.allocatable), {r: -amount for r, amount in reserved.items()}])
         each = min(room.get(r, 0) // amount for r, amount in {**demand.members.requests, PODS: 1}.items())
         if each > 0 and (count := -(-missing // each)) <= MOST_NEW_NODES:
-            yield _step(case, node, differences, count, min(missing, MOST_NEW_NODES))
+            yield from _steps(case, node, keys, count, min(missing, MOST_NEW_NODES))
 
 
 def wanted_labels(spec: PodSpec, has: dict[str, str]) -> dict[str, str]:
@@ -46,21 +49,40 @@ def wanted_labels(spec: PodSpec, has: dict[str, str]) -> dict[str, str]:
     return {key: value for key, value in (wanted | spec.node_selector).items() if value and has.get(key) != value}
 
 
-def _step(case: Case, node: Node, differences: str, fewest: int, most: int) -> Step:
+def _steps(case: Case, node: Node, keys: Sequence[str], fewest: int, most: int) -> Iterator[Step]:
     def added(count: int) -> Edit:
         return add_nodes(case.snapshot, node, count)
 
-    count = fewest if case.cause.code in _BY_RESOURCES_ALONE else case.least(1, most, added)
-    earlier = sum(other.name.startswith(f"{node.name}-new-") for other in case.snapshot.all(Node)) - sum(
-        other.name.startswith(f"{node.name}-new-") for other in case.origin.all(Node)
+    count = fewest if case.cause.code in _BY_RESOURCES_ALONE else case.least(1, most + 1, added)
+    if count > most:
+        return
+    kind = _described(case, node, keys)
+    copies = (other for other in case.snapshot.all(Node) if not case.origin.get(Node, other.name))
+    earlier = sum(_described(case, _as_model(case, other), keys) == kind for other in copies)
+    yield Step(f"Add {plural(earlier + count, 'node')} {kind}", Cost.HARDWARE, effect=added(count), topic=kind)
+
+
+def _described(case: Case, node: Node, keys: Sequence[str]) -> str:
+    """By how it differs from the node of its name."""
+    model = case.origin.get(Node, node.name)
+    has, had = (
+        amounts(node.status.allocatable),
+        amounts(model.status.allocatable) if model else {PODS: _STOCK_POD_SLOTS},
     )
-    like = f"like {node.name}" if case.origin.get(Node, node.name) else "of any kind"
-    return Step(
-        f"Add {plural(earlier + count, 'node')} {like}{differences}",
-        Cost.HARDWARE,
-        effect=added(count),
-        topic=f"nodes like {node.name}{differences}",
-    )
+    larger = [human(r, has[r]) for r in sorted(has, key=devices_first) if has[r] != had.get(r)]
+    labels = {
+        k: v for k, v in node.labels.items() if k != HOSTNAME and (k in keys or not model or model.labels.get(k) != v)
+    }
+    traits = [f"{listed(larger, len(larger))} allocatable"] if larger else []
+    traits += (f"the label {key}={value}" for key, value in labels.items())
+    like = [f"like {node.name}"] if model else []
+    return ", ".join([*like, *([f"with {listed(traits, len(traits))}"] if traits else [])])
+
+
+def _as_model(case: Case, node: Node) -> Node:
+    """A node that an earlier step added, under the name of the one that it is a copy of."""
+    name = node.name if case.origin.get(Node, node.name) else node.name.rsplit(COPY_INFIX, 1)[0]
+    return replace(node, metadata=replace(node.metadata, name=name))
 
 
 def _short_shape(fit: NodeFit) -> tuple[Demand, int]:
@@ -98,21 +120,16 @@ def _reserved(fit: NodeFit, node: Node) -> Amounts:
     return total({**o.requests, PODS: 1} for o in staying if o.pod and fit.index.job_of(o.pod) is not fit.job)
 
 
-def _tailored(model: Node, demand: Demand, reserved: Amounts) -> tuple[Node, str]:
-    has = amounts(model.status.allocatable)
+def _tailored(case: Case, model: Node, demand: Demand, reserved: Amounts) -> Node:
+    has, node = amounts(model.status.allocatable), _as_model(case, model)
     needs = {r: amount + reserved.get(r, 0) for r, amount in demand.members.requests.items()}
-    larger = {r: amount for r, amount in needs.items() if has.get(r, 0) < amount}
+    larger = as_quantities({r: amount for r, amount in needs.items() if has.get(r, 0) < amount})
     labels = wanted_labels(demand.members.spec, model.metadata.labels)
-    node = replace(
-        model,
-        metadata=replace(model.metadata, labels=model.metadata.labels | labels),
-        status=replace(model.status, allocatable=model.status.allocatable | as_quantities(larger)),
+    return replace(
+        node,
+        metadata=replace(node.metadata, labels=model.metadata.labels | labels),
+        status=replace(model.status, allocatable=model.status.allocatable | larger),
     )
-    traits = [
-        *(f"{human(r, larger[r])} allocatable" for r in sorted(larger, key=devices_first)),
-        *(f"the label {key}={value}" for key, value in labels.items()),
-    ]
-    return node, f", with {listed(traits, len(traits))}" if traits else ""
 
 
 def _meeting(requirement: Requirement) -> str:
@@ -124,4 +141,4 @@ def _meeting(requirement: Requirement) -> str:
 
 def _spread_keys(spec: PodSpec) -> list[str]:
     terms = (*spec.affinity.pod_affinity.required, *spec.affinity.pod_anti_affinity.required)
-    return [rule.topology_key for rule in (*spec.topology_spread_constraints, *terms)]
+    return [rule.topology_key for rule in spec.topology_spread_constraints] + [term.topology_key for term in terms]

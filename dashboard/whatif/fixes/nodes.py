@@ -51,7 +51,7 @@ def correct_selector(case: Case) -> Iterator[Step]:
     value = next((v for v in _fit(case).fleet.domains(key) if [v.lower()] == near), None)
     flavor = case.snapshot.get(ResourceFlavor, case.cause.facts.get("flavor", ""))
     if flavor is None:
-        yield from reselect(case, key, value, Cost.RESUBMIT if value else Cost.SHRINK)
+        yield from reselect(case, key, value)
     elif value:
         again = resubmit_unchanged(case)
         yield Step(
@@ -101,7 +101,7 @@ def uncordon(case: Case) -> Iterator[Step]:
     fit = _fit(case)
     usable = frozenset(name for name, node in fit.fleet.nodes.items() if node.ready)
     nodes = [node for node in _used(fit.narrowed([d.within(usable) for d in fit.demands])) if node.spec.unschedulable]
-    edits = (patch(node, {"/spec/unschedulable": None} | _without(node, [CORDONED.key])) for node in nodes)
+    edits = (patch(node, {"/spec/unschedulable": None, **_without(node, [CORDONED.key])}) for node in nodes)
     if nodes:
         note = "First find out who cordoned it, and why."
         yield Step(f"Uncordon {_names(nodes)}", Cost.SETTING, sum(edits, Edit()), notes=(note,))

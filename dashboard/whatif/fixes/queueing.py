@@ -73,7 +73,9 @@ def start_over(case: Case) -> Iterator[Step]:
     workload = case.job.workload
     if workload and case.job.suspended:
         summary = f"Delete {workload.ref}, so that Kueue makes and queues a new one"
-        yield Step(summary, Cost.RESUBMIT, delete([workload]), notes=("The job loses its place in line.",))
+        yield Step(
+            summary, Cost.RESUBMIT, delete([workload]), notes=("The job loses its place in line.",), restarts=True
+        )
     else:
         yield resubmit_unchanged(case)
 

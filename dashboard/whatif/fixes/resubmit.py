@@ -2,17 +2,19 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Any
 
 from msgspec.structs import replace
 
+from dashboard.diagnosis.job import Job
 from dashboard.model.kueue import ADMISSION_GATE, Workload, WorkloadStatus
 from dashboard.model.meta import Object
 from dashboard.model.owners import BatchJob, Owner
 from dashboard.model.pod import Container, Pod, PodSpec, PodStatus, PodTemplate, Resources, Taint
 from dashboard.model.quantity import format_quantity, is_cpu
-from dashboard.model.volcano import GROUP_NAME
-from dashboard.model.words import human, plural
+from dashboard.model.volcano import GROUP_NAME, VolcanoJob
+from dashboard.model.words import human, number, plural
 from dashboard.placement.requests import spec_requests
 from dashboard.whatif.edit import create, delete
 from dashboard.whatif.fixes.step import Case, Cost, Step
@@ -80,7 +82,15 @@ def tolerate(case: Case, taint: Taint) -> Iterator[Step]:
     )
 
 
-def reselect(case: Case, key: str, value: str | None, cost: Cost) -> Iterator[Step]:
+def reselect(case: Case, key: str, value: str | None) -> Iterator[Step]:
+    """Unless the selector is a slip for this value, the job settles for other hardware than it asked for."""
+    asked = [
+        each.spec.node_selector.get(key, "").lower() for source in sources(case) for each in source.templates.values()
+    ]
+    meant = value and any(
+        each and (each in value.lower() or get_close_matches(each, [value.lower()], 1, 0.8)) for each in asked
+    )
+    cost = Cost.RESUBMIT if meant else Cost.SHRINK
     change = f"with the node selector {key}={value}" if value else f"without the node selector {key}"
     path = pointer("spec", "nodeSelector", key)
     return resubmit_templates(case, change, cost, lambda t: {path: value} if key in t.spec.node_selector else {})
@@ -96,7 +106,8 @@ def smaller_pods(case: Case, request: int, most: int) -> Iterator[Step]:
         asked = spec_requests(case.index.defaulted(case.job.namespace, template.spec)).get(resource, 0)
         return _less(template.spec, resource, request - most) if asked >= request else {}
 
-    yield from resubmit_templates(case, f"with pods of {human(resource, request - most)} less", Cost.SHRINK, shrunk)
+    change = f"asking for at most {human(resource, most)} where it now asks for {number(resource, request)}"
+    yield from resubmit_templates(case, change, Cost.SHRINK, shrunk)
 
 
 def fewer_pods(case: Case, count: int) -> Iterator[Step]:
@@ -115,10 +126,20 @@ def _resubmission(
     keeps_owner = any(isinstance(obj, Workload) for obj in objects)
     gone = [obj for obj in with_dependents(case.index, old.values()) if not (keeps_owner and obj in job.owners)]
     effect = delete(gone) + create(submitted(case.snapshot, obj, n) for n, obj in enumerate(objects))
+    if (group := job.group) and not _is_made_by_volcano(job) and (group in gone or group.phase == "Failed"):
+        effect += create(
+            [submitted(case.snapshot, replace(group, metadata=replace(group.metadata, owner_references=())))]
+        )
     notes = ["A resubmitted job loses its place in line."] if job.workload else []
     if not isinstance(objects[0], Owner) and (maker := objects[0].controller):
         notes.append(f"Make the change in what creates it, the {maker.kind} {maker.name} or its owner.")
-    return Step(summary, cost, effect=effect, rewrite=shown, notes=tuple(notes))
+    return Step(summary, cost, effect=effect, rewrite=shown, restarts=True, notes=tuple(notes))
+
+
+def _is_made_by_volcano(job: Job) -> bool:
+    return isinstance(job.owner, VolcanoJob) or bool(
+        job.on_volcano and job.group and job.group.name.startswith("podgroup-")
+    )
 
 
 def _as_written(case: Case, pod: Pod) -> Pod:

@@ -17,7 +17,7 @@ from dashboard.whatif.edit import Edit, EditError
 from dashboard.whatif.fixes.fix import Fix, written_out
 from dashboard.whatif.fixes.remedies import steps_for
 from dashboard.whatif.fixes.step import Case, Cost, Step
-from dashboard.whatif.outcome import Outcome, has_started, outcome_of
+from dashboard.whatif.outcome import Outcome, baseline, has_started, outcome_of
 from dashboard.whatif.replay.successor import Successor
 
 log = logging.getLogger(__name__)
@@ -46,8 +46,12 @@ class _Trial:
 
     @property
     def rank(self) -> tuple[object, ...]:
-        cost = max(step.cost for step in self.steps)
-        return not self.starts, max(cost, Cost.SHRINK) if self.outcome.evicts else cost, len(self.outcome.evicts)
+        cost = max(*(step.cost for step in self.steps), Cost.SHRINK if self.outcome.evicts else Cost.MEND)
+        return not self.starts, cost, len(self.topics), len(self.outcome.evicts), len(self.outcome.starts)
+
+    @property
+    def topics(self) -> frozenset[str]:
+        return frozenset(step.topic or step.summary for step in self.steps)
 
 
 class _Search:
@@ -60,22 +64,33 @@ class _Search:
     def fixes(self) -> tuple[Fix, ...]:
         verdict = self.verdict
         case = Case(self.report.index, verdict.job, verdict.cause, self.report.snapshot)
-        trials, advice = [], []
+        if due := self._due_to_start():
+            return (due,)
+        trials = []
         for step in self._steps(case):
-            if not step.edit:
-                advice.append(written_out(case.origin, [step]))
-            elif self.replays_left > 0:
+            if self.replays_left > 0:
                 self.allowance = REPLAYS_PER_FIRST_STEP
                 trials.append(self._pursue((step,), case))
         ranked = sorted(filter(None, trials), key=lambda trial: trial.rank)
+        # A chain that has all of a better fix in it only adds harm.
+        ranked = [t for t in ranked if not any(other.starts and other.topics < t.topics for other in ranked)]
         checked = [self._fix(trial) for trial in ranked if trial.starts]
         unproven = [] if checked else [self._fix(trial) for trial in ranked]
-        fixes = {fix.summary: fix for fix in (*checked[:MOST_FIXES], *advice, *unproven[:2])}
+        fixes = {fix.summary: fix for fix in (*checked[:MOST_FIXES], *unproven[:2])}
         return tuple(fixes.values()) or (Fix(CAUSES[verdict.cause.code].fix),)
+
+    def _due_to_start(self) -> Fix | None:
+        """No change can be credited with a job that starts without one."""
+        index = baseline(self.report).index
+        job = counterpart(index, self.verdict.job)
+        if job is None or not has_started(index, job):
+            return None
+        note = f"If it does not: {CAUSES[self.verdict.cause.code].fix}"
+        return Fix("Wait: a replay of the cluster as it is starts this job.", notes=(note,))
 
     def _steps(self, case: Case) -> list[Step]:
         try:
-            return sorted(steps_for(case), key=lambda step: step.cost)
+            return sorted((step for step in steps_for(case) if step.edit), key=lambda step: step.cost)
         except Exception:  # the catalogue's advice is better than no answer
             log.warning("Finding fixes for %r failed; please report this", case.job.ref, exc_info=True)
             return []
@@ -87,7 +102,7 @@ class _Search:
             return trial
         if trial.left.cause.summary == case.cause.summary and not trial.outcome.starts + trial.outcome.admits:
             return None  # the step did nothing for it
-        further = [step for step in self._steps(trial.left) if step.edit] if len(steps) < LONGEST_CHAIN else []
+        further = self._steps(trial.left) if len(steps) < LONGEST_CHAIN else []
         # More of the same comes first, so that a chain does not mix two ways to mend one thing.
         for step in sorted(further, key=lambda step: not (step.topic and step.topic == steps[-1].topic)):
             if min(self.replays_left, self.allowance) <= 0:
@@ -135,7 +150,9 @@ class _Search:
         """Whether the patched objects still show a cause until a controller has acted, by creating pods, say."""
         index = Successor(self.report.index, edit.apply(self.report.snapshot), edit.targets)
         job = counterpart(index, self.verdict.job)
-        return job is not None and isinstance(_first_outcome(index, job), Cause)
+        left = _first_outcome(index, job) if job else None
+        # That code means that every check passes. It only shows that no time goes by in a Snapshot.
+        return isinstance(left, Cause) and left.code != "kueue/not-retried"
 
 
 def _first_outcome(index: Index, job: Job) -> Cause | Unchecked | None:

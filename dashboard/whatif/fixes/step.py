@@ -15,7 +15,7 @@ from dashboard.model.meta import Object
 from dashboard.model.quantity import parse_quantity
 from dashboard.model.snapshot import Snapshot
 from dashboard.whatif.counterparts import counterpart
-from dashboard.whatif.edit import Edit, Target
+from dashboard.whatif.edit import NO_EDIT, Edit, Target
 from dashboard.whatif.pointer import ABSENT, lookup, parts_of
 from dashboard.whatif.replay.world import advanced
 
@@ -42,14 +42,16 @@ class Step:
     summary: str
     """In the imperative, with no full stop."""
     cost: Cost
-    run: Edit = Edit()
+    run: Edit = NO_EDIT
     """Printed as kubectl lines."""
-    effect: Edit = Edit()
+    effect: Edit = NO_EDIT
     """What else the replay takes as done: by hand, by `commands`, or by the garbage collector."""
     commands: tuple[str, ...] = ()
     rewrite: tuple[Object, Object] | None = None
     """An object to resubmit, before and after."""
     notes: tuple[str, ...] = ()
+    restarts: bool = False
+    """It makes the job try afresh, so it is done after every other step."""
     doubt: str = ""
     """Why no replay can prove it, as a clause."""
     topic: str = ""

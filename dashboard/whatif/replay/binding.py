@@ -4,11 +4,14 @@ from dashboard.diagnosis.gang.members import needed_members
 from dashboard.diagnosis.index import LONG_AGO, Index
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.progress import held_by_kueue
+from dashboard.diagnosis.verdict import Cause
 from dashboard.model.groups import CoschedulingGroup, ElasticQuota
 from dashboard.model.quantity import amounts, scaled, total
 from dashboard.whatif.replay.nodes import Room
 from dashboard.whatif.replay.volcano import allocate
 from dashboard.whatif.replay.world import Actor, World
+
+_TIMED_OUT = "cosched/permit-timeout"
 
 
 def bind_pods(world: World) -> None:
@@ -16,7 +19,7 @@ def bind_pods(world: World) -> None:
     room = Room(world)
     line = sorted((job for job in jobs if not job.on_volcano), key=lambda j: (-j.priority, j.created or LONG_AGO))
     for place, job in enumerate(line):
-        if any(world.outcomes(job)) or not (members := needed_members(world.index, job)):
+        if _is_held(world, job) or not (members := needed_members(world.index, job)):
             continue
         if room.bound and _needs_a_recount(world.index, job):
             world.wake([*line[place:], *(job for job in jobs if job.on_volcano)], Actor.BINDING)
@@ -24,6 +27,12 @@ def bind_pods(world: World) -> None:
         if (packing := room.packing(job, members)).fits:
             room.bind(job, packing)
     allocate(world, room, [job for job in jobs if job.on_volcano])
+
+
+def _is_held(world: World, job: Job) -> bool:
+    """Any fault times a gang out, so that message outlives its cause. It counts only where it was the cause."""
+    stale = _TIMED_OUT not in world.history(job)[1]
+    return any(not (stale and isinstance(found, Cause) and found.code == _TIMED_OUT) for found in world.outcomes(job))
 
 
 def _needs_a_recount(index: Index, job: Job) -> bool:

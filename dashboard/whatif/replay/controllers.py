@@ -2,11 +2,12 @@
 
 from msgspec.structs import replace
 
-from dashboard.diagnosis.gang.members import missing_members, still_to_create
+from dashboard.diagnosis.gang.members import missing_members, still_to_create, uncreated_members
 from dashboard.diagnosis.gang.resource_quota import overruns
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.progress import held_by_kueue
 from dashboard.diagnosis.verdict import Cause
+from dashboard.diagnosis.volcano.health import controller_of
 from dashboard.model.core import ResourceQuota
 from dashboard.model.pod import Pod
 from dashboard.model.volcano import GROUP_NAME, VolcanoJob, VolcanoPodGroup
@@ -59,7 +60,9 @@ def _lacks_pods(world: World, job: Job) -> bool:
         return False
     if isinstance(job.owner, VolcanoJob):
         enqueued = job.group is not None and job.group.phase not in ("", "Pending")
-        if not enqueued or not _volcano_acts(world, job):
+        # Its PodGroup shows that there is a controller, even where no pod of one is seen.
+        absent = controller_of(world.index).ready is False or "volcano/controller-absent" in world.history(job)[1]
+        if not enqueued or absent:
             return False
     earlier, causes = world.history(job)
     # Pods that are missing for a reason that no object shows stay missing until their owner is changed.
@@ -70,7 +73,8 @@ def _lacks_pods(world: World, job: Job) -> bool:
 def _create_pods(world: World, job: Job) -> bool:
     tasks = job.owner.spec.tasks if isinstance(job.owner, VolcanoJob) else ()
     later = {task.name for task in tasks if task.depends_on and task.depends_on.name}
-    shapes = [members for members in missing_members(world.index, job) if members.role not in later]
+    wanted = uncreated_members(world.index, job) if later else missing_members(world.index, job)
+    shapes = [members for members in wanted if members.role not in later]
     if sum(members.count for members in shapes) > MOST_PODS:
         world.cannot_tell(job, f"a replay makes at most {MOST_PODS:,} pods for one job")
         return False

@@ -83,7 +83,7 @@ class Room:
                 self.world.cannot_tell(job, f"the kubelet on {node} would reject a pod that it cannot align")
                 return None
             zones[node] = free or ()
-        if known and (node := self._unfiltered_refusal(job, list(packing.placement), known)):
+        if known and (node := self._risky_node(job, list(packing.placement), known)):
             self.world.cannot_tell(job, f"its scheduler may pick {node}, whose kubelet would reject the pod")
             return None
         return zones
@@ -99,16 +99,21 @@ class Room:
                 free = admission.free
         return free
 
-    def _unfiltered_refusal(self, job: Job, members: Sequence[Members], known: Mapping[str, Topology]) -> str:
-        """A node with room that the scheduler does not rule out, though its kubelet would."""
+    def _risky_node(self, job: Job, members: Sequence[Members], known: Mapping[str, Topology]) -> str:
+        """One with room that the scheduler does not rule out, though its kubelet would."""
         filtered = Policy.SINGLE_NUMA_NODE if zone_fit_applies(self.index, job) else None
+        # The filter tests each pod alone. A gang that has crowded a node before is taken to do so again.
+        crowds = "numa/kubelet-rejected" in self.world.history(job)[1]
         fit = NodeFit(self.index, job, members, usage=self.usage(job))
         for demand in fit.demands:
-            one = [replace(demand.members, count=1)]
-            for node in fit.usage.slots(demand.nodes, demand.members.requests):
+            for node, slots in fit.usage.slots(demand.nodes, demand.members.requests).items():
                 zones = known.get(node)
-                if zones and zones.zones and zones.policy.rejects and zones.policy is not filtered:
-                    if self._after(zones, one) is None:
+                if zones is None or not zones.zones or not zones.policy.rejects:
+                    continue
+                if zones.policy is not filtered or crowds:
+                    sizes = (1, min(slots, demand.members.count) if crowds else 1)
+                    one, all_ = (self._after(zones, [replace(demand.members, count=size)]) for size in sizes)
+                    if all_ is None and (one is not None or zones.policy is not filtered):
                         return node
         return ""
 

@@ -17,7 +17,6 @@ from dashboard.model.owners import LeaderWorkerSet, Owner, Replicated
 from dashboard.model.pod import Pod
 from dashboard.whatif.counterparts import counterpart
 from dashboard.whatif.edit import Edit, Target
-from dashboard.whatif.edits import is_daemon
 from dashboard.whatif.replay.binding import bind_pods
 from dashboard.whatif.replay.controllers import MOST_PODS, run_controllers
 from dashboard.whatif.replay.kueue import admit_workloads
@@ -64,13 +63,8 @@ def _react(world: World, targets: tuple[Target, ...]) -> None:
         elif isinstance(old, Pod) and old.holds_room and not (isinstance(new, Pod) and new.bound):
             world.evicted.append(before.job_of(old))
             world.put(*_replacement(world, old) if new is None else ())
-        elif (
-            isinstance(old, Workload | Group)
-            and new is None
-            and before.progress[before.job_of(old)] is not Progress.ENDED
-        ):
-            if counterpart(world.index, before.job_of(old)) is None:
-                world.evicted.append(before.job_of(old))
+        elif isinstance(old, Workload | Group) and new is None and _is_ended(world, before.job_of(old)):
+            world.evicted.append(before.job_of(old))
     for job in _stopped(world, targets):
         evict(world, job)
     evicted_by_kueue = world.has_writes
@@ -80,6 +74,11 @@ def _react(world: World, targets: tuple[Target, ...]) -> None:
             hold_on_arrival(world, job)
     world.commit()
     _wake_affected(world, targets, everyone=evicted_by_kueue)
+
+
+def _is_ended(world: World, job: Job) -> bool:
+    """By the Edit."""
+    return world.report.index.progress[job] is not Progress.ENDED and counterpart(world.index, job) is None
 
 
 def _start_service(world: World, service: Replicated | LeaderWorkerSet) -> None:
@@ -93,9 +92,10 @@ def _replacement(world: World, pod: Pod) -> Iterator[Pod]:
     """For a pod that is a job by itself, such as a Deployment's. Other jobs get theirs from their templates."""
     job, maker = world.report.index.job_of(pod), pod.controller
     kind = kind_of(maker.api_version, maker.kind) if maker else None
-    if maker and kind and issubclass(kind, Owner) and not job.owners and not pod.terminating and not is_daemon(pod):
-        if not world.snapshot.lacks(kind, maker.name, pod.namespace):
-            yield submitted(world.snapshot, replace(pod, spec=replace(pod.spec, node_name="")))
+    if not (maker and kind and issubclass(kind, Owner)) or job.owners or pod.terminating:
+        return
+    if not world.snapshot.lacks(kind, maker.name, pod.namespace):
+        yield submitted(world.snapshot, replace(pod, spec=replace(pod.spec, node_name="")))
 
 
 def _stopped(world: World, targets: tuple[Target, ...]) -> Iterator[Job]:

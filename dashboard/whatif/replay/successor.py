@@ -10,9 +10,10 @@ from dashboard.diagnosis.linking import link_jobs
 from dashboard.diagnosis.progress import Progress, progress_of
 from dashboard.model.groups import Group
 from dashboard.model.kueue import AdmissionCheck, ClusterQueue, LocalQueue, Workload
+from dashboard.model.meta import Object
 from dashboard.model.owners import Owner
 from dashboard.model.pod import Pod
-from dashboard.model.snapshot import Snapshot
+from dashboard.model.snapshot import Key, Snapshot
 from dashboard.whatif.edit import Target
 
 JOB_KINDS = (Owner, Workload, Group, Pod)
@@ -41,7 +42,7 @@ def _identity(job: Job) -> tuple[object, ...]:
 
 
 def _within(snapshot: Snapshot, namespaces: Collection[str]) -> Snapshot:
-    objects = {
+    objects: dict[type[Object], Mapping[Key, Object]] = {
         kind: {key: obj for key, obj in found.items() if key[0] in namespaces}
         for kind, found in snapshot.objects.items()
         if issubclass(kind, JOB_KINDS)

@@ -1,0 +1,141 @@
+"""A what-if for a terminal and for a pull request. Both print the same tables."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import TypeVar
+
+from dashboard.cli.terminal import Terminal, table, text
+from dashboard.diagnosis.catalogue import FINDINGS
+from dashboard.diagnosis.diagnose import Verdict
+from dashboard.diagnosis.kueue.quotas import QueueQuota
+from dashboard.diagnosis.verdict import Finding
+from dashboard.diagnosis.volcano.queues import QueueRow
+from dashboard.model.words import number, plural, printable
+from dashboard.whatif.compare import Change, WhatIf
+
+Row = TypeVar("Row", QueueQuota, QueueRow)
+
+_MOST_MARKDOWN_ROWS = 100
+"""Of each table. A comment on a pull request has a size limit."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Section:
+    title: str
+    headers: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+def print_text(result: WhatIf) -> None:
+    out = Terminal()
+    out.source(result.before.snapshot)
+    out.say((_headline(result), "bold"))
+    for section in _sections(result):
+        out.heading(section.title)
+        rows = table(*section.headers)
+        for row in section.rows:
+            rows.add_row(*map(text, row))
+        out.show(rows, indent=2)
+    out.caveats(result.before.snapshot, result.unchecked)
+
+
+def print_markdown(result: WhatIf) -> None:
+    print(f"### queuelens what-if\n\n{_headline(result)}")
+    for section in _sections(result):
+        print(f"\n#### {section.title}\n\n| {' | '.join(section.headers)} |\n|{' --- |' * len(section.headers)}")
+        for row in section.rows[:_MOST_MARKDOWN_ROWS]:
+            print(f"| {' | '.join(_code(cell).replace('|', chr(92) + '|') for cell in row)} |")
+        if more := len(section.rows[_MOST_MARKDOWN_ROWS:]):
+            print(f"\nAnd {more:,} more.")
+    if reasons := dict.fromkeys(check.reason for check in result.unchecked):
+        print("\n#### Not checked\n", *(f"- {_code(reason)}" for reason in reasons), sep="\n")
+
+
+def _headline(result: WhatIf) -> str:
+    waiting = sum(change.before is None for change in result.jobs)
+    counts = (
+        (len(result.starts), "job", "would start"),
+        (len(result.admits), "job", "would get quota, with no proof of a start"),
+        (len(result.evicts), "job", "would be evicted or ended"),
+        (waiting, "more job", "would be pending"),
+        (len(result.quotas) + len(result.volcano_queues), "quota", "would change"),
+        (sum(change.before is None for change in result.findings), "new finding", "would be raised"),
+        (sum(change.after is None for change in result.findings), "finding", "would be resolved"),
+    )
+    clauses = [f"{plural(count, noun)} {verb}" for count, noun, verb in counts if count]
+    return f"{'; '.join(clauses)}." if clauses else "No job would start or stop, and no quota would change."
+
+
+def _sections(result: WhatIf) -> Iterator[_Section]:
+    moved = (("starts", result.starts), ("gets quota", result.admits), ("is evicted or ended", result.evicts))
+    sections = (
+        _Section("Jobs that move", ("Job", "Change"), [(job.title, verb) for verb, jobs in moved for job in jobs]),
+        _Section("Pending afterwards", ("Job", "Before", "After", "Why"), [_job(c) for c in result.jobs if c.after]),
+        _Section(
+            "Kueue quota",
+            (
+                "ClusterQueue",
+                "Flavor",
+                "Resource",
+                "Nominal",
+                "Kept (never lent)",
+                "Used",
+                "Available",
+                "Ceiling",
+            ),
+            [_kueue(change) for change in result.quotas],
+        ),
+        _Section(
+            "Volcano queues",
+            ("Queue", "Resource", "Guarantee", "Deserved", "Allocated", "Limit"),
+            [_volcano(change) for change in result.volcano_queues],
+        ),
+        _Section("Findings", ("Change", "Severity", "Code", "Object", "Summary"), list(map(_finding, result.findings))),
+    )
+    return (section for section in sections if section.rows)
+
+
+def _job(change: Change[Verdict]) -> Sequence[str]:
+    before, after = change.before, change.latest
+    was = f"{before.outlook}: {before.cause.code}" if before else "not pending"
+    return after.job.title, was, f"{after.outlook}: {after.cause.code}", after.cause.summary
+
+
+def _kueue(change: Change[QueueQuota]) -> Sequence[str]:
+    row = change.latest
+    amounts = _amounts(change, lambda q: (q.nominal, q.kept if q.cohort else q.nominal, q.used, q.available, q.ceiling))
+    return row.cluster_queue, row.flavor, row.resource, *amounts
+
+
+def _volcano(change: Change[QueueRow]) -> Sequence[str]:
+    row = change.latest
+    return row.queue, row.resource, *_amounts(change, lambda q: (q.guarantee, q.deserved, q.allocated, q.limit))
+
+
+def _amounts(change: Change[Row], figures: Callable[[Row], Sequence[int | Fraction | None]]) -> list[str]:
+    """`8`, or `8 → 12` where it changes."""
+
+    def shown(row: Row | None) -> list[str]:
+        if row is None:
+            return ["none"] * len(figures(change.latest))
+        return ["-" if amount is None else number(row.resource, amount) for amount in figures(row)]
+
+    return [
+        old if old == new else f"{old} → {new}"
+        for old, new in zip(shown(change.before), shown(change.after), strict=True)
+    ]
+
+
+def _finding(change: Change[Finding]) -> Sequence[str]:
+    finding = change.latest
+    state = "new" if change.before is None else "resolved" if change.after is None else "changed"
+    return state, FINDINGS[finding.code].severity, finding.code, finding.ref, finding.summary
+
+
+def _code(untrusted: str) -> str:
+    """A code span, in which Markdown reads nothing: no link, image, mention or HTML."""
+    line = " ".join(printable(untrusted).split())
+    fence = "`" * (max(map(len, re.findall("`+", line)), default=0) + 1)
+    return f"{fence} {line} {fence}" if "`" in line else f"`{line}`" if line else ""

@@ -1,0 +1,164 @@
+"""How many pods of one shape a new job could start in a queue now, evicting nobody, and what stops one more."""
+
+from bisect import bisect_left
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from dashboard.diagnosis.gang.nodes import fleet, node_usage
+from dashboard.diagnosis.index import Index
+from dashboard.diagnosis.kueue.nodes import flavored
+from dashboard.diagnosis.kueue.order import line
+from dashboard.diagnosis.kueue.state import settings_of, tree_of, usage_of
+from dashboard.diagnosis.ladder import unread
+from dashboard.diagnosis.numa.topologies import demand_of, topologies
+from dashboard.diagnosis.report import Report
+from dashboard.diagnosis.verdict import Unchecked
+from dashboard.diagnosis.volcano.state import shares_of
+from dashboard.model.core import Node
+from dashboard.model.kueue import ClusterQueue, Cohort, PodSet, Workload
+from dashboard.model.numa import NodeResourceTopology
+from dashboard.model.pod import Container, Pod, PodSpec, PodTemplate, Resources
+from dashboard.model.quantity import Amounts, scaled
+from dashboard.model.volcano import VolcanoPodGroup, VolcanoQueue
+from dashboard.placement.funnel import narrow
+from dashboard.placement.numa.kubelet import Admission, admit
+from dashboard.placement.requests import Members
+from dashboard.quota.kueue.admission import Attempt, attempt
+from dashboard.quota.kueue.applicant import Applicant, ask_of
+from dashboard.quota.kueue.request import computed_request
+from dashboard.quota.kueue.tree import Member
+from dashboard.quota.volcano.gates import allocate_refusals, enqueue_refusals, is_halted
+from dashboard.quota.volcano.usage import GroupUsage
+from dashboard.whatif.outcome import baseline
+from dashboard.whatif.replay.accounts import as_quantities
+
+MOST_COUNTED = 10**9
+
+
+@dataclass(frozen=True, slots=True)
+class Headroom:
+    """A count is None where it cannot be told or, for zones, where no node reports any."""
+
+    by_quota: int | None
+    by_nodes: int | None
+    by_zones: int | None
+    flavors: tuple[str, ...] = ()
+    """On which Kueue would put that many pods."""
+    notes: tuple[str, ...] = ()
+    unchecked: tuple[Unchecked, ...] = ()
+
+    @property
+    def pods(self) -> int:
+        """No more than this, if anything is unchecked."""
+        return min(self._counts.values(), default=0)
+
+    @property
+    def binds(self) -> Literal["quota", "nodes", "zones"]:
+        """On a tie, nodes: more quota would not help."""
+        return min(self._counts, key=self._counts.__getitem__, default="quota")
+
+    @property
+    def _counts(self) -> dict[Literal["quota", "nodes", "zones"], int]:
+        counts: dict[Literal["quota", "nodes", "zones"], int | None]
+        counts = {"nodes": self.by_nodes, "quota": self.by_quota, "zones": self.by_zones}
+        return {name: count for name, count in counts.items() if count is not None}
+
+
+def headroom(report: Report, queue: ClusterQueue | VolcanoQueue, requests: Amounts) -> Headroom:
+    """For pods of one container with limits equal to `requests` and no selector, after the jobs about to start."""
+    index, asked = baseline(report).index, as_quantities(requests)
+    template = PodTemplate(spec=PodSpec((Container("main", resources=Resources(asked, asked)),)))
+    if isinstance(queue, VolcanoQueue):
+        return _in_volcano(index, queue.name, template, requests)
+    return _in_kueue(index, tree_of(index).queues[queue.name], template, requests)
+
+
+def _in_kueue(index: Index, queue: Member, template: PodTemplate, requests: Amounts) -> Headroom:
+    settings, snapshot = settings_of(index), index.snapshot
+    charged = computed_request(settings, template.spec)
+
+    def tried(count: int) -> Attempt:
+        ask = ask_of(snapshot, settings, queue, PodSet(count=count, template=template), charged, count)
+        return attempt(settings, usage_of(index).copy(), Applicant(queue, 0, snapshot.now, (ask,)))
+
+    def flavors_for(count: int) -> tuple[str, ...]:
+        return tuple(sorted({pair.flavor for pair in tried(count).charge}))
+
+    closed = _why_closed(index, queue)
+    most = 0 if closed else _most(lambda count: tried(count).fits)
+    while True:
+        flavors = flavors_for(most) if most else tuple(sorted({pair.flavor for pair in queue.quotas}))[:1]
+        found = replace(_on_nodes(index, flavored(index, template, flavors), requests), by_quota=most, flavors=flavors)
+        # Kueue takes the first flavor whose quota holds the job, so fewer pods may land on other nodes.
+        if not most or flavors_for(max(found.pods, 1)) == flavors:
+            break
+        most = bisect_left(range(1, most), True, key=lambda count: flavors_for(count) == flavors)
+    gap = unread(snapshot, "free quota", Workload, *((ClusterQueue, Cohort) if queue.parent else ()))
+    return replace(found, notes=closed, unchecked=_present(gap, *found.unchecked))
+
+
+def _why_closed(index: Index, queue: Member) -> tuple[str, ...]:
+    if queue.inactive:
+        return (f"{queue.title} admits nothing, because {queue.inactive}.",)
+    if queue.queue and queue.queue.strict_fifo and (waiting := line(index, queue)):
+        return (f"{queue.title} is StrictFIFO, and a new job would wait behind {waiting[0].title}.",)
+    holding = (workload for workload in index.snapshot.all(Workload) if workload.reserved and workload.active)
+    if settings_of(index).blocks_admission and not all(each.status.is_true("PodsReady") for each in holding):
+        return ("Kueue admits nothing until the pods of every admitted job are ready.",)
+    return ()
+
+
+def _in_volcano(index: Index, queue: str, template: PodTemplate, requests: Amounts) -> Headroom:
+    shares, now = shares_of(index), index.snapshot.now
+
+    def passes(count: int) -> bool:
+        need = scaled(requests, count)
+        group = GroupUsage(queue, min_member=count, min_resources=need, created=now)
+        return not (enqueue_refusals(shares.usage, group, now) or allocate_refusals(shares, queue, need, need))
+
+    halted = is_halted(shares.usage, queue)
+    found = _on_nodes(index, template, requests)
+    gaps = [unread(index.snapshot, "the queue's share", Node, Pod, VolcanoPodGroup)]
+    if "numa-aware" in shares.tree.settings.plugins:
+        gaps.append(Unchecked("headroom does not count the zones of Volcano's numa-aware plugin"))
+    most = 0 if halted else _most(passes)
+    return replace(
+        found,
+        by_quota=most if most < MOST_COUNTED else None,
+        notes=(f"Queue {queue} takes no jobs: it is closed, has children, or its tree is broken.",) if halted else (),
+        unchecked=_present(*gaps, *found.unchecked),
+    )
+
+
+def _on_nodes(index: Index, template: PodTemplate, requests: Amounts) -> Headroom:
+    if gap := unread(index.snapshot, "room on nodes", Node, Pod):
+        return Headroom(None, None, None, unchecked=(gap,))
+    funnel = narrow(fleet(index), Members("", "", template, requests, 1))
+    slots = {} if funnel.blocked else node_usage(index).slots(funnel.eligible, requests)
+    zoned = not funnel.eligible.isdisjoint(topologies(index))
+    by_zones = sum(_aligned(index, node, template.spec, most) for node, most in slots.items()) if zoned else None
+    gap = unread(index.snapshot, "room in zones", NodeResourceTopology)
+    return Headroom(None, sum(slots.values()), by_zones, unchecked=_present(gap))
+
+
+def _aligned(index: Index, node: str, spec: PodSpec, most: int) -> int:
+    """How many of that many pods the kubelet would take."""
+    topology = topologies(index).get(node)
+    if topology is None or not topology.zones or not topology.policy.rejects:
+        return most
+    free, demand = topology.available, demand_of(index, spec)
+    for count in range(most):
+        admission = admit(topology, demand, free)
+        if not isinstance(admission, Admission):
+            return count
+        free = admission.free
+    return most
+
+
+def _most(passes: Callable[[int], bool]) -> int:
+    return bisect_left(range(1, MOST_COUNTED + 1), True, key=lambda count: not passes(count))
+
+
+def _present(*checks: Unchecked | None) -> tuple[Unchecked, ...]:
+    return tuple(filter(None, checks))
