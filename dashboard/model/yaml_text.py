@@ -16,6 +16,7 @@ MAX_ALIAS_BYTES = 32 * 2**20
 
 _NODE_BYTES = 16
 _DEEP = re.compile(rf"\n(?:[-?:]?[ \t]){{{2 * MAX_DEPTH}}}")
+_HUGE_NUMBER = re.compile(r"[\s\[{,:+-](?:\d[\d_]{1000}|0[xo][\da-fA-F_]{1000})")
 _ANCHOR = re.compile(r"&(?<![^\s\[{,:]&)[^\s&]")
 _ALIAS = re.compile(r"\*(?<![^\s\[{,:]\*)[^\s*]")
 _TOO_DEEP = f"it is nested more than {MAX_DEPTH} levels deep"
@@ -33,6 +34,8 @@ def load_yaml(text: str, last_wins: bool = False) -> object:
         raise YamlError("it holds a NUL character", _line_at(text, text.index("\0")))
     if deep := _DEEP.search("\n" + text):
         raise YamlError(_TOO_DEEP, _line_at(text, deep.start()))
+    if huge := _HUGE_NUMBER.search("\n" + text):  # Python refuses even to print it
+        raise YamlError("it holds a number of over 1,000 digits", _line_at(text, huge.start()))
     if _ANCHOR.search(text) and _ALIAS.search(text):
         _check_aliases(text)
     try:

@@ -20,12 +20,13 @@ def test_a_template_may_be_shared_by_many_objects():
     [
         ("a:\n- x: 1\n- x: 2\n  y: 1\n  x: 3\n", 5, "`x` is written twice"),
         ("a: 1\nb: \0\n", 2, "NUL"),
+        ("a: 1\nb: " + "9" * 5000, 2, "1,000 digits"),
         ("a: 1\n b: 2\n", 2, "not valid YAML"),
         ("a:\n" + "- " * 1000, 2, "nested"),
         ("a: &a " + "[" * 200 + "]" * 200 + "\nb: " + "[" * 200 + " *a" + "]" * 200, 2, "nested"),
         ("a: &a " + "x" * 5000 + "\nb: [" + "*a, " * 500 + "]", 2, "aliases"),
     ],
-    ids=["repeated key", "nul", "syntax", "deep", "deep by alias", "alias growth"],
+    ids=["repeated key", "nul", "huge number", "syntax", "deep", "deep by alias", "alias growth"],
 )
 def test_a_refusal_has_its_line(text, line, problem):
     with pytest.raises(YamlError, match=problem) as raised:
