@@ -27,8 +27,10 @@ class Pace:
     least_rest: float = 0.2
     confirm_stuck: float = 3
     least_idle: float = 10
-    most_idle: float = 60
+    most_idle: float = 180
     """Some verdicts need an age, so a pass runs at least this often even if nothing changes."""
+    after_change: float = 61
+    """Most of those ages are a minute since some change, so the first idle pass comes no later."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,7 +97,7 @@ class Service:
     def _run(self) -> None:
         pace, due = self._pace, time.monotonic() + self._pace.least_idle
         while True:
-            self._changed.wait(due - time.monotonic())
+            changed = self._changed.wait(due - time.monotonic())
             self._changed.clear()
             if self._stopped.is_set():
                 return
@@ -103,8 +105,8 @@ class Service:
             self._pass()
             if not self._live:
                 return
-            idle = min(max((time.thread_time() - cpu) * _IDLE_PER_BUSY_SECOND, pace.least_idle), pace.most_idle)
-            due = time.monotonic() + idle
+            idle = max((time.thread_time() - cpu) * _IDLE_PER_BUSY_SECOND, pace.least_idle)
+            due = time.monotonic() + min(idle, pace.most_idle, pace.after_change if changed else idle)
             if self._confirmation.wait and not self._outcome.failure:
                 due = min(due, started + self._confirmation.wait)
             self._stopped.wait(max(pace.least_rest, (time.monotonic() - started) * _REST_PER_BUSY_SECOND))

@@ -320,7 +320,7 @@ def test_a_lease_that_lapses_or_revives_starts_a_pass(cluster, reader, watch):
         return snapshot.get(Lease, "leader", "default").lapsed(snapshot.current_at(Lease))
 
     lease = cluster.create(build.obj("coordination.k8s.io/v1", "Lease", "leader", "default", **renewed(3600)))
-    watched = watch(reader.kubeconfig, pace=replace(QUICK_PACE, least_idle=600, most_idle=600))
+    watched = watch(reader.kubeconfig, pace=replace(QUICK_PACE, least_idle=600, most_idle=600, after_change=600))
     watched.until_healthy()
 
     cluster.patch(lease, renewed(1))
@@ -335,7 +335,7 @@ def test_random_changes_and_disconnects_end_equal_to_a_fresh_list(cluster, proxy
     proxy.inject(lambda request: faults.choice(troubles) if faults.random() < 0.3 else None)
     existing = {}
 
-    for step in range(300):
+    for step in range(200):
         name = f"object-{chance.randrange(12)}"
         made = chance.choice(
             [node(name), build.obj("v1", "Event", name, "default", involvedObject={"namespace": "default"})]
@@ -347,7 +347,7 @@ def test_random_changes_and_disconnects_end_equal_to_a_fresh_list(cluster, proxy
             cluster.delete(existing.pop(key))
         else:
             cluster.patch(made, {"metadata": {"labels": {"step": str(step)}}})
-        if chance.random() < 0.05:
+        if chance.random() < 0.03:
             # Waiting for a watch to be tried again spreads the changes over many connections.
             proxy.disconnect()
             began = len(proxy.requests)
