@@ -88,7 +88,7 @@ found = find_jobs(report.index, name)
 if len(found) != 1:
     no_single_job(name)
 elif verdict := report.verdict_of.get(found[0]):
-    show(jobview.title(report, verdict.job), jobview.verdict_banner(verdict), jobview.path(verdict))
+    show(jobview.title(report, verdict.job), jobview.verdict_banner(report, verdict), jobview.path(verdict))
     left, right = st.columns(2, gap="medium")
     with left:
         evidence(verdict)

@@ -44,7 +44,10 @@ with header:
 
 body = st.container()
 shown = paged(verdicts, 50)
-query = {key: st.query_params.get_all(key) for key in st.query_params if key != "selected"}
+# From the widgets, because st.query_params can be a keystroke behind them.
+query = {key: st.session_state.get(key, "") for key in ("q", *FACETS)}
+query["order"] = order if order != next(iter(ORDERS)) else ""
+query["page"] = str(st.session_state["page"]) if shown[:1] != verdicts[:1] else ""
 with body:
     show(job_table(report, shown, st.query_params.get("selected", ""), query))
     if words and not verdicts:

@@ -35,7 +35,7 @@ def fix_card(fix: Fix, job: Job) -> None:
         if fix.manager and fix.diff:
             st.code(printable(fix.diff), language="diff", wrap_lines=True)
         if fix.commands:
-            st.code(printable("\n".join(fix.commands)), language="bash", wrap_lines=True)
+            st.code(printable("\n".join(fix.commands)), language=None, wrap_lines=True)
         elif fix.diff and not fix.manager:
             st.code(printable(fix.diff), language="diff", wrap_lines=True)
 

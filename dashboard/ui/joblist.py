@@ -32,7 +32,7 @@ ORDERS: Mapping[str, Callable[[Verdict], Any]] = {
 _COLUMNS = ("", "Outlook", "Job", "Cause", "Waiting", "Queue", term("position", "Position"))
 _CSV = ("namespace", "job", "ref", "outlook", "cause", "summary", "since", "waited", "queue", "position", "scheduler")
 
-Query = Mapping[str, Sequence[str]]
+Query = Mapping[str, str | Sequence[str]]
 
 
 def searchable(verdict: Verdict) -> tuple[str, ...]:

@@ -10,6 +10,7 @@ from dashboard.diagnosis.catalogue.reference import sections
 from dashboard.diagnosis.diagnose import Verdict
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.lookup import find_jobs
+from dashboard.diagnosis.overview.related import findings_behind
 from dashboard.diagnosis.overview.running import Charged, OnNode
 from dashboard.diagnosis.overview.state import who_acts
 from dashboard.diagnosis.progress import Progress
@@ -56,12 +57,13 @@ def title(report: Report, job: Job) -> Content:
     return heading(job.title, joined(facts), level=1)
 
 
-def verdict_banner(verdict: Verdict) -> Html:
+def verdict_banner(report: Report, verdict: Verdict) -> Html:
     cause, meaning = verdict.cause, OUTLOOKS[verdict.outlook]
     entry = CAUSES[cause.code]
+    usual = verdict.outlook is Outlook.STUCK and not findings_behind(report, verdict)
     footer = [
         (tag("b", f"{meaning.label}. "), meaning.explanation),
-        _WHO_ACTS[who_acts(verdict)] if verdict.outlook is Outlook.STUCK else None,
+        _WHO_ACTS[who_acts(verdict)] if usual else None,
         object_link(cause.root) if cause.root else None,
         tag("code", cause.code),
         lesson_link(entry),
@@ -110,7 +112,7 @@ def need_line(need: Need, outlook: Outlook) -> Html:
     ]
     return tag(
         "div.item",
-        tag("div.row", tag("span", "From ", explained(need.where)), tag("span.end", gap)),
+        tag("div.row", tag("span.capital", explained(need.where)), tag("span.end", gap)),
         tag("div.gauges", rows),
     )
 

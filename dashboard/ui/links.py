@@ -8,7 +8,7 @@ from dashboard.diagnosis.job import Job
 from dashboard.model.groups import Group
 from dashboard.model.kinds import KINDS
 from dashboard.model.kueue import Workload
-from dashboard.model.owners import Owner
+from dashboard.model.owners import Owner, Replicated
 from dashboard.model.pod import Pod
 from dashboard.ui.markup import Content, Html, tag
 
@@ -19,7 +19,7 @@ _SHOWN_ON = {
     "Node": ("nodes", "node"),
     "NodeResourceTopology": ("nodes", "node"),
 }
-_JOB_KINDS = {kind.KIND for kind in KINDS if issubclass(kind, Owner | Group | Workload | Pod)}
+_JOB_KINDS = {k.KIND for k in KINDS if issubclass(k, Owner | Group | Workload | Pod) and not issubclass(k, Replicated)}
 
 
 def url(page: str, /, **params: str | Sequence[str]) -> str:

@@ -32,7 +32,7 @@ _HEALTH = {True: (GOOD, "Up"), False: (ERROR, "Failing"), None: (UNKNOWN, "Unkno
 def headline(state: ClusterState, schedulers: Sequence[SchedulerHealth]) -> Html:
     """A failing scheduler outranks the jobs: it is an outage even while none is pending."""
     if failing := [health.name for health in schedulers if health.up is False]:
-        title = f"Broken: {words.listed(failing)} {'is' if len(failing) == 1 else 'are'} not scheduling"
+        title = f"Broken: {words.listed(failing)} {'is' if len(failing) == 1 else 'are'} failing"
         return banner(ERROR, title, f"{state.headline.removeprefix('Not just busy: ')}. {state.detail}")
     return banner(OUTLOOKS[state.outlook] if state.outlook else GOOD, state.headline, state.detail)
 
@@ -46,13 +46,18 @@ def key_figures(report: Report, state: ClusterState, idle: IdleCapacity | None) 
     longest = longest_waiting(report.verdicts)
     severities = Counter(FINDINGS[finding.code].severity for finding in report.findings.found)
     findings = [link(words.plural(severities[s], s), "findings", severity=s) for s in Severity if severities[s]]
+    partly = "Not every check could be made" if report.findings.unchecked else None
     return tiles(
-        tile("Pending jobs", f"{len(report.verdicts):,}", joined([*counts, f"{state.running:,} running"])),
+        tile(
+            "Pending jobs",
+            f"{len(report.verdicts):,}",
+            joined([*counts, f"{state.running:,} running" if state.running else None]),
+        ),
         tile(
             "Longest wait", *((age(longest.since, report.snapshot.now), job_link(longest.job)) if longest else ("–",))
         ),
         _idle_tile(idle),
-        tile("Findings", f"{len(report.findings.found):,}", joined(findings)),
+        tile("Findings", f"{len(report.findings.found):,}", joined(findings) or partly),
     )
 
 

@@ -57,7 +57,7 @@ def _source(state: ServiceState, me: Viewer) -> Content:
     if snapshot.source.origin is Origin.DEMO:
         return badge(NOTICE, "Demo data"), tag("span", "A recorded cluster, not yours")
     if me.dump is not None or not state.live:
-        taken = tag("span.muted", f"as of {timestamp(snapshot.now)}")
+        taken = tag("span.muted", f"as of {timestamp(snapshot.now)}, ", old)
         return badge(NOTICE, "Your dump" if me.dump else "Saved files"), name, taken
     if state.stale or me.paused:
         return badge(WARNING, "Paused" if me.paused else "Stale"), name, tag("span", "The data is ", tag("b", old))

@@ -129,7 +129,7 @@ def kind_name(kind: type[Object]) -> str:
 
 def not_checked(unchecked: Iterable[Unchecked]) -> Html | None:
     reasons = list(dict.fromkeys(check.reason for check in unchecked))
-    listing = tag("ul", [tag("li", f"{reason}.") for reason in reasons[:10]], more(len(reasons) - 10, "more"))
+    listing = tag("ul", [tag("li.capital", f"{reason}.") for reason in reasons[:10]], more(len(reasons) - 10, "more"))
     return card(badge(UNKNOWN, "Not checked"), listing) if reasons else None
 
 

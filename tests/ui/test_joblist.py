@@ -4,7 +4,7 @@ import pytest
 
 from dashboard.diagnosis.report import analyse
 from tests.support.build import listing, node, paste, pod
-from tests.support.pages import html_of, run_page, text_of
+from tests.support.pages import html_of, links_of, run_page, text_of
 from tests.support.recordings import recorded_report
 
 
@@ -31,6 +31,7 @@ def test_a_long_list_is_paged_and_keeps_its_selection_in_sight():
     report = analyse(listing(node("n", cpu=1), *(pod(f"p{i:03}", cpu=2) for i in range(120))))
     app = run_page("jobs", report, page="3", order="Name", selected="Pod/team/p000")
     assert names(app) == [f"p{i}" for i in range(100, 120)]
+    assert "./jobs?order=Name&page=3&selected=Pod/team/p100" in links_of(app)
     assert "Selected: team/p000 It is still pending" in text_of(app)
 
 

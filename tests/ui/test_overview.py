@@ -15,14 +15,14 @@ def test_one_stopped_queue_is_one_line_however_many_jobs_it_holds():
         *(obj(KUEUE, "Workload", f"w{i}", "team", spec=spec) for i in range(200)),
     )
     app = run_page("overview", snapshot)
-    assert "200 are held on purpose" in text_of(app)
+    assert "200 jobs are stuck They are held on purpose" in text_of(app)
     assert len({link for link in links_of(app) if link.startswith("./job?")}) == 4
     assert "./jobs?cause=kueue/queue-stopped&root=ClusterQueue/held&outlook=stuck" in links_of(app)
     assert "Jobs 200 pending jobs" in text_of(run_page("jobs", snapshot, root="ClusterQueue/held"))
 
 
 def test_a_dead_scheduler_is_the_headline():
-    assert "Broken: kueue is not scheduling" in text_of(run_page("overview", recorded_report("kueue/controller-down")))
+    assert "Broken: kueue is failing" in text_of(run_page("overview", recorded_report("kueue/controller-down")))
 
 
 def test_a_preemption_names_who_caused_it():

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from dashboard.diagnosis.catalogue import CAUSES
 from dashboard.diagnosis.gang.profile import profile_of, profiles
 from dashboard.diagnosis.index import Index, per_index
+from dashboard.diagnosis.kueue.submission_rows import LEASE as KUEUE_LEASE
 from dashboard.diagnosis.report import Report
 from dashboard.diagnosis.volcano.health import volcano_health
 from dashboard.model.core import Lease
@@ -14,7 +15,6 @@ from dashboard.model.kueue import ClusterQueue
 from dashboard.model.pod import DEFAULT_SCHEDULER
 from dashboard.model.words import duration
 
-KUEUE_LEASE = "c1f6bfd2.kueue.x-k8s.io"
 _FAULTS = ("kueue/controller-down", "gang/scheduler-absent", "volcano/controller-absent", "volcano/version-skew")
 
 
@@ -33,10 +33,13 @@ def scheduler_health(report: Report) -> list[SchedulerHealth]:
     pending = Counter(verdict.scheduler for verdict in report.verdicts)
     faults = {v.scheduler: v.cause.code for v in report.verdicts if v.cause.code in _FAULTS}
     found = []
-    for name in dict.fromkeys([*_configured(index), *pending]):
+    configured = list(_configured(index))
+    for name in dict.fromkeys([*configured, *pending]):
         health = _own_signs(index, name)
         if name in faults and health.up is not False:
-            health = SchedulerHealth(name, False, CAUSES[faults[name]].title)
+            # A name that only pods know may be a typing mistake, which is no outage.
+            real = name in (*configured, DEFAULT_SCHEDULER)
+            health = SchedulerHealth(name, False if real else None, CAUSES[faults[name]].title)
         found.append(replace(health, pending=pending[name]))
     return sorted(found, key=lambda health: health.up is not False)
 

@@ -62,9 +62,11 @@ def who_acts(verdict: Verdict) -> Party | None:
 def _who_must_act(stuck: Sequence[Verdict]) -> str:
     parties = Counter(map(who_acts, stuck))
     phrases = {
-        Party.PLATFORM: ("is usually for the platform team to fix", "are usually for the platform team to fix"),
-        Party.TENANT: ("is usually for its submitter to fix", "are usually for their submitters to fix"),
-        None: ("is held on purpose", "are held on purpose"),
+        Party.PLATFORM: "usually for the platform team to fix",
+        Party.TENANT: "usually for the submitter to fix",
+        None: "held on purpose",
     }
-    parts = [plural(parties[party], *phrase) for party, phrase in phrases.items() if parties[party]]
+    if len(parties) == 1:
+        return f"{'It is' if len(stuck) == 1 else 'They are'} {phrases[who_acts(stuck[0])]}."
+    parts = [f"{plural(parties[party], 'is', 'are')} {phrase}" for party, phrase in phrases.items() if parties[party]]
     return f"Of these, {'; '.join(parts)}." if parts else ""

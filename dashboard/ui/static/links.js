@@ -6,10 +6,11 @@ if (!window.queuelensLinks) {
     if (event.button || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
     const inRow = window.getSelection().isCollapsed && event.target.closest("tr")?.querySelector("a.ql-select");
     const link = event.target.closest("a") || inRow;
-    if (!link || !link.classList.contains("ql-link")) return;
+    if (!link?.matches('.ql-link, [class*="st-key-tree-"] a')) return;
     event.preventDefault();
-    const samePage = link.pathname === window.location.pathname;
-    window.history.pushState(null, "", link.href);
+    const target = new URL(link.href.baseVal ?? link.href, window.location.href); // a figure's links are SVG
+    const samePage = target.pathname === window.location.pathname;
+    window.history.pushState(null, "", target);
     window.dispatchEvent(new PopStateEvent("popstate"));
     if (!samePage) document.querySelector('[data-testid="stMain"]').scrollTo(0, 0);
   });

@@ -32,3 +32,9 @@ def test_a_lease_is_judged_with_no_job_pending(renewed, up):
 
 def test_no_lease_proves_nothing():
     assert ups(analyse(listing(pod("new", cpu=1)))) == {"default-scheduler": None}
+
+
+def test_a_mistyped_scheduler_name_is_no_outage():
+    report = analyse(listing(pod("typo", cpu=1, spec={"schedulerName": "volcnao"}, meta={"age": 600})))
+    assert [verdict.cause.code for verdict in report.verdicts] == ["gang/scheduler-absent"]
+    assert ups(report) == {"volcnao": None}

@@ -21,7 +21,7 @@ def test_a_full_cluster_is_only_busy():
 def test_one_stuck_job_outranks_the_waiting():
     mixed = state(listing(*FULL, FITS_LATER, NEVER_FITS))
     assert (mixed.outlook, mixed.headline) == (Outlook.STUCK, "Not just busy: 1 job is stuck")
-    assert "1 is usually for its submitter to fix. 1 other job can start" in mixed.detail
+    assert "It is usually for the submitter to fix. 1 other job can start" in mixed.detail
 
 
 def test_all_is_well_only_if_every_job_was_seen():
