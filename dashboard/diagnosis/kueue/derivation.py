@@ -38,14 +38,18 @@ class Derivation:
 
 
 def derivations(index: Index, ref: str, flavor: str, resource: str) -> tuple[Derivation, ...]:
-    """A queue's ceiling, available, used, borrowed and kept; a Cohort's total and used. Empty for an unknown ref."""
+    """A queue's ceiling, available, used, borrowed and kept; a Cohort's total, used and borrowed."""
     member, pair = member_at(index, ref), Pair(flavor, resource)
     if member is None:
         return ()
     usage = usage_of(index)
     if member.queue is None:
         used = [Term(usage.used_below(child, pair), f"in {_name(child)}", child.ref) for child in member.children]
-        return total_of(member, pair), _derived("used", pair, _few(used, "in"))
+        sums = total_of(member, pair), _derived("used", pair, _few(used, "in"))
+        if member.parent and usage.over(member, pair) > 0:
+            pooled = Term(-member.subtree.get(pair, 0), "that it and its members pool")
+            return *sums, _derived("borrowed", pair, [Term(usage.used(member, pair), "drawn from it"), pooled])
+        return sums
     limits, in_use = member.limits(pair), usage.used(member, pair)
     found = [ceiling_of(index, member, pair), _available(index, member, pair)]
     if member.inactive:

@@ -1,0 +1,1 @@
+"""The parts of the Quotas page, which the lessons draw with too."""
