@@ -32,12 +32,11 @@ def fix_card(fix: Fix, job: Job) -> None:
                 [tag("p.small.muted", explained(note)) for note in fix.notes],
             )
         )
-        if fix.manager and fix.diff:
+        # Plain patches speak for themselves, unless a GitOps tool would revert them.
+        if fix.diff and (fix.manager or not fix.patches):
             st.code(printable(fix.diff), language="diff", wrap_lines=True)
         if fix.commands:
             st.code(printable("\n".join(fix.commands)), language=None, wrap_lines=True)
-        elif fix.diff and not fix.manager:
-            st.code(printable(fix.diff), language="diff", wrap_lines=True)
 
 
 def _jobs(label: str, jobs: Sequence[Job]) -> Content:

@@ -10,7 +10,6 @@ from dashboard.diagnosis.catalogue.reference import sections
 from dashboard.diagnosis.diagnose import Verdict
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.lookup import find_jobs
-from dashboard.diagnosis.overview.related import findings_behind
 from dashboard.diagnosis.overview.running import Charged, OnNode
 from dashboard.diagnosis.overview.state import who_acts
 from dashboard.diagnosis.progress import Progress
@@ -60,10 +59,9 @@ def title(report: Report, job: Job) -> Content:
 def verdict_banner(report: Report, verdict: Verdict) -> Html:
     cause, meaning = verdict.cause, OUTLOOKS[verdict.outlook]
     entry = CAUSES[cause.code]
-    usual = verdict.outlook is Outlook.STUCK and not findings_behind(report, verdict)
     footer = [
         (tag("b", f"{meaning.label}. "), meaning.explanation),
-        _WHO_ACTS[who_acts(verdict)] if usual else None,
+        _WHO_ACTS[who_acts(report, verdict)] if verdict.outlook is Outlook.STUCK else None,
         object_link(cause.root) if cause.root else None,
         tag("code", cause.code),
         lesson_link(entry),

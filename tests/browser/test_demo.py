@@ -44,7 +44,7 @@ def test_a_stuck_jobs_fix_is_one_click_from_the_overview(demo, tab):
     visit(tab, demo)
     tab.get_by_role("link", name="ranking/coldstart-eval").first.click()
     expect(tab.locator("h1")).to_have_text("ranking/coldstart-eval")
-    expect(tab.get_by_test_id("stCode").first).to_contain_text(re.compile(r"kubectl.*training", re.DOTALL))
+    expect(tab.get_by_test_id("stCode").filter(has_text="kubectl").first).to_contain_text("training")
     tab.go_back()
     expect(tab.get_by_text("Pending jobs by root cause")).to_be_visible()
 

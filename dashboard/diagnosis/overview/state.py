@@ -8,6 +8,7 @@ from dashboard.diagnosis.catalogue import CAUSES
 from dashboard.diagnosis.catalogue.entry import Party
 from dashboard.diagnosis.diagnose import Verdict
 from dashboard.diagnosis.index import LONG_AGO
+from dashboard.diagnosis.overview.related import findings_behind
 from dashboard.diagnosis.progress import Progress
 from dashboard.diagnosis.report import Report
 from dashboard.diagnosis.verdict import Outlook
@@ -40,7 +41,7 @@ def cluster_state(report: Report) -> ClusterState:
     else:
         outlook, headline = None, "No job is pending"
     sentences = [
-        _who_must_act([verdict for verdict in report.verdicts if verdict.outlook is Outlook.STUCK]),
+        _who_must_act(report, [verdict for verdict in report.verdicts if verdict.outlook is Outlook.STUCK]),
         f"{plural(waiting, 'other job' if stuck or unknown else 'job')} can start when running work ends."
         * bool(waiting),
         f"For {unknown:,} the outlook is unknown." * bool(stuck and unknown),
@@ -53,20 +54,22 @@ def longest_waiting(verdicts: Sequence[Verdict]) -> Verdict | None:
     return min((verdict for verdict in verdicts if verdict.since), key=lambda v: v.since or LONG_AGO, default=None)
 
 
-def who_acts(verdict: Verdict) -> Party | None:
-    """None for a hold that someone chose."""
+def who_acts(report: Report, verdict: Verdict) -> Party | None:
+    """None for a hold that someone chose. A fault in the shared object that refuses a job is not its submitter's."""
     entry = CAUSES[verdict.cause.code]
-    return None if entry.deliberate else entry.party
+    if entry.deliberate:
+        return None
+    return Party.PLATFORM if findings_behind(report, verdict) else entry.party
 
 
-def _who_must_act(stuck: Sequence[Verdict]) -> str:
-    parties = Counter(map(who_acts, stuck))
+def _who_must_act(report: Report, stuck: Sequence[Verdict]) -> str:
+    parties = Counter(who_acts(report, verdict) for verdict in stuck)
     phrases = {
         Party.PLATFORM: "usually for the platform team to fix",
         Party.TENANT: "usually for the submitter to fix",
         None: "held on purpose",
     }
     if len(parties) == 1:
-        return f"{'It is' if len(stuck) == 1 else 'They are'} {phrases[who_acts(stuck[0])]}."
+        return f"{'It is' if len(stuck) == 1 else 'They are'} {phrases[next(iter(parties))]}."
     parts = [f"{plural(parties[party], 'is', 'are')} {phrase}" for party, phrase in phrases.items() if parties[party]]
     return f"Of these, {'; '.join(parts)}." if parts else ""

@@ -2,6 +2,7 @@ from dashboard.diagnosis.overview.state import cluster_state, longest_waiting
 from dashboard.diagnosis.report import analyse
 from dashboard.diagnosis.verdict import Outlook
 from tests.support.build import condition, listing, node, paste, pod
+from tests.support.recordings import recorded_report
 
 REFUSED = {"conditions": [condition("PodScheduled", "False", "Unschedulable")]}
 FULL = node("n", cpu=4), pod("runs", on="n", cpu=4)
@@ -31,3 +32,7 @@ def test_all_is_well_only_if_every_job_was_seen():
 
 def test_the_longest_wait_need_not_be_the_stuck_job():
     assert longest_waiting(analyse(listing(*FULL, FITS_LATER, NEVER_FITS)).verdicts).job.name == "later"
+
+
+def test_jobs_refused_by_a_mistaken_quota_are_not_blamed_on_their_submitters():
+    assert "platform team" in cluster_state(recorded_report("quota/node-count-quota-1024")).detail
