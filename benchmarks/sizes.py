@@ -21,13 +21,16 @@ class Size:
 
 _LARGE = Size(1300, 1000, 10_000, 50_000)
 
+HARD_SHAPES = {
+    "one-cohort": replace(_LARGE, queues=1112, queues_per_cohort=1001),
+    "one-backlog": replace(_LARGE, backlog=5000),
+    "giant-gang": replace(_LARGE, giant_gang=4000),
+    "odd-gangs": replace(_LARGE, odd_gangs=500),
+}
 SIZES = {
     "tenth": Size(130, 100, 1000, 5000),
     "typical": Size(260, 200, 2000, 10_000),
     "large": _LARGE,
     "limit": Size(5000, 2000, 50_000, 150_000),
-    "one-cohort": replace(_LARGE, queues=1112, queues_per_cohort=1001),
-    "one-backlog": replace(_LARGE, backlog=5000),
-    "giant-gang": replace(_LARGE, giant_gang=4000),
-    "odd-gangs": replace(_LARGE, odd_gangs=500),
+    **HARD_SHAPES,
 }

@@ -1,0 +1,121 @@
+"""The command and the service against a real API server."""
+
+import time
+from collections.abc import Iterator
+from functools import partial
+from statistics import median
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+from benchmarks.bench import QUEUELENS, Bench, Command
+from benchmarks.churn import MARKER, Churn, renew_leases, repeating
+from benchmarks.figure import Figure, ratio
+from benchmarks.site import Site, dashboard, live_site
+from benchmarks.sizes import SIZES
+from benchmarks.viewer import browsing
+from dashboard.model.pod import Pod
+from dashboard.service import Service
+from dashboard.sources.cluster import watch_cluster
+from tests.support.cluster_server import eventually
+
+_FRESHNESS_SECONDS, _IDLE_SECONDS = 60, 120
+
+
+def live(bench: Bench) -> Iterator[Figure]:
+    """`why` on a typical cluster from process start, against `curl` and `kubectl` of the same lists."""
+    with live_site(bench, "typical") as site:
+        source = ("--kubeconfig", site.account.kubeconfig)
+        ours, curl, kubectl = bench.side_by_side([QUEUELENS, "why", *source], _curl(site), _kubectl(bench, site))
+        yield ratio("against curl", ours.wall, curl.wall, "s", 1.5)
+        yield ratio("against kubectl get -o json", ours.wall, kubectl.wall, "s", 1 / 5)
+        yield bench.wrong_verdicts("typical", site.causes, *source)
+
+
+def freshness(bench: Bench) -> Iterator[Figure]:
+    """From a pod's change in etcd to a Report that has it, under 200 pod changes a second."""
+    for size, most in (("typical", 2), ("large", 8)):
+        with live_site(bench, size) as site:
+            service = Service(watch_cluster(site.account.kubeconfig, None))
+            service.start()
+            try:
+                churn, delays = _delays(site, service)
+            finally:
+                service.stop()
+        yield Figure(f"{size}: the slowest change", max(delays), "s", most, f"median {median(delays):.2f} s")
+        yield churn.rate()
+
+
+def idle(bench: Bench) -> Iterator[Figure]:
+    """The server's CPU use on a typical cluster in which nothing changes but Leases."""
+    with (
+        live_site(bench, "typical") as site,
+        repeating(partial(renew_leases, site.cluster, SIZES["typical"].nodes), 1),
+        dashboard(bench, "--kubeconfig", site.account.kubeconfig) as server,
+    ):
+        time.sleep(5)
+        before = server.cpu_seconds()
+        time.sleep(_IDLE_SECONDS)
+        yield Figure("share of a core", 100 * (server.cpu_seconds() - before) / _IDLE_SECONDS, "%", 2)
+
+
+def memory(bench: Bench) -> Iterator[Figure]:
+    """The server's resident memory on a large cluster, under churn, while one viewer goes from page to page."""
+    with (
+        live_site(bench, "large") as site,
+        dashboard(bench, "--kubeconfig", site.account.kubeconfig) as server,
+        Churn(site.cluster).running() as churn,
+        browsing(server.url, site.causes, viewers=1),
+    ):
+        samples = []
+        for _ in range(round(bench.minutes * 60)):
+            time.sleep(1)
+            samples.append(server.memory_mib("VmRSS"))
+        peak = server.memory_mib("VmHWM")
+    fifth = len(samples) // 5
+    yield Figure("peak", peak, "MiB", 700)
+    # The first fifth is left out: the pages' libraries load and the caches fill.
+    yield ratio(
+        "the last fifth against the second", median(samples[-fifth:]), median(samples[fifth : 2 * fifth]), "MiB", 1.05
+    )
+    yield churn.rate()
+
+
+def _delays(site: Site, service: Service) -> tuple[Churn, list[float]]:
+    delays: list[float] = []
+    eventually(lambda: (state := service.state()).report and not state.progress, "the first Report", patience=300)
+
+    def seen() -> int:
+        report = service.state().report
+        marker = report.snapshot.get(Pod, *MARKER) if report else None
+        reached = int(marker.labels["step"]) + 1 if marker else 0
+        delays.extend(time.monotonic() - sent for sent in churn.steps[len(delays) : reached])
+        return reached
+
+    with Churn(site.cluster).running() as churn:
+        eventually(lambda: seen() and churn.steps[len(delays) - 1] - churn.steps[0] > _FRESHNESS_SECONDS, patience=600)
+    return churn, delays
+
+
+def _lists(site: Site) -> list[str]:
+    """What queuelens has asked for, by the audit log, without its paging."""
+    asked = (
+        urlsplit(event["requestURI"]) for event in site.cluster.requests_of(site.account) if event["verb"] == "list"
+    )
+    unpaged = (
+        f"{url.path}?{urlencode([pair for pair in parse_qsl(url.query) if pair[0] not in ('limit', 'continue')])}"
+        for url in asked
+    )
+    return list(dict.fromkeys(unpaged))
+
+
+def _curl(site: Site) -> Command:
+    server = site.cluster.server
+    access = ["--cacert", server.certificate, "--oauth2-bearer", site.account.token]
+    return ["curl", "--silent", "--fail", "--fail-early", *access, *(server.url + path for path in _lists(site))]
+
+
+def _kubectl(bench: Bench, site: Site) -> Command:
+    """Without the ConfigMaps, which this account may read only by name."""
+    kinds = (event["objectRef"] for event in site.cluster.requests_of(site.account) if event["verb"] == "list")
+    names = {f"{kind['resource']}.{kind.get('apiGroup', '')}" for kind in kinds if "name" not in kind}
+    access = ["--kubeconfig", site.account.kubeconfig, "--cache-dir", str(bench.folder / "kubectl")]
+    return ["kubectl", *access, "get", ",".join(sorted(names)), "--all-namespaces", "--output=json"]

@@ -1,0 +1,87 @@
+"""The dashboard's pages, from the real server."""
+
+import shutil
+import time
+from collections import Counter
+from collections.abc import Iterator
+from statistics import median, quantiles
+
+from playwright.sync_api import Page, sync_playwright
+
+from benchmarks.bench import Bench
+from benchmarks.churn import Churn
+from benchmarks.figure import Figure
+from benchmarks.site import Site, dashboard, live_site
+from benchmarks.viewer import addresses, browsing, connected
+from tests.support.browser import drawn, launch, new_tab, visit
+
+_VIEWING_SECONDS = 60
+
+# Follows an address as our links do. Drawn is when the run has ended, no placeholder is left and a frame is painted.
+_TIME_TO_DRAW = """async address => {
+  const frame = () => new Promise(requestAnimationFrame);
+  const app = document.querySelector("[data-test-script-state]");
+  const ran = new Promise(done => new MutationObserver(() => app.dataset.testScriptState == "notRunning" && done())
+    .observe(app, {attributeFilter: ["data-test-script-state"]}));
+  const started = performance.now();
+  history.pushState(null, "", address);
+  dispatchEvent(new PopStateEvent("popstate"));
+  await Promise.race([ran, new Promise((_, fail) => setTimeout(fail, 60000, `${address} was not drawn`))]);
+  const unfinished = '[data-testid="stSkeleton"], [data-testid="stPlotlyChart"]:not(:has(.main-svg))';
+  do await frame(); while (document.querySelector(unfinished) && performance.now() - started < 60000);
+  await frame();
+  return (performance.now() - started) / 1000;
+}"""
+
+
+def pages(bench: Bench) -> Iterator[Figure]:
+    """Each page of a large cluster: the time from a click until Chromium has drawn it, and the bytes sent."""
+    dump = bench.dump("large")
+    views = addresses(dump.causes)
+    with dashboard(bench, "--from", dump.path) as server, sync_playwright() as playwright:
+        with new_tab(launch(playwright, shutil.which("chromium"))) as tab:
+            visit(tab, server.url)
+            rounds = [[_draw(tab, view) for view in views] for _ in range(bench.runs + 1)]
+        for view, (first, *later) in zip(views, zip(*rounds, strict=True), strict=True):
+            with connected(server.url) as viewer:
+                sent = viewer.open(view)
+            yield Figure(f"/{view}: draw", median(later), "s", 1, f"the first visit took {first:.2f} s")
+            yield Figure(f"/{view}: sent", sent / 1e6, "MB", 1)
+
+
+def viewers(bench: Bench) -> Iterator[Figure]:
+    """Twenty viewers against one, on a typical cluster under churn."""
+    with (
+        live_site(bench, "typical") as site,
+        dashboard(bench, "--kubeconfig", site.account.kubeconfig) as server,
+        Churn(site.cluster).running() as churn,
+    ):
+        with connected(server.url) as viewer:
+            for view in addresses(site.causes):
+                viewer.open(view)
+        (one, alone), (twenty, waits) = (_viewed(site, server.url, count) for count in (1, 20))
+    yield Figure("API requests beyond one viewer's", twenty - one, "", 0, f"{twenty} against {one}")
+    detail = f"median {median(waits):.2f} s of {len(waits)} pages; one viewer's is {median(alone):.2f} s"
+    yield Figure("a page, at the 95th percentile", quantiles(waits, n=20)[-1], "s", 2, detail)
+    yield churn.rate()
+
+
+def _draw(tab: Page, view: str) -> float:
+    seconds: float = tab.evaluate(_TIME_TO_DRAW, f"/{view}")
+    drawn(tab)
+    return seconds
+
+
+def _viewed(site: Site, url: str, viewers: int) -> tuple[int, list[float]]:
+    before = _requests(site)
+    with browsing(url, site.causes, viewers) as waits:
+        time.sleep(_VIEWING_SECONDS)
+    return _requests(site) - before, waits
+
+
+def _requests(site: Site) -> int:
+    """Lists, gets and open watches, by the audit log. Discovery and a watch's renewal run on timers with jitter."""
+    ours = (event for event in site.cluster.server.audit_log() if event["user"].get("username") == site.account.user)
+    stages = Counter((event["verb"], event["stage"]) for event in ours if "objectRef" in event)
+    received = sum(count for (_, stage), count in stages.items() if stage == "RequestReceived")
+    return received - stages["watch", "ResponseComplete"]

@@ -1,0 +1,73 @@
+"""A generated cluster behind a real API server, and the real dashboard in front of it. All on loopback."""
+
+import os
+import subprocess
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks import generate
+from benchmarks.bench import QUEUELENS, Bench
+from benchmarks.sizes import SIZES
+from tests.support.browser import free_port, get
+from tests.support.cluster import Account, Cluster
+from tests.support.cluster_server import ControlPlane, eventually
+
+_BATCH = 5000
+
+
+@dataclass(frozen=True)
+class Site:
+    cluster: Cluster
+    account: Account
+    """With the least rights that queuelens needs."""
+    causes: Mapping[str, str]
+
+
+@contextmanager
+def live_site(bench: Bench, size: str) -> Iterator[Site]:
+    generated = generate.Cluster(SIZES[size], now=datetime.now(UTC))
+    with TemporaryDirectory(dir=bench.folder) as folder, ControlPlane(Path(folder)) as server:
+        cluster, objects = Cluster(server), generated.objects()
+        while batch := list(islice(objects, _BATCH)):
+            cluster.restore(batch)
+        site = Site(cluster, cluster.account(), generated.causes)
+        # The first read also waits for the API server's caches to fill.
+        bench.run([QUEUELENS, "why", "--kubeconfig", site.account.kubeconfig])
+        yield site
+
+
+@dataclass(frozen=True)
+class Dashboard:
+    url: str
+    pid: int
+
+    def cpu_seconds(self) -> float:
+        fields = Path(f"/proc/{self.pid}/stat").read_text(encoding="utf-8").rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+    def memory_mib(self, field: str) -> float:
+        """`VmRSS` for now, `VmHWM` for the peak."""
+        status = Path(f"/proc/{self.pid}/status").read_text(encoding="utf-8")
+        return int(status.partition(f"{field}:")[2].split()[0]) / 1024
+
+    def ready(self) -> bool:
+        with suppress(OSError):
+            return bool(get(f"{self.url}/readyz"))
+        return False
+
+
+@contextmanager
+def dashboard(bench: Bench, *source: str | Path) -> Iterator[Dashboard]:
+    port = free_port()
+    with subprocess.Popen([QUEUELENS, "serve", f"--port={port}", *source], env=bench.env) as process:
+        try:
+            served = Dashboard(f"http://127.0.0.1:{port}", process.pid)
+            eventually(served.ready, "the first Report", patience=300)
+            yield served
+        finally:
+            process.kill()
