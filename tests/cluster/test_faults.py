@@ -206,7 +206,8 @@ def test_a_kind_that_may_not_be_watched_is_listed_again_and_marked(cluster, read
 
 
 def test_a_crd_is_installed_changes_version_and_is_removed(cluster, reader, watched):
-    assert watched.service.state().report.snapshot.coverage(RayCluster).state is State.NOT_INSTALLED
+    cluster.uninstall(RayCluster)
+    watched.until_snapshot(lambda snapshot: snapshot.coverage(RayCluster).state is State.NOT_INSTALLED)
 
     def versions(snapshot):
         return [found.version for found in snapshot.all(RayCluster)]
