@@ -24,13 +24,13 @@ def fleet(index: Index) -> Fleet:
 @per_index
 def node_usage(index: Index) -> NodeUsage:
     """Every bound pod that has not finished, whoever placed it."""
-    return NodeUsage(fleet(index), _occupants(index).values())
+    return NodeUsage(fleet(index), occupants_by_pod(index).values())
 
 
 @per_index
 def emptied_usage(index: Index) -> NodeUsage:
     """With every job gone."""
-    return NodeUsage(fleet(index), (o for o in _occupants(index).values() if o.pod and stays(o.pod)))
+    return NodeUsage(fleet(index), (o for o in occupants_by_pod(index).values() if o.pod and stays(o.pod)))
 
 
 def usage_seen_by(index: Index, job: Job) -> NodeUsage:
@@ -41,7 +41,7 @@ def usage_seen_by(index: Index, job: Job) -> NodeUsage:
 
 
 def occupants_of(index: Index, job: Job) -> list[Occupant]:
-    return [_occupants(index)[id(pod)] for pod in job.pods if pod.holds_room]
+    return [occupants_by_pod(index)[id(pod)] for pod in job.pods if pod.holds_room]
 
 
 def stays(pod: Pod) -> bool:
@@ -68,7 +68,7 @@ def held_by_job(index: Index, occupants: Iterable[Occupant], resource: str) -> d
 
 @per_index
 def terminating_occupants(index: Index) -> Sequence[Occupant]:
-    return [o for o in _occupants(index).values() if o.pod and o.pod.terminating]
+    return [o for o in occupants_by_pod(index).values() if o.pod and o.pod.terminating]
 
 
 @dataclass(frozen=True, slots=True)
@@ -122,7 +122,7 @@ def _holdings(index: Index, resource: str) -> _Holdings:
 
 
 @per_index
-def _occupants(index: Index) -> Mapping[int, Occupant]:
+def occupants_by_pod(index: Index) -> Mapping[int, Occupant]:
     """By the pod's identity."""
     return {id(pod): Occupant.of(pod) for pod in index.snapshot.all(Pod) if pod.holds_room}
 

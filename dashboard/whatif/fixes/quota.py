@@ -16,6 +16,8 @@ from dashboard.whatif.fixes.resubmit import fewer_pods
 from dashboard.whatif.fixes.step import Case, Cost, Step
 
 _LONG_LINE = 3
+_LONGEST_LINE_SERVED = 50
+"""Behind so many, one of them is all but sure to take the new quota."""
 
 
 def raise_quota(case: Case) -> Iterator[Step]:
@@ -24,9 +26,10 @@ def raise_quota(case: Case) -> Iterator[Step]:
     if queue is None:
         return
     steps = list(_raises(case, queue, Pair(case.cause.facts["flavor"], case.resource)))
-    yield from steps
-    ahead = line(case.index, queue)
-    if case.job in ahead[_LONG_LINE:]:
+    waiting = line(case.index, queue)
+    if case.job not in waiting[_LONGEST_LINE_SERVED:]:
+        yield from steps
+    if case.job in waiting[_LONG_LINE:]:
         for first, step in zip(outrank(case), steps, strict=False):
             summary = f"{first.summary}, and {step.summary[0].lower()}{step.summary[1:]}"
             yield replace(first, summary=summary, run=first.run + step.run)

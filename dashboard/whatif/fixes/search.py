@@ -26,7 +26,7 @@ MOST_CACHED = 512
 MOST_FIXES = 4
 LONGEST_CHAIN = 7
 REPLAYS_PER_FIRST_STEP = 12
-JOBS_REPLAYED = 100_000
+JOBS_REPLAYED = 200_000
 """A bound on the work for one job: the number of replays times the number of jobs in the cluster."""
 
 

@@ -19,13 +19,14 @@ def bind_pods(world: World) -> None:
     room = Room(world)
     line = sorted((job for job in jobs if not job.on_volcano), key=lambda j: (-j.priority, j.created or LONG_AGO))
     for place, job in enumerate(line):
-        if _is_held(world, job) or not (members := needed_members(world.index, job)):
+        # Packing comes first because a ladder that fails goes on to say why, which costs far more.
+        members = needed_members(world.index, job)
+        if not members or not (packing := room.packing(job, members)).fits or _is_held(world, job):
             continue
         if room.bound and _needs_a_recount(world.index, job):
             world.wake([*line[place:], *(job for job in jobs if job.on_volcano)], Actor.BINDING)
             return
-        if (packing := room.packing(job, members)).fits:
-            room.bind(job, packing)
+        room.bind(job, packing)
     allocate(world, room, [job for job in jobs if job.on_volcano])
 
 

@@ -6,13 +6,12 @@ from msgspec.structs import replace
 
 from dashboard.diagnosis.blockers import queue_of
 from dashboard.diagnosis.job import Job
-from dashboard.diagnosis.kueue.state import settings_of, tree_of
 from dashboard.diagnosis.progress import Progress
 from dashboard.diagnosis.report import Report
 from dashboard.diagnosis.verdict import Unchecked
 from dashboard.model.groups import Group
 from dashboard.model.kinds import kind_of
-from dashboard.model.kueue import ClusterQueue, Cohort, KueueObject, LocalQueue, ResourceFlavor, Workload
+from dashboard.model.kueue import ClusterQueue, LocalQueue, Workload
 from dashboard.model.owners import LeaderWorkerSet, Owner, Replicated
 from dashboard.model.pod import Pod
 from dashboard.whatif.counterparts import counterpart
@@ -21,6 +20,7 @@ from dashboard.whatif.replay.binding import bind_pods
 from dashboard.whatif.replay.controllers import MOST_PODS, run_controllers
 from dashboard.whatif.replay.kueue import admit_workloads
 from dashboard.whatif.replay.pods import pods_wanted, service_pods
+from dashboard.whatif.replay.reach import kueue_watches_pods, wake_affected
 from dashboard.whatif.replay.volcano import enqueue
 from dashboard.whatif.replay.workloads import evict, hold_on_arrival
 from dashboard.whatif.replay.world import Actor, World
@@ -45,7 +45,7 @@ def replay(report: Report, edit: Edit, restless: Iterable[Job]) -> World:
         for turn in _TURNS:
             turn(world)
             world.commit()
-        if moved != (len(world.moved), len(world.evicted)) and _kueue_watches_pods(world):
+        if moved != (len(world.moved), len(world.evicted)) and kueue_watches_pods(world):
             world.wake(world.index.pending, Actor.KUEUE)
         if world.is_still:
             return world
@@ -67,13 +67,12 @@ def _react(world: World, targets: tuple[Target, ...]) -> None:
             world.evicted.append(before.job_of(old))
     for job in _stopped(world, targets):
         evict(world, job)
-    evicted_by_kueue = world.has_writes
     world.commit()
     for job in world.index.pending:
         if job.workload is None and any(map(is_new, job.owners or job.pods)):
             hold_on_arrival(world, job)
     world.commit()
-    _wake_affected(world, targets, everyone=evicted_by_kueue)
+    wake_affected(world, targets)
 
 
 def _is_ended(world: World, job: Job) -> bool:
@@ -116,37 +115,3 @@ def _stopped(world: World, targets: tuple[Target, ...]) -> Iterator[Job]:
             emptied = progress is Progress.EVICTED and not any(pod.holds_room for pod in job.pods)
             if queues & draining or (edited and (emptied or not workload.active)):
                 yield job
-
-
-def _wake_affected(world: World, targets: tuple[Target, ...], *, everyone: bool) -> None:
-    """A change to quota reaches only its own cohort trees, and nothing of Kueue's frees a node."""
-    kinds, pending = {target.kind for target in targets}, world.index.pending
-    if everyone or not all(issubclass(kind, KueueObject) for kind in kinds):
-        world.wake(pending, Actor.CONTROLLERS, Actor.ENQUEUE, Actor.BINDING)
-    local = (ClusterQueue, Cohort, Workload, *(() if _kueue_watches_pods(world) else (Owner, Group, Pod)))
-    if everyone or not all(issubclass(kind, local) for kind in kinds) or (kinds and _kueue_watches_pods(world)):
-        world.wake(pending, Actor.CONTROLLERS, Actor.KUEUE)
-    elif queues := set(_queues_near(world, targets)):
-        world.wake((job for job in pending if job.workload and queue_of(world.index, job) in queues), Actor.KUEUE)
-
-
-def _queues_near(world: World, targets: tuple[Target, ...]) -> Iterator[str]:
-    """In a tree, before the Edit or after it, in which a queue, a Cohort or a reservation has changed."""
-    for index in (world.report.index, world.index):
-        tree, roots = tree_of(index), set()
-        for target in targets:
-            obj = target.find(index.snapshot)
-            if isinstance(obj, Workload):
-                member = tree.queues.get(queue_of(index, index.job_of(obj)))
-            else:
-                member = (tree.cohorts if target.kind is Cohort else tree.queues).get(target.name)
-            if member:
-                roots.add(member.root)
-        yield from (member.name for root in roots for member in root.walk() if member.queue)
-
-
-def _kueue_watches_pods(world: World) -> bool:
-    flavors = world.snapshot.all(ResourceFlavor)
-    return bool(flavors) and (
-        any(flavor.spec.topology_name for flavor in flavors) or settings_of(world.index).blocks_admission
-    )

@@ -13,7 +13,7 @@ from dashboard.diagnosis.progress import held_by_kueue
 from dashboard.diagnosis.verdict import Cause
 from dashboard.diagnosis.volcano.case import Case
 from dashboard.diagnosis.volcano.placing import place
-from dashboard.diagnosis.volcano.state import groups_of, priority_of, settings_of, shares_of
+from dashboard.diagnosis.volcano.state import groups_of, settings_of, shares_of
 from dashboard.model.core import ResourceQuota
 from dashboard.model.pod import Pod
 from dashboard.model.quantity import total
@@ -63,11 +63,10 @@ def allocate(world: World, room: Room, jobs: Sequence[Job]) -> None:
     evicts = {"reclaim", "preempt"}.intersection(settings_of(world.index).actions)
     starved = []
     for case in _in_order(world, usage, jobs):
-        found = world.outcomes(case.job)
-        if (first := next(found, None)) is None:
-            _start(world, room, usage, case)
-        elif evicts and all(isinstance(each, Cause) and each.code in _EVICTION_CAN_CURE for each in (first, *found)):
-            starved.append(case)
+        if not _start(world, room, usage, case) and evicts:
+            found = list(world.outcomes(case.job))
+            if found and all(isinstance(each, Cause) and each.code in _EVICTION_CAN_CURE for each in found):
+                starved.append(case)
     if room.bound:
         world.wake((case.job for case in starved), Actor.BINDING)  # victims are chosen from an Index that is current
         return
@@ -97,26 +96,28 @@ def _in_order(world: World, usage: Usage, jobs: Sequence[Job]) -> Iterator[Case]
             heapq.heappush(turns, (queue_order(Shares(usage), queue) if moved else turn, queue))
 
 
-def _start(world: World, room: Room, usage: Usage, case: Case) -> None:
+def _start(world: World, room: Room, usage: Usage, case: Case) -> bool:
     job, group = case.job, case.pod_group
-    if group is None or not case.members or allocate_refusals(Shares(usage), case.queue, case.need):
-        return
+    if group is None or not case.members:
+        return False
     packing = place(case, room.usage(job))
-    if not packing.fits:
-        return
+    if not packing.fits or any(world.outcomes(job)) or allocate_refusals(Shares(usage), case.queue, case.need):
+        return False
     if node := _outdated_zones(world, room, case, {node for on in packing.placement.values() for node in on}):
         world.cannot_tell(job, f"the Numatopology of {node} does not count the pods that start there before it")
-    elif started := room.bind(job, packing):
-        running = _in_phase(group, "Running")
-        world.put(running)
-        if not job.shares_group:
-            pods = {pod.name: pod for pod in (*job.pods, *started)}.values()
-            usage.add(case.group, -1)
-            usage.add(
-                group_usage(running, pods, pod_requests, priority_of(world.index, group.spec.priority_class_name))
-            )
-        else:
-            usage.add(replace(case.group, min_resources=None, unbound={}, bound=(), allocated=case.need))
+        return False
+    started = room.bind(job, packing)
+    if not started:
+        return False
+    running = _in_phase(group, "Running")
+    world.put(running)
+    if job.shares_group:
+        usage.add(replace(case.group, min_resources=None, unbound={}, bound=(), allocated=case.need))
+    else:
+        pods = {pod.name: pod for pod in (*job.pods, *started)}.values()
+        usage.add(case.group, -1)
+        usage.add(group_usage(running, pods, pod_requests, case.group.priority))
+    return True
 
 
 def _outdated_zones(world: World, room: Room, case: Case, nodes: set[str]) -> str:

@@ -52,10 +52,6 @@ class World:
     def is_still(self) -> bool:
         return not any(self._awake.values())
 
-    @property
-    def has_writes(self) -> bool:
-        return bool(self._writes)
-
     def put(self, *objects: Object) -> None:
         self._writes += map(Create, objects)
 

@@ -1,0 +1,63 @@
+"""Which pending jobs an Edit can affect. Only those are tried again."""
+
+from collections.abc import Iterator, Sequence
+
+from dashboard.diagnosis.blockers import queue_of
+from dashboard.diagnosis.index import Index
+from dashboard.diagnosis.kueue.state import settings_of, tree_of
+from dashboard.model.core import Node, ResourceQuota
+from dashboard.model.groups import ElasticQuota
+from dashboard.model.kueue import ClusterQueue, Cohort, KueueObject, LocalQueue, ResourceFlavor, Workload
+from dashboard.model.numa import NodeResourceTopology
+from dashboard.model.owners import Deployment
+from dashboard.model.volcano import Numatopology, VolcanoPodGroup, VolcanoQueue
+from dashboard.quota.kueue.tree import Member
+from dashboard.whatif.edit import Target
+from dashboard.whatif.replay.successor import JOB_KINDS
+from dashboard.whatif.replay.world import Actor, World
+
+_OF_PODS = (Actor.CONTROLLERS, Actor.ENQUEUE, Actor.BINDING)
+_IN_ONE_TREE = (ClusterQueue, Cohort, LocalQueue, Workload)
+_UNSEEN_BY_KUEUE = (*JOB_KINDS, Node, NodeResourceTopology, Numatopology, VolcanoQueue, ResourceQuota, ElasticQuota)
+_FREES_NO_NODE = (*JOB_KINDS, KueueObject, VolcanoQueue, ResourceQuota)
+
+
+def wake_affected(world: World, targets: Sequence[Target]) -> None:
+    kinds, pending = {target.kind for target in targets}, world.index.pending
+    # A Deployment may be a scheduler's own, whose version changes the rules.
+    rules_change = Deployment in kinds
+    if world.evicted or rules_change or not all(issubclass(kind, _FREES_NO_NODE) for kind in kinds):
+        world.wake(pending, *_OF_PODS)
+    else:
+        namespaces, shares = {target.namespace for target in targets}, kinds & {VolcanoQueue, VolcanoPodGroup}
+        world.wake((job for job in pending if job.namespace in namespaces or (shares and job.on_volcano)), *_OF_PODS)
+    local = all(issubclass(kind, (*_IN_ONE_TREE, *_UNSEEN_BY_KUEUE)) for kind in kinds)
+    if rules_change or not local or (kinds and kueue_watches_pods(world)):
+        world.wake(pending, Actor.CONTROLLERS, Actor.KUEUE)
+    elif queues := {name for index in (world.report.index, world.index) for name in _queues_near(index, targets)}:
+        world.wake((job for job in pending if job.workload and queue_of(world.index, job) in queues), Actor.KUEUE)
+
+
+def kueue_watches_pods(world: World) -> bool:
+    flavors = world.snapshot.all(ResourceFlavor)
+    return bool(flavors) and (
+        any(flavor.spec.topology_name for flavor in flavors) or settings_of(world.index).blocks_admission
+    )
+
+
+def _queues_near(index: Index, targets: Sequence[Target]) -> Iterator[str]:
+    """Those of each tree in which a queue, a Cohort or a Workload has changed."""
+    members = (_member(index, target) for target in targets if issubclass(target.kind, _IN_ONE_TREE))
+    for root in {member.root for member in members if member}:
+        yield from (member.name for member in root.walk() if member.queue)
+
+
+def _member(index: Index, target: Target) -> Member | None:
+    tree, obj = tree_of(index), target.find(index.snapshot)
+    if isinstance(obj, Workload):
+        if obj.status.admission:
+            return tree.queues.get(obj.status.admission.cluster_queue)
+        obj = index.snapshot.get(LocalQueue, obj.spec.queue_name, obj.namespace)
+    if isinstance(obj, LocalQueue):
+        return tree.queues.get(obj.spec.cluster_queue)
+    return (tree.cohorts if target.kind is Cohort else tree.queues).get(target.name)

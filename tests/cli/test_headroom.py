@@ -1,0 +1,53 @@
+import pytest
+
+from tests.support import numa
+from tests.support.build import namespace, node
+from tests.support.cli import run, run_json, saved
+from tests.support.kueue import cluster_queue, flavor
+
+
+def dump(tmp_path, quota, *more, **spec):
+
+    return saved(tmp_path, namespace("kube-system"), flavor(), cluster_queue("a", quota, **spec), *more)
+
+
+HOST = node("n", cpu=32)
+ZONES = numa.nrt("n", numa.zone(cpu=16), numa.zone(cpu=16))
+"""They hold 2 pods of 10 CPUs; the node as a whole holds 3."""
+
+
+@pytest.mark.parametrize(
+    ("quota", "objects", "counts"),
+    [
+        (19, [HOST], (1, "quota", 1, 3, None)),
+        (50, [HOST], (3, "nodes", 5, 3, None)),
+    ],
+)
+def test_the_least_of_the_counts_binds(tmp_path, quota, objects, counts):
+    room = run_json("headroom", "a", "cpu=10", "--from", dump(tmp_path, quota, *objects))["headroom"]
+    assert tuple(room[key] for key in ("pods", "binds", "byQuota", "byNodes", "byZones")) == counts
+
+
+def test_zones_bind_a_pod_that_is_pinned(tmp_path):
+    quotas = [{"name": "cpu", "nominalQuota": 50}, {"name": "memory", "nominalQuota": "1Ti"}]
+    groups = [{"coveredResources": ["cpu", "memory"], "flavors": [{"name": "default", "resources": quotas}]}]
+    path = dump(tmp_path, 0, node("n", cpu=32, memory="64Gi"), ZONES, groups=groups)
+    printed = run("headroom", "a", "cpu=10,memory=1Gi", "--from", path).stdout
+    assert "can start 2 more pods" in printed
+    assert "limited by zones" in printed
+
+
+def test_without_nodes_the_count_is_only_a_bound(tmp_path):
+    assert "at most 5 more pods" in run("headroom", "a", "cpu=10", "--from", dump(tmp_path, 50)).stdout
+
+
+def test_a_stopped_queue_has_none(tmp_path):
+    room = run_json("headroom", "a", "cpu=1", "--from", dump(tmp_path, 50, HOST, stopPolicy="Hold"))["headroom"]
+    assert (room["pods"], "stopPolicy" in room["notes"][0]) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("queue", "shape", "message"), [("b", "cpu=1", "No queue is named"), ("a", "8", "resource=amount")]
+)
+def test_wrong_usage(tmp_path, queue, shape, message):
+    assert message in run("headroom", queue, shape, "--from", dump(tmp_path, 1), status=2).stderr

@@ -1,0 +1,82 @@
+import pytest
+
+from tests.support.build import batch_job, obj
+from tests.support.cli import run, run_json, saved
+from tests.support.kueue import cluster_queue, flavor, local_queue
+from tests.support.recordings import dump_path
+
+QUEUED = {"labels": {"kueue.x-k8s.io/queue-name": "main"}}
+BASE = (flavor(), cluster_queue("a", 4, "org"), cluster_queue("b", 6, "org"), local_queue("b"))
+
+
+@pytest.fixture
+def review(tmp_path, monkeypatch):
+    """The arguments for a pull request from `base` to these manifests, on a machine with no cluster."""
+    monkeypatch.setenv("KUBECONFIG", str(tmp_path / "none"))
+    monkeypatch.delenv("KUBERNETES_SERVICE_HOST", raising=False)
+
+    def arguments(*manifests, base=BASE):
+        return "whatif", "-f", saved(tmp_path, *manifests), "--base", saved(tmp_path, *base, name="base.json")
+
+    return arguments
+
+
+def submit(tmp_path, cpu):
+    job = saved(tmp_path, batch_job("new", "team-b", cpu=cpu, meta=QUEUED))
+    return "whatif", "--from", dump_path("kueue/borrowing-limit"), "-f", job
+
+
+def test_a_new_job_starts_and_an_old_pending_one_is_no_new_problem(tmp_path):
+    answer = run_json(*submit(tmp_path, 1), "--fail-on", "pending")
+    assert (answer["starts"], answer["evicts"]) == (["Job/team-b/new"], [])
+
+
+def test_a_new_job_that_would_not_start_says_why(tmp_path):
+    (change,) = run_json(*submit(tmp_path, 500), "--fail-on", "stuck", status=1)["jobs"]
+    assert (change["before"], change["after"]["cause"]["code"]) == (None, "kueue/exceeds-max-quota")
+    assert "It needs 500 CPUs" in run(*submit(tmp_path, 500)).stdout
+
+
+def test_a_review_shows_each_changed_ceiling_with_nothing_pending(review):
+    arguments = review(flavor(), cluster_queue("a", 4, "org"), cluster_queue("b", 6, "org", lend=2), local_queue("b"))
+    rows = {
+        c["after"]["clusterQueue"]: (c["before"]["ceiling"], c["after"]["ceiling"], c["after"]["kept"])
+        for c in run_json(*arguments)["quotas"]
+    }
+    assert rows == {"a": ("10", "6", "0"), "b": ("10", "10", "4")}
+    assert "10 → 6" in run(*arguments).stdout
+    assert (
+        "| `a` | `default` | `cpu` | `4` | `0` | `0` | `10 → 6` | `10 → 6` |"
+        in run(*arguments, "-o", "markdown").stdout
+    )
+
+
+def test_what_is_gone_from_the_base_is_deleted(review):
+    answer = run_json(*review(flavor(), BASE[1], local_queue("b")), "--fail-on", "warning", status=1)
+    assert [change["before"]["clusterQueue"] for change in answer["quotas"] if change["after"] is None] == ["b"]
+    assert [change["after"]["code"] for change in answer["findings"]] == ["config/dangling-reference"]
+
+
+def test_only_a_new_problem_fails_the_review(review):
+    refused = cluster_queue("c", 2, borrow=1)
+    answer = run_json(*review(*BASE, refused), "--fail-on", "error", status=1)
+    assert [change["after"]["code"] for change in answer["findings"]] == ["config/webhook-would-refuse"]
+    run(*review(*BASE, refused, cluster_queue("d", 1), base=(*BASE, refused)), "--fail-on", "error")
+
+
+def test_the_first_manifests_of_a_repository_are_checked_against_each_other(review):
+    answer = run_json(*review(flavor(), cluster_queue("a"), local_queue("a", "typo"), base=()))
+    assert [change["after"]["code"] for change in answer["findings"]] == ["config/dangling-reference"]
+
+
+def test_names_stay_text_in_markdown(review):
+    printed = run(*review(*BASE, cluster_queue("x|`![i](u)\n\x1b", 1)), "-o", "markdown").stdout
+    assert r"| `` x\|`![i](u) \x1b `` |" in printed
+
+
+def test_a_kind_that_is_not_read_is_named(review):
+    assert "TFJob" in run(*review(*BASE, obj("kubeflow.org/v1", "TFJob", "train"))).stdout
+
+
+def test_a_file_with_no_objects_is_an_error(tmp_path):
+    assert "no Kubernetes objects" in run("whatif", "--demo", "-f", saved(tmp_path), status=2).stderr

@@ -1,0 +1,109 @@
+import pytest
+
+from dashboard.diagnosis.lookup import find_jobs
+from dashboard.diagnosis.report import analyse
+from dashboard.whatif.fixes import fixes_for
+from tests.support.build import node, pod
+from tests.support.kueue import cluster_queue, holder, kueue_cluster, workload
+from tests.support.recordings import recorded_report
+
+
+def fixes(report, name="job"):
+    (job,) = find_jobs(report.index, name)
+    return fixes_for(report, job)
+
+
+def best(*objects):
+    return fixes(analyse(kueue_cluster(*objects)))[0]
+
+
+def written(fix):
+    return [step["value"] for patch in fix.patches for step in patch.json_patch if step["op"] != "test"]
+
+
+def test_the_raise_covers_the_job_ahead_that_takes_the_new_quota_first():
+    fix = best(
+        cluster_queue("a", 4), holder("held", "a", 4), workload("ahead", "a", 2, age=30), workload("job", "a", 3)
+    )
+    assert (fix.checked, written(fix), [job.name for job in fix.starts]) == (True, ["9"], ["job", "ahead"])
+    assert fix.summary == "Raise the nominalQuota of ClusterQueue/a on flavor default from 4 to 9 CPUs."
+
+
+def test_the_raise_covers_what_the_queue_is_over_its_quota():
+    assert written(best(cluster_queue("a", 4), holder("held", "a", 7), workload("job", "a", 1))) == ["8"]
+
+
+def test_at_the_end_of_a_long_line_the_job_passes_the_others():
+    ahead = [workload(f"ahead-{n}", "a", 1, age=30) for n in range(60)]
+    fix = best(cluster_queue("a", 0), *ahead, workload("job", "a", 1))
+    assert (fix.checked, written(fix), len(fix.starts)) == (True, [1, "1"], 1)
+
+
+def test_quota_is_never_offered_without_the_nodes_that_it_needs():
+    raises = [fix for fix in fixes(recorded_report("mixed/showcase"), "pretrain-30b") if "nominalQuota" in fix.summary]
+    assert [fix.summary.partition("; then ")[2] for fix in raises] == ["add 2 nodes like h100-01."]
+    assert not raises[0].patches
+
+
+def test_a_fix_that_evicts_comes_after_one_that_does_not():
+    ranked = fixes(recorded_report("kueue/lent-no-reclaim"), "train-3")
+    evicts = [bool(fix.evicts) for fix in ranked]
+    assert (evicts[0], evicts[-1], evicts) == (False, True, sorted(evicts))
+
+
+def test_a_step_that_leaves_a_cause_is_advice_and_says_what_is_left():
+    fix = fixes(recorded_report("kueue/v011-check-pending-holds-quota"), "train-2")[0]
+    assert not fix.checked
+    assert "admission check budget" in fix.notes[0]
+
+
+def test_no_change_is_credited_with_a_job_that_is_about_to_start():
+    fix = best(cluster_queue("a", 4), workload("job", "a", 1))
+    assert (fix.checked, bool(fix.edit), fix.summary.startswith("Wait")) == (False, False, True)
+
+
+def test_a_pod_that_uses_what_is_not_modelled_has_no_checked_fix():
+    def checked(spec):
+        return best(node("n", cpu=1), pod("job", cpu=2, spec=spec)).checked
+
+    assert checked({})
+    assert not checked({"resourceClaims": [{"name": "gpu"}]})
+
+
+@pytest.mark.parametrize(
+    ("metadata", "manager"),
+    [
+        ({"annotations": {"argocd.argoproj.io/tracking-id": "x", "meta.helm.sh/release-name": "x"}}, "Argo CD"),
+        ({"labels": {"kustomize.toolkit.fluxcd.io/name": "x"}}, "Flux"),
+        ({"labels": {"app.kubernetes.io/managed-by": "Helm"}}, "Helm"),
+        ({"labels": {"app.kubernetes.io/instance": "x"}}, ""),
+    ],
+)
+def test_the_manager_is_named_beside_a_diff(metadata, manager):
+    queue = cluster_queue("a", 4)
+    queue["metadata"] |= metadata
+    fix = best(queue, workload("job", "a", 5))
+    assert (fix.manager, any("would revert" in note for note in fix.notes)) == (manager, bool(manager))
+    assert [line.replace(" ", "") for line in fix.diff.splitlines() if line[0] in "+-"] == [
+        "-nominalQuota:4",
+        '+nominalQuota:"5"',
+    ]
+
+
+def test_a_change_to_a_template_is_a_diff_with_no_patch():
+    (fix,) = fixes(recorded_report("kueue/flavor-taint"), "sweep-2")
+    assert (fix.checked, fix.patches, fix.manifests, fix.commands) == (True, (), (), ())
+    assert fix.summary.startswith("Resubmit")
+    assert "+        - key: example.com/spot" in fix.diff
+
+
+def test_a_change_to_settings_shows_only_its_line():
+    fix = fixes(recorded_report("volcano/tutorial-no-enqueue-action"), "job-1")[0]
+    assert [line for line in fix.diff.splitlines() if line[0] == "+"] == ['+    actions: "enqueue, allocate, backfill"']
+
+
+def test_fixes_are_kept_with_their_report():
+    snapshot = kueue_cluster(cluster_queue("a", 4), workload("job", "a", 5))
+    report = analyse(snapshot)
+    assert fixes(report) is fixes(report)
+    assert fixes(report) is not fixes(analyse(snapshot))
