@@ -1,11 +1,15 @@
 """`queuelens serve`: the dashboard. The only command that loads Streamlit."""
 
+import logging
+import os
+import signal
 import socket
 from dataclasses import replace
 
 import click
 
 from dashboard.cli.options import SourceChoice, source_options
+from dashboard.ui.access.settings import AccessError, read_access
 
 
 @click.command("serve")
@@ -14,10 +18,20 @@ from dashboard.cli.options import SourceChoice, source_options
 @click.option("--port", type=click.IntRange(1, 65535), default=8501, show_default=True, help="The port to listen on.")
 @click.option("-n", "--namespace", help="Where to look if the credentials may not list the whole cluster.")
 @click.option("--demo-if-no-cluster", is_flag=True, help="Show the demo where no cluster is configured at all.")
-def command(source: SourceChoice, host: str, port: int, namespace: str | None, demo_if_no_cluster: bool) -> None:
-    """Open the dashboard, with /healthz and /readyz beside it."""
+@click.option("--behind-auth-proxy", is_flag=True, help="Ask for no login: an authenticating proxy is the only way in.")
+def command(
+    source: SourceChoice, host: str, port: int, namespace: str | None, demo_if_no_cluster: bool, behind_auth_proxy: bool
+) -> None:
+    """Open the dashboard, with /healthz, /readyz and /metrics beside it.
+
+    Off loopback it needs OIDC login, set by QUEUELENS_* variables (docs/deployment.md), or --behind-auth-proxy.
+    """
     from dashboard.service import Service
 
+    try:
+        access = read_access(host, behind_auth_proxy, os.environ)
+    except AccessError as error:
+        raise click.UsageError(str(error)) from error
     if demo_if_no_cluster and source.live and not _has_a_cluster(source):
         click.echo("No cluster is configured, so this is the demo: a recorded cluster.", err=True)
         source = replace(source, demo=True)
@@ -28,11 +42,20 @@ def command(source: SourceChoice, host: str, port: int, namespace: str | None, d
     else:
         service = Service(source.read())
     _require_free(host, port)
+    _run_as_a_server()
 
     from dashboard.ui.server import serve
 
-    click.echo(f"queuelens is at http://{f'[{host}]' if ':' in host else host}:{port} (Ctrl+C stops it)", err=True)
-    serve(service, host, port)
+    url = access.origin or f"http://{f'[{host}]' if ':' in host else host}:{port}"
+    click.echo(f"queuelens is at {url} (Ctrl+C stops it)", err=True)
+    serve(service, host, port, access)
+
+
+def _run_as_a_server() -> None:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    # uvicorn shuts down and then calls these. There is nothing to save, and a page being drawn is not waited for.
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: os._exit(0))
 
 
 def _has_a_cluster(source: SourceChoice) -> bool:

@@ -1,51 +1,78 @@
-"""The HTTP server: the pages, and the probes beside them."""
+"""The HTTP server: the pages and routes, behind their guards."""
 
+import os
+import signal
+import threading
 import tomllib
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager
+from types import FrameType
 from typing import Any
 
 import streamlit as st
-from starlette.requests import Request
-from starlette.responses import PlainTextResponse, RedirectResponse
-from starlette.routing import Route
+from starlette.formparsers import MultiPartParser
+from starlette.middleware import Middleware
 
 from dashboard.service import Service
+from dashboard.ui.access.hosts import HostGuard
+from dashboard.ui.access.settings import Access
+from dashboard.ui.routes import routes
 from dashboard.ui.shell import SHIPPED, run_shell
 
+_GRACE_SECONDS = 3
 
-def serve(service: Service, host: str, port: int) -> None:
+
+def serve(service: Service, host: str, port: int, access: Access) -> None:
     """Blocks until the process is told to stop."""
+    guards, secrets = [Middleware(HostGuard, access.origin)], None
+    if access.login:
+        # It reaches into Streamlit, so a release that moves those parts breaks only login, and at the start.
+        from dashboard.ui.access import login
+
+        guards.append(Middleware(login.LoginGuard, access.login, access.origin))
+        secrets = login.streamlit_secrets(access.login, access.origin)
+        # The key of a login in progress is chosen before `secrets` is read, and must be the same in every replica.
+        os.environ["STREAMLIT_SERVER_COOKIE_SECRET"] = access.login.cookie_secret
 
     # A script as the entry would turn on automatic multipage mode, in which a deep link skips the shell.
     def entry() -> None:
         run_shell(service)
+        if access.login:
+            login.account_footer()
 
     @asynccontextmanager
     async def lifespan(_: st.App) -> AsyncIterator[None]:
+        _bound_the_shutdown()
         service.start()
         try:
             yield
         finally:
             service.stop()
 
-    app = st.App(entry, routes=routes(service), lifespan=lifespan)
-    app.run(config={**shipped_config(), "server.address": host, "server.port": port})
+    # Never spool an upload to a disk, which may be read-only. Streamlit keeps it in memory anyway.
+    MultiPartParser.spool_max_size = 0
+    config = {
+        **shipped_config(),
+        "server.address": host,
+        "server.port": port,
+        # An Origin that HostGuard lets in, and Streamlit did not know, would make it look its own address up.
+        "server.corsAllowedOrigins": [access.origin] if access.origin else [],
+    }
+    st.App(entry, secrets=secrets, routes=routes(service, access), middleware=guards, lifespan=lifespan).run(
+        config=config
+    )
 
 
-def routes(service: Service) -> list[Route]:
-    async def healthz(_: Request) -> PlainTextResponse:
-        return PlainTextResponse("ok\n")
+def _bound_the_shutdown() -> None:
+    """At SIGTERM uvicorn waits for every open request, however slow, and Streamlit gives it no time limit."""
+    begin_shutdown = signal.getsignal(signal.SIGTERM)
+    assert callable(begin_shutdown)
 
-    async def readyz(_: Request) -> PlainTextResponse:
-        ready = service.state().report is not None
-        return PlainTextResponse("ready\n") if ready else PlainTextResponse("no report yet\n", 503)
+    def terminate(number: int, frame: FrameType | None) -> None:
+        threading.Timer(_GRACE_SECONDS, os._exit, [0]).start()
+        begin_shutdown(number, frame)
 
-    async def overview(_: Request) -> RedirectResponse:
-        """Streamlit serves its default page only at the root."""
-        return RedirectResponse("./")
-
-    return [Route("/healthz", healthz), Route("/readyz", readyz), Route("/overview", overview)]
+    signal.signal(signal.SIGTERM, terminate)
 
 
 def shipped_config() -> dict[str, Any]:

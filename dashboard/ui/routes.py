@@ -1,0 +1,38 @@
+"""What is served beside the pages: the probes and the metrics."""
+
+from hmac import compare_digest
+
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.routing import Route
+
+from dashboard.service import Service
+from dashboard.service.metrics import render_metrics
+from dashboard.ui.access.settings import Access
+
+
+def routes(service: Service, access: Access) -> list[Route]:
+    async def healthz(_: Request) -> Response:
+        return PlainTextResponse("ok\n")
+
+    async def readyz(_: Request) -> Response:
+        ready = service.state().report is not None
+        return PlainTextResponse("ready\n") if ready else PlainTextResponse("no report yet\n", 503)
+
+    # Not async, so that Starlette renders it in a thread and the probes do not wait for it.
+    def metrics(request: Request) -> Response:
+        if (access.login or access.metrics_token) and not _bears(request, access.metrics_token):
+            advice = "Send the value of QUEUELENS_METRICS_TOKEN as a bearer token.\n"
+            return PlainTextResponse(advice, 401, {"WWW-Authenticate": "Bearer"})
+        return Response(render_metrics(service.state()), media_type="text/plain; version=0.0.4")
+
+    async def overview(_: Request) -> Response:
+        """Streamlit serves its default page only at the root."""
+        return RedirectResponse("./")
+
+    return [Route(f"/{endpoint.__name__}", endpoint) for endpoint in (healthz, readyz, metrics, overview)]
+
+
+def _bears(request: Request, token: str) -> bool:
+    scheme, _, sent = request.headers.get("authorization", "").partition(" ")
+    return bool(token) and scheme.lower() == "bearer" and compare_digest(sent.encode("latin-1"), token.encode())

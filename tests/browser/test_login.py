@@ -1,0 +1,158 @@
+"""Login through a real OIDC provider on loopback."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+from itsdangerous import TimestampSigner
+from playwright.sync_api import expect
+from websockets.exceptions import InvalidStatus
+from websockets.sync.client import connect
+
+from tests.support.browser import drawn, free_port
+from tests.support.server import AUDITED, LOGIN, contacts, running
+
+USERS = [
+    {"sub": "colleague", "email": "ana@example.com", "email_verified": True},
+    {"sub": "contractor", "email": "bo@other.example", "email_verified": True, "groups": ["sre"]},
+    {"sub": "stranger", "email": "cy@other.example", "email_verified": True, "groups": ["dev"]},
+    {"sub": "unverified", "email": "di@example.com", "email_verified": False},
+]
+METRICS_TOKEN = "the-metrics-token"
+
+
+@pytest.fixture(scope="module")
+def provider(chromium, tmp_path_factory):
+    folder, pins = tmp_path_factory.mktemp("provider"), Path(__file__).with_name("oidc-requirements.txt")
+    for step in (["venv", "--python", sys.executable, folder], ["pip", "sync", "--python", folder, pins]):
+        subprocess.run([sys.executable, "-m", "uv", *step], check=True)
+    users = [f"--user-claims={json.dumps(user)}" for user in USERS]
+    command = [folder / "bin/oidc-provider-mock", "--host", "127.0.0.1", "--require-nonce", "true", *users]
+    with running(command, free_port(), probe="/.well-known/openid-configuration") as server:
+        yield server
+
+
+def with_login(provider):
+    port = free_port()
+    addresses = {"QUEUELENS_URL": f"http://127.0.0.1:{port}", "QUEUELENS_OIDC_ISSUER": provider.url}
+    settings = LOGIN | addresses | {"QUEUELENS_METRICS_TOKEN": METRICS_TOKEN}
+    return running([*AUDITED, "serve", "--demo"], port, env=settings)
+
+
+@pytest.fixture(scope="module")
+def server(provider):
+    with with_login(provider) as server:
+        yield server
+
+
+@pytest.fixture
+def tab(tab):
+    """The provider's own page asks for a style sheet from outside."""
+    tab.route("**/pico.min.css", lambda route: route.fulfill(body=""))
+    return tab
+
+
+def sign_in(tab, url, button):
+    tab.goto(url)
+    tab.get_by_role("link", name="Sign in").click()
+    tab.get_by_role("button", name=button, exact=True).first.click()
+
+
+def cookies_of(tab):
+    return {"Cookie": "; ".join(f"{cookie['name']}={cookie['value']}" for cookie in tab.context.cookies())}
+
+
+def opens_websocket(server, headers):
+    try:
+        with connect(f"ws://127.0.0.1:{server.port}/_stcore/stream", additional_headers=headers, proxy=None):
+            return True
+    except InvalidStatus:
+        return False
+
+
+def save_snapshot(tab):
+    """The path that it was downloaded from."""
+    tab.get_by_role("button", name="Save snapshot").click()
+    with tab.expect_download() as download:
+        tab.get_by_role("button", name="Download as it is").click()
+    assert download.value.failure() is None
+    return urlsplit(download.value.url).path
+
+
+def assert_shut_out(server, headers, status, download="/media/any.gz"):
+    for path in ("/", "/jobs", download, "/_stcore/metrics"):
+        assert server.request(path, headers=headers).status == status
+    assert server.request("/_stcore/upload_file/a/b", "PUT", headers).status == status
+    assert server.request("/metrics", headers=headers).status == 401
+    assert not opens_websocket(server, headers)
+
+
+@pytest.mark.parametrize("user", ["colleague", "contractor"])
+def test_an_allowed_domain_or_group_arrives_at_its_deep_link(server, tab, user):
+    link = f"{server.url}/nodes?q=stranded"
+    sign_in(tab, link, user)
+    expect(tab.get_by_text("Signed in as")).to_be_visible()
+    drawn(tab)
+    expect(tab).to_have_url(link)
+    expect(tab.get_by_text("Demo data")).to_be_visible()
+
+
+def test_a_download_and_the_websocket_need_the_cookie_until_signing_out(server, tab):
+    sign_in(tab, f"{server.url}/jobs", "colleague")
+    expect(tab.get_by_text("18 pending jobs")).to_be_visible()
+    download, mine = save_snapshot(tab), cookies_of(tab)
+    assert server.request(download, headers=mine).status == 200
+    assert opens_websocket(server, mine)
+
+    assert_shut_out(server, {}, 401, download)
+    assert_shut_out(server, {"Cookie": mine["Cookie"].replace("_streamlit_user=", "_streamlit_user=x")}, 401, download)
+
+    tab.keyboard.press("Escape")
+    tab.get_by_role("button", name="Sign out").click()
+    tab.wait_for_url("**/oauth2/end_session?*")
+    assert_shut_out(server, cookies_of(tab), 401, download)
+
+
+@pytest.mark.parametrize(
+    ("button", "said", "status"),
+    [
+        ("stranger", "cy@other.example is in no allowed group", 403),
+        ("unverified", "has no verified e-mail address", 403),
+        ("Deny", "Signing in did not finish", 401),
+    ],
+)
+def test_anyone_else_gets_a_reason_and_no_data(server, tab, button, said, status):
+    sign_in(tab, f"{server.url}/jobs", button)
+    expect(tab.get_by_text(said)).to_be_visible()
+    assert_shut_out(server, cookies_of(tab), status)
+
+
+def test_the_kubelet_and_prometheus_come_by_the_pods_address(server):
+    pod = {"Host": "192.0.2.7:8501"}
+    assert [server.request(path, headers=pod).data for path in ("/healthz", "/readyz")] == [b"ok\n", b"ready\n"]
+    scraped = server.request("/metrics", headers=pod | {"Authorization": f"Bearer {METRICS_TOKEN}"})
+    assert b"queuelens_pending_jobs{" in scraped.data
+
+
+def test_a_login_in_progress_is_signed_with_the_key_that_replicas_share(server):
+    started = server.request(server.request("/auth/start").headers["Location"])
+    cookie = started.headers["Set-Cookie"].partition("=")[2].partition(";")[0]
+    assert TimestampSigner(LOGIN["QUEUELENS_COOKIE_SECRET"]).validate(cookie)
+
+
+def test_a_visit_contacts_only_the_provider_logs_no_credential_and_ends_at_sigterm(provider, tab):
+    asked = []
+    tab.on("request", lambda request: asked.append(urlsplit(request.url)))
+    with with_login(provider) as server:
+        sign_in(tab, f"{server.url}/jobs", "colleague")
+        expect(tab.get_by_text("18 pending jobs")).to_be_visible()
+        server.request("/metrics", headers={"Authorization": f"Bearer {METRICS_TOKEN}"})
+        log = server.terminate()
+
+    assert contacts(log) == {f"127.0.0.1 {provider.port}"}
+    [code] = (parse_qs(url.query)["code"][0] for url in asked if url.path == "/oauth2callback")
+    secrets = [code, METRICS_TOKEN, LOGIN["QUEUELENS_OIDC_CLIENT_SECRET"], LOGIN["QUEUELENS_COOKIE_SECRET"]]
+    assert [secret for secret in (*secrets, *(c["value"] for c in tab.context.cookies())) if secret in log] == []
