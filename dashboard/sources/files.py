@@ -52,8 +52,17 @@ def read_bytes(data: bytes, name: str) -> Snapshot:
 
 def read_manifests(paths: Sequence[str]) -> list[Manifest]:
     """Every object as it was written, in order; there may be none. Raises SourceError, for a malformed one too."""
+    return _manifests(file for path in paths for file in files_at(path))
+
+
+def manifests_in(data: bytes, name: str) -> list[Manifest]:
+    """`read_manifests` for an upload or a paste."""
+    return _manifests(files_in(data, name))
+
+
+def _manifests(files: Iterable[File]) -> list[Manifest]:
     manifests = []
-    for file in (file for path in paths for file in files_at(path)):
+    for file in files:
         for item in items_in(file, uncomment=False):
             if isinstance(item, msgspec.Raw):
                 raise SourceError(f"{file.name} is a snapshot, not manifests. Pass it with --from.")

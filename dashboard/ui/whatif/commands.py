@@ -1,0 +1,103 @@
+"""The lines that would make a what-if real. Only where they are exact: a record is too trimmed to apply."""
+
+import shlex
+from collections.abc import Iterator
+from typing import Any
+
+import streamlit as st
+from msgspec.structs import replace
+
+from dashboard.model.core import Node
+from dashboard.model.kueue import ClusterQueue, Cohort, LocalQueue, ResourceFlavor
+from dashboard.model.meta import Object
+from dashboard.model.owners import LeaderWorkerSet, Replicated
+from dashboard.model.volcano import VolcanoQueue
+from dashboard.model.words import printable
+from dashboard.ui.markup import show, tag
+from dashboard.ui.whatif.changes import AddNodes, Drain, Finish, Linked, Manifests, SetQueue, SetQuota
+from dashboard.ui.whatif.draft import Draft, Entry
+from dashboard.ui.widgets import more, section
+from dashboard.whatif.commands import delete_command
+from dashboard.whatif.edit import NO_EDIT, Patch, Target
+from dashboard.whatif.fixes.fix import Fix, written_out
+from dashboard.whatif.fixes.step import Cost, Step
+from dashboard.whatif.gitops import yaml_diff
+
+_MOST_DIFFS = 20
+_SETTINGS = (ClusterQueue, Cohort, LocalQueue, ResourceFlavor, VolcanoQueue, Node)
+
+
+def to_copy(draft: Draft) -> None:
+    script = _script(draft)
+    section("To do it for real", "shown, never applied", [tag("p.small.muted", note) for note in script.notes])
+    diffs = _diffs(draft)
+    blocks = [("\n".join(script.commands), "bash"), ("\n---\n".join(diffs[:_MOST_DIFFS]), "diff")]
+    for code, language in reversed(blocks) if script.manager else blocks:
+        if code:
+            st.code(printable(code), language=language, wrap_lines=True)
+    show(more(len(diffs) - _MOST_DIFFS, "more objects"))
+
+
+def _script(draft: Draft) -> Fix:
+    """Patches to one object become one command, since the first would spoil the guard of the second."""
+    steps, otherwise = [], set[Target]()
+    for entry in (entry for entry in draft.applied if entry.edit):
+        targets = set(entry.edit.targets)
+        if _is_patches(entry) and targets.isdisjoint(otherwise):
+            steps.append(Step(entry.change.title, Cost.SETTING, entry.edit))
+        else:
+            otherwise |= targets
+            commands, notes = tuple(_commands(draft, entry)), (_note(entry),)
+            steps.append(Step(entry.change.title, Cost.SETTING, NO_EDIT, commands=commands, notes=notes))
+    return written_out(draft.report.snapshot, steps)
+
+
+def _is_patches(entry: Entry) -> bool:
+    """A link does not say which of its operations only stand for what a controller would do."""
+    if isinstance(entry.change, Linked):
+        return all(
+            isinstance(operation, Patch)
+            and operation.target.kind in _SETTINGS
+            and not any(step["path"].startswith("/status") for step in operation.json_patch)
+            for operation in entry.edit.operations
+        )
+    return isinstance(entry.change, SetQuota | SetQueue)
+
+
+def _commands(draft: Draft, entry: Entry) -> Iterator[str]:
+    if isinstance(entry.change, Drain):
+        yield shlex.join(["kubectl", "drain", *(f"node/{name}" for name in entry.change.nodes), "--ignore-daemonsets"])
+    elif isinstance(entry.change, Finish):
+        job = entry.change.job(draft.report)
+        # Deleting the Deployment behind a job's pods would end far more than the job.
+        if not job.absent_owner and not isinstance(job.owner, Replicated | LeaderWorkerSet):
+            yield from map(delete_command, job.owners or job.objects)
+
+
+def _note(entry: Entry) -> str:
+    match entry.change:
+        case Finish(ref):
+            return f"{ref} frees the same whether it finishes or is deleted. Deleting it loses its work."
+        case Drain():
+            return "A PodDisruptionBudget, or a pod with no controller or with local data, can hold up a drain."
+        case AddNodes(like):
+            return f"Add nodes by scaling the node pool of {like}."
+        case Manifests():
+            return "Apply your own manifests with kubectl apply -f: the copy here has only the fields that are read."
+        case Linked():
+            return "The fix on the job's page has the commands for the change from the link."
+    return f"{entry.change.title} comes on top of another change to that object: make it there."
+
+
+def _diffs(draft: Draft) -> list[str]:
+    pairs = ((target.find(draft.report.snapshot), target.find(draft.snapshot)) for target in draft.edit.targets)
+    written = ((old, _as_written(old, new)) for old, new in pairs if old and new)
+    return [yaml_diff(old, new) for old, new in written if old != new]
+
+
+def _as_written(old: Object, new: Object) -> Object:
+    """Without what a server writes, in which a resubmitted job also differs."""
+    fields: dict[str, Any] = {"metadata": replace(old.metadata, labels=new.labels, annotations=new.annotations)}
+    if hasattr(old, "status"):
+        fields["status"] = old.status
+    return replace(new, **fields)

@@ -1,0 +1,164 @@
+"""The changes made so far, each to edit or remove."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace as replace_field
+from hashlib import sha256
+
+import msgspec
+import streamlit as st
+from msgspec.structs import replace
+
+from dashboard.model.codec import Json
+from dashboard.model.meta import Object
+from dashboard.model.words import listed, plural
+from dashboard.ui.links import job_link
+from dashboard.ui.markup import Content, show, tag
+from dashboard.ui.meanings import ERROR, WARNING
+from dashboard.ui.text import literal
+from dashboard.ui.whatif.changes import (
+    AddNodes,
+    Change,
+    Finish,
+    Linked,
+    Manifests,
+    SetQueue,
+    SetQuota,
+    created_by,
+    present_value,
+)
+from dashboard.ui.whatif.draft import Draft, Entry, save, written
+from dashboard.ui.whatif.forms import problem
+from dashboard.ui.whatif.pasted import as_yaml, read_pasted
+from dashboard.ui.widgets import badge, banner, more
+from dashboard.whatif.edit import Create, Delete, Edit, EditError, Patch, Target
+from dashboard.whatif.link import from_token, to_token
+
+_MOST_LINES = 6
+_MOST_AS_YAML = 20
+_LONGEST_SAFE_URL = 7000
+"""Proxies commonly refuse a request line of 8 KiB."""
+
+Put = Callable[[Change], None]
+
+
+def change_list(draft: Draft) -> None:
+    if draft.unreadable:
+        why = "Chat and mail programs sometimes cut a long address. Open the fix again, or make the change below."
+        show(banner(ERROR, f"{plural(draft.unreadable, 'change')} in this link could not be read", why))
+    for position in range(len(draft.entries)):
+        _card(draft, position)
+    if sum(map(len, written(draft.changes))) > _LONGEST_SAFE_URL:
+        show(tag("p.small", badge(WARNING, "Long address"), " A proxy or a chat may refuse a link to this what-if."))
+
+
+def _card(draft: Draft, position: int) -> None:
+    entry, changes = draft.entries[position], draft.changes
+    change, earlier, later = entry.change, changes[:position], changes[position + 1 :]
+    # A key of the change itself, so that removing one never hands what was typed in it to the next.
+    key = f"{sha256(written([change])[0].encode()).hexdigest()[:16]}-{earlier.count(change)}"
+
+    def put(edited: Change) -> None:
+        save([*earlier, edited, *later])
+
+    with st.container(border=True, gap="xsmall"):
+        with st.container(horizontal=True, wrap=False, vertical_alignment="top"):
+            show(tag("b", _title(draft, entry)))
+            st.button("Remove", key=f"remove-{key}", type="tertiary", on_click=save, args=([*earlier, *later],))
+        if isinstance(change, SetQuota | SetQueue | AddNodes):
+            _input(_label(entry), change.value, key, lambda value: put(replace(change, value=value)))
+        elif isinstance(change, Linked):
+            _linked(entry, from_token(change.token), key, put)
+        elif isinstance(change, Manifests):
+            _yaml_editor(entry, change.records, key, put)
+        show(_standing(entry))
+
+
+def _title(draft: Draft, entry: Entry) -> Content:
+    if isinstance(entry.change, Finish) and not entry.problem:
+        return "Finish ", job_link(entry.change.job(draft.report))
+    return entry.change.title
+
+
+def _label(entry: Entry) -> str:
+    if not isinstance(entry.change, SetQuota | SetQueue):
+        return "How many"
+    try:
+        return f"From {literal(present_value(entry.change, entry.before))} to"
+    except EditError:
+        return "To"
+
+
+def _standing(entry: Entry) -> Content:
+    if entry.problem:
+        outdated = " The link is older than the data: open the fix again." * isinstance(entry.change, Linked)
+        return tag("p.small", badge(ERROR, "Left out"), " ", entry.problem, outdated, role="alert")
+    skipped = entry.change.skipped if isinstance(entry.change, Manifests) else ()
+    return (
+        None if entry.edit else tag("p.small.muted", "This changes nothing: it is already so."),
+        tag("p.small.muted", f"Not read, so left out: {listed(skipped, 8)}.") if skipped else None,
+    )
+
+
+def _input(label: str, value: str, key: str, changed: Callable[[str], None]) -> None:
+    key = f"value-{key}"
+    st.text_input(
+        label, value, key=key, placeholder="not set", on_change=lambda: changed(st.session_state[key].strip())
+    )
+
+
+def _linked(entry: Entry, edit: Edit, key: str, put: Put) -> None:
+    writes = [
+        (operation, step)
+        for operation in edit.operations
+        if isinstance(operation, Patch)
+        for step in operation.json_patch
+        if step["op"] != "test"
+    ]
+    editable = [(operation, step) for operation, step in writes if "value" in step][:_MOST_LINES]
+    for number, (operation, step) in enumerate(editable):
+        _patch_input(edit, operation, step, f"{key}-{number}", put)
+    lines = [
+        *(f"{operation.target.ref}: remove {step['path']}" for operation, step in writes if "value" not in step),
+        *Edit(tuple(op for op in edit.operations if isinstance(op, Create | Delete))).describe(),
+    ]
+    unlisted = len(lines[_MOST_LINES:]) + sum("value" in step for _, step in writes) - len(editable)
+    if lines or unlisted:
+        show(tag("ul.small", [tag("li", line) for line in lines[:_MOST_LINES]], more(unlisted, "more")))
+
+    def put_objects(manifests: Manifests) -> None:
+        new = {Target.of(record): Create(record) for record in manifests.records}
+        kept = [new.pop(op.target, None) if isinstance(op, Create) else op for op in edit.operations]
+        put(Linked(to_token(Edit((*filter(None, kept), *new.values())))))
+
+    _yaml_editor(entry, created_by(edit), key, put_objects)
+
+
+def _patch_input(edit: Edit, operation: Patch, step: Json, key: str, put: Put) -> None:
+    is_text = isinstance(step["value"], str)
+
+    def changed(text: str) -> None:
+        try:
+            value = text if is_text else msgspec.json.decode(text)
+        except msgspec.DecodeError:
+            value = text  # the object's own type then says what is wrong with it
+        steps = tuple(other | {"value": value} if other is step else other for other in operation.json_patch)
+        patch = replace_field(operation, json_patch=steps)
+        put(Linked(to_token(Edit(tuple(patch if other is operation else other for other in edit.operations)))))
+
+    shown = step["value"] if is_text else msgspec.json.encode(step["value"]).decode()
+    label = f"{operation.target.ref} {step['path']}" if edit.targets[1:] else step["path"]
+    _input(literal(label), shown, key, changed)
+
+
+def _yaml_editor(entry: Entry, objects: Sequence[Object], key: str, put: Callable[[Manifests], None]) -> None:
+    if not 0 < len(objects) <= _MOST_AS_YAML:
+        return
+    with st.expander("Edit as YAML", key=f"open-{key}"), st.form(f"form-{key}", border=False):
+        text = st.text_area("Only the fields that queuelens reads", as_yaml(objects), height=280, key=f"yaml-{key}")
+        if st.form_submit_button("Try this"):
+            try:
+                put(read_pasted(entry.before, [(text.encode(), "the edited text")]))
+            except EditError as error:
+                problem(str(error))
+            else:
+                st.rerun()
