@@ -7,7 +7,6 @@ import streamlit as st
 from dashboard.diagnosis.diagnose import Verdict
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.lookup import did_you_mean, find_jobs
-from dashboard.diagnosis.overview.related import findings_behind
 from dashboard.diagnosis.overview.running import placement_of, quota_held
 from dashboard.diagnosis.story import timeline_of
 from dashboard.model.words import plural
@@ -38,7 +37,7 @@ def no_single_job(name: str) -> None:
 
 def evidence(verdict: Verdict) -> None:
     cause = verdict.cause
-    if behind := findings_behind(report, verdict):
+    if behind := report.findings_behind(verdict.cause):
         section("What may lie behind it", None, finding_cards(behind[:3]))
     if cause.needs:
         section("Need against availability", None, [jobview.need_line(need, verdict.outlook) for need in cause.needs])

@@ -14,6 +14,9 @@ from dashboard.diagnosis.story import OUTLOOK_MEANS, funnel_sentence, state_of, 
 from dashboard.diagnosis.verdict import Cause
 from dashboard.model.words import human, plural
 
+_FEW = 3
+"""With no more jobs than this, the list has room for each cause's notes."""
+
 
 def print_overview(report: Report, verdicts: Sequence[Verdict], *, with_fixes: bool) -> None:
     out = Terminal()
@@ -32,7 +35,8 @@ def print_overview(report: Report, verdicts: Sequence[Verdict], *, with_fixes: b
         )
         for verdict in group.verdicts:
             out.say((verdict.job.title, "bold"), (f"  {_place(report, verdict)}", "dim"), indent=2)
-            out.say(verdict.cause.summary, indent=4)
+            for sentence in (verdict.cause.summary, *(verdict.cause.notes if len(verdicts) <= _FEW else ())):
+                out.say(sentence, indent=4)
             if verdict.also:
                 out.say((f"Then: {', '.join(cause.code for cause in verdict.also)}", "dim"), indent=4)
             if with_fixes:
@@ -40,6 +44,8 @@ def print_overview(report: Report, verdicts: Sequence[Verdict], *, with_fixes: b
     if verdicts:
         out.say()
         out.say(("`queuelens why NAME` gives one job's evidence and fixes.", "dim"))
+    elif found := report.findings.found:
+        out.say((f"`queuelens check` has {plural(len(found), 'finding')} about the configuration.", "dim"))
     out.caveats(report.snapshot, [*report.unseen, *(c for v in verdicts for c in v.unchecked if c.kinds)])
 
 
@@ -68,10 +74,12 @@ def _print_verdict(out: Terminal, report: Report, verdict: Verdict) -> None:
     for cause in verdict.also:
         out.heading(f"Then: {CAUSES[cause.code].title} ({cause.code})")
         out.say(cause.summary, indent=2)
-    out.heading(f"What {verdict.scheduler} said")
+    out.heading(f"The scheduler's own words ({verdict.scheduler})")
     out.say(verdict.scheduler_said or ("Nothing.", "dim"), indent=2)
     out.heading("Fixes")
     _print_fixes(out, report, verdict.job, most=None, indent=2)
+    for finding in (*report.findings_behind(verdict.cause), *report.findings_about(verdict.job)):
+        print_finding(out, finding)
 
 
 def _print_cause(out: Terminal, report: Report, heading: str, cause: Cause) -> None:

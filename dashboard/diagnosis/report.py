@@ -1,6 +1,7 @@
 """Everything that queuelens concludes from one Snapshot. Pure: no clock, network or disk."""
 
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,7 +16,7 @@ from dashboard.diagnosis.kueue.quotas import KueueQuotas, kueue_quotas
 from dashboard.diagnosis.ladder import unread
 from dashboard.diagnosis.numa import findings as numa_findings
 from dashboard.diagnosis.numa.zones import NumaNodes, numa_nodes
-from dashboard.diagnosis.verdict import Finding, Unchecked
+from dashboard.diagnosis.verdict import Cause, Finding, Unchecked
 from dashboard.diagnosis.volcano import findings as volcano_findings
 from dashboard.diagnosis.volcano.queues import VolcanoQueues, volcano_queues
 from dashboard.model.groups import PluginsPodGroup
@@ -87,6 +88,18 @@ class Report:
     def findings_about(self, job: Job) -> list[Finding]:
         objects = set(map(id, job.objects))
         return [finding for finding in self.findings.found if id(finding.subject) in objects]
+
+    def findings_behind(self, cause: Cause) -> Sequence[Finding]:
+        """The open warnings and errors on the object that the cause blames, such as a quota written as a node count."""
+        return self._faults_by_ref.get(cause.root, ())
+
+    @cached_property
+    def _faults_by_ref(self) -> Mapping[str, Sequence[Finding]]:
+        faults = defaultdict(list)
+        for finding in self.findings.found:
+            if FINDINGS[finding.code].severity is not Severity.NOTICE and not finding.acknowledged:
+                faults[finding.ref].append(finding)
+        return faults
 
     def complete(self) -> "Report":
         """Computes every part now, for a Report that viewers will share."""

@@ -1,20 +1,40 @@
-"""Whose problem a pending job is. A job that is stuck behind another is that other job's problem."""
+"""Whose problem a pending job is. The pages and the alerts both go by this."""
+
+from dataclasses import dataclass
 
 from dashboard.diagnosis.catalogue import CAUSES
-from dashboard.diagnosis.catalogue.entry import CauseEntry
+from dashboard.diagnosis.catalogue.entry import Party
 from dashboard.diagnosis.diagnose import Verdict
 from dashboard.diagnosis.report import Report
-from dashboard.diagnosis.verdict import Outlook
+from dashboard.diagnosis.verdict import Cause, Outlook
 
 
-def deciding_cause(report: Report, verdict: Verdict) -> CauseEntry:
-    """The cause that someone would have to act on: the first that is stuck by itself, here or in the way."""
+@dataclass(frozen=True, slots=True)
+class Responsibility:
+    party: Party
+    deliberate: bool
+
+    @property
+    def who_acts(self) -> Party | None:
+        """None for a hold that someone chose."""
+        return None if self.deliberate else self.party
+
+
+def responsibility(report: Report, verdict: Verdict) -> Responsibility:
+    """A fault in the shared object that refuses a job is not its submitter's."""
+    cause = _deciding_cause(report, verdict)
+    entry = CAUSES[cause.code]
+    return Responsibility(Party.PLATFORM if report.findings_behind(cause) else entry.party, entry.deliberate)
+
+
+def _deciding_cause(report: Report, verdict: Verdict) -> Cause:
+    """The one that someone has to act on: the first that is stuck by itself, in this job or in one in its way."""
     seen = set()
     while verdict.outlook is Outlook.STUCK and verdict.job not in seen:
         seen.add(verdict.job)
         for cause in (verdict.cause, *verdict.also):
             if (cause.outlook or CAUSES[cause.code].outlook) is Outlook.STUCK:
-                return CAUSES[cause.code]
+                return cause
         in_the_way = (report.verdict_of.get(blocker.job) for blocker in verdict.cause.blockers.largest)
         verdict = next(filter(None, in_the_way), verdict)
-    return CAUSES[verdict.cause.code]
+    return verdict.cause

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from datetime import timedelta
 from fractions import Fraction
+from functools import lru_cache
 
 from dashboard.model.quantity import is_bytes, is_cpu
 
@@ -20,9 +21,11 @@ def is_gpu(resource: str) -> bool:
     return resource.endswith("/gpu")
 
 
+@lru_cache(maxsize=4096)
 def number(resource: str, amount: int | Fraction) -> str:
     """The amount without the resource's name: `12`, `0.5`, `1.5 TiB`."""
-    if is_bytes(resource):
+    # No device is counted in whole gibibytes, so such an amount of a resource that we do not know is a size.
+    if is_bytes(resource) or (amount and not is_cpu(resource) and not amount % 1024**3):
         power = min(max(abs(int(amount)).bit_length() - 1, 0) // 10, len(_BYTE_UNITS) - 1)
         return f"{_decimal(Fraction(amount, 1024**power), 2)} {_BYTE_UNITS[power]}"
     return _decimal(Fraction(amount, 1000 if is_cpu(resource) else 1), 3)

@@ -9,7 +9,7 @@ from prometheus_client.core import GaugeMetricFamily
 
 from dashboard.diagnosis.catalogue import FINDINGS
 from dashboard.diagnosis.report import Report
-from dashboard.diagnosis.responsibility import deciding_cause
+from dashboard.diagnosis.responsibility import responsibility
 from dashboard.model.kinds import resource_name
 from dashboard.model.quantity import is_cpu
 from dashboard.service.keeper import ServiceState
@@ -47,8 +47,8 @@ def _jobs(report: Report) -> Iterator[GaugeMetricFamily]:
     pending: Counter[tuple[str, ...]] = Counter()
     oldest: dict[tuple[str, ...], float] = {}
     for verdict in report.verdicts:
-        deciding = deciding_cause(report, verdict)
-        pending[verdict.cause.code, verdict.outlook, verdict.queue, deciding.party, _flag(deciding.deliberate)] += 1
+        whose = responsibility(report, verdict)
+        pending[verdict.cause.code, verdict.outlook, verdict.queue, whose.party, _flag(whose.deliberate)] += 1
         if verdict.since:
             wait = (report.snapshot.now - verdict.since).total_seconds()
             oldest[(verdict.queue,)] = max(oldest.get((verdict.queue,), 0), wait)

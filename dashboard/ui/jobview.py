@@ -11,9 +11,9 @@ from dashboard.diagnosis.diagnose import Verdict
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.lookup import find_jobs
 from dashboard.diagnosis.overview.running import Charged, OnNode
-from dashboard.diagnosis.overview.state import who_acts
 from dashboard.diagnosis.progress import Progress
 from dashboard.diagnosis.report import Report
+from dashboard.diagnosis.responsibility import responsibility
 from dashboard.diagnosis.story import Mark, Moment, Step, path_of, state_of, waited
 from dashboard.diagnosis.verdict import Blocker, Blockers, Cause, FunnelStep, Need, Outlook
 from dashboard.model import words
@@ -61,7 +61,7 @@ def verdict_banner(report: Report, verdict: Verdict) -> Html:
     entry = CAUSES[cause.code]
     footer = [
         (tag("b", f"{meaning.label}. "), meaning.explanation),
-        _WHO_ACTS[who_acts(report, verdict)] if verdict.outlook is Outlook.STUCK else None,
+        _WHO_ACTS[responsibility(report, verdict).who_acts] if verdict.outlook is Outlook.STUCK else None,
         object_link(cause.root) if cause.root else None,
         tag("code", cause.code),
         lesson_link(entry),

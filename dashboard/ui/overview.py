@@ -11,7 +11,6 @@ from dashboard.diagnosis.grouping import CauseGroup
 from dashboard.diagnosis.overview.evictions import Eviction
 from dashboard.diagnosis.overview.health import SchedulerHealth
 from dashboard.diagnosis.overview.idle import IdleCapacity, PoolUse
-from dashboard.diagnosis.overview.related import findings_behind
 from dashboard.diagnosis.overview.state import ClusterState, longest_waiting
 from dashboard.diagnosis.report import Report
 from dashboard.diagnosis.verdict import Finding, Outlook
@@ -89,7 +88,7 @@ def group_card(report: Report, group: CauseGroup) -> Html:
     named += [link(f"see all {count:,} →", "jobs", **everyone)] if len(rest) > _MOST_NAMED else []
     also = tag("p.small.muted", "Also ", joined(named, ", ")) if rest else None
     story = tag("p", job_link(first.job), ": ", explained(first.cause.summary))
-    return card(title, story, also, map(_finding_hint, findings_behind(report, first)[:1]), meaning=meaning)
+    return card(title, story, also, map(_finding_hint, report.findings_behind(first.cause)[:1]), meaning=meaning)
 
 
 def _finding_hint(finding: Finding) -> Html:

@@ -136,3 +136,10 @@ def test_colour_is_for_terminals_that_want_it():
     assert red in run("why", "--demo", env={"FORCE_COLOR": "1", "NO_COLOR": None, "TERM": "xterm"}).stdout
     assert red not in run("why", "--demo", env={"FORCE_COLOR": "1", "NO_COLOR": "1", "TERM": "xterm"}).stdout
     assert "\x1b" not in run("why", "--demo", env={"FORCE_COLOR": None}).stdout
+
+
+@pytest.mark.parametrize("named", [(), ("train-1",)], ids=["all", "one"])
+def test_a_quota_that_equals_the_node_count_is_explained_without_asking(named):
+    text = run("why", *named, "--from", dump_path("quota/node-count-quota-1024")).stdout
+    assert "counts cores" in text
+    assert "32,614" in text

@@ -74,3 +74,8 @@ def test_promtool_accepts_them():
     command = [program("promtool", "Debian's prometheus"), "check", "metrics"]
     result = subprocess.run(command, input=rendered("mixed/showcase"), capture_output=True)
     assert result.returncode == 0, result.stderr.decode()
+
+
+def test_a_job_that_a_mistaken_quota_refuses_is_the_platforms_problem():
+    (sample,) = samples(rendered("quota/node-count-quota-1024"), "pending_jobs")
+    assert (sample.labels["cause"], sample.labels["party"]) == ("kueue/exceeds-max-quota", "platform")

@@ -4,13 +4,12 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from dashboard.diagnosis.catalogue import CAUSES
 from dashboard.diagnosis.catalogue.entry import Party
 from dashboard.diagnosis.diagnose import Verdict
 from dashboard.diagnosis.index import LONG_AGO
-from dashboard.diagnosis.overview.related import findings_behind
 from dashboard.diagnosis.progress import Progress
 from dashboard.diagnosis.report import Report
+from dashboard.diagnosis.responsibility import responsibility
 from dashboard.diagnosis.verdict import Outlook
 from dashboard.model.words import plural
 
@@ -54,16 +53,8 @@ def longest_waiting(verdicts: Sequence[Verdict]) -> Verdict | None:
     return min((verdict for verdict in verdicts if verdict.since), key=lambda v: v.since or LONG_AGO, default=None)
 
 
-def who_acts(report: Report, verdict: Verdict) -> Party | None:
-    """None for a hold that someone chose. A fault in the shared object that refuses a job is not its submitter's."""
-    entry = CAUSES[verdict.cause.code]
-    if entry.deliberate:
-        return None
-    return Party.PLATFORM if findings_behind(report, verdict) else entry.party
-
-
 def _who_must_act(report: Report, stuck: Sequence[Verdict]) -> str:
-    parties = Counter(who_acts(report, verdict) for verdict in stuck)
+    parties = Counter(responsibility(report, verdict).who_acts for verdict in stuck)
     phrases = {
         Party.PLATFORM: "usually for the platform team to fix",
         Party.TENANT: "usually for the submitter to fix",
