@@ -23,7 +23,7 @@ def min_resources_unmet(fit: NodeFit) -> Iterator[Outcome]:
     index, group, nodes = fit.index, fit.job.group, fit.fleet.names
     if not isinstance(group, CoschedulingGroup) or not group.spec.min_resources:
         return
-    if not fit.members or not fit.has_room or not coschedules(index, fit.job):
+    if not fit.members or not fit.would_have_room or not coschedules(index, fit.job):
         return
     asked = amounts(group.spec.min_resources) | {PODS: group.min_member}
     usage = node_usage(index).changed(remove=occupants_of(index, fit.job))

@@ -93,11 +93,20 @@ class NodeFit:
     @cached_property
     def has_room(self) -> bool | None:
         """Whether the pods can be placed as things stand, zones aside. None where that cannot be told."""
-        snapshot = self.index.snapshot
-        if not snapshot.complete(Node):
+        if not self.index.snapshot.complete(Node):
             return None
         claims = [state for m in self.members for state in claims_of(self.index, m.namespace, m.spec).values()]
         if any(funnel.blocked for funnel in self.funnels.values()) or any(state.problem for state in claims):
+            return False
+        return self.would_have_room
+
+    @cached_property
+    def would_have_room(self) -> bool | None:
+        """`has_room` once the selector, taint, outage or claim that leaves a pod no node is mended."""
+        snapshot = self.index.snapshot
+        if not snapshot.complete(Node):
+            return None
+        if any(funnel.requests != members.requests for members, funnel in self.funnels.items()):
             return False
         if not snapshot.complete(Pod):
             return False if snapshot.known(Pod) and pack(self.usage, self.demands, rules=False).impossible else None
@@ -124,7 +133,7 @@ class NodeFit:
     def narrowed(self, demands: Sequence[Demand]) -> "NodeFit":
         """The same job on fewer nodes. `demands` are in the order of its own."""
         fit = copy(self)
-        for answer in ("packing", "has_room"):
+        for answer in ("packing", "has_room", "would_have_room"):
             vars(fit).pop(answer, None)
         fit.demands = demands
         return fit

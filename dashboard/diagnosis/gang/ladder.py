@@ -44,6 +44,17 @@ def _checks(index: Index, job: Job, fit: NodeFit) -> Iterator[Outcome]:
         if still_to_bind(job):
             yield Unchecked("no pod or template shows what its members request")
         return
+    yield from _placing(fit)
+
+
+def below_kueue(fit: NodeFit) -> Iterator[Outcome]:
+    """For a job that Kueue still holds, whose pods and PodGroup are not due yet."""
+    yield from scheduler_absent(fit.index, fit.job)
+    yield from resource_quota(fit.index, fit.job)
+    yield from _placing(fit)
+
+
+def _placing(fit: NodeFit) -> Iterator[Outcome]:
     yield from volumes(fit)
     yield from elastic_quota(fit)
     yield from narrowing(fit)

@@ -85,7 +85,9 @@ def _untouched(index: Index, job: Job) -> Sequence[Pod]:
     members, minimum = whole_gang(index, job)
     ungated = [pod for pod in members if counts(pod) and not pod.spec.scheduling_gates]
     unbound = [pod for pod in ungated if not pod.bound]
-    group_missing = job.membership and job.membership.kind and not job.group
+    # Coscheduling answers a pod whose group is missing; other schedulers hold it without a word.
+    kind = job.membership.kind if job.membership and not job.group else None
+    group_missing = kind is not None and not issubclass(kind, CoschedulingGroup)
     if len(ungated) < minimum or group_missing or (job.group and job.group.conditions):
         return ()
     if isinstance(job.group, KaiPodGroup) and job.group.status.scheduling_conditions:

@@ -133,7 +133,10 @@ def _expected_workload(index: Index, job: Job) -> Workload:
     named = index.snapshot.get(kind, name)
     priority = named.value if isinstance(named, WorkloadPriorityClass | PriorityClass) else 0
     pod_sets = tuple(PodSet(r.name, r.count, None, r.template, _topology_request(r.template)) for r in _roles(job))
-    return Workload(metadata=obj.metadata, spec=WorkloadSpec(queue_name(index, obj), None, priority, pod_sets))
+    # An annotation that Kueue ignores still shows the queue that the job is meant for.
+    meant = "" if settings_of(index).config.manage_jobs_without_queue_name else obj.annotations.get(kueue.QUEUE_NAME)
+    queue = queue_name(index, obj) or meant or ""
+    return Workload(metadata=obj.metadata, spec=WorkloadSpec(queue, None, priority, pod_sets))
 
 
 def _topology_request(template: PodTemplate) -> TopologyRequest:

@@ -49,9 +49,6 @@ _SCHEDULING: tuple[Row[Case], ...] = (
 )
 _WITH_QUOTA: tuple[Row[Case], ...] = (after_quota.admission_check_pending,)
 
-# After these the nodes have been tested already, or which flavor the pods would get is anyone's guess.
-_NO_NODE_FIT = {"kueue/topology-no-fit", "kueue/flavor-mismatch", "kueue/job-not-managed"}
-
 
 def ladder(index: Index, job: Job) -> Iterator[Outcome]:
     case = case_of(index, job)
@@ -59,10 +56,9 @@ def ladder(index: Index, job: Job) -> Iterator[Outcome]:
     for outcome in climb((*_entry(job), *(_WITH_QUOTA if case.workload.reserved else _SCHEDULING)), case):
         found.append(outcome)
         yield _with_warning(case, outcome) if len(found) == 1 else outcome
-    codes = {outcome.code for outcome in found if isinstance(outcome, Cause)}
     if not found:
         yield from after_quota.not_retried(case)
-    elif codes and codes.isdisjoint(_NO_NODE_FIT):
+    elif any(isinstance(outcome, Cause) for outcome in found):
         yield from node_fit(case)
 
 

@@ -1,16 +1,24 @@
-"""Whether the pods would find nodes once Kueue lets them go: what would stop the job next."""
+"""What would stop the job next, at the scheduler of its pods, once Kueue lets them go."""
 
 from collections.abc import Hashable, Iterable, Iterator
 
+from dashboard.diagnosis.blockers import volcano_queue_of
+from dashboard.diagnosis.gang import ladder as gang
+from dashboard.diagnosis.gang.claims import claims_of
 from dashboard.diagnosis.gang.fit import NodeFit
-from dashboard.diagnosis.gang.node_rows import node_rows
-from dashboard.diagnosis.index import Index
+from dashboard.diagnosis.gang.nodes import node_usage
+from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.kueue.case import Case
 from dashboard.diagnosis.verdict import Outcome
+from dashboard.diagnosis.volcano import ladder as volcano
 from dashboard.model.codec import to_json
+from dashboard.model.core import LimitRange, ResourceQuota
+from dashboard.model.groups import ElasticQuota
 from dashboard.model.kueue import AdmissionCheck, ResourceFlavor
 from dashboard.model.pod import PodTemplate, Toleration
 from dashboard.placement.matching import with_flavor
+from dashboard.placement.requests import Members
+from dashboard.placement.targets import shunning
 from dashboard.quota.kueue.activity import MULTIKUEUE, PROVISIONING
 
 _ANY_TAINT = Toleration(operator="Exists")
@@ -38,37 +46,60 @@ def node_fit(case: Case) -> Iterator[Outcome]:
     if not case.sized or provisions_nodes(case):
         return
     # Its pods do not exist yet, so jobs of one shape get one answer.
-    key = node_fit, case.job.scheduler_name, _flavors_undecided(case), tuple(_shape(case))
+    job = case.job
+    route = job.scheduler_name, job.on_volcano and volcano_queue_of(job), job.membership, id(job.group), bool(job.pods)
+    key = node_fit, route, _flavors_undecided(case), _no_flavor_suits(case), tuple(_shape(case))
     if key not in case.index.memo:
-        case.index.memo[key] = tuple(node_rows(_fit(case)))
+        case.index.memo[key] = tuple((volcano if job.on_volcano else gang).below_kueue(_fit(case)))
     yield from case.index.memo[key]
 
 
 def _flavors_undecided(case: Case) -> bool:
     """A flavor that is not at hand may bring any toleration."""
-    if case.applicant is None or any(ask.uncovered for ask in case.applicant.asks):
+    if case.applicant is None or any(ask.uncovered for ask in case.applicant.asks) or _no_flavor_suits(case):
         return True
     return not all(case.snapshot.get(ResourceFlavor, name) for sized in case.sized for name in sized.flavors)
 
 
+def _no_flavor_suits(case: Case) -> bool:
+    asks = case.applicant.asks if case.applicant and not case.workload.reserved else ()
+    return any(not want.flavors for ask in asks for want in ask.wants)
+
+
 def _shape(case: Case) -> Iterator[Hashable]:
-    yield case.job.namespace
+    """Teams submit the same shapes, so a job's namespace and labels count only where some rule reads them."""
+    index, job, namespace = case.index, case.job, case.job.namespace
+    yield job.priority, job if any(pod.bound for pod in job.pods) else None
+    if job.membership or _has_limits(index, namespace):
+        yield namespace
     for sized in case.sized:
-        template = sized.pod_set.template
-        affinity = template.spec.affinity
-        by_labels = affinity.pod_affinity.required or affinity.pod_anti_affinity.required
-        shape = template if by_labels or template.spec.topology_spread_constraints else template.spec
-        yield sized.pod_set.name, sized.count, sized.flavors, to_json(shape)
+        name, template = sized.pod_set.name, sized.pod_set.template
+        spec, affinity = template.spec, template.spec.affinity
+        yield name, sized.count, sized.flavors, to_json(spec)
+        if affinity.pod_affinity.required or affinity.pod_anti_affinity.required or spec.topology_spread_constraints:
+            yield namespace, to_json(template.metadata)
+        elif claims_of(index, namespace, spec):
+            yield namespace
+        for _, owners in shunning(node_usage(index), Members(name, namespace, template, {}, sized.count)):
+            yield id(owners)
+
+
+@per_index
+def _has_limits(index: Index, namespace: str) -> bool:
+    """Or may have."""
+    kinds = (LimitRange, ResourceQuota, ElasticQuota)
+    return any(index.in_namespace(kind, namespace) or not index.snapshot.complete(kind, namespace) for kind in kinds)
 
 
 def _fit(case: Case) -> NodeFit:
     index, members, flavor_of = case.index, [], dict[str, str]()
     undecided = _flavors_undecided(case)
     for sized in (sized for sized in case.sized if sized.count):
-        template = flavored(index, sized.pod_set.template, sized.flavors)
+        flavors = () if _no_flavor_suits(case) else sized.flavors
+        template = flavored(index, sized.pod_set.template, flavors)
         if undecided:
             template = with_flavor(template, {}, [_ANY_TAINT])
         members.append(index.members_from(case.job.namespace, sized.pod_set.name, template, sized.count))
-        for flavor in filter(None, (case.snapshot.get(ResourceFlavor, name) for name in sized.flavors)):
+        for flavor in filter(None, (case.snapshot.get(ResourceFlavor, name) for name in flavors)):
             flavor_of |= dict.fromkeys(flavor.spec.node_labels, flavor.name)
     return NodeFit(index, case.job, tuple(members), flavor_of=flavor_of)

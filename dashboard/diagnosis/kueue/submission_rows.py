@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import kueue_group_name
-from dashboard.diagnosis.kueue.case import Case, priority_class, submitted
+from dashboard.diagnosis.kueue.case import Case, priority_class, queue_name, submitted
 from dashboard.diagnosis.kueue.names import nearest_name
 from dashboard.diagnosis.ladder import unread
 from dashboard.diagnosis.verdict import Cause, Outcome, Unchecked
@@ -49,14 +49,14 @@ def job_not_managed(case: Case) -> Iterator[Outcome]:
     if case.job.kueue_gated:
         return
     obj, settings = submitted(case.job), case.settings
-    queue = case.workload.spec.queue_name
+    queue = queue_name(case.index, obj)
     notes = (settings.assumed,) if settings.assumed else ()
     if not queue and not settings.config.manage_jobs_without_queue_name:
         why = f"has no {QUEUE_NAME} label"
         if QUEUE_NAME in obj.annotations:
             why = f"gives {QUEUE_NAME} as an annotation, and since Kueue 0.15 only the label counts"
         summary = f"Kueue will never start this suspended {obj.KIND}: it {why}."
-        yield Cause(_NOT_MANAGED, summary, {"key": QUEUE_NAME}, notes=notes, final=True)
+        yield Cause(_NOT_MANAGED, summary, {"key": QUEUE_NAME}, notes=notes, final=not case.workload.spec.queue_name)
     elif not _has_no_workload(case):
         return
     elif not _is_enabled(case, framework := _framework(obj), obj):

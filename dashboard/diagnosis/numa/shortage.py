@@ -61,7 +61,7 @@ def _question(fit: NodeFit) -> ZoneFit:
     index = fit.index
     asks = [(demand, demand_of(index, demand.members.spec)) for demand in fit.demands]
     asks = [(demand, ask) for demand, ask in asks if large_enough(index, ask, demand.nodes)]
-    if fit.has_room:
+    if fit.would_have_room:
         return ZoneFit(fit, fit.usage, [demand for demand, _ in asks], rules=True)
     # The zones are tested alone, so a shape that one node would take unfiltered is not held by them.
     filtered = [demand for demand, ask in asks if _all_filter(index, ask, demand.nodes)]

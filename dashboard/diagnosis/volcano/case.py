@@ -25,6 +25,8 @@ from dashboard.quota.volcano.usage import GroupUsage, counted
 class Case:
     index: Index
     job: Job
+    flavored: NodeFit | None = None
+    """Its pods as Kueue will release them, where Kueue still holds it."""
 
     @property
     def settings(self) -> Settings:
@@ -126,7 +128,7 @@ class Case:
 
     @cached_property
     def fit(self) -> NodeFit:
-        return NodeFit(self.index, self.job, self.members)
+        return self.flavored or NodeFit(self.index, self.job, self.members)
 
     @property
     def network_topology(self) -> NetworkTopology | None:

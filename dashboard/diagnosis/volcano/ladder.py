@@ -1,8 +1,9 @@
 """Why Volcano has not started a job. Volcano's own message is nearly the same for every cause."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from dashboard.diagnosis.gang.fit import NodeFit
 from dashboard.diagnosis.gang.pods import pods_not_starting
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import Job
@@ -27,32 +28,15 @@ def ladder(index: Index, job: Job) -> Iterator[Outcome]:
     if case.minimum_is_bound:
         yield from pods_not_starting(index, job)
         return
-    rows: tuple[Row[Case], ...] = (
-        control_rows.queue_missing,
-        control_rows.controller_absent,
-        member_rows.pod_group_missing,
-        control_rows.scheduler_absent,
-        control_rows.action_missing,
-        control_rows.queue_closed,
-        control_rows.queue_not_leaf,
-        control_rows.queue_tree_broken,
-        member_rows.resource_quota,
-        member_rows.members_missing,
-        member_rows.task_members_missing,
-        member_rows.scheduling_gated,
-        quota_rows.min_resources_overstated,
-        quota_rows.exceeds_capability,
-        quota_rows.capability_in_use,
-        room_rows.room_on_nodes,
-        placing.numa_zones,
-        placing.network_topology,
-        quota_rows.reserved_by_guarantee,
-        quota_rows.held_by_inqueue,
-        quota_rows.share_used_up,
-        control_rows.version_skew,
-        _unread,
-        _not_modelled,
-    )
+    yield from _climb(_ROWS, case)
+
+
+def below_kueue(fit: NodeFit) -> Iterator[Outcome]:
+    """For a job that Kueue still holds, whose pods and PodGroup are not due yet."""
+    return _climb((row for row in _ROWS if row not in _ABOUT_ITS_PODS), Case(fit.index, fit.job, fit))
+
+
+def _climb(rows: Iterable[Row[Case]], case: Case) -> Iterator[Outcome]:
     explained = False
     for outcome in climb(rows, case):
         explained = explained or isinstance(outcome, Cause)
@@ -88,3 +72,38 @@ def _not_modelled(case: Case) -> Iterator[Outcome]:
         yield Unchecked(f"its pods name the scheduler {name}, and whether Volcano serves that name was not read")
     if any("pods" in case.tree.queues[name].spec.capability for name in case.path):
         yield Unchecked("its queue's capability limits the number of pods, which is not modelled")
+
+
+_ROWS: tuple[Row[Case], ...] = (
+    control_rows.queue_missing,
+    control_rows.controller_absent,
+    member_rows.pod_group_missing,
+    control_rows.scheduler_absent,
+    control_rows.action_missing,
+    control_rows.queue_closed,
+    control_rows.queue_not_leaf,
+    control_rows.queue_tree_broken,
+    member_rows.resource_quota,
+    member_rows.members_missing,
+    member_rows.task_members_missing,
+    member_rows.scheduling_gated,
+    quota_rows.min_resources_overstated,
+    quota_rows.exceeds_capability,
+    quota_rows.capability_in_use,
+    room_rows.room_on_nodes,
+    placing.numa_zones,
+    placing.network_topology,
+    quota_rows.reserved_by_guarantee,
+    quota_rows.held_by_inqueue,
+    quota_rows.share_used_up,
+    control_rows.version_skew,
+    _unread,
+    _not_modelled,
+)
+_ABOUT_ITS_PODS = (
+    control_rows.controller_absent,
+    member_rows.pod_group_missing,
+    member_rows.members_missing,
+    member_rows.task_members_missing,
+    member_rows.scheduling_gated,
+)

@@ -48,8 +48,14 @@ def numa_zones(case: Case) -> Iterator[Outcome]:
         if cause := before.nodes and (_no_such_policy(case, demand) or _exceeds_zone(case, demand)):
             yield cause
             return
-    if case.fit.has_room and not (packing := pack(case.fit.usage, demands, holds=_zones_hold(case))).fits:
-        yield _no_zone_free(case, demands, packing) if packing.impossible else Unchecked("NUMA fit was cut short")
+    # After a shortage on the nodes, the zones are tested alone.
+    usage = case.fit.usage if case.fit.would_have_room else case.fit.emptied
+    if case.fit.would_have_room is None or not (case.fit.would_have_room or pack(usage, demands).fits):
+        return
+    if (packing := pack(usage, demands, holds=_zones_hold(case))).impossible:
+        yield _no_zone_free(case, usage, demands, packing)
+    elif not packing.fits:
+        yield Unchecked("NUMA fit was cut short")
 
 
 def network_topology(case: Case) -> Iterator[Outcome]:
@@ -64,7 +70,7 @@ def network_topology(case: Case) -> Iterator[Outcome]:
     except ValueError as error:
         yield Unchecked(str(error))
         return
-    if domains is None or case.fit.has_room is False:
+    if domains is None or case.fit.would_have_room is False:
         return
     usage = case.fit.usage if snapshot.complete(Pod) else case.fit.emptied
     packing = pack_in_one(usage, case.fit.demands, domains.values())
@@ -204,12 +210,12 @@ def _exceeds_zone(case: Case, demand: Demand) -> Cause | None:
     )
 
 
-def _no_zone_free(case: Case, demands: Sequence[Demand], packing: Packing) -> Cause:
+def _no_zone_free(case: Case, usage: NodeUsage, demands: Sequence[Demand], packing: Packing) -> Cause:
     fit, zones = case.fit, _zones(case.index)
     unplaced = [d for d in demands if sum(packing.placement.get(d.members, {}).values()) < d.members.count]
     demand = max(unplaced, key=lambda each: pinned_cpus(each.members.spec))
     request = max(pinned_cpus(demand.members.spec), default=0)
-    roomy = [zones[node] for node in fit.usage.slots(demand.nodes, demand.members.requests) if node in zones]
+    roomy = [zones[node] for node in usage.slots(demand.nodes, demand.members.requests) if node in zones]
     largest = max((each.most_for(request) for each in roomy), default=0)
     if largest < request:
         why = f"the most that is free in a zone is {largest:,}"
@@ -218,7 +224,8 @@ def _no_zone_free(case: Case, demands: Sequence[Demand], packing: Packing) -> Ca
     passes = not pack(fit.emptied, demands, holds=_zones_hold(case, emptied=True)).impossible
     return Cause(
         "numa/no-zone-free",
-        f"The nodes have room, but a container needs {plural(request, 'CPU')} in one NUMA zone, and {why}.",
+        f"{'The nodes have room, but a' if fit.has_room else 'A'} container needs {plural(request, 'CPU')} "
+        f"in one NUMA zone, and {why}.",
         quantities("cpu", request=request * MILLI, largest_free=largest * MILLI),
         node_holders(case.index, demand.nodes, "cpu", case.job),
         fit.outlook(passes),

@@ -141,7 +141,7 @@ def share_used_up(case: Case) -> Iterator[Outcome]:
     refusals = allocate_refusals(case.shares, case.queue, case.need, case.uncreated)
     # Above its real limit, a larger weight would not help: the rows on capability, nodes and guarantees say why.
     within = [r for r in refusals if r.asked + r.used <= (case.tree.limit(r.owner, r.resource).amount or 0)]
-    if not within or (case.members and case.fit.has_room is False):
+    if not within or (case.members and case.fit.would_have_room is False):
         return
     refusal, resource = within[0], within[0].resource
     rivals, groups = _rivals(case.index, case.queue, resource), groups_of(case.index)
