@@ -33,7 +33,9 @@ def test_every_entry_is_filled_in():
 def test_the_code_raises_exactly_the_codes_of_the_catalogue():
     families = "|".join({code.partition("/")[0] for code in ENTRIES})
     sources = [path for path in (ROOT / "dashboard").rglob("*.py") if "catalogue" not in path.parts]
-    raised = {code for path in sources for code in re.findall(rf'"((?:{families})/[a-z-]+)"', path.read_text("utf-8"))}
+    raised = {
+        code for path in sources for code in re.findall(rf'"((?:{families})/[a-z-]*[a-z])"', path.read_text("utf-8"))
+    }
     assert raised == set(ENTRIES)
 
 

@@ -16,9 +16,14 @@ NAMES_THAT_RULES_KNOW = {"default", "root", "batch", "main", "cpu"}
 PREFIX = "zq0-"
 
 
+def facts(cause):
+    """A suggestion for a typo is the one fact that depends on spelling."""
+    return {key: fact for key, fact in cause.facts.items() if key != "did_you_mean"}
+
+
 def answers(report, rename=str):
     return [
-        rename(repr((v.job.refs, v.outlook, v.position, v.cause.code, dict(v.cause.facts), [c.code for c in v.also])))
+        rename(repr((v.job.refs, v.outlook, v.position, v.cause.code, facts(v.cause), [c.code for c in v.also])))
         for v in report.verdicts
     ]
 
