@@ -3,20 +3,25 @@
 from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Literal
 
 from dashboard.diagnosis.gang.nodes import fleet, node_usage
 from dashboard.diagnosis.index import Index
+from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.kueue.after_quota import held_for_peer, waiting_for_pods_ready
+from dashboard.diagnosis.kueue.case import Case
 from dashboard.diagnosis.kueue.nodes import flavored
 from dashboard.diagnosis.kueue.order import line
-from dashboard.diagnosis.kueue.state import settings_of, tree_of, usage_of
+from dashboard.diagnosis.kueue.state import tree_of
 from dashboard.diagnosis.ladder import unread
 from dashboard.diagnosis.numa.topologies import demand_of, topologies
 from dashboard.diagnosis.report import Report
-from dashboard.diagnosis.verdict import Unchecked
+from dashboard.diagnosis.verdict import Cause, Unchecked
 from dashboard.diagnosis.volcano.state import shares_of
 from dashboard.model.core import Node
-from dashboard.model.kueue import ClusterQueue, Cohort, PodSet, Workload
+from dashboard.model.kueue import ClusterQueue, Cohort, PodSet, Workload, WorkloadSpec
+from dashboard.model.meta import ObjectMeta
 from dashboard.model.numa import NodeResourceTopology
 from dashboard.model.pod import Container, Pod, PodSpec, PodTemplate, Resources
 from dashboard.model.quantity import Amounts, scaled
@@ -24,16 +29,17 @@ from dashboard.model.volcano import VolcanoPodGroup, VolcanoQueue
 from dashboard.placement.funnel import narrow
 from dashboard.placement.numa.kubelet import Admission, admit
 from dashboard.placement.requests import Members
-from dashboard.quota.kueue.admission import Attempt, attempt
-from dashboard.quota.kueue.applicant import Applicant, ask_of
-from dashboard.quota.kueue.request import computed_request
 from dashboard.quota.kueue.tree import Member
 from dashboard.quota.volcano.gates import allocate_refusals, enqueue_refusals, is_halted
 from dashboard.quota.volcano.usage import GroupUsage
 from dashboard.whatif.outcome import baseline
 from dashboard.whatif.replay.accounts import as_quantities
+from dashboard.whatif.submission import UID_PREFIX
 
 MOST_COUNTED = 10**9
+_NEEDS_THE_FILTER = (
+    "That many start only under a scheduler that checks zones; under another, a kubelet may reject some."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,38 +81,43 @@ def headroom(report: Report, queue: ClusterQueue | VolcanoQueue, requests: Amoun
 
 
 def _in_kueue(index: Index, queue: Member, template: PodTemplate, requests: Amounts) -> Headroom:
-    settings, snapshot = settings_of(index), index.snapshot
-    charged = computed_request(settings, template.spec)
+    snapshot = index.snapshot
 
-    def tried(count: int) -> Attempt:
-        ask = ask_of(snapshot, settings, queue, PodSet(count=count, template=template), charged, count)
-        return attempt(settings, usage_of(index).copy(), Applicant(queue, 0, snapshot.now, (ask,)))
+    @cache
+    def probe(count: int) -> Case:
+        meta = ObjectMeta(name="probe", uid=UID_PREFIX, creation_timestamp=snapshot.now)
+        workload = Workload(metadata=meta, spec=WorkloadSpec(pod_sets=(PodSet(count=count, template=template),)))
+        case = Case(index, Job("", workload=workload))
+        case.queue = queue
+        return case
 
     def flavors_for(count: int) -> tuple[str, ...]:
-        return tuple(sorted({pair.flavor for pair in tried(count).charge}))
+        return tuple(sorted(probe(count).sized[0].flavors))
 
-    closed = _why_closed(index, queue)
-    most = 0 if closed else _most(lambda count: tried(count).fits)
+    def fits(count: int) -> bool:
+        found = probe(count).attempt
+        return found is not None and found.fits and not any(held_for_peer(probe(count)))
+
+    closed = _why_closed(index, queue, probe(1))
+    most = 0 if closed else _most(fits)
     while True:
-        flavors = flavors_for(most) if most else tuple(sorted({pair.flavor for pair in queue.quotas}))[:1]
+        flavors = flavors_for(max(most, 1))
         found = replace(_on_nodes(index, flavored(index, template, flavors), requests), by_quota=most, flavors=flavors)
         # Kueue takes the first flavor whose quota holds the job, so fewer pods may land on other nodes.
         if not most or flavors_for(max(found.pods, 1)) == flavors:
             break
         most = bisect_left(range(1, most), True, key=lambda count: flavors_for(count) == flavors)
     gap = unread(snapshot, "free quota", Workload, *((ClusterQueue, Cohort) if queue.parent else ()))
-    return replace(found, notes=closed, unchecked=_present(gap, *found.unchecked))
+    notes = closed or (_NEEDS_THE_FILTER,) * (found.binds == "zones")
+    return replace(found, notes=notes, unchecked=_present(gap, *found.unchecked))
 
 
-def _why_closed(index: Index, queue: Member) -> tuple[str, ...]:
+def _why_closed(index: Index, queue: Member, case: Case) -> tuple[str, ...]:
     if queue.inactive:
         return (f"{queue.title} admits nothing, because {queue.inactive}.",)
     if queue.queue and queue.queue.strict_fifo and (waiting := line(index, queue)):
         return (f"{queue.title} is StrictFIFO, and a new job would wait behind {waiting[0].title}.",)
-    holding = (workload for workload in index.snapshot.all(Workload) if workload.reserved and workload.active)
-    if settings_of(index).blocks_admission and not all(each.status.is_true("PodsReady") for each in holding):
-        return ("Kueue admits nothing until the pods of every admitted job are ready.",)
-    return ()
+    return tuple(found.summary for found in waiting_for_pods_ready(case) if isinstance(found, Cause))
 
 
 def _in_volcano(index: Index, queue: str, template: PodTemplate, requests: Amounts) -> Headroom:
@@ -122,6 +133,8 @@ def _in_volcano(index: Index, queue: str, template: PodTemplate, requests: Amoun
     gaps = [unread(index.snapshot, "the queue's share", Node, Pod, VolcanoPodGroup)]
     if "numa-aware" in shares.tree.settings.plugins:
         gaps.append(Unchecked("headroom does not count the zones of Volcano's numa-aware plugin"))
+    if found.by_zones is not None and found.by_zones != found.by_nodes:
+        gaps.append(Unchecked("Volcano does not see these zones, so a kubelet may reject a pod of a smaller job too"))
     most = 0 if halted else _most(passes)
     return replace(
         found,

@@ -42,7 +42,7 @@ def value_at(shell, obj, path):
     found = shell(f"kubectl get {obj} -o json")
     value = json.loads(found.stdout) if found.returncode == 0 else {}
     for part in path:
-        value = value[part] if isinstance(part, int) else value.get(part)
+        value = value[part] if isinstance(part, int) else (value or {}).get(part)
     return value
 
 

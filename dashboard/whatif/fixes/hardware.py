@@ -23,6 +23,7 @@ _BY_RESOURCES_ALONE = (
     *("node/resource-absent", "node/selector-mismatch", "node/none-ready"),
 )
 _DOMAINS_TRIED = 3
+_STEPS_BEFORE_DOUBLING = 3
 _STOCK_POD_SLOTS = 110
 
 
@@ -59,6 +60,8 @@ def _steps(case: Case, node: Node, keys: Sequence[str], fewest: int, most: int) 
     kind = _described(case, node, keys)
     copies = (other for other in case.snapshot.all(Node) if not case.origin.get(Node, other.name))
     earlier = sum(_described(case, _as_model(case, other), keys) == kind for other in copies)
+    if earlier >= _STEPS_BEFORE_DOUBLING * count:
+        count = min(earlier, MOST_NEW_NODES)  # other jobs keep taking the new nodes, so their line must be long
     yield Step(f"Add {plural(earlier + count, 'node')} {kind}", Cost.HARDWARE, effect=added(count), topic=kind)
 
 

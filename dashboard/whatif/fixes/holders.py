@@ -1,5 +1,6 @@
 """Steps that end the jobs in the way."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 
 from dashboard.diagnosis.job import Job
@@ -19,10 +20,13 @@ def end_holders(case: Case) -> Iterator[Step]:
     return end_fewest(case, lambda chosen: sum(each.holds.get(case.resource, 0) for each in chosen) >= lacking)
 
 
-def end_fewest(case: Case, suffice: Callable[[Sequence[Blocker]], bool]) -> Iterator[Step]:
-    """Spares running jobs before idle ones, and large ones before small."""
+def end_fewest(case: Case, suffice: Callable[[Sequence[Blocker]], bool], *, slow: bool = False) -> Iterator[Step]:
+    """Spares running jobs before idle ones, and large ones before small. If `suffice` is slow, takes the largest."""
     chosen = [blocker for blocker in case.cause.blockers.largest if blocker.job is not case.job]
     if not chosen or not suffice(chosen):
+        return
+    if slow:
+        yield end_jobs(case, chosen[: bisect_left(range(len(chosen)), True, 1, key=lambda n: suffice(chosen[:n]))])
         return
     alone = [blocker for blocker in chosen if suffice([blocker])]
     if alone and not any(blocker.runs_nothing for blocker in chosen):

@@ -36,6 +36,8 @@ from dashboard.whatif.fixes.step import Case, Cost, Step
 from dashboard.whatif.patches import patch
 from dashboard.whatif.pointer import pointer
 
+_MANY_JOBS = 500
+
 
 def more_nodes(case: Case) -> Iterator[Step]:
     return hardware.more_nodes(case, _fit(case))
@@ -142,7 +144,10 @@ def free_nodes(case: Case) -> Iterator[Step]:
 
 
 def free_zones(case: Case) -> Iterator[Step]:
-    return end_fewest(case, lambda chosen: case.is_cleared_by(sum((finish_job(each.job) for each in chosen), Edit())))
+    def suffice(blockers: Sequence[Blocker]) -> bool:
+        return case.is_cleared_by(sum((finish_job(blocker.job) for blocker in blockers), Edit()))
+
+    return end_fewest(case, suffice, slow=len(case.index.jobs) > _MANY_JOBS)
 
 
 def relax_spread(case: Case) -> Iterator[Step]:

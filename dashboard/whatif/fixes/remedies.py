@@ -14,9 +14,16 @@ Remedy = Callable[[Case], Iterator[Step]]
 _WAITS_FOR_ANOTHER = ("kueue/behind-strict-fifo-head", "kueue/quota-held-for-peer", "kueue/waiting-for-pods-ready")
 
 
-def steps_for(case: Case) -> Iterator[Step]:
-    for remedy in REMEDIES.get(case.cause.code, ()):
-        yield from remedy(case)
+def steps_for(case: Case, topic: str = "") -> Iterator[Step]:
+    """The least costly first, but before them those on `topic`, so that a chain mends one thing in one way.
+
+    Those that end jobs are slow to choose, so they are worked out only if the caller gets that far.
+    """
+    remedies = REMEDIES.get(case.cause.code, ())
+    ending = (end_holders, nodes.free_nodes, nodes.free_zones)
+    steps = (step for remedy in remedies if remedy not in ending for step in remedy(case))
+    yield from sorted(steps, key=lambda step: (not topic or step.topic != topic, step.cost))
+    yield from (step for remedy in remedies if remedy in ending for step in remedy(case))
 
 
 def _help_the_other(case: Case) -> Iterator[Step]:

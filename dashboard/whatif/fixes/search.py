@@ -1,7 +1,7 @@
 """Tries the steps for a job's cause, replays each, and goes on with whatever cause is left."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from dashboard.diagnosis.catalogue import CAUSES
@@ -26,7 +26,7 @@ MOST_CACHED = 512
 MOST_FIXES = 4
 LONGEST_CHAIN = 7
 REPLAYS_PER_FIRST_STEP = 12
-JOBS_REPLAYED = 200_000
+JOBS_REPLAYED = 100_000
 """A bound on the work for one job: the number of replays times the number of jobs in the cluster."""
 
 
@@ -58,7 +58,7 @@ class _Search:
     def __init__(self, report: Report, verdict: Verdict) -> None:
         self.report = report
         self.verdict = verdict
-        self.replays_left = max(JOBS_REPLAYED // max(len(report.index.jobs), 1), LONGEST_CHAIN)
+        self.replays_left = max(JOBS_REPLAYED // max(len(report.index.jobs), 1), LONGEST_CHAIN + 1)
         self.allowance = 0
 
     def fixes(self) -> tuple[Fix, ...]:
@@ -68,9 +68,8 @@ class _Search:
             return (due,)
         trials = []
         for step in self._steps(case):
-            if self.replays_left > 0:
-                self.allowance = REPLAYS_PER_FIRST_STEP
-                trials.append(self._pursue((step,), case))
+            self.allowance = REPLAYS_PER_FIRST_STEP
+            trials.append(self._pursue((step,), case))
         ranked = sorted(filter(None, trials), key=lambda trial: trial.rank)
         # A chain that has all of a better fix in it only adds harm.
         ranked = [t for t in ranked if not any(other.starts and other.topics < t.topics for other in ranked)]
@@ -88,12 +87,15 @@ class _Search:
         note = f"If it does not: {CAUSES[self.verdict.cause.code].fix}"
         return Fix("Wait: a replay of the cluster as it is starts this job.", notes=(note,))
 
-    def _steps(self, case: Case) -> list[Step]:
+    def _steps(self, case: Case, topic: str = "") -> Iterator[Step]:
+        """For as long as there are replays left to try them."""
+        steps = steps_for(case, topic)
         try:
-            return sorted((step for step in steps_for(case) if step.edit), key=lambda step: step.cost)
+            while self.replays_left > 0 and (step := next(steps, None)):
+                if step.edit:
+                    yield step
         except Exception:  # the catalogue's advice is better than no answer
             log.warning("Finding fixes for %r failed; please report this", case.job.ref, exc_info=True)
-            return []
 
     def _pursue(self, steps: tuple[Step, ...], case: Case) -> _Trial | None:
         """The first chain that begins with `steps` and starts the job; failing that, these steps alone."""
@@ -102,14 +104,12 @@ class _Search:
             return trial
         if trial.left.cause.summary == case.cause.summary and not trial.outcome.starts + trial.outcome.admits:
             return None  # the step did nothing for it
-        further = self._steps(trial.left) if len(steps) < LONGEST_CHAIN else []
-        # More of the same comes first, so that a chain does not mix two ways to mend one thing.
-        for step in sorted(further, key=lambda step: not (step.topic and step.topic == steps[-1].topic)):
-            if min(self.replays_left, self.allowance) <= 0:
-                break
+        for step in self._steps(trial.left, steps[-1].topic) if len(steps) < LONGEST_CHAIN else ():
             longer = self._pursue((*steps, step), trial.left)
             if longer and (longer.starts or isinstance(longer.left, Unchecked)):
                 return longer
+            if self.allowance <= 0:
+                break
         return trial
 
     def _try(self, steps: tuple[Step, ...]) -> _Trial | None:

@@ -15,9 +15,6 @@ from dashboard.whatif.replay.pods import pod_group_of, pods_of
 from dashboard.whatif.replay.workloads import create_workload
 from dashboard.whatif.replay.world import Actor, World
 
-MOST_PODS = 20_000
-"""Of one job. Making more would take minutes."""
-
 _NO_CONTROLLER_ACTS = ("volcano/queue-missing", "volcano/controller-absent")
 _PODS_ARE_WITHHELD = frozenset(("gang/members-missing", "volcano/task-members-missing", "numa/kubelet-rejected"))
 
@@ -75,10 +72,7 @@ def _create_pods(world: World, job: Job) -> bool:
     later = {task.name for task in tasks if task.depends_on and task.depends_on.name}
     wanted = uncreated_members(world.index, job) if later else missing_members(world.index, job)
     shapes = [members for members in wanted if members.role not in later]
-    if sum(members.count for members in shapes) > MOST_PODS:
-        world.cannot_tell(job, f"a replay makes at most {MOST_PODS:,} pods for one job")
-        return False
-    if overruns(world.index, job):
+    if overruns(world.index, job) or not world.may_make(sum(members.count for members in shapes), job.title):
         return False
     world.put(*pods_of(world.index, job, shapes))
     return bool(shapes)

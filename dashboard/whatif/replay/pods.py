@@ -44,7 +44,7 @@ def pods_of(index: Index, job: Job, shapes: Iterable[Members]) -> Iterator[Pod]:
 
 def pods_wanted(service: Replicated | LeaderWorkerSet) -> int:
     size = service.spec.leader_worker_template.size if isinstance(service, LeaderWorkerSet) else 1
-    return service.spec.replicas * size
+    return max(service.spec.replicas, 1) * max(size, 1)
 
 
 def service_pods(index: Index, service: Replicated | LeaderWorkerSet) -> Iterator[Pod]:

@@ -17,7 +17,7 @@ from dashboard.model.pod import Pod
 from dashboard.whatif.counterparts import counterpart
 from dashboard.whatif.edit import Edit, Target
 from dashboard.whatif.replay.binding import bind_pods
-from dashboard.whatif.replay.controllers import MOST_PODS, run_controllers
+from dashboard.whatif.replay.controllers import run_controllers
 from dashboard.whatif.replay.kueue import admit_workloads
 from dashboard.whatif.replay.pods import pods_wanted, service_pods
 from dashboard.whatif.replay.reach import kueue_watches_pods, wake_affected
@@ -59,7 +59,7 @@ def _react(world: World, targets: tuple[Target, ...]) -> None:
     for target in targets:
         old, new = target.find(before.snapshot), target.find(world.snapshot)
         if isinstance(new, Replicated | LeaderWorkerSet) and is_new(new):
-            _start_service(world, new)
+            world.put(*service_pods(world.index, new) if world.may_make(pods_wanted(new), new.ref) else ())
         elif isinstance(old, Pod) and old.holds_room and not (isinstance(new, Pod) and new.bound):
             world.evicted.append(before.job_of(old))
             world.put(*_replacement(world, old) if new is None else ())
@@ -68,9 +68,11 @@ def _react(world: World, targets: tuple[Target, ...]) -> None:
     for job in _stopped(world, targets):
         evict(world, job)
     world.commit()
-    for job in world.index.pending:
-        if job.workload is None and any(map(is_new, job.owners or job.pods)):
-            hold_on_arrival(world, job)
+    arrived = (job for job in world.index.jobs if job not in before.progress and job.workload is None)
+    for job in (job for job in arrived if any(map(is_new, job.owners or job.pods))):
+        hold_on_arrival(world, job)
+        if not job.roles and not job.pods:
+            world.cannot_tell(job, "its pod templates are not in its manifest")
     world.commit()
     wake_affected(world, targets)
 
@@ -78,13 +80,6 @@ def _react(world: World, targets: tuple[Target, ...]) -> None:
 def _is_ended(world: World, job: Job) -> bool:
     """By the Edit."""
     return world.report.index.progress[job] is not Progress.ENDED and counterpart(world.index, job) is None
-
-
-def _start_service(world: World, service: Replicated | LeaderWorkerSet) -> None:
-    if pods_wanted(service) > MOST_PODS:
-        world.unchecked.append(Unchecked(f"{service.ref} has more than the {MOST_PODS:,} pods that a replay makes"))
-    else:
-        world.put(*service_pods(world.index, service))
 
 
 def _replacement(world: World, pod: Pod) -> Iterator[Pod]:

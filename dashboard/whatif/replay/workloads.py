@@ -6,7 +6,7 @@ from typing import Any, TypeVar, cast
 from msgspec.structs import replace
 
 from dashboard.diagnosis.job import Job, kueue_group_name
-from dashboard.diagnosis.kueue.case import case_of
+from dashboard.diagnosis.kueue.case import case_of, queue_name
 from dashboard.diagnosis.kueue.case import submitted as carrier_of
 from dashboard.diagnosis.kueue.ladder import standing
 from dashboard.diagnosis.kueue.nodes import flavored
@@ -45,15 +45,15 @@ _RAY_SUBMITTER = Resources(
 def hold_on_arrival(world: World, job: Job) -> None:
     """Suspends a new job that Kueue manages, or gates its pods."""
     index, settings, carrier = world.index, settings_of(world.index), carrier_of(job)
-    case = case_of(index, job)
+    case, named = case_of(index, job), queue_name(index, carrier)
     by_default = settings.since(19) and world.snapshot.get(kueue.LocalQueue, "default", job.namespace)
-    if not (case.workload.spec.queue_name or by_default or settings.config.manage_jobs_without_queue_name):
+    if not (named or by_default or settings.config.manage_jobs_without_queue_name):
         return
     verdict = next(job_not_managed(case), None)
     only_unlabelled = isinstance(verdict, Cause) and verdict.facts.get("key") == kueue.QUEUE_NAME
     if not uses_kueue(index) or (verdict and not (by_default and only_unlabelled)):
         return
-    labels = {kueue.QUEUE_NAME: "default"} if by_default and not case.workload.spec.queue_name else {}
+    labels = {kueue.QUEUE_NAME: "default"} if by_default and not named else {}
     for obj in job.pods if isinstance(carrier, Pod) or job.pods else job.owners:
         held = _gated(obj) if isinstance(obj, Pod) else _suspended(obj, True)
         world.put(replace(held, metadata=replace(obj.metadata, labels={**obj.labels, **labels})))

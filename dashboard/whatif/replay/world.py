@@ -15,6 +15,9 @@ from dashboard.whatif.edit import Create, Delete, Edit, Operation, Target
 from dashboard.whatif.replay.accounts import accounts_after
 from dashboard.whatif.replay.successor import Successor
 
+MOST_PODS = 25_000
+"""That one replay makes. A few lines of a manifest can ask for billions."""
+
 
 class Actor(Enum):
     CONTROLLERS = auto()
@@ -41,6 +44,7 @@ class World:
         """Admitted, enqueued or bound, each as it was at the time."""
         self.evicted: list[Job] = []
         self.unchecked: list[Unchecked] = []
+        self._pods_left = MOST_PODS
         self._writes: list[Operation] = []
         self._awake: dict[Actor, set[Job]] = {actor: set() for actor in Actor}
 
@@ -88,6 +92,13 @@ class World:
         earlier = counterpart(self.report.index, job)
         verdict = self.report.verdict_of.get(earlier) if earlier else None
         return earlier, {cause.code: cause for cause in (verdict.cause, *verdict.also)} if verdict else {}
+
+    def may_make(self, pods: int, whose: str) -> bool:
+        if pods > self._pods_left:
+            self.unchecked.append(Unchecked(f"whether {whose} starts: a replay makes at most {MOST_PODS:,} pods"))
+            return False
+        self._pods_left -= max(pods, 0)
+        return True
 
     def cannot_tell(self, job: Job, reason: str) -> None:
         self.unchecked.append(Unchecked(f"whether {job.title} starts: {reason}"))
