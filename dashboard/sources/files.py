@@ -81,6 +81,7 @@ def _read(inputs: Sequence[tuple[str, Iterator[File]]]) -> Snapshot:
     counts: Counter[str] = Counter()
     decoded: list[Object | Malformed] = []
     saved: list[Snapshot] = []
+    paged: set[type[Object]] = set()
     try:
         for name, files in inputs:
             for file_name, item in _items(name, files):
@@ -88,13 +89,15 @@ def _read(inputs: Sequence[tuple[str, Iterator[File]]]) -> Snapshot:
                     saved.append(load_snapshot(item, file_name))
                     continue
                 counts[item.kind] += 1
+                if item.paged and (kind := kind_of(item.api_version, item.kind)):
+                    paged.add(kind)
                 if (result := _decode(item)) is not None:
                     decoded.append(result)
     except MemoryError as error:
         decoded.clear()
         raise out_of_memory(source_name) from error
     if not saved:
-        return _snapshot(decoded, Source(Origin.FILES, source_name, dict(counts)))
+        return _snapshot(decoded, Source(Origin.FILES, source_name, dict(counts)), paged)
     if counts or len(saved) > 1:
         raise SourceError(
             f"Cannot read {source_name}: a snapshot has its own time and coverage, so it must be the only input. "
@@ -140,7 +143,7 @@ def _malformed(kind: type[Object], item: Item, problem: str) -> Malformed:
     return Malformed(kind, (namespace or "default") if kind.NAMESPACED else "", name or generate_name, problem)
 
 
-def _snapshot(decoded: Sequence[Object | Malformed], source: Source) -> Snapshot:
+def _snapshot(decoded: Sequence[Object | Malformed], source: Source, paged: set[type[Object]]) -> Snapshot:
     wanted = configmaps.STOCK | configmaps.mounted(obj for obj in decoded if isinstance(obj, Deployment))
 
     def is_wanted(config: ConfigMap | Malformed) -> bool:
@@ -151,7 +154,7 @@ def _snapshot(decoded: Sequence[Object | Malformed], source: Source) -> Snapshot
 
     objects = (obj for obj in decoded if isinstance(obj, Object) and (type(obj) is not ConfigMap or is_wanted(obj)))
     malformed = (bad for bad in decoded if isinstance(bad, Malformed) and (bad.kind is not ConfigMap or is_wanted(bad)))
-    return infer_snapshot(_named_apart(objects), source, malformed)
+    return infer_snapshot(_named_apart(objects), source, malformed, paged)
 
 
 def _named_apart(objects: Iterable[Object]) -> Iterator[Object]:

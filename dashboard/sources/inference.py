@@ -1,6 +1,6 @@
 """A file does not say which kinds were listed or when, so both are inferred from its objects."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -19,14 +19,20 @@ NO_TIME = datetime.fromtimestamp(0, UTC)
 
 _READ = Coverage(State.READ)
 _UNKNOWN = Coverage(State.NOT_IN_INPUT)
+_ONE_PAGE = Coverage(
+    State.PARTIAL, note="The input holds a page of a longer list (metadata.continue is set); `kubectl get` joins them."
+)
 
 
-def infer_snapshot(objects: Iterable[Object], source: Source, malformed: Iterable[Malformed] = ()) -> Snapshot:
+def infer_snapshot(
+    objects: Iterable[Object], source: Source, malformed: Iterable[Malformed] = (), paged: Collection[type[Object]] = ()
+) -> Snapshot:
+    """`paged` are the kinds that came in a page of a longer list."""
     snapshot = Snapshot(NO_TIME, source, by_key(objects), {}, tuple(malformed))
     return replace(
         snapshot,
         now=max(filter(None, _timestamps(snapshot)), default=NO_TIME),
-        kinds={kind: _coverage(snapshot, kind) for kind in KINDS},
+        kinds={kind: _ONE_PAGE if kind in paged else _coverage(snapshot, kind) for kind in KINDS},
     )
 
 

@@ -25,6 +25,8 @@ class Item(NamedTuple):
     api_version: str
     kind: str
     body: Raw | dict[str, Any]
+    paged: bool = False
+    """It stands in one page of a longer list."""
 
 
 class _Head(msgspec.Struct, rename="camel", gc=False):
@@ -32,6 +34,7 @@ class _Head(msgspec.Struct, rename="camel", gc=False):
     kind: str | None = None
     items: list[Raw] | msgspec.UnsetType | None = msgspec.UNSET
     format: Any = None
+    metadata: Raw = Raw(b"null")
 
 
 class _Context(NamedTuple):
@@ -40,6 +43,7 @@ class _Context(NamedTuple):
     api_version: str = ""
     kind: str = ""
     """Of the typed list that holds the item."""
+    paged: bool = False
 
 
 _JSON = msgspec.json.Decoder(_Head | list[Raw])
@@ -130,10 +134,10 @@ def _from_json(head: _Head | list[Raw], raw: Raw, context: _Context) -> Iterator
         yield raw
     elif _is_list(head.kind, head.items is not msgspec.UNSET):
         yield None
-        context = _within(context, head.api_version, head.kind)
+        context = _within(context, head.api_version, head.kind, _parsed(head.metadata))
         for element in head.items or ():
             if (opening := _OPENING.match(element)) and (named := _named_by(opening[0])):
-                yield Item(*named, element)
+                yield Item(*named, element, context.paged)
             else:
                 yield from _from_raw(element, context)
     elif item := _item(head.api_version, head.kind, raw, context):
@@ -155,7 +159,7 @@ def _from_data(data: object, context: _Context) -> Iterator[Found]:
         api_version, kind = (str(data.get(key) or "") for key in ("apiVersion", "kind"))
         if _is_list(kind, "items" in data):
             yield None
-            yield from _from_data(data.get("items"), _within(context, api_version, kind))
+            yield from _from_data(data.get("items"), _within(context, api_version, kind, data.get("metadata")))
         elif item := _item(api_version, kind, data, context):
             yield item
     elif data is not None and not context.is_member:
@@ -183,7 +187,7 @@ def _from_yaml(data: Bytes, document: pasted.Yaml, context: _Context) -> Iterato
         yield from _from_data(_load(data, document.start, document.end, document.margin), context)
         return
     yield None
-    context = _within(context, str(head.get("apiVersion") or ""), str(head.get("kind") or ""))
+    context = _within(context, str(head.get("apiVersion") or ""), str(head.get("kind") or ""), head.get("metadata"))
     dashes = re.compile(rb"\n" + first[1] + rb"-(?=\s)").finditer(data, first.start(1) - 1, end)
     starts = [dash.start() + 1 for dash in dashes]
     for start, stop in zip(starts, [*starts[1:], end], strict=True):
@@ -216,9 +220,10 @@ def _is_list(kind: str | None, has_items: bool) -> bool:
     return kind.endswith("List") and (has_items or kind == "List" or kind.removesuffix("List") in KIND_NAMES)
 
 
-def _within(context: _Context, api_version: str | None, kind: str | None) -> _Context:
+def _within(context: _Context, api_version: str | None, kind: str | None, metadata: object) -> _Context:
     item_kind = (kind or "").removesuffix("List")
-    return context._replace(api_version=(api_version or "") if item_kind else "", kind=item_kind)
+    paged = isinstance(metadata, dict) and bool(metadata.get("continue"))
+    return context._replace(api_version=(api_version or "") if item_kind else "", kind=item_kind, paged=paged)
 
 
 def _item(api_version: str | None, kind: str | None, body: Raw | dict[str, Any], context: _Context) -> Item | None:
@@ -229,7 +234,7 @@ def _item(api_version: str | None, kind: str | None, body: Raw | dict[str, Any],
         if (api_version, kind) == ("v1", "Status") and not context.is_member:
             said = str(fields_of(body).get("message"))[:200]
             raise Unreadable(f"this is the API server's error, not its objects: {said!r}", context.offset)
-        return Item(api_version, kind, body)
+        return Item(api_version, kind, body, context.paged)
     if context.is_member and kind not in KIND_NAMES and not _has_name(fields_of(body)):
         return None
     missing = " and ".join(f"`{key}`" for key, value in (("apiVersion", api_version), ("kind", kind)) if not value)

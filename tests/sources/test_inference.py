@@ -1,6 +1,8 @@
+import json
 from datetime import timedelta
 
 import pytest
+import yaml
 
 from dashboard.model.core import LimitRange, Node
 from dashboard.model.kueue import ClusterQueue, Cohort, LocalQueue, ResourceFlavor, Workload
@@ -9,6 +11,7 @@ from dashboard.model.snapshot import State
 from dashboard.model.volcano import VolcanoQueue
 from dashboard.sources.inference import NO_TIME
 from tests.support.build import NOW, ago, condition, listing, node, obj, paste, pod
+from tests.support.files import read
 
 KUEUE = "kueue.x-k8s.io/v1beta2"
 NO_NODES = {"conditions": [condition("PodScheduled", "False", message="no nodes available to schedule pods")]}
@@ -107,3 +110,16 @@ def test_now_is_the_newest_time_that_lies_behind(newest):
 
 def test_manifests_have_no_time():
     assert paste({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "p"}}).now == NO_TIME
+
+
+@pytest.mark.parametrize(
+    "write", [json.dumps, yaml.safe_dump, lambda page: yaml.safe_dump(page | {"again": page["items"]})]
+)
+@pytest.mark.parametrize("item", [node("n"), {"metadata": {"name": "n"}}])
+@pytest.mark.parametrize(("token", "state"), [("eyJ2IjoxfQ", State.PARTIAL), ("", State.READ)])
+def test_one_page_of_a_list_is_partial(write, item, token, state):
+    page = {"kind": "NodeList", "apiVersion": "v1", "metadata": {"continue": token}, "items": [item]}
+    snapshot = read(write(page))
+
+    assert snapshot.get(Node, "n")
+    assert snapshot.coverage(Node).state is state
