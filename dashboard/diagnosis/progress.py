@@ -50,7 +50,8 @@ def progress_of(snapshot: Snapshot, job: Job) -> Progress:
         return Progress.ELSEWHERE
     if workload and _is_ownerless(snapshot, job, workload):
         return Progress.OWNERLESS
-    if job.suspended and not workload:
+    # A suspended job's PodGroup still waits at its scheduler, and under Volcano it books room.
+    if job.suspended and not workload and not job.group:
         return Progress.SUSPENDED
     if sum(pod.started for pod in job.members) + job.forgotten_successes >= job.minimum:
         return _running(job)

@@ -65,7 +65,8 @@ FINDINGS: tuple[FindingEntry, ...] = (
             "tolerate it are admitted."
         ),
         limits=(
-            "A webhook may add the toleration, as is common for GPUs. Taints of cordoned or unready nodes are left out."
+            "A webhook may add the toleration, as is common for GPUs. The taints of cordoned or unready nodes count "
+            "too: restore such nodes, rather than tolerate them."
         ),
         severity=Severity.WARNING,
     ),
@@ -157,7 +158,8 @@ FINDINGS: tuple[FindingEntry, ...] = (
             "current template."
         ),
         limits=(
-            "A label added to the flavor after admission looks the same. Pods whose pod set cannot be told are skipped."
+            "A label added to the flavor or changed after admission looks the same. Pods whose pod set cannot be told "
+            "are skipped."
         ),
         severity=Severity.WARNING,
     ),

@@ -56,6 +56,8 @@ def members_missing(index: Index, job: Job) -> Iterator[Outcome]:
         return
     if strays := len(job.pods) - len(job.members):
         why = f": {plural(strays, 'pod')} {agree(strays, 'carries', 'carry')} the group label of another API version"
+    elif job.suspended and job.owner:
+        why = f", because its {job.owner.KIND} is suspended"
     elif 0 < wanted < minimum and job.roles and not job.shares_group:
         why = f", and its owner asks for only {wanted:,}"
     else:

@@ -100,17 +100,23 @@ def _matches_no_node(index: Index, flavor: ResourceFlavor) -> Finding:
 
 
 def _taint_undeclared(flavor: ResourceFlavor, nodes: tuple[Node, ...]) -> Iterator[Finding]:
-    first = None
+    first = outage = None
     for node in nodes:
-        unlisted = (taint for taint in deliberate_taints(node) if taint not in flavor.spec.node_taints)
+        deliberate = deliberate_taints(node)
+        unlisted = (taint for taint in (*deliberate, *node.spec.taints) if taint not in flavor.spec.node_taints)
         taint = untolerated(flavor.spec.tolerations, unlisted)
         if taint is None:
             return
-        first = first or taint
+        if taint in deliberate:
+            first = first or taint
+        else:
+            outage = outage or taint
     yield Finding(
         "config/flavor-taint-undeclared",
         flavor,
-        f"Every node of flavor {flavor.name} has a taint that the flavor does not mention ({first}), "
+        f"Every node of flavor {flavor.name} has a taint that the flavor does not mention ({first or outage}), "
         "so Kueue admits jobs whose pods cannot be scheduled.",
-        fix=f"Add a toleration for {first} to the flavor's tolerations, or list the taint in its nodeTaints.",
+        fix=f"Add a toleration for {first} to the flavor's tolerations, or list the taint in its nodeTaints."
+        if first
+        else "Uncordon or restore its nodes: that taint marks a node as out of service.",
     )

@@ -84,7 +84,7 @@ def _missing_selector(index: Index, job: Job, workload: Workload) -> Iterator[Fi
         # Kueue adds the selector to a gated pod when it lifts the gate.
         if not pod.finished and not pod.terminating and not pod.spec.scheduling_gates:
             for flavor in flavors.get(_pod_set(pod, flavors), ()):
-                if not flavor.spec.node_labels.keys() <= pod.spec.node_selector.keys():
+                if not flavor.spec.node_labels.items() <= pod.spec.node_selector.items():
                     yield _without_selector(index, job, pod, flavor)
                     break
 
@@ -99,7 +99,7 @@ def _pod_set(pod: Pod, names: Mapping[str, object]) -> str:
 
 def _without_selector(index: Index, job: Job, pod: Pod, flavor: ResourceFlavor) -> Finding:
     labels = flavor.spec.node_labels
-    lacking = ", ".join(f"{key}={value}" for key, value in labels.items() if key not in pod.spec.node_selector)
+    lacking = ", ".join(f"{key}={value}" for key, value in labels.items() if pod.spec.node_selector.get(key) != value)
     node = index.snapshot.get(Node, pod.spec.node_name)
     evidence = []
     if node is None:

@@ -214,7 +214,9 @@ def _is_missing(case: Case, kind: type[Object], name: str, namespace: str = "") 
     """Where the kind was not read, Kueue's word for it will do."""
     if case.snapshot.known(kind):
         return case.snapshot.lacks(kind, name, namespace)
-    return f"{kind.KIND} {name} doesn't exist" in case.refusal
+    active = case.local_queue.status.condition("Active") if case.local_queue else None
+    leads_nowhere = active is not None and active.reason == f"{kind.KIND}DoesNotExist"
+    return leads_nowhere or f"{kind.KIND} {name} doesn't exist" in case.refusal
 
 
 def _stopped(queue: LocalQueue | ClusterQueue, key: str) -> Cause:

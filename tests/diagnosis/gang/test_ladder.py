@@ -260,3 +260,10 @@ def test_a_gang_that_started_in_part_under_a_plain_scheduler_is_not_enforced(sch
 def test_the_other_api_groups_label_is_found_in_a_manifest(label, found):
     snapshot = paste(pod_group(), batch_job("train", pod_meta={"labels": {label: "train"}}))
     assert finding_refs(snapshot, "config/gang-not-enforced") == found
+
+
+def test_the_pod_group_of_a_suspended_job_is_told_why_it_has_no_pods():
+    job = batch_job("train", count=2, suspend=True, cpu=1, pod_meta={"labels": {GROUP_LABEL: "train"}})
+    cause = train(node("n", cpu=2), pod_group(minimum=2), job).cause
+    assert cause.code == "gang/members-missing"
+    assert cause.summary.endswith("because its Job is suspended.")

@@ -21,6 +21,7 @@ QUEUE = {"kueue.x-k8s.io/queue-name": "a"}
 A = cluster_queue("a", 4)
 POOL = flavor(nodeLabels={"pool": "x"})
 TAINT = {"key": "gpu", "effect": "NoSchedule"}
+CORDONED = node("n", cordoned=True, taints=[{"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}])
 OWNER = batch_job("j", cpu=1)
 QUEUE_A, FLAVOR = "ClusterQueue/a", "ResourceFlavor/default"
 
@@ -58,6 +59,7 @@ CASES = {
         [A, node("n", taints=[TAINT]), flavor(nodeTaints=[TAINT | {"key": "other"}])],
         [A, node("n", taints=[TAINT]), flavor(nodeTaints=[TAINT])],
     ),
+    "flavor-taint-undeclared cordoned": (FLAVOR, [A, CORDONED], [A, CORDONED, node("m")]),
     "dangling-reference": ("LocalQueue/team/x", [A, local_queue("x", "b")], [A, local_queue("x", "a")]),
     "dangling-reference cohort": (
         "Cohort/org",
@@ -84,6 +86,7 @@ CASES = {
     "holder-runs-nothing evicted": ("Workload/team/w", evicted(601), evicted(9)),
     "guarantee-not-reclaimable": (QUEUE_A, lending(), lending(preemption={"reclaimWithinCohort": "Any"})),
     "pod-missing-flavor-selector": ("Pod/team/p", member({}), member({"pool": "x"})),
+    "pod-missing-flavor-selector other value": ("Pod/team/p", member({"pool": "y"}), member({"pool": "x", "a": "b"})),
     "webhook-would-refuse negative": (QUEUE_A, [cluster_queue("a", -1)], [cluster_queue("a", 0)]),
     "webhook-would-refuse no parent": (QUEUE_A, [cluster_queue("a", borrow=0)], [cluster_queue("a", 0, "x", borrow=0)]),
     "webhook-would-refuse lending": (
@@ -148,3 +151,9 @@ def test_the_stray_launcher_is_named_with_its_node_and_the_operator_bug():
     assert "gke-default-1, outside the flavor" in found.summary
     assert "mpi-operator" in found.evidence[-1]
     assert "v0.8.0" in found.fix
+
+
+def test_nobody_is_told_to_tolerate_a_cordon():
+    found = analyse(kueue_cluster(A, CORDONED)).findings.found
+    (fix,) = [each.fix for each in found if each.code == "config/flavor-taint-undeclared"]
+    assert fix.startswith("Uncordon")

@@ -373,3 +373,12 @@ def test_a_job_whose_namespace_was_not_read_is_not_blamed_as_the_head():
     queue = cluster_queue("a", 4, queueingStrategy="StrictFIFO", namespaceSelector={"matchLabels": {"org": "ml"}})
     snapshot = paste(flavor(), queue, local_queue("a"), workload("head", "a", age=20), JOB)
     assert verdict_for(snapshot, "job").cause.code == "unknown/cannot-tell"
+
+
+@pytest.mark.parametrize(
+    ("reason", "code"),
+    [("ClusterQueueDoesNotExist", "kueue/cluster-queue-missing"), ("Stopped", "unknown/cannot-tell")],
+)
+def test_with_no_cluster_queue_at_hand_the_local_queue_may_say_that_it_is_missing(reason, code):
+    local = local_queue("a") | {"status": {"conditions": [condition("Active", "False", reason)]}}
+    assert verdict_for(kueue_cluster(local, JOB), "job").cause.code == code
