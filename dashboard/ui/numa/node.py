@@ -33,11 +33,15 @@ _FRESHNESS = {
 _MOST_PODS = 250
 
 
-def zones_of_node(report: Report, node: NumaNode) -> None:
+def zone_grid(node: NumaNode) -> Html:
     cards = [_zone_card(node, zone) for zone in node.zones]
     if node.node:
         cards.append(_whole_card(node))
-    grid = tag("div.tiles", cards, style="grid-template-columns: repeat(auto-fit, minmax(14rem, 1fr))")
+    return tag("div.tiles", cards, style="grid-template-columns: repeat(auto-fit, minmax(14rem, 1fr))")
+
+
+def zones_of_node(report: Report, node: NumaNode) -> None:
+    grid = zone_grid(node)
     if node.topology:
         show(_settings(report, node, node.topology), grid, tag("p.muted.small", WHAT_COUNTS))
     else:

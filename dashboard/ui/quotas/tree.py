@@ -22,12 +22,21 @@ def address(ref: str, pair: Pair, number: str = "") -> str:
     return url("quotas", **{"cohort" if kind == "Cohort" else "queue": name}, **pair._asdict(), number=number)
 
 
-def cohort_tree(report: Report, pair: Pair, refs: Sequence[str] = (), chosen: str = "", *, linked: bool = True) -> None:
+def cohort_tree(
+    report: Report,
+    pair: Pair,
+    refs: Sequence[str] = (),
+    chosen: str = "",
+    *,
+    linked: bool = True,
+    columns: Sequence[str] = (),
+) -> None:
     """`refs` are in the order of the tree, each after its parent; without them, the whole forest is drawn."""
     forest = forest_of(report.index)
     rows = forest.rows[pair]
     lines = [_line(report, forest.entries[ref], rows[ref], ref == chosen, linked) for ref in refs or rows]
-    draw_tree(lines, (*_COLUMNS, "Share") if report.kueue.fair_sharing else _COLUMNS, pair.resource, "kueue")
+    every_column = (*_COLUMNS, "Share") if report.kueue.fair_sharing else _COLUMNS
+    draw_tree(lines, columns or every_column, pair.resource, "kueue")
 
 
 def guarantee_parts(row: Row) -> list[tuple[Meaning, int]]:

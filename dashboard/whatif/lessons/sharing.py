@@ -1,6 +1,9 @@
 """Lessons on who gets what when everyone wants everything."""
 
+from collections.abc import Iterator
+
 from dashboard.diagnosis.kueue.derivation import share_derivation
+from dashboard.model.codec import Json
 from dashboard.model.meta import Object
 from dashboard.model.volcano import VolcanoPodGroup, VolcanoQueue
 from dashboard.model.words import human, plural
@@ -28,9 +31,9 @@ _CORES = 24
 
 
 def _reclaim(policy: str, fair: str, weight: int) -> Result:
-    settings = {"apiVersion": "config.kueue.x-k8s.io/v1beta2", "kind": "Configuration"} | (
-        {"fairSharing": {}} if fair == "on" else {}
-    )
+    settings: Json = {"apiVersion": "config.kueue.x-k8s.io/v1beta2", "kind": "Configuration"}
+    if fair == "on":
+        settings["fairSharing"] = {}
     spec = {"preemption": {"reclaimWithinCohort": policy}, "fairSharing": {"weight": weight}}
     idle = kueue_cluster(
         node("node-1", gpus=_JOBS),
@@ -64,9 +67,10 @@ RECLAIM = Exercise(
         Dial("weight", "Fair-sharing weight of team-a", range(1, 4), 1),
     ),
     play=_reclaim,
-    rule="Nominal quota is a guarantee only if the queue may preempt borrowers, and `reclaimWithinCohort` is `Never` by "
-    "default. Fair sharing then divides what is borrowed by weight; a weight alone grants nothing.",
-    then_try="Set the policy to Any (LowerPriority does nothing among equals). Then turn on fair sharing and raise the weight.",
+    rule="Nominal quota is a guarantee only if the queue may preempt borrowers, and `reclaimWithinCohort` is `Never` "
+    "by default. Fair sharing then divides what is borrowed by weight; a weight alone grants nothing.",
+    then_try="Set the policy to Any (LowerPriority does nothing among equals). Then turn on fair sharing "
+    "and raise the weight.",
 )
 
 
@@ -75,16 +79,17 @@ def _volcano_queue(name: str, weight: int, capability: int | None = None) -> Vol
     return record(VolcanoQueue, "v1beta1", name, spec=spec, status={"state": "Open"})
 
 
-def _elastic_job(queue: str, cores: int) -> list[Object]:
-    """It runs with as many of its 1-CPU pods as it gets."""
-    group = namespaced(VolcanoPodGroup, "v1beta1", queue, spec={"queue": queue, "minMember": 1})
-    meta = {"annotations": {"scheduling.k8s.io/group-name": queue}}
-    return [group, *pods(queue, cores, {"cpu": 1}, meta, schedulerName="volcano")] if cores else []
+def _volcano_jobs(queue: str, count: int) -> Iterator[Object]:
+    """Each is one pod of 1 CPU."""
+    for name in (f"{queue}-{n:02}" for n in range(1, count + 1)):
+        yield namespaced(VolcanoPodGroup, "v1beta1", name, spec={"queue": queue, "minMember": 1})
+        meta = {"annotations": {"scheduling.k8s.io/group-name": name}}
+        yield from pods(name, 1, {"cpu": 1}, meta, schedulerName="volcano")
 
 
 def _volcano_shares(asked: int, weight: int, capability: int | None) -> Result:
     idle = cluster(node("node-1", _CORES), _volcano_queue("train", weight), _volcano_queue("batch", 1, capability))
-    report = submit(idle, [*_elastic_job("train", asked), *_elastic_job("batch", _CORES)])
+    report = submit(idle, [*_volcano_jobs("train", asked), *_volcano_jobs("batch", _CORES)])
     rows = {row.queue: row for row in report.volcano.rows if row.resource == "cpu"}
     deserved = rows["batch"].deserved or 0
     why = [f"{name}: {report.volcano.why_deserved(rows[name])}" for name in ("train", "batch")]

@@ -1,0 +1,20 @@
+"""Short lessons on the real engine, real incidents as worked cases, and the viewer's own cohort explained."""
+
+import streamlit as st
+
+from dashboard.diagnosis.catalogue.entry import Lesson
+from dashboard.ui.learn.contents import contents_view
+from dashboard.ui.learn.incidents import INCIDENTS, incident_view
+from dashboard.ui.learn.lesson import lesson_view
+from dashboard.ui.learn.own import MY_COHORT, own_view
+from dashboard.ui.viewer import current_report
+
+lesson, case = st.query_params.get("lesson", ""), st.query_params.get("case", "")
+if lesson == MY_COHORT:
+    own_view(current_report())
+elif lesson in list(Lesson):
+    lesson_view(Lesson(lesson))
+elif case in INCIDENTS:
+    incident_view(case)
+else:
+    contents_view(missing=lesson or case)
