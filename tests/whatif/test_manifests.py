@@ -122,3 +122,14 @@ def test_a_job_that_is_gone_from_the_manifests_takes_its_pods_and_quota_with_it(
     )
     result = applied(recorded_report("kueue/borrowing-limit"), base=[holder])
     assert [[job.name for job in jobs] for jobs in (result.starts, result.evicts)] == [["train-2"], ["train-1"]]
+
+
+@pytest.mark.parametrize(
+    "manifest",
+    [batch_job("job", count=10**9), obj("apps/v1", "Deployment", "job", "team", spec=THREE | {"replicas": 10**9})],
+    ids=["Job", "Deployment"],
+)
+def test_more_pods_than_a_replay_makes_are_not_checked(manifest):
+    result = applied(cluster(0), manifest)
+    assert not result.starts
+    assert "makes at most" in result.unchecked[0].reason

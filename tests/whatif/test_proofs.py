@@ -18,7 +18,8 @@ from tests.support.build import GPU
 from tests.support.recordings import CASES, recorded_report, truth
 
 _QUOTA = re.compile(
-    r"(ClusterQueue|Cohort) (\S+) ([^/\s]+)/(\S+) (\w+) -> (\S+): still pending; \1 \2 \3/\4 \5 -> (\S+): (?:all pods|adm)"
+    r"(ClusterQueue|Cohort) (\S+) ([^/\s]+)/(\S+) (\w+) -> (\S+): still pending; "
+    r"\1 \2 \3/\4 \5 -> (\S+): (?:all pods|adm)"
 )
 
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from dashboard.diagnosis.report import analyse
 from dashboard.model.codec import from_builtins
 from dashboard.model.kinds import kind_of
 from dashboard.model.kueue import QUEUE_NAME, ClusterQueue, LocalQueue
@@ -10,8 +11,10 @@ from dashboard.model.volcano import VolcanoQueue
 from dashboard.whatif.compare import what_if
 from dashboard.whatif.headroom import headroom
 from dashboard.whatif.manifests import apply_manifests
-from tests.support.build import GPU, batch_job, obj
+from tests.support import numa
+from tests.support.build import GPU, batch_job, node, obj
 from tests.support.cli import run_json, saved
+from tests.support.kueue import cluster_queue, flavor, group, kueue_cluster
 from tests.support.recordings import CASES, dump_path, raw_objects, recorded_report, truth
 
 
@@ -26,26 +29,22 @@ def job_in(snapshot, queue, requests, count=1, selector=None):
     return batch_job("probe", local.namespace, count=count, spec=spec, meta={"labels": {QUEUE_NAME: local.name}})
 
 
-def pinned_to(case, cell):
-    """The recorded flavors have no labels, so the queue's others get one that the probe's selector rules out."""
-    flavors = [
-        raw
-        for raw in raw_objects(case)
-        if raw["kind"] == "ResourceFlavor" and raw["metadata"]["name"] != cell["flavor"]
-    ]
-    return [raw | {"spec": {"nodeLabels": {"probe": "no"}}} for raw in flavors]
+def labelled_flavors(case):
+    """The recorded flavors have no labels, so a job could not say which one it wants."""
+    flavors = (raw for raw in raw_objects(case) if raw["kind"] == "ResourceFlavor")
+    return [raw | {"spec": {"nodeLabels": {"probe": raw["metadata"]["name"]}}} for raw in flavors]
 
 
 @pytest.mark.parametrize("case", [case for case in CASES if case.startswith("quota/") and confirmed(case)])
 def test_a_job_gets_exactly_what_kueue_confirmed_as_available(case, tmp_path):
-    snapshot = recorded_report(case).snapshot
+    snapshot, flavors = recorded_report(case).snapshot, labelled_flavors(case)
     for cell in confirmed(case):
-        resource, others = cell["resource"], pinned_to(case, cell)
+        resource = cell["resource"]
         available = parse_quantity(cell["available"]).units(resource)
         for amount in filter(None, (available, available + 1)):
             shape = ({}, amount) if resource == "pods" else ({resource: amount}, 1)
-            job = job_in(snapshot, cell["clusterQueue"], *shape, selector={"probe": "yes"} if others else None)
-            answer = run_json("whatif", "--from", dump_path(case), "-f", saved(tmp_path, job, *others))
+            job = job_in(snapshot, cell["clusterQueue"], *shape, selector={"probe": cell["flavor"]})
+            answer = run_json("whatif", "--from", dump_path(case), "-f", saved(tmp_path, job, *flavors))
             admitted = any(ref.endswith("/probe") for ref in answer["starts"] + answer["admits"])
             assert admitted == (amount == available), (cell, amount)
 
@@ -74,10 +73,25 @@ def vcjob_in(queue, requests, count):
 def test_as_many_pods_as_the_headroom_start_and_one_more_does_not(case, requests):
     report = recorded_report(case)
     for queue in (*report.snapshot.all(ClusterQueue), *report.snapshot.all(VolcanoQueue)):
-        pods = headroom(report, queue, requests).pods
-        for count in filter(None, (pods, pods + 1)):
+        room = headroom(report, queue, requests)
+        pods = room.pods
+        for count in filter(None, (0 if room.unchecked else pods, pods + 1)):
             if isinstance(queue, VolcanoQueue):
                 job = vcjob_in(queue.name, requests, count)
             else:
                 job = job_in(report.snapshot, queue.name, requests, count)
             assert starts(report, job) == (count == pods), (queue.ref, count)
+
+
+@pytest.mark.parametrize("count", [2, 3])
+def test_where_zones_bind_headroom_and_what_if_agree(count):
+    """Two zones of 16 CPUs hold 2 pods of 10; the node as a whole holds 3."""
+    queue = cluster_queue("a", groups=[group(default=99), group(resource="memory", spare="1Ti")])
+    zones = numa.nrt("n", *[numa.zone(cpu=16, memory="32Gi")] * 2)
+    snapshot = kueue_cluster(queue, flavor("spare"), node("n", cpu=32, memory="64Gi"), zones, numa.scheduler_config())
+    report, requests = analyse(snapshot), {"cpu": 10_000, "memory": 2**30}
+    room = headroom(report, snapshot.get(ClusterQueue, "a"), requests)
+    assert (room.by_quota, room.by_nodes, room.by_zones, room.binds) == (9, 3, 2, "zones")
+    job = job_in(snapshot, "a", requests, count)
+    job["spec"]["template"]["spec"]["schedulerName"] = numa.SCHEDULER
+    assert starts(report, job) == (count == 2)

@@ -121,7 +121,7 @@ def test_a_drained_pod_moves_if_there_is_room(spare, left):
 
 
 def test_gangs_that_start_together_do_not_share_a_zone():
-    gangs = [numa.gang(name, numa.pinned_pod(f"{name}-0", cpu=10, memory="1Gi")) for name in ("a", "b", "c")]
+    gangs = [numa.gang(name, 10) for name in ("a", "b", "c")]
     zones = numa.nrt("n", *[numa.zone(cpu=16, memory="64Gi")] * 2)
     host = node("n", cpu=32, memory="128Gi", cordoned=True)
     snapshot = listing(host, zones, numa.scheduler_config(), *(each for objects in gangs for each in objects))
