@@ -1,10 +1,10 @@
 """Look-ups over one Snapshot, each built once and only when a rule first asks for it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
-from functools import cached_property, wraps
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from functools import cached_property
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
@@ -12,13 +12,12 @@ from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.linking import link_jobs
 from dashboard.diagnosis.progress import Progress, progress_of
 from dashboard.model.core import Event, LimitRange, RuntimeClass
+from dashboard.model.memo import memoised
 from dashboard.model.meta import Object
 from dashboard.model.pod import PodSpec, PodTemplate
 from dashboard.model.snapshot import Snapshot
 from dashboard.placement.requests import Members, spec_requests, with_defaults
 
-P = ParamSpec("P")
-T = TypeVar("T")
 O = TypeVar("O", bound=Object)  # noqa: E741
 
 LONG_AGO = datetime.min.replace(tzinfo=UTC)
@@ -77,18 +76,8 @@ class Index:
         return events
 
 
-def per_index(compute: Callable[Concatenate[Index, P], T]) -> Callable[Concatenate[Index, P], T]:
-    """Computes once for each Index and each set of (hashable, positional) arguments, and dies with the Index."""
-
-    @wraps(compute)
-    def remembered(index: Index, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        key = (compute, *args, *kwargs.items())
-        if key not in index.memo:
-            index.memo[key] = compute(index, *args, **kwargs)
-        result: T = index.memo[key]
-        return result
-
-    return remembered
+per_index = memoised
+"""For a function whose first argument is the Index."""
 
 
 @per_index

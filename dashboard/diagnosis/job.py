@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from msgspec import Struct
+
 from dashboard.model import kueue, volcano
 from dashboard.model.groups import (
     CoschedulingGroup,
@@ -60,15 +62,15 @@ def counts_in(group: CoschedulingGroup, meta: ObjectMeta) -> bool:
 
 
 def kueue_group_name(pod: Pod) -> str:
-    return pod.labels.get(kueue.POD_GROUP_NAME) or pod.annotations.get(kueue.POD_GROUP_NAME, "")
+    meta = pod.metadata
+    return meta.labels.get(kueue.POD_GROUP_NAME) or meta.annotations.get(kueue.POD_GROUP_NAME, "")
 
 
 def was_rejected(pod: Pod) -> bool:
     return pod.status.phase == "Failed" and pod.status.reason in KUBELET_REJECTIONS
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Job:
+class Job(Struct, frozen=True, eq=False, gc=False):
     """Compared by identity: an Index holds each job once."""
 
     namespace: str

@@ -2,8 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, field
 from operator import attrgetter
+
+from msgspec import Struct
 
 from dashboard.diagnosis.job import Job, Membership, kueue_group_name, membership_of, was_rejected
 from dashboard.model.groups import CoschedulingGroup, Group, NativeWorkload, PluginsPodGroup, SigsPodGroup
@@ -25,8 +26,7 @@ def link_jobs(snapshot: Snapshot) -> tuple[Job, ...]:
     return _Linker(snapshot).jobs()
 
 
-@dataclass(frozen=True, slots=True)
-class _Lineage:
+class _Lineage(Struct, frozen=True, gc=False):
     owners: tuple[Owner, ...] = ()
     """Those at hand, nearest first."""
     beyond: OwnerReference | None = None
@@ -37,16 +37,15 @@ class _Lineage:
 _NO_LINEAGE = _Lineage()
 
 
-@dataclass(slots=True)
-class _Draft:
+class _Draft(Struct, gc=False):
     namespace: str
     workload: Workload | None = None
     group: Group | None = None
     membership: Membership | None = None
     absent_owner: OwnerReference | None = None
-    owners: dict[str, Owner] = field(default_factory=dict)
-    children: dict[str, Owner] = field(default_factory=dict)
-    pods: list[Pod] = field(default_factory=list)
+    owners: dict[str, Owner] = {}
+    children: dict[str, Owner] = {}
+    pods: list[Pod] = []
     adopted: _Lineage = _NO_LINEAGE
 
     def adopt(self, lineage: _Lineage) -> None:
@@ -125,7 +124,7 @@ class _Linker:
         if name := kueue_group_name(pod):
             draft: _Draft | None = self._draft(f"Workload/{pod.namespace}/{name}", pod.namespace)
         else:
-            draft = self._workload_of.get(pod.uid or pod.ref) or self._workload_in(lineage)
+            draft = self._workload_of.get(pod.metadata.uid or pod.ref) or self._workload_in(lineage)
         if draft:
             draft.pods.append(pod)
             if lineage.owners and isinstance(lineage.owners[-1], LeaderWorkerSet):
@@ -237,18 +236,18 @@ class _Linker:
 
     def _lineage_above(self, obj: Object) -> _Lineage:
         controller = obj.controller
-        return self._lineage(obj.namespace, controller) if controller else _NO_LINEAGE
+        return self._lineage(obj.metadata.namespace, controller) if controller else _NO_LINEAGE
 
     def _lineage(self, namespace: str, ref: OwnerReference) -> _Lineage:
         key = (namespace, ref)
-        if key not in self._lineages:
+        if (lineage := self._lineages.get(key)) is None:
             # Stored before the walk, which ends a circle of owners.
-            self._lineages[key] = _Lineage((), ref, (ref.uid,))
+            lineage = self._lineages[key] = _Lineage((), ref, (ref.uid,))
             kind = kind_of(ref.api_version, ref.kind)
             owner = self._snapshot.get(kind, ref.name, namespace) if kind else None
             if isinstance(owner, Owner) and owner.uid == ref.uid:
-                self._lineages[key] = self._own_lineage(owner)
-        return self._lineages[key]
+                lineage = self._lineages[key] = self._own_lineage(owner)
+        return lineage
 
 
 def _gang_key(namespace: str, membership: Membership, group: Group | None) -> Hashable:

@@ -82,8 +82,10 @@ class Status(Record, frozen=True):
         return None
 
     def is_true(self, name: str) -> bool:
-        condition = self.condition(name)
-        return condition is not None and condition.status == "True"
+        for condition in self.conditions:
+            if condition.type == name:
+                return condition.status == "True"
+        return False
 
 
 class Object(Record, frozen=True):

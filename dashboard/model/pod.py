@@ -4,6 +4,7 @@ from dashboard.model.meta import LabelSelector, Named, Object, ObjectMeta, Recor
 from dashboard.model.quantity import Quantities
 
 DEFAULT_SCHEDULER = "default-scheduler"
+_FINISHED = ("Succeeded", "Failed")
 
 
 class Resources(Record, frozen=True):
@@ -196,7 +197,7 @@ class Pod(Object, frozen=True):
 
     @property
     def finished(self) -> bool:
-        return self.status.phase in ("Succeeded", "Failed")
+        return self.status.phase in _FINISHED
 
     @property
     def started(self) -> bool:
@@ -205,7 +206,7 @@ class Pod(Object, frozen=True):
     @property
     def holds_room(self) -> bool:
         """A terminating pod still does."""
-        return self.bound and not self.finished
+        return bool(self.spec.node_name) and self.status.phase not in _FINISHED
 
     @property
     def waiting(self) -> tuple[Waiting, ...]:

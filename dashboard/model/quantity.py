@@ -85,6 +85,7 @@ def scaled(part: Amounts, count: int) -> dict[str, int]:
     return {resource: amount * count for resource, amount in part.items()}
 
 
+@lru_cache(maxsize=4096)
 def format_quantity(resource: str, amount: int | Fraction) -> str:
     """An amount in scheduler units as a quantity that parses back to it. A fraction keeps nine decimals."""
     nano = round(amount * (10**6 if is_cpu(resource) else NANO))

@@ -65,6 +65,7 @@ class Source:
 
 
 _NOT_IN_INPUT = Coverage(State.NOT_IN_INPUT)
+_WHOLE = (State.READ, State.NOT_INSTALLED)
 
 
 def by_key(objects: Iterable[Object]) -> dict[type[Object], dict[Key, Object]]:
@@ -104,8 +105,8 @@ class Snapshot:
 
     def complete(self, kind: type[Object], namespace: str | None = None) -> bool:
         """Every object of the kind is at hand: in the whole cluster, or in one namespace."""
-        return self._listed(kind, namespace) and not any(
-            bad.kind is kind and namespace in (None, bad.namespace) for bad in self.malformed
+        return self._listed(kind, namespace) and not (
+            self.malformed and any(bad.kind is kind and namespace in (None, bad.namespace) for bad in self.malformed)
         )
 
     def lacks(self, kind: type[Object], name: str, namespace: str = "") -> bool:
@@ -122,4 +123,4 @@ class Snapshot:
 
     def _listed(self, kind: type[Object], namespace: str | None) -> bool:
         coverage = self.coverage(kind)
-        return coverage.state in (State.READ, State.NOT_INSTALLED) or namespace in coverage.namespaces
+        return coverage.state in _WHOLE or namespace in coverage.namespaces

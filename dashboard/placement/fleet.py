@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from functools import reduce, wraps
-from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
+from functools import reduce
+from typing import Any, TypeVar
 
 from dashboard.model.core import Namespace, Node
+from dashboard.model.memo import memoised
 from dashboard.model.meta import Requirement
 from dashboard.model.pod import NodeSelector, NodeSelectorTerm, PodSpec, Taint, Toleration
 from dashboard.placement.matching import untolerated
@@ -21,27 +22,7 @@ UNREACHABLE = Taint("node.kubernetes.io/unreachable", effect="NoSchedule")
 _OUTAGES = (CORDONED.key, NOT_READY.key, UNREACHABLE.key)
 
 
-class _HasMemo(Protocol):
-    memo: dict[Hashable, Any]
-
-
-P = ParamSpec("P")
 T = TypeVar("T")
-M = TypeVar("M", bound=_HasMemo)
-
-
-def memoised(compute: Callable[Concatenate[M, P], T]) -> Callable[Concatenate[M, P], T]:
-    """Computes once for each set of (hashable) arguments, and keeps the result in the first one's `memo`."""
-
-    @wraps(compute)
-    def remembered(holder: M, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        key = (compute, *args, *kwargs.items())
-        if key not in holder.memo:
-            holder.memo[key] = compute(holder, *args, **kwargs)
-        result: T = holder.memo[key]
-        return result
-
-    return remembered
 
 
 def outages(node: Node) -> tuple[Taint, ...]:

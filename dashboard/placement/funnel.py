@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import reduce
 
+from dashboard.model.memo import memoised
 from dashboard.model.pod import NodeSelector, PodSpec, Toleration
 from dashboard.model.quantity import Amounts
-from dashboard.placement.fleet import NONE, Fleet, Nodes, memoised
+from dashboard.placement.fleet import NONE, Fleet, Nodes
 from dashboard.placement.requests import Members, devices_first
 
 

@@ -10,8 +10,9 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import TypeVar
 
+from dashboard.model.memo import memoised
 from dashboard.model.pod import ContainerPort, PodSpec, TopologySpreadConstraint
-from dashboard.placement.fleet import Nodes, memoised
+from dashboard.placement.fleet import Nodes
 from dashboard.placement.requests import Members
 from dashboard.placement.targets import Target, requirements_of, shunning
 from dashboard.placement.usage import NodeUsage, Occupant

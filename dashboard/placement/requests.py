@@ -2,12 +2,16 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from operator import attrgetter
 
 from msgspec.structs import replace
 
 from dashboard.model.core import LimitRange, RuntimeClass
 from dashboard.model.pod import Container, ContainerStatus, Pod, PodSpec, PodTemplate, Resources
 from dashboard.model.quantity import Amounts, Quantities, Quantity, to_units
+
+_NANO = attrgetter("nano")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -50,8 +54,18 @@ def spec_requests(spec: PodSpec) -> dict[str, int]:
     return {resource: to_units(resource, nano) for resource, nano in running.items() if nano > 0}
 
 
-def pod_requests(pod: Pod) -> dict[str, int]:
+def pod_requests(pod: Pod) -> Amounts:
     """A pod that is being resized holds the largest of what it asks for and what it was given."""
+    spec = pod.spec
+    if len(spec.containers) == 1 and not (spec.init_containers or spec.resources or spec.overhead):
+        # Most pods of a large cluster, and they come in few shapes.
+        container = spec.containers[0]
+        for status in pod.status.container_statuses:
+            if _is_resizing(container, status):
+                break
+        else:
+            asked = container.resources.requests
+            return _in_units(tuple(asked), *map(_NANO, asked.values()))
     statuses = {
         status.name: status
         for status in (*pod.status.container_statuses, *pod.status.init_container_statuses)
@@ -138,6 +152,11 @@ def _is_resizing(container: Container, status: ContainerStatus) -> bool:
     return status.resources is not None and not asked == status.resources.requests == (
         status.allocated_resources or asked
     )
+
+
+@lru_cache(maxsize=4096)
+def _in_units(resources: tuple[str, ...], *nanos: int) -> Amounts:
+    return {resource: to_units(resource, nano) for resource, nano in zip(resources, nanos, strict=True) if nano > 0}
 
 
 def _add(sums: dict[str, int], quantities: Mapping[str, Quantity]) -> None:

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from dashboard.model.memo import memoised
 from dashboard.model.meta import LabelSelector, Requirement
 from dashboard.model.pod import PodAffinityTerm
-from dashboard.placement.fleet import memoised
 from dashboard.placement.requests import Members
 from dashboard.placement.usage import NodeUsage, Occupant
 

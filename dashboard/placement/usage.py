@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
-from itertools import repeat
+from itertools import chain, repeat
 from operator import floordiv, itemgetter
 from typing import Any
 
+from dashboard.model.memo import memoised
 from dashboard.model.pod import Pod, PodSpec
-from dashboard.model.quantity import Amounts
-from dashboard.placement.fleet import Fleet, Nodes, memoised
+from dashboard.model.quantity import Amounts, total
+from dashboard.placement.fleet import Fleet, Nodes
 from dashboard.placement.requests import devices_first, pod_requests
 
 PODS = "pods"
@@ -43,17 +44,24 @@ class NodeUsage:
         self.memo: dict[Hashable, Any] = {}
         self._occupants: dict[str, list[Occupant]] = {name: [] for name in fleet.nodes}
         self._free: dict[str, dict[str, int]] = {}
+        self.shunners: list[Occupant] = []
+        """Those with anti-affinity. Every packing asks for them, so a change does not look at every pod again."""
         for occupant in occupants:
             if occupant.node in self._occupants:
                 self._occupants[occupant.node].append(occupant)
-        self.shunners = [o for o in self.occupants() if o.spec.affinity.pod_anti_affinity.required]
-        """Those with anti-affinity. Every packing asks for them, so a change does not look at every pod again."""
+                if occupant.spec.affinity.pod_anti_affinity.required:
+                    self.shunners.append(occupant)
+        self._requested = self._requested_on(self._occupants)
 
     def on(self, node: str) -> Sequence[Occupant]:
         return self._occupants[node]
 
     def occupants(self) -> Iterable[Occupant]:
-        return (occupant for occupants in self._occupants.values() for occupant in occupants)
+        return chain.from_iterable(self._occupants.values())
+
+    def requested(self, node: str) -> Amounts:
+        """By all its occupants, `pods` included."""
+        return self._requested[node]
 
     def free(self, resource: str) -> Mapping[str, int]:
         """By node. An overfull node has 0."""
@@ -65,6 +73,7 @@ class NodeUsage:
     def total_free(self, nodes: Nodes, resource: str) -> int:
         return sum(map(self.free(resource).__getitem__, nodes))
 
+    @memoised
     def whole(self, nodes: Nodes, resource: str, amount: int) -> int:
         """How many times that amount is free in one piece."""
         return sum(map(floordiv, map(self.free(resource).__getitem__, nodes), repeat(amount)))
@@ -89,16 +98,17 @@ class NodeUsage:
         }
         arrived = [o for node in sorted(touched) for o in arrivals[node] if o.spec.affinity.pod_anti_affinity.required]
         after.shunners = [o for o in self.shunners if o not in gone] + arrived
+        after._requested = self._requested | after._requested_on(touched)
         after._free = {r: free | after._free_on(touched, r) for r, free in list(self._free.items())}
         return after
 
+    def _requested_on(self, nodes: Iterable[str]) -> dict[str, Amounts]:
+        on = self._occupants
+        return {node: total([o.requests for o in on[node]]) | {PODS: len(on[node])} for node in nodes}
+
     def _free_on(self, nodes: Iterable[str], resource: str) -> dict[str, int]:
-        allocatable, on = self.fleet.allocatable(resource), self._occupants
-        if resource == PODS:
-            return {node: max(allocatable[node] - len(on[node]), 0) for node in nodes}
-        return {
-            node: max(allocatable[node] - sum([o.requests.get(resource, 0) for o in on[node]]), 0) for node in nodes
-        }
+        allocatable, requested = self.fleet.allocatable(resource), self._requested
+        return {node: max(allocatable[node] - requested[node].get(resource, 0), 0) for node in nodes}
 
     @memoised
     def _slots(self, nodes: Nodes, requests: tuple[tuple[str, int], ...]) -> Mapping[str, int]:

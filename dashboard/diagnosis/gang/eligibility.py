@@ -13,10 +13,11 @@ from dashboard.diagnosis.ladder import unread
 from dashboard.diagnosis.said import pod_messages
 from dashboard.diagnosis.verdict import Cause, Need, Outcome, Unchecked
 from dashboard.model.core import Node, PersistentVolumeClaim
+from dashboard.model.memo import memoised
 from dashboard.model.meta import Requirement, make_ref
 from dashboard.model.pod import Taint, Toleration
 from dashboard.model.words import human, listed, number, plural
-from dashboard.placement.fleet import Fleet, Nodes, deliberate_taints, memoised
+from dashboard.placement.fleet import Fleet, Nodes, deliberate_taints
 from dashboard.placement.funnel import Filter, Step
 from dashboard.placement.matching import untolerated
 from dashboard.placement.requests import Members

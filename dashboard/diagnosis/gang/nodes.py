@@ -30,7 +30,7 @@ def node_usage(index: Index) -> NodeUsage:
 @per_index
 def emptied_usage(index: Index) -> NodeUsage:
     """With every job gone."""
-    return NodeUsage(fleet(index), (o for o in occupants_by_pod(index).values() if o.pod and stays(o.pod)))
+    return NodeUsage(fleet(index), _staying(index))
 
 
 def usage_seen_by(index: Index, job: Job) -> NodeUsage:
@@ -68,7 +68,7 @@ def held_by_job(index: Index, occupants: Iterable[Occupant], resource: str) -> d
 
 @per_index
 def terminating_occupants(index: Index) -> Sequence[Occupant]:
-    return [o for o in occupants_by_pod(index).values() if o.pod and o.pod.terminating]
+    return [o for o in occupants_by_pod(index).values() if o.pod and o.pod.metadata.deletion_timestamp]
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,9 +108,9 @@ def _node_holders(index: Index, nodes: Nodes, resource: str, besides: Job | None
 @per_index
 def _holdings(index: Index, resource: str) -> _Holdings:
     held: dict[Job, dict[str, int]] = defaultdict(dict)
-    for occupant in node_usage(index).occupants():
-        if (amount := occupant.holds(resource)) and occupant.pod and not stays(occupant.pod):
-            by_node = held[index.job_of(occupant.pod)]
+    for job, occupant in zip(*_movable(index), strict=True):
+        if amount := occupant.holds(resource):
+            by_node = held[job]
             by_node[occupant.node] = by_node.get(occupant.node, 0) + amount
     totals = ((sum(by_node.values()), job, by_node) for job, by_node in held.items())
     largest_first = sorted(totals, key=lambda holding: (-holding[0], holding[1].ref))
@@ -119,6 +119,19 @@ def _holdings(index: Index, resource: str) -> _Holdings:
         for node in by_node:
             ranks_on[node].append(rank)
     return _Holdings(largest_first, ranks_on)
+
+
+@per_index
+def _staying(index: Index) -> Sequence[Occupant]:
+    return [o for o in occupants_by_pod(index).values() if o.pod and stays(o.pod)]
+
+
+@per_index
+def _movable(index: Index) -> tuple[Sequence[Job], Sequence[Occupant]]:
+    """The occupants that go when their jobs end, and the job of each."""
+    staying, nodes = set(_staying(index)), fleet(index).names
+    movable = [o for o in occupants_by_pod(index).values() if o.node in nodes and o not in staying]
+    return [index.job_of(o.pod) for o in movable if o.pod], movable
 
 
 @per_index

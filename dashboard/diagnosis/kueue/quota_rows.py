@@ -13,7 +13,7 @@ from dashboard.diagnosis.kueue.holders import as_blocker, borrowed_holdings, hol
 from dashboard.diagnosis.kueue.shortage_words import notes_on, summary_of
 from dashboard.diagnosis.kueue.state import assumptions, idle_usage, settings_of, usage_of
 from dashboard.diagnosis.ladder import unread
-from dashboard.diagnosis.verdict import Blockers, Cause, Need, Outcome, Unchecked
+from dashboard.diagnosis.verdict import Blocker, Blockers, Cause, Need, Outcome, Unchecked
 from dashboard.model.kueue import ClusterQueue, Cohort, Workload
 from dashboard.model.quantity import format_quantity
 from dashboard.model.snapshot import State
@@ -23,7 +23,7 @@ from dashboard.quota.kueue.applicant import Applicant
 from dashboard.quota.kueue.headroom import Limit, LimitKind, binding_limit, largest_keeper
 from dashboard.quota.kueue.preemption import protection
 from dashboard.quota.kueue.shortage import Shortfall, Why
-from dashboard.quota.kueue.tree import Member
+from dashboard.quota.kueue.tree import Member, Pair
 from dashboard.quota.kueue.usage import Holding
 
 _CODES = {
@@ -152,8 +152,13 @@ def _blockers(index: Index, applicant: Applicant, shortfall: Shortfall, holdings
     largest = []
     for holding in holdings[:MOST_BLOCKERS]:
         rule = "" if victims else protection(settings, usage, applicant, holding, pair, shortfall.requested)
-        largest.append(replace(as_blocker(index, holding, pair), protected_by=rule))
+        largest.append(_protected(index, holding, pair, rule))
     return Blockers(tuple(largest), len(holdings))
+
+
+@per_index
+def _protected(index: Index, holding: Holding, pair: Pair, rule: str) -> Blocker:
+    return replace(as_blocker(index, holding, pair), protected_by=rule)
 
 
 @per_index

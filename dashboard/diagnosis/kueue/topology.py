@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
+from msgspec import structs
+
 from dashboard.diagnosis.gang.nodes import emptied_usage, fleet, node_holders, node_usage
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.kueue.case import Case, Sized
@@ -74,12 +76,15 @@ def _fits_another_flavor(case: Case, failed: _Placing) -> bool:
     applicant, tried = case.applicant, failed.flavor.name
     while applicant:
         asks = tuple(
-            replace(ask, wants=tuple(replace(w, flavors=tuple(f for f in w.flavors if f != tried)) for w in ask.wants))
+            structs.replace(
+                ask,
+                wants=tuple(structs.replace(w, flavors=tuple(f for f in w.flavors if f != tried)) for w in ask.wants),
+            )
             if ask.name == failed.sized.pod_set.name
             else ask
             for ask in applicant.asks
         )
-        applicant = replace(applicant, asks=asks)
+        applicant = structs.replace(applicant, asks=asks)
         found = attempt(case.settings, usage_of(case.index), applicant)
         if not found.fits:
             break

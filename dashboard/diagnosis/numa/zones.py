@@ -22,7 +22,6 @@ from dashboard.placement.numa.freshness import Freshness
 from dashboard.placement.numa.stranded import exhausted, stranded
 from dashboard.placement.numa.topology import Policy, Topology, Zone, in_reading_order
 from dashboard.placement.requests import is_native, pod_requests
-from dashboard.placement.usage import PODS
 
 POLICY_MEANS = {
     Policy.NONE: "The kubelet does not align a pod's CPUs, memory and devices.",
@@ -230,10 +229,5 @@ def _numa_node(index: Index, name: str) -> NumaNode:
         topologies(index).get(name),
         freshness_of(index, name),
         amounts(node.status.allocatable) if node else {},
-        _requested(index, name) if counted else None,
+        node_usage(index).requested(name) if counted else None,
     )
-
-
-def _requested(index: Index, node: str) -> Amounts:
-    occupants = node_usage(index).on(node)
-    return total(occupant.requests for occupant in occupants) | {PODS: len(occupants)}

@@ -11,6 +11,7 @@ from dashboard.model.pod import Pod
 from dashboard.model.quantity import Amounts, amounts, total
 from dashboard.model.volcano import VolcanoPodGroup
 from dashboard.placement.requests import pod_requests
+from dashboard.placement.usage import PODS
 from dashboard.quota.volcano.settings import Settings, read_settings
 from dashboard.quota.volcano.shares import Shares
 from dashboard.quota.volcano.tree import QueueTree, counted_nodes, read_tree
@@ -31,7 +32,8 @@ def tree_of(index: Index) -> QueueTree:
 def shares_of(index: Index) -> Shares:
     """With `.usage` and `.tree`. Copy the usage before changing it."""
     nodes, usage = counted_nodes(index.snapshot, settings_of(index)), node_usage(index)
-    on_nodes = total(occupant.requests for node in nodes for occupant in usage.on(node.name))
+    on_nodes = total(usage.requested(node.name) for node in nodes)
+    on_nodes.pop(PODS, None)
     return Shares(Usage(tree_of(index), groups_of(index).values(), on_nodes))
 
 
@@ -42,14 +44,9 @@ def groups_of(index: Index) -> Mapping[Job, GroupUsage]:
     for job in index.jobs:
         if isinstance(job.group, VolcanoPodGroup):
             pods[id(job.group)] += job.pods
-    known = {id(occupant.pod): occupant.requests for occupant in node_usage(index).occupants()} if pods else {}
-
-    def requests(pod: Pod) -> Amounts:
-        return known.get(id(pod)) or pod_requests(pod)
-
     return {
         job: group_usage(
-            job.group, pods.pop(id(job.group)), requests, priority_of(index, job.group.spec.priority_class_name)
+            job.group, pods.pop(id(job.group)), pod_requests, priority_of(index, job.group.spec.priority_class_name)
         )
         for job in index.jobs
         if isinstance(job.group, VolcanoPodGroup) and id(job.group) in pods

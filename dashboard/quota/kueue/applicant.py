@@ -1,9 +1,10 @@
 """A pending Workload as its queue sees it: what each pod set needs, and the flavors that would take it."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
+
+from msgspec import Struct
 
 from dashboard.model.kueue import PodSet, ResourceFlavor, ResourceGroup, Topology
 from dashboard.model.pod import PodSpec
@@ -15,8 +16,7 @@ from dashboard.quota.kueue.settings import Settings
 from dashboard.quota.kueue.tree import Member
 
 
-@dataclass(frozen=True, slots=True)
-class Rejection:
+class Rejection(Struct, frozen=True):
     flavor: str
     test: Literal["key", "taint", "level"]
     subject: str
@@ -25,8 +25,7 @@ class Rejection:
     """Follows the flavor's name."""
 
 
-@dataclass(frozen=True, slots=True)
-class Want:
+class Want(Struct, frozen=True):
     """What one pod needs from one resource group. All of it comes from one flavor."""
 
     group: int
@@ -36,8 +35,7 @@ class Want:
     rejections: tuple[Rejection, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Ask:
+class Ask(Struct, frozen=True):
     """One pod set."""
 
     name: str
@@ -47,8 +45,7 @@ class Ask:
     uncovered: tuple[tuple[str, int], ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Applicant:
+class Applicant(Struct, frozen=True, cache_hash=True):
     """Hashable, so that equal Workloads share one answer."""
 
     queue: Member
