@@ -61,10 +61,18 @@ def progress_of(snapshot: Snapshot, job: Job) -> Progress:
 
 
 def unreplaced_rejections(job: Job) -> list[Pod]:
-    """Pods that the kubelet refused, unless enough others have started since."""
+    """Pods that the kubelet refused, unless their replacements, or enough others, have started since."""
     rejected = [pod for pod in job.pods if was_rejected(pod)]
     started = sum(pod.started for pod in job.pods) + job.forgotten_successes
-    return rejected if rejected and started < max(job.minimum, 1) else []
+    return rejected if rejected and started < max(job.minimum, 1) and not _were_replaced(job, rejected) else []
+
+
+def _were_replaced(job: Job, rejected: list[Pod]) -> bool:
+    """The job has its number of pods again, and all that were made after the last rejected one have started."""
+    others = [pod for pod in job.pods if pod.status.phase != "Failed"]
+    last = max((pod.created for pod in rejected if pod.created), default=None)
+    newer = [pod for pod in others if last and pod.created and pod.created > last]
+    return len(others) >= job.minimum and bool(newer) and all(pod.started for pod in newer)
 
 
 def _running(job: Job) -> Progress:

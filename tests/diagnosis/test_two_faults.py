@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support import gang, kueue, numa, volcano
-from tests.support.build import batch_job, listing, node, obj, pod, verdict_for
+from tests.support.build import batch_job, condition, listing, node, obj, pod, verdict_for
 from tests.support.gang import codes, taint
 
 QUEUE = "kueue.x-k8s.io/queue-name"
@@ -116,3 +116,19 @@ def test_after_a_missing_pod_group_a_scheduler_that_nothing_serves():
     member = gang.member("train-0", cpu=1, spec={"schedulerName": "typo"}, meta={"age": 61})
     verdict = verdict_for(listing(node("n", cpu=1), member), "train")
     assert codes(verdict) == ["gang/pod-group-missing", "gang/scheduler-absent"]
+
+
+@pytest.mark.parametrize(("on", "code"), [("n", "node/insufficient-free"), (None, "numa/kubelet-rejected")])
+def test_a_rejection_is_over_once_its_replacement_runs_though_another_pod_waits(on, code):
+    job = batch_job("train", count=2, cpu=2)
+    old, new = ({"owner": job, "age": age} for age in (30, 20))
+    pods = numa.rejected_pod("a", "n", cpu=2, meta=old), pod("b", cpu=2, meta=old), pod("c", on=on, cpu=2, meta=new)
+    assert gang.train(node("n", cpu=3), job, *pods).cause.code == code
+
+
+def test_a_job_that_the_kubelet_failed_is_not_sent_back_to_kueue():
+    job = batch_job("job", cpu=1) | {"status": {"conditions": [condition("Failed")]}}
+    finished = kueue.holder("w", "a", 1, owner=job, conditions=[condition("Finished")])
+    rejected = numa.rejected_pod("p", "n", cpu=1, meta={"owner": job})
+    snapshot = kueue.kueue_cluster(STOPPED, job, finished, rejected, node("n", cpu=2, memory="8Gi"))
+    assert verdict_for(snapshot, "job").cause.code == "numa/kubelet-rejected"

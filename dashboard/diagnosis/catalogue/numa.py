@@ -9,7 +9,8 @@ CAUSES: tuple[CauseEntry, ...] = (
         title="Rejected by the kubelet",
         meaning="The scheduler bound a pod, and the node's kubelet then failed it because it could not align it.",
         detected="A pod is Failed with `TopologyAffinityError`, `SMTAlignmentError` or `UnexpectedAdmissionError`, "
-        "and too few others have started. All of one owner's rejected pods are one problem.",
+        "no newer pod has taken its place and started, and too few others have started. "
+        "All of one owner's rejected pods are one problem.",
         fix="Size the pod to one zone and to whole cores, free a zone, or schedule it with "
         "`NodeResourceTopologyMatch`. Then recreate the failed pods.",
         limits="The zones are those of now, not of the moment of rejection. The kubelet's policy options are not "

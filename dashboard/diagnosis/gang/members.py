@@ -9,6 +9,7 @@ from dashboard.diagnosis.gang.nodes import fleet
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import Job
 from dashboard.model.codec import to_json
+from dashboard.model.core import PriorityClass
 from dashboard.model.kueue import ResourceFlavor, Workload
 from dashboard.model.pod import Pod, PodAffinityTerm, PodTemplate, TopologySpreadConstraint
 from dashboard.model.volcano import TASK_SPEC, VolcanoPodGroup
@@ -48,7 +49,7 @@ def needed_members(index: Index, job: Job) -> tuple[Members, ...]:
         return ()
     waiting = shapes_of(index, [pod for pod in job.pods if not pod.bound and not pod.finished and counts(pod)])
     unmade = uncreated_members(index, job) if sum(members.count for members in waiting) < wanted else ()
-    chosen = _choose(index, [waiting, unmade], wanted, _role_floors(job))
+    chosen = _choose(index, job, [waiting, unmade], wanted, _role_floors(job))
     # Where the owners want too few, more of the commonest shape would make up the number.
     if (short := wanted - sum(members.count for members in chosen)) and (known := chosen or _siblings(index, job)):
         commonest = max(known, key=lambda members: members.count)
@@ -63,7 +64,7 @@ def missing_members(index: Index, job: Job) -> Sequence[Members]:
     if not wanted:
         return ()
     if templates_of(index, job):
-        return _choose(index, [uncreated_members(index, job)], wanted, {})
+        return _choose(index, job, [uncreated_members(index, job)], wanted, {})
     return [
         replace(max(like, key=lambda members: members.count), count=wanted) for like in [_siblings(index, job)] if like
     ]
@@ -150,12 +151,14 @@ def _role_floors(job: Job) -> Mapping[str, int]:
     return Counter(floors) - Counter(role_of(pod) for pod in job.pods if pod.bound and counts(pod))
 
 
-def _choose(index: Index, tiers: Sequence[Sequence[Members]], wanted: int, floors: Mapping[str, int]) -> list[Members]:
+def _choose(
+    index: Index, job: Job, tiers: Sequence[Sequence[Members]], wanted: int, floors: Mapping[str, int]
+) -> list[Members]:
     """Takes each role's floor and then the rest, from the earlier tiers first."""
     offered = [members for tier in tiers for members in tier]
     if sum(members.count for members in offered) <= wanted:
         return offered
-    ranked = [members for tier in tiers for members in sorted(tier, key=lambda members: _effort(index, members))]
+    ranked = [members for tier in tiers for members in sorted(tier, key=lambda members: _effort(index, job, members))]
     taken: Counter[Members] = Counter()
     for role, floor in (*floors.items(), (None, wanted)):
         left = min(floor, wanted - taken.total())
@@ -166,12 +169,21 @@ def _choose(index: Index, tiers: Sequence[Sequence[Members]], wanted: int, floor
     return [replace(members, count=taken[members]) for members in offered if taken[members]]
 
 
-def _effort(index: Index, members: Members) -> tuple[bool, bool, int, int, int]:
-    """A spare member that can be placed serves the gang better than a smaller one that cannot."""
+def _effort(index: Index, job: Job, members: Members) -> tuple[bool, int, bool, int, int, int]:
+    """Volcano goes by priority. Otherwise a member that can be placed serves better than a smaller one that cannot."""
     requests = members.requests
     devices = sum(amount for resource, amount in requests.items() if "/" in resource)
     blocked = narrow(fleet(index), members).blocked
-    return bool(members.spec.scheduling_gates), blocked, devices, requests.get("cpu", 0), requests.get("memory", 0)
+    named = index.snapshot.get(PriorityClass, members.spec.priority_class_name)
+    priority = (members.spec.priority or (named.value if named else 0)) if job.on_volcano else 0
+    return (
+        bool(members.spec.scheduling_gates),
+        -priority,
+        blocked,
+        devices,
+        requests.get("cpu", 0),
+        requests.get("memory", 0),
+    )
 
 
 def _label_keys_in_use(pod: Pod) -> Iterable[str]:

@@ -71,7 +71,9 @@ def scheduler_absent(case: Case) -> Iterator[Outcome]:
         evidence = f"seems to be down (it has not renewed any waiting group's condition for {duration(silent)})"
     else:
         # Volcano lets the group in whatever its pods' schedulerName, but places only those that name it.
-        yield from gang.scheduler_absent(index, case.job) if case.job.scheduler_name != SCHEDULER_NAME else ()
+        # The group of plain pods is born Pending, so with no scheduler in sight only its pods can tell.
+        if case.job.scheduler_name != SCHEDULER_NAME or (watched and scheduler.ready is None):
+            yield from gang.scheduler_absent(index, case.job)
         return
     yield Cause(
         "gang/scheduler-absent",

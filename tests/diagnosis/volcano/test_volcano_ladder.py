@@ -250,3 +250,15 @@ def test_without_pods_the_queues_status_shows_its_capability_in_use():
 def test_no_controller_pod_in_a_whole_listing_explains_a_missing_pod_group():
     snapshot = listing(queue("default"), node("n1", cpu=4), pod("other", on="n1"), vcjob("job", cpu=1))
     assert verdict_for(snapshot, "job").cause.code == "volcano/controller-absent"
+
+
+@pytest.mark.parametrize(("priority", "code"), [(1, "node/pod-too-large"), (0, "unknown/should-fit")])
+def test_the_minimum_gang_is_taken_by_priority(priority, code):
+    pods = [member("big", "job", cpu=17, spec={"priority": priority}), member("small", "job", cpu=1)]
+    assert verdict_for(cluster(pod_group("job"), pods), "job").cause.code == code
+
+
+@pytest.mark.parametrize(("age", "code"), [(61, "gang/scheduler-absent"), (59, "unknown/should-fit")])
+def test_a_group_born_pending_whose_pods_nothing_has_touched(age, code):
+    job = gang("job", phase="Pending", pods={"age": age}, cpu=1)
+    assert verdict_for(listing(queue("default"), node("n", cpu=1), *job), "job").cause.code == code
