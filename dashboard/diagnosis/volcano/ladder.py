@@ -5,18 +5,19 @@ from dataclasses import replace
 
 from dashboard.diagnosis.gang.fit import NodeFit
 from dashboard.diagnosis.gang.pods import pods_not_starting
-from dashboard.diagnosis.index import Index
+from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.ladder import Row, climb, unread
 from dashboard.diagnosis.numa.rejected import kubelet_rejected
 from dashboard.diagnosis.verdict import Cause, Outcome, Unchecked
 from dashboard.diagnosis.volcano import control_rows, member_rows, placing, quota_rows, room_rows
 from dashboard.diagnosis.volcano.case import Case
-from dashboard.model.core import Node, ResourceQuota
+from dashboard.model.core import ConfigMap, Node, ResourceQuota
 from dashboard.model.pod import Pod
-from dashboard.model.volcano import SCHEDULER_NAME, VolcanoPodGroup
+from dashboard.model.volcano import SCHEDULER_NAME, Numatopology, VolcanoPodGroup, VolcanoQueue
 from dashboard.model.words import human, listed
 from dashboard.quota.volcano.settings import PLUGINS
+from dashboard.quota.volcano.tree import ROOT
 
 _CAN_REFUSE = ("extender", "nodegroup", "tdm", "usage")
 """Plugins that can turn a job or a node down, and are not modelled."""
@@ -57,9 +58,25 @@ def _unread(case: Case) -> Iterator[Outcome]:
     snapshot = case.index.snapshot
     if case.path and (gap := unread(snapshot, "its Volcano queue's share", Node, Pod, VolcanoPodGroup)):
         yield gap
+    if case.settings.config_map is None and _shows_other_plugins(case):
+        yield Unchecked(
+            "Volcano's scheduler ConfigMap was not read, and a plugin for network topology, NUMA or a tree of queues "
+            "may refuse it",
+            (ConfigMap,),
+        )
     gated = case.before_gates and "resourcequota" in case.settings.plugins
     if gated and (gap := unread(snapshot, "the resourcequota plugin", ResourceQuota, namespace=case.job.namespace)):
         yield gap
+
+
+def _shows_other_plugins(case: Case) -> bool:
+    """Objects that only a plugin outside the stock settings reads."""
+    return bool(case.network_topology or case.index.snapshot.all(Numatopology) or _has_parents(case.index))
+
+
+@per_index
+def _has_parents(index: Index) -> bool:
+    return any(queue.spec.parent not in ("", ROOT) for queue in index.snapshot.all(VolcanoQueue))
 
 
 def _not_modelled(case: Case) -> Iterator[Outcome]:

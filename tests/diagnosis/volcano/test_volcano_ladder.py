@@ -262,3 +262,9 @@ def test_the_minimum_gang_is_taken_by_priority(priority, code):
 def test_a_group_born_pending_whose_pods_nothing_has_touched(age, code):
     job = gang("job", phase="Pending", pods={"age": age}, cpu=1)
     assert verdict_for(listing(queue("default"), node("n", cpu=1), *job), "job").cause.code == code
+
+
+@pytest.mark.parametrize(("parent", "code"), [("ml", CANNOT_TELL), ("root", FITS)])
+def test_without_its_settings_a_tree_of_queues_is_not_taken_for_stock(parent, code):
+    queues = queue("default"), queue("ml"), queue("leaf", parent=parent)
+    assert verdict_for(listing(*queues, node("n", cpu=4), *JOB), "job").cause.code == code
