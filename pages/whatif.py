@@ -59,7 +59,7 @@ with left:
         change_list(draft)
     section("Add a change")
     add_form(draft)
-with right:
+with right, st.container(key="answer"):
     if in_headroom:
         headroom_view(draft)
     elif draft.edit:

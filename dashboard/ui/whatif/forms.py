@@ -6,6 +6,7 @@ from typing import get_args
 
 import streamlit as st
 
+from dashboard.diagnosis.lookup import find_jobs
 from dashboard.diagnosis.progress import Progress
 from dashboard.model.core import Node
 from dashboard.model.kueue import ClusterQueue, Cohort, Workload
@@ -50,6 +51,7 @@ def add_form(draft: Draft) -> None:
         key="kind",
         bind="query-params",
         label_visibility="collapsed",
+        wrap=True,
     )
     form, needs = _FORMS[kind or first]
     if needs and not any(map(draft.snapshot.all, needs)):
@@ -124,15 +126,12 @@ def _finish(draft: Draft) -> None:
     )
     found = list(islice((job for job in unended if not query or matching(query, job.title, job.ref)), _MOST_JOBS))
     titles = [job.title for job in found]
-    refs = {job.title if titles.count(job.title) == 1 else f"{job.title} ({job.ref})": job.ref for job in found}
-    label = (
-        f"Job (the first {_MOST_JOBS}; search for others)" if len(found) == _MOST_JOBS else "Job, running ones first"
-    )
+    refs = {job.title if titles.count(job.title) == 1 else job.ref: job.ref for job in found}
+    label = f"Job (the first {_MOST_JOBS}; search for more)" if len(found) == _MOST_JOBS else "Job, running ones first"
     chosen = choose_one(label, "job", refs)
-    # The choice may have left the list since: keep the ref that it stood for.
-    known = st.session_state["jobs offered"] = st.session_state.get("jobs offered", {}) | refs
     if st.button("Add the change", type="primary", disabled=chosen is None) and chosen:
-        _add(draft, lambda: Finish(known.get(chosen, chosen)))
+        named = find_jobs(draft.report.index, chosen)  # the choice may have left the list since
+        _add(draft, lambda: Finish(refs.get(chosen) or (named[0].ref if len(named) == 1 else chosen)))
 
 
 def _add_nodes(draft: Draft) -> None:

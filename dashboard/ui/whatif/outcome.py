@@ -79,6 +79,8 @@ class JobChanges:
         old = before.verdict_of.get(was) if was else None
         new = after.verdict_of.get(then) if then else None
         state = before.index.progress[was].capitalize() if was else "Not submitted"
+        if old and new and (old.outlook, old.cause.summary) == (new.outlook, new.cause.summary):
+            return job_link(old.job), _what_follows(old), _what_follows(new)
         if new:
             fate = _verdict(new, in_full=True)
         elif group.key == "starts":
@@ -136,6 +138,12 @@ def _clause(group: Group) -> str:
 def _verdict(verdict: Verdict, *, in_full: bool) -> Content:
     title = tag("div", badge(OUTLOOKS[verdict.outlook]), " ", prose(CAUSES[verdict.cause.code].title))
     return title, tag("div.small.muted", explained(verdict.cause.summary)) if in_full else None
+
+
+def _what_follows(verdict: Verdict) -> Content:
+    """Where the first cause stays as it is, the change is in those behind it."""
+    later = [tag("div.small.muted", tag("b", "Then: "), explained(cause.summary)) for cause in verdict.also]
+    return _verdict(verdict, in_full=False), later or tag("div.small.muted", "No other cause is known.")
 
 
 def _finding(change: Change[Finding]) -> Html:

@@ -25,7 +25,7 @@ def read_pasted(snapshot: Snapshot, files: Sequence[tuple[bytes, str]]) -> Manif
     try:
         manifests = [manifest for data, name in files for manifest in manifests_in(data, name)]
     except SourceError as error:
-        raise EditError(str(error)) from error
+        raise EditError(str(error).partition("\n")[0]) from error  # the rest is advice on making a dump
     records = [manifest.record for manifest in manifests if manifest.record and _is_kept(snapshot, manifest)]
     skipped = sorted({str(m.document["kind"]) for m in manifests if not _is_kept(snapshot, m)})
     if not records:

@@ -16,7 +16,6 @@ from dashboard.ui.filters import paged
 from dashboard.ui.glossary import term
 from dashboard.ui.links import queue_link
 from dashboard.ui.markup import Content, show, tag
-from dashboard.ui.meanings import FREE, USED
 from dashboard.ui.text import plotly_text
 from dashboard.ui.widgets import amount, chart, heading, table
 from dashboard.whatif.compare import Change, WhatIf
@@ -27,6 +26,8 @@ Figure = int | Fraction | str
 
 _PAGE = 10
 _MOST_BARS = 8
+_BEFORE, _AFTER = "rgba(134, 112, 204, 0.35)", "#8670CC"
+"""A hue that means nothing else on any page."""
 
 
 class _Scheduler(Generic[Row]):
@@ -50,11 +51,11 @@ class _Scheduler(Generic[Row]):
         passing = [change for change in changes if _moves(change, self.columns) and not _moves(change, self.promised)]
         if lasting:
             queues = {self.place(change.latest)[0] for change in lasting}
-            show(heading(f"{self.name}: guarantees and ceilings", f"change for {plural(len(queues), 'queue')}"))
+            show(heading(f"{self.name}: guarantees and ceilings", plural(len(queues), "queue")))
             self._chart(lasting)
             self._table(lasting, f"{self.name.lower()}-page")
         if passing:
-            label = f"{self.name}: only use changes for {plural(len(passing), 'quota')}"
+            label = f"{self.name}: {plural(len(passing), 'quota')} whose use or availability alone would change"
             with st.expander(label, key=f"{self.name}-use"):
                 self._table(passing, f"{self.name.lower()}-use-page")
 
@@ -82,8 +83,8 @@ class _Scheduler(Generic[Row]):
         queues = [plotly_text(self.place(change.latest)[0]) for change in shown]
         for column, name in enumerate((floor, ceiling), 1):
             for label, colour, rows in (
-                ("Before", FREE.colour, [change.before for change in shown]),
-                ("After", USED.colour, [change.after for change in shown]),
+                ("Before", _BEFORE, [change.before for change in shown]),
+                ("After", _AFTER, [change.after for change in shown]),
             ):
                 values = [self.promised[name](row) if row else "none" for row in rows]
                 bars = _bars(queues, values, shown[0].latest.resource)
@@ -93,7 +94,8 @@ class _Scheduler(Generic[Row]):
         figure.update_xaxes(showgrid=False, side="top", matches="x")
         figure.update_yaxes(autorange="reversed", type="category")
         figure.update_layout(legend={"orientation": "h", "y": 0, "yanchor": "top", "itemclick": False})
-        show(tag("p.small.muted", what, f", the first {len(shown)} of {count:,} queues" * (count > len(shown))))
+        some = f", the first {len(shown)} of {count:,} queues" * (count > len(shown))
+        show(tag("p.small.muted", f"Before and after, for {what}{some}"))
         chart(figure, f"{self.name} chart", f"{floor} and {ceiling}, before and after", 70 + 40 * len(shown))
 
 
@@ -107,10 +109,10 @@ _KUEUE = _Scheduler[QueueQuota](
     {
         "Nominal quota": lambda row: row.nominal,
         "Never lent": lambda row: row.kept if row.cohort else row.nominal,
+        "Not reclaimable": lambda row: row.guarantee.unreclaimable,
         "Ceiling": lambda row: row.ceiling,
     },
     {
-        "Not reclaimable": lambda row: row.guarantee.unreclaimable,
         "Used": lambda row: row.used,
         "Available": lambda row: row.available,
     },

@@ -61,7 +61,7 @@ def _card(draft: Draft, position: int) -> None:
         save([*earlier, edited, *later])
 
     with st.container(border=True, gap="xsmall"):
-        with st.container(horizontal=True, wrap=False, vertical_alignment="top"):
+        with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
             show(tag("b", _title(draft, entry)))
             st.button("Remove", key=f"remove-{key}", type="tertiary", on_click=save, args=([*earlier, *later],))
         if isinstance(change, SetQuota | SetQueue | AddNodes):
@@ -70,7 +70,8 @@ def _card(draft: Draft, position: int) -> None:
             _linked(entry, from_token(change.token), key, put)
         elif isinstance(change, Manifests):
             _yaml_editor(entry, change.records, key, put)
-        show(_standing(entry))
+        if standing := _standing(entry):
+            show(standing)
 
 
 def _title(draft: Draft, entry: Entry) -> Content:
@@ -83,7 +84,7 @@ def _label(entry: Entry) -> str:
     if not isinstance(entry.change, SetQuota | SetQueue):
         return "How many"
     try:
-        return f"From {literal(present_value(entry.change, entry.before))} to"
+        return f"From {present_value(entry.change, entry.before)} to"  # a number, so it holds no Markdown
     except EditError:
         return "To"
 
@@ -93,10 +94,11 @@ def _standing(entry: Entry) -> Content:
         outdated = " The link is older than the data: open the fix again." * isinstance(entry.change, Linked)
         return tag("p.small", badge(ERROR, "Left out"), " ", entry.problem, outdated, role="alert")
     skipped = entry.change.skipped if isinstance(entry.change, Manifests) else ()
-    return (
-        None if entry.edit else tag("p.small.muted", "This changes nothing: it is already so."),
-        tag("p.small.muted", f"Not read, so left out: {listed(skipped, 8)}.") if skipped else None,
+    notes = (
+        "" if entry.edit else "This changes nothing: it is already so.",
+        f"Not read, so left out: {listed(skipped, 8)}." if skipped else "",
     )
+    return [tag("p.small.muted", note) for note in notes if note]
 
 
 def _input(label: str, value: str, key: str, changed: Callable[[str], None]) -> None:
