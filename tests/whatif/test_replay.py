@@ -158,3 +158,20 @@ def test_volcano_reclaims_no_more_pods_than_make_room():
     result = what_if(analyse(snapshot), set_field(snapshot.get(VolcanoQueue, "borrower"), "/spec/reclaimable", True))
     assert (names(result.starts), names(result.evicts)) == (["job"], ["elastic"])
     assert sum(each.name.startswith("elastic") for each in result.after.snapshot.all(Pod)) == 6
+
+
+@pytest.mark.parametrize(("quota", "started"), [(5, ["first"]), (6, ["first"]), (8, ["first", "head"])])
+def test_a_borrower_does_not_take_what_is_set_aside_for_a_strict_head(quota, started):
+    """The tree has 4 + `quota` CPUs, of which 3 are held. `first` takes 5, and the head needs its own 4."""
+    queues = (
+        cluster_queue("a", 0, "org"),
+        cluster_queue("b", 4, "org", queueingStrategy="StrictFIFO"),
+        cluster_queue("c", 0, "org"),
+    )
+    jobs = (
+        holder("held", "c", 3),
+        workload("first", "a", 5, age=60),
+        workload("head", "b", 4, age=30),
+        workload("small", "c", 1),
+    )
+    assert names(with_quota(kueue_cluster(*queues, *jobs), quota).starts) == started

@@ -13,7 +13,8 @@ from dashboard.diagnosis.kueue.state import settings_of, usage_of
 from dashboard.diagnosis.kueue.topology import topology_no_fit
 from dashboard.diagnosis.ladder import unread
 from dashboard.model.kueue import ClusterQueue, Cohort, ResourceFlavor, Workload
-from dashboard.quota.kueue.admission import Attempt, attempt
+from dashboard.quota.kueue.admission import Attempt, Mode, attempt
+from dashboard.quota.kueue.headroom import available
 from dashboard.quota.kueue.shares import precise_share
 from dashboard.quota.kueue.tree import Member
 from dashboard.quota.kueue.usage import Holding
@@ -45,7 +46,8 @@ class _Cycles:
         self.world, self.index, self.settings = world, world.index, settings_of(world.index)
         self.usage = usage_of(self.index).copy()
         self.lines = {q: deque(jobs) for q in root.walk() if q.queue and (jobs := line(self.index, q))}
-        self.strict = {queue for queue in self.lines if queue.queue and queue.queue.strict_fifo}
+        self.heads = {queue: jobs[0] for queue, jobs in self.lines.items() if queue.queue and queue.queue.strict_fifo}
+        """Of each StrictFIFO queue, the first job that has not been admitted."""
         self.admitted = admitted
         self.changed = False
 
@@ -78,9 +80,12 @@ class _Cycles:
         return found if found and found.succeeds and not any(v.workload.evicted for v in found.victims) else None
 
     def _next(self, queue: Member, admitted: bool) -> None:
-        self.lines[queue].popleft()
-        if not self.lines[queue] or (queue in self.strict and not admitted):
+        jobs = self.lines[queue]
+        jobs.popleft()
+        if not jobs or (queue in self.heads and not admitted):
             del self.lines[queue]
+        if admitted and self.heads.pop(queue, None) and jobs:
+            self.heads[queue] = jobs[0]
 
     def _turn(self, entry: _Entry) -> tuple[object, ...]:
         """Less borrowing first; under fair sharing, the lower share at each level of the tree once it is admitted."""
@@ -95,7 +100,17 @@ class _Cycles:
         """The rows after quota read an Index, which has yet to count what these cycles have admitted."""
         if self.admitted and (self.settings.blocks_admission or self._has_topology(entry.found)):
             return True
-        return self.changed and bool(entry.found.borrowing) and bool(self.strict - {entry.queue})
+        return self.changed and entry.found.fits and bool(entry.found.borrowing) and self._may_be_held(entry)
+
+    def _may_be_held(self, entry: _Entry) -> bool:
+        """False if it fits even with all that other queues' heads ask for set aside."""
+        usage = self.usage.copy()
+        for queue, head in self.heads.items():
+            applicant = case_of(self.index, head).applicant
+            found = attempt(self.settings, self.usage, applicant) if applicant and queue is not entry.queue else None
+            if found and found.mode is Mode.NO_VICTIMS:
+                usage.add(queue, found.charge)
+        return any(amount > available(usage, entry.queue, pair) for pair, amount in entry.found.charge.items())
 
     def _preempts_a_newcomer(self, found: Attempt) -> bool:
         return any(
