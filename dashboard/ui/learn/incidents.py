@@ -147,7 +147,13 @@ def incident_view(name: str) -> None:
         show(map(_verdict, report.verdicts), map(_finding, findings))
         incident.draw(report)
     with right:
-        show(card(heading("What to do"), map(_advice, findings), [_fix(report, each) for each in report.verdicts]))
+        show(
+            card(
+                heading("What to do"),
+                map(_advice, findings),
+                [_fix(report, each, bool(findings)) for each in report.verdicts],
+            )
+        )
         _explore(incident, report)
 
 
@@ -172,8 +178,10 @@ def _advice(finding: Finding) -> Html:
     return tag("p", explained(finding.fix) if finding.fix else prose(FINDINGS[finding.code].fix))
 
 
-def _fix(report: Report, verdict: Verdict) -> Content:
+def _fix(report: Report, verdict: Verdict, advised: bool) -> Content:
     fix, *_ = fixes_for(report, verdict.job)
+    if advised and not fix.checked:
+        return None
     standing = badge(GOOD, "A replay starts the job") if fix.checked else badge(UNKNOWN, "Not checked")
     return tag("p.item", tag("span", f"To start {verdict.job.title}: ", explained(fix.summary), " ", standing))
 

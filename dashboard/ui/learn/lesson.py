@@ -39,8 +39,8 @@ def lesson_view(lesson: Lesson) -> None:
             show(nothing("Make your prediction", "Then the engine that diagnoses your cluster runs this one."))
             return
     with left:
-        settings = {dial.key: _slider(dial) for dial in exercise.dials}
-        show(tag("p.small", tag("b", "Try: "), explained(exercise.then_try), " ", reset_link(lesson=lesson)))
+        settings = {dial.key: _control(dial) for dial in exercise.dials}
+        show(tag("p.small", tag("b", "Try: "), explained(exercise.then_try)), tag("p.small", reset_link(lesson=lesson)))
     with right:
         result = exercise.result(settings)
         show(banner(NOTICE, result.headline, *(tag("span.small", explained(why)) for why in result.why)))
@@ -48,11 +48,12 @@ def lesson_view(lesson: Lesson) -> None:
         show(card(tag("p", tag("b", "The rule. "), prose(exercise.rule))), _onwards(lesson))
 
 
-def _slider(dial: Dial) -> Setting:
-    chosen = st.select_slider(
-        dial.label, [_label(option) for option in dial.options], _label(dial.start), key=dial.key, bind="query-params"
-    )
-    return next(option for option in dial.options if _label(option) == chosen)
+def _control(dial: Dial) -> Setting:
+    by_label = {_label(option): option for option in dial.options}
+    if isinstance(dial.start, str):
+        start = dial.options.index(dial.start)
+        return by_label[st.radio(dial.label, list(by_label), start, key=dial.key, bind="query-params", horizontal=True)]
+    return by_label[st.select_slider(dial.label, list(by_label), _label(dial.start), key=dial.key, bind="query-params")]
 
 
 def _label(setting: Setting) -> str:

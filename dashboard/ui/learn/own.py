@@ -96,7 +96,8 @@ def _slider(knob: Knob, pair: Pair) -> int | None:
     by_label = {"unset" if value is None else format_quantity(pair.resource, value): value for value in knob.options}
     start = next(label for label, value in by_label.items() if value == knob.now)
     label = f"{knob.field} of {knob.holder.KIND} {literal(knob.holder.name)}"
-    key = "/".join((knob.holder.ref, *pair, knob.field))
+    # With the present value in the key, a change in the cluster moves the slider instead of counting as an edit.
+    key = "/".join((knob.holder.ref, knob.field, start))
     return by_label[st.select_slider(label, list(by_label), start, key=key, bind="query-params")]
 
 

@@ -20,8 +20,8 @@ _ROW, _HEAD, _INDENT, _COLUMN, _LETTER = 30, 26, 15, 72, 7.6
 _LONGEST_NAME, _DEEPEST = 26, 8
 _DWARFED = 8
 """Parents so many times larger than every queue get a scale of their own."""
-_LABELLED = 0.028
-"""The part of the axis that one character takes."""
+_LABELLED, _NOTED = 0.028, 0.02
+"""The part of the axis that one character of a bar's label, or of a note, takes."""
 _GREY = "rgba(138, 147, 163, 0.7)"
 _CHOSEN = "rgba(95, 135, 238, 0.16)"
 
@@ -44,6 +44,8 @@ class Line:
     parent: bool = False
     chosen: bool = False
     mark: Amount | None = None
+    notes: Sequence[str] = ()
+    """Up to two short ones, drawn after the bar."""
 
     @property
     def length(self) -> Amount:
@@ -78,14 +80,18 @@ def tree_figure(lines: Sequence[Line], columns: Sequence[str], resource: str) ->
     layout = {
         "height": len(lines) * _ROW + _HEAD,
         "margin": {"l": left, "r": right, "t": _HEAD, "b": 0, "autoexpand": False},
-        "xaxis": {"visible": False, "fixedrange": True, "range": (0, 1.01)},
+        "xaxis": {"visible": False, "fixedrange": True, "range": (0, _axis_end(lines, scales))},
         "yaxis": {"visible": False, "fixedrange": True, "range": (len(lines) - 0.5, -0.5)},
         "barmode": "stack",
         "dragmode": False,
         "showlegend": False,
         "plot_bgcolor": "rgba(0, 0, 0, 0)",
         "hoverlabel": {"align": "left"},
-        "annotations": [*heads, *(text for y, line in enumerate(lines) for text in _texts(line, y, columns, left))],
+        "annotations": [
+            *heads,
+            *(text for y, line in enumerate(lines) for text in _texts(line, y, columns, left)),
+            *_notes(lines, scales),
+        ],
         "shapes": [*bands, *_branches(lines, left)],
     }
     bars = [_bar(lines, scales, meaning, resource) for meaning in _meanings(lines)]
@@ -108,6 +114,21 @@ def _scales(lines: Sequence[Line]) -> list[Amount]:
     apart = _parents_dwarf(lines)
     shared = max(line.length for line in lines if not (apart and line.parent))
     return [(line.length if apart and line.parent else shared) or 1 for line in lines]
+
+
+def _axis_end(lines: Sequence[Line], scales: Sequence[Amount]) -> float:
+    """Far enough that each line's notes fit after its bar."""
+    room = (1 - min(max(map(len, line.notes), default=0) * _NOTED, 0.5) for line in lines)
+    return max(
+        1.01, *(float(line.length / scale) / rest for line, scale, rest in zip(lines, scales, room, strict=True))
+    )
+
+
+def _notes(lines: Sequence[Line], scales: Sequence[Amount]) -> Iterator[dict[str, object]]:
+    for y, (line, scale) in enumerate(zip(lines, scales, strict=True)):
+        if line.notes:
+            text = _text("<br>".join(map(plotly_text, line.notes)), 0, 3, y, size=11)
+            yield text | {"xref": "x", "x": float(line.length / scale), "xanchor": "left", "align": "left"}
 
 
 def _legend(lines: Sequence[Line], mark: str) -> Html:
@@ -186,7 +207,7 @@ def _branches(lines: Sequence[Line], left: int) -> list[dict[str, object]]:
     strokes = []
     for y, line in enumerate(lines):
         last_at[line.depth] = y
-        if line.depth:
+        if line.depth - 1 in last_at:
             x = _indent(line) - left - _INDENT + 10
             strokes.append(f"M{x},{last_at[line.depth - 1] + 0.36}L{x},{y}L{x + 8},{y}")
     return [_shape("path", path="".join(strokes), line={"color": _GREY, "width": 1})] if strokes else []

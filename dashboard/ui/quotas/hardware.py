@@ -19,7 +19,7 @@ def hardware_of(report: Report, flavor: str) -> Content:
 
 def _card(row: FlavorHardware) -> Html:
     whole = max(row.quota, row.used, row.allocatable or 0)
-    figures = (("In use", USED, row.used), ("Quota", FREE, row.quota), ("Nodes", FREE, row.allocatable))
+    figures = (("Quota used", USED, row.used), ("Quota", FREE, row.quota), ("Nodes hold", FREE, row.allocatable))
     gauges = [
         (tag("span.muted", label), bar([(meaning, value)], whole), amount(row.resource, value, bare=True))
         for label, meaning, value in figures

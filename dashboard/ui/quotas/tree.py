@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dashboard.diagnosis.kueue.derivation import derivations, share_derivation
 from dashboard.diagnosis.kueue.quotas import QueueQuota, TreeEntry
 from dashboard.diagnosis.report import Report
+from dashboard.model.words import number
 from dashboard.quota.kueue.shares import INFINITE_SHARE
 from dashboard.quota.kueue.tree import Pair
 from dashboard.ui.links import url
@@ -16,10 +17,10 @@ NOMINAL_IS_WRITTEN = "The nominalQuota in its spec: neither a cap nor, by itself
 _COLUMNS = ("Nominal", "Used", "Borrowed", "Available", "Ceiling")
 
 
-def address(ref: str, pair: Pair, number: str = "") -> str:
-    """Of a queue or Cohort on the Quotas page, or with no ref of the whole forest. `number` names a derivation."""
+def address(ref: str, pair: Pair, opened: str = "") -> str:
+    """Of a queue or Cohort on the Quotas page, or with no ref of the whole forest. `opened` names a derivation."""
     kind, _, name = ref.partition("/")
-    return url("quotas", **{"cohort" if kind == "Cohort" else "queue": name}, **pair._asdict(), number=number)
+    return url("quotas", **{"cohort" if kind == "Cohort" else "queue": name}, **pair._asdict(), number=opened)
 
 
 def cohort_tree(
@@ -58,7 +59,6 @@ def _line(report: Report, entry: TreeEntry, row: Row, chosen: bool, linked: bool
     def cell(name: str, value: int, meaning: Meaning | None = None) -> Cell:
         return amount_cell(pair.resource, value, why.get(name, ""), href(name), meaning)
 
-    is_queue = isinstance(row, QueueQuota)
     name, nominal = ("nominal", row.nominal) if isinstance(row, QueueQuota) else ("total", row.total)
     over = WARNING if row.used > nominal and not entry.parent else None
     cells = {"Nominal": cell(name, nominal), "Used": cell("used", row.used, over)}
@@ -70,4 +70,13 @@ def _line(report: Report, entry: TreeEntry, row: Row, chosen: bool, linked: bool
         cells["Share"] = Cell(share_text(entry), share_derivation(report.index, entry.ref), href("share"))
     about = f"{entry.kind} {entry.name}" + (f" admits nothing, because {entry.inactive}." if entry.inactive else "")
     title = Cell(entry.name, about, href(), STUCK if entry.inactive else None)
-    return Line(title, entry.depth, [*guarantee_parts(row), (BORROWED, row.borrowed)], cells, not is_queue, chosen)
+    parts = [*guarantee_parts(row), (BORROWED, row.borrowed)]
+    return Line(title, entry.depth, parts, cells, not isinstance(row, QueueQuota), chosen, notes=_notes(row))
+
+
+def _notes(row: Row) -> list[str]:
+    """What is written in its spec and would not show in its numbers."""
+    own = None if isinstance(row, QueueQuota) else row.own or None
+    written = {"may borrow": row.borrowing_limit, "may lend": row.lending_limit, "itself adds": own}
+    notes = [f"{label} {number(row.resource, value)}" for label, value in written.items() if value is not None]
+    return [notes[0], ", ".join(notes[1:])] if len(notes) > 2 else notes

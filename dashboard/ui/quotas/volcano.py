@@ -1,6 +1,6 @@
 """The Quotas page for Volcano: each queue's deserved share and limit, beside what it holds and has reserved."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import streamlit as st
@@ -56,7 +56,7 @@ def volcano_view(report: Report, name: str) -> None:
     left, right = st.columns((13, 7))
     with left:
         show(_borrowing([rows[queue] for queue in ranked], resource))
-        parents = {each.name: each.parent for each in volcano.queues if each.depth and each.parent in queues}
+        parents = _parents(queues)
         names = list(rows) if len(rows) <= MOST_LINES else one_page(parents, rows, ranked, name)
         if names:
             share_tree(report, resource, names, name)
@@ -79,6 +79,11 @@ def share_tree(
         if not names or summary.name in names
     ]
     draw_tree(lines, _COLUMNS, resource, "volcano", mark="Deserved")
+
+
+def _parents(queues: Mapping[str, QueueSummary]) -> dict[str, str]:
+    """Queues on a cycle are equally deep, so this leaves the cycle out."""
+    return {n: q.parent for n, q in queues.items() if q.parent in queues and queues[q.parent].depth < q.depth}
 
 
 def _address(queue: str, resource: str, number: str = "") -> str:

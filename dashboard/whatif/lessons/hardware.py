@@ -51,8 +51,8 @@ QUOTA_IS_NOT_HARDWARE = Exercise(
     dials=(Dial("quota", "GPU quota of team", range(2, 25, 2), 16), Dial("nodes", "Nodes of 4 GPUs", range(1, 7), 2)),
     play=_quota_and_nodes,
     rule="Unless topology-aware scheduling or a provisioning check is on, Kueue never looks at nodes. Quota is a "
-    "number that someone typed, and it counts cores and devices, not nodes. Too much admits jobs that cannot start; too "
-    "little leaves nodes idle.",
+    "number that someone typed, and it counts cores and devices, not nodes. Too much admits jobs that cannot "
+    "start; too little leaves nodes idle.",
     then_try="Add nodes until every admitted job runs. Then set the quota to the number of nodes, a common mistake.",
 )
 
