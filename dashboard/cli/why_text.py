@@ -11,7 +11,7 @@ from dashboard.diagnosis.grouping import group_by_root
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.report import Report
 from dashboard.diagnosis.story import OUTLOOK_MEANS, funnel_sentence, state_of, waited
-from dashboard.diagnosis.verdict import Cause
+from dashboard.diagnosis.verdict import Cause, Unchecked
 from dashboard.model.words import human, plural
 
 _FEW = 3
@@ -46,7 +46,7 @@ def print_overview(report: Report, verdicts: Sequence[Verdict], *, with_fixes: b
         out.say(("`queuelens why NAME` gives one job's evidence and fixes.", "dim"))
     elif found := report.findings.found:
         out.say((f"`queuelens check` has {plural(len(found), 'finding')} about the configuration.", "dim"))
-    out.caveats(report.snapshot, [*report.unseen, *(c for v in verdicts for c in v.unchecked if c.kinds)])
+    out.caveats(report.snapshot, [*report.unseen, *(check for check in _unsaid(verdicts) if check.kinds)])
 
 
 def print_jobs(report: Report, verdicts: Sequence[Verdict], others: Sequence[Job]) -> None:
@@ -59,7 +59,12 @@ def print_jobs(report: Report, verdicts: Sequence[Verdict], others: Sequence[Job
         out.say(state_of(report.index, job))
         for finding in report.findings_about(job):
             print_finding(out, finding)
-    out.caveats(report.snapshot, [check for verdict in verdicts for check in verdict.unchecked])
+    out.caveats(report.snapshot, _unsaid(verdicts))
+
+
+def _unsaid(verdicts: Sequence[Verdict]) -> list[Unchecked]:
+    """A job that gets no cause has all its skipped checks in its sentence already."""
+    return [check for v in verdicts if v.cause.code != "unknown/cannot-tell" for check in v.unchecked]
 
 
 def _print_title(out: Terminal, job: Job, state: Part) -> None:
