@@ -27,7 +27,8 @@ def test_a_quota_starts_a_job_for_this_viewer_alone(tab, demo, chromium):
     tab.get_by_label("From").fill("6")
     tab.get_by_label("From").press("Enter")
     expect(answer).to_contain_text("would start")
-    expect(answer).to_contain_text("speech/")
+    expect(answer).to_contain_text("speech/diarization")
+    expect(tab.get_by_label("From")).to_be_focused()
 
     with new_tab(chromium) as other:
         visit(other, f"{demo}/whatif")
@@ -61,3 +62,13 @@ def test_a_redraw_keeps_what_is_typed(tab, demo):
     expect(tab.get_by_text("Try a first change")).to_be_visible()
     tab.keyboard.type("b")
     expect(tab.get_by_label("A new job")).to_have_value("kind: Job")
+
+
+def test_a_redraw_keeps_a_half_typed_value(tab, demo):
+    queue = 'change=["queue","sandbox","capability","cpu","24"]'
+    visit(tab, f'{demo}/whatif?{queue}&change=["queue","genomics","capability","cpu","112"]')
+    tab.get_by_label("From 16").fill("3")
+    tab.get_by_role("button", name="Remove").last.dispatch_event("click")
+    expect(tab.get_by_text(STARTS)).to_be_visible()
+    tab.keyboard.type("2")
+    expect(tab.get_by_label("From 16")).to_have_value("32")

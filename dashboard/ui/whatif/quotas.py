@@ -66,7 +66,7 @@ class _Scheduler(Generic[Row]):
             show(tag("div.small", table(("Queue", "Resource", *map(_column, self.columns)), rows)))
 
     def _row(self, change: Change[Row]) -> Sequence[Content]:
-        cells = [_cell(change, figure) for figure in self.columns.values()]
+        cells: list[Content] = [_cell(change, figure) for figure in self.columns.values()]
         return queue_link(self.place(change.latest)[0]), self._what(change.latest), *cells
 
     def _what(self, row: Row) -> str:

@@ -54,8 +54,8 @@ def change_list(draft: Draft) -> None:
 def _card(draft: Draft, position: int) -> None:
     entry, changes = draft.entries[position], draft.changes
     change, earlier, later = entry.change, changes[:position], changes[position + 1 :]
-    # A key of the change itself, so that removing one never hands what was typed in it to the next.
-    key = f"{sha256(written([change])[0].encode()).hexdigest()[:16]}-{earlier.count(change)}"
+    # Not the position, so that removing a change never hands what was typed in it to the next.
+    key = f"{_digest(change.title)}-{[other.title for other in earlier].count(change.title)}"
 
     def put(edited: Change) -> None:
         save([*earlier, edited, *later])
@@ -103,9 +103,13 @@ def _standing(entry: Entry) -> Content:
 
 def _input(label: str, value: str, key: str, changed: Callable[[str], None]) -> None:
     key = f"value-{key}"
-    st.text_input(
-        label, value, key=key, placeholder="not set", on_change=lambda: changed(st.session_state[key].strip())
-    )
+    if st.session_state.get(key) != value:  # only then, or a refresh would overwrite what is being typed
+        st.session_state[key] = value
+    st.text_input(label, key=key, placeholder="not set", on_change=lambda: changed(st.session_state[key].strip()))
+
+
+def _digest(text: str) -> str:
+    return sha256(text.encode()).hexdigest()[:16]
 
 
 def _linked(entry: Entry, edit: Edit, key: str, put: Put) -> None:
@@ -156,7 +160,8 @@ def _yaml_editor(entry: Entry, objects: Sequence[Object], key: str, put: Callabl
     if not 0 < len(objects) <= _MOST_AS_YAML:
         return
     with st.expander("Edit as YAML", key=f"open-{key}"), st.form(f"form-{key}", border=False):
-        text = st.text_area("Only the fields that queuelens reads", as_yaml(objects), height=280, key=f"yaml-{key}")
+        text = as_yaml(objects)
+        text = st.text_area("Only the fields that queuelens reads", text, height=280, key=f"{key}-{_digest(text)}")
         if st.form_submit_button("Try this"):
             try:
                 put(read_pasted(entry.before, [(text.encode(), "the edited text")]))
