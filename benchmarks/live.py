@@ -109,7 +109,8 @@ def _lists(site: Site) -> list[str]:
 
 def _curl(site: Site) -> Command:
     server = site.cluster.server
-    access = ["--cacert", server.certificate, "--oauth2-bearer", site.account.token]
+    # The API server indents its answers to a client that calls itself curl, which would slow the baseline.
+    access = ["--cacert", server.certificate, "--oauth2-bearer", site.account.token, "--user-agent", "baseline"]
     return ["curl", "--silent", "--fail", "--fail-early", *access, *(server.url + path for path in _lists(site))]
 
 

@@ -61,11 +61,14 @@ def cli(ctx: click.Context) -> None:
 
     With no command, opens the dashboard. Try `queuelens --demo` or `queuelens why --demo`.
     """
-    if ctx.invoked_subcommand != "serve":
-        # A command builds one Snapshot and exits, so the collector would only walk it again and again.
-        gc.disable()
-        ctx.call_on_close(gc.enable)
+    if ctx.invoked_subcommand == "serve":
+        gc.enable()
 
 
 def main() -> None:
-    cli(prog_name="queuelens")
+    # A command builds one Snapshot and exits, so the collector would only walk it again and again.
+    gc.disable()
+    try:
+        cli(prog_name="queuelens")
+    finally:
+        gc.freeze()  # or the interpreter would take the Snapshot apart, object by object, on its way out

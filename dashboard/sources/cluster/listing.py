@@ -10,6 +10,7 @@ from dashboard.model.codec import from_json
 from dashboard.model.meta import Object
 from dashboard.model.snapshot import Key, Malformed
 from dashboard.sources.cluster.api import Api, Refused
+from dashboard.sources.cluster.sharing import shared
 from dashboard.sources.cluster.targets import Target
 
 PAGE_SIZE = 1000
@@ -49,8 +50,8 @@ def decode(target: Target, version: str, raw: msgspec.Raw) -> Entry:
         return Malformed(target.kind, meta.namespace, meta.name, str(error))
 
 
-def list_target(api: Api, target: Target, on_page: Callable[[int], None]) -> Listing:
-    """Raises SourceError.
+def list_target(api: Api, target: Target, on_page: Callable[[int], None], *, lasting: bool = False) -> Listing:
+    """Raises SourceError. A `lasting` listing takes a little longer, and much less memory.
 
     While a conversion webhook is down, as Kueue's is whenever Kueue is, only the stored version can be read.
     Discovery does not say which that is, so each is tried.
@@ -58,7 +59,7 @@ def list_target(api: Api, target: Target, on_page: Callable[[int], None]) -> Lis
     refusals = []
     for version in target.versions:
         try:
-            return _list_version(api, target, version, on_page)
+            return _list_version(api, target, version, on_page, lasting)
         except Refused as refusal:
             if refusal.code == 403:
                 raise
@@ -75,7 +76,7 @@ def can_list(api: Api, target: Target, version: str) -> bool:
     return True
 
 
-def _list_version(api: Api, target: Target, version: str, on_page: Callable[[int], None]) -> Listing:
+def _list_version(api: Api, target: Target, version: str, on_page: Callable[[int], None], lasting: bool) -> Listing:
     entries: dict[Key, Entry] = {}
     paging: dict[str, str | int] = {"limit": PAGE_SIZE}
     taken = datetime.now(UTC)
@@ -90,7 +91,7 @@ def _list_version(api: Api, target: Target, version: str, on_page: Callable[[int
             continue
         for raw in page.items or ():
             entry = decode(target, version, raw)
-            entries[entry.namespace, entry.name] = entry
+            entries[entry.namespace, entry.name] = shared(entry) if lasting else entry
         on_page(len(entries))
         if not page.metadata.next_page:
             return Listing(version, page.metadata.resource_version, entries, taken)

@@ -12,6 +12,7 @@ from dashboard.model.snapshot import Malformed
 from dashboard.sources.cluster.api import Api, ApiStatus, Refused, Stream
 from dashboard.sources.cluster.listing import Head, can_list, decode, list_target
 from dashboard.sources.cluster.parts import Part
+from dashboard.sources.cluster.sharing import shared
 from dashboard.sources.cluster.store import Store, definite_state
 from dashboard.sources.cluster.timing import Backoff
 from dashboard.sources.errors import SourceError
@@ -63,7 +64,7 @@ class Reflector:
                 pause = self._recover(SourceError(f"queuelens failed ({type(error).__name__}); please report this."))
 
     def _list(self) -> float:
-        listing = list_target(self._api, self._part.target, self._on_page)
+        listing = list_target(self._api, self._part.target, self._on_page, lasting=True)
         self._store.listed(self._part, listing)
         self._version, self._resume_at, self._throttled = listing.version, listing.resource_version, 0
         return 0
@@ -100,7 +101,7 @@ class Reflector:
             raise Refused(status.code, status.message, status.details.retry_after_seconds)
         entry = None if event.type == "BOOKMARK" else decode(self._part.target, self._version, event.object)
         if entry is not None:
-            self._store.changed(self._part, entry, deleted=event.type == "DELETED")
+            self._store.changed(self._part, shared(entry), deleted=event.type == "DELETED")
         head = msgspec.json.decode(event.object, type=Head) if entry is None or isinstance(entry, Malformed) else entry
         self._resume_at = head.metadata.resource_version
 
