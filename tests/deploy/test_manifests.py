@@ -1,0 +1,128 @@
+"""deploy/, applied to a real API server. It has one of its own, since every CRD is installed."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+import yaml
+
+from dashboard.model.kinds import KINDS, resource_name
+from dashboard.sources.cluster.rbac import least_rules
+from tests.support.browser import free_port
+from tests.support.cli import run_json
+from tests.support.cluster import Account, Cluster
+from tests.support.cluster_server import ADMIN_TOKEN, ControlPlane, eventually
+from tests.support.kueue import cluster_queue
+from tests.support.programs import program
+from tests.support.server import AUDITED, contacts, running
+
+DEPLOY = Path(__file__).parents[2] / "deploy"
+[RULES] = (obj["rules"] for obj in yaml.safe_load_all((DEPLOY / "rbac.yaml").read_bytes()) if "rules" in obj)
+ALPHA = {"podgroups.scheduling.k8s.io", "workloads.scheduling.k8s.io"}
+"""A CRD in a built-in group is discovered and authorized, but never served."""
+RIGHTS = [
+    (rule["apiGroups"][0], resource, name, verb)
+    for rule in RULES
+    for resource in rule["resources"]
+    for name in rule.get("resourceNames", [None])
+    for verb in rule["verbs"]
+]
+
+
+def kubectl(cluster, *arguments):
+    admin = ["--kubeconfig", cluster.kubeconfig("admin", ADMIN_TOKEN), "--cache-dir", cluster.server.folder / "cache"]
+    done = subprocess.run(["kubectl", *admin, "--warnings-as-errors", *arguments], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    program("etcd", "Debian's etcd-server")
+    program("kube-apiserver", "conda-forge's kubernetes-server")
+    program("kubectl", "conda-forge's kubernetes-client")
+    with ControlPlane(tmp_path_factory.mktemp("control-plane")) as server:
+        cluster = Cluster(server)
+        for kind in KINDS:
+            if kind.GROUP and not cluster.versions_served(kind):
+                cluster.install(kind, "v1alpha9" if resource_name(kind) in ALPHA else "v1")
+        kubectl(cluster, "apply", "--kustomize", DEPLOY)
+        yield cluster
+
+
+@pytest.fixture
+def account(cluster):
+    """The Deployment's service account, with the rights that deploy/ gives it."""
+    kubectl(cluster, "apply", "--kustomize", DEPLOY)
+    name = pod_template(cluster)["spec"]["serviceAccountName"]
+    token = kubectl(cluster, "create", "token", name, "--namespace", "queuelens").strip()
+    return Account("queuelens", token, cluster.kubeconfig("service-account", token), None)
+
+
+def pod_template(cluster):
+    return cluster.call("GET", "/apis/apps/v1/namespaces/queuelens/deployments/queuelens")["spec"]["template"]
+
+
+def missing(account):
+    rights = run_json("doctor", "--kubeconfig", account.kubeconfig)["missingRights"]
+    return [(r["apiGroup"], r["resource"], r["name"], verb) for r in rights for verb in r["verbs"]]
+
+
+def test_the_role_is_the_least_that_serves():
+    assert least_rules() == RULES
+
+
+def test_the_pod_is_admitted_as_restricted_and_the_service_and_policy_select_it(cluster):
+    template = pod_template(cluster)
+    pods, labels = "/api/v1/namespaces/queuelens/pods?dryRun=All", template["metadata"]["labels"]
+    pod = {"metadata": {"name": "queuelens", "labels": labels}, "spec": template["spec"]}
+    as_root = pod | {"spec": template["spec"] | {"securityContext": {}}}
+    assert [cluster.server.request("POST", pods, obj).status for obj in (pod, as_root)] == [201, 403]
+
+    service = cluster.call("GET", "/api/v1/namespaces/queuelens/services/queuelens")["spec"]
+    policy = cluster.call("GET", "/apis/networking.k8s.io/v1/namespaces/queuelens/networkpolicies/queuelens")["spec"]
+    assert service["selector"] == policy["podSelector"]["matchLabels"] == labels
+    [port] = template["spec"]["containers"][0]["ports"]
+    assert service["ports"][0]["targetPort"] == policy["ingress"][0]["ports"][0]["port"] == port["name"]
+
+
+def test_the_service_account_lacks_nothing_and_may_do_nothing_more(cluster, account):
+    eventually(lambda: missing(account) == [], "the role to take effect")
+    kinds = run_json("doctor", "--kubeconfig", account.kubeconfig)["kinds"]
+    assert {row["resource"] for row in kinds if row["state"] != "read"} <= ALPHA
+    for method, path in [
+        ("GET", "/api/v1/secrets"),
+        ("GET", "/api/v1/namespaces/queuelens/secrets/queuelens"),
+        ("GET", "/api/v1/namespaces/kueue-system/configmaps"),
+        ("GET", "/api/v1/namespaces/default/pods/any/log"),
+        ("DELETE", "/api/v1/namespaces/default/pods/any"),
+    ]:
+        assert cluster.server.request(method, path, token=account.token).status == 403
+
+
+def test_the_server_follows_the_cluster_with_no_viewer_and_contacts_nothing_else(cluster, account):
+    def scraped(cores):
+        sample = f'queuelens_quota_nominal{{cluster_queue="research",flavor="default",resource="cpu"}} {cores}.0'
+        return sample in server.request("/metrics").data.decode()
+
+    cluster.restore([cluster_queue("research", cpu=4)])
+    with running([*AUDITED, "serve", "--kubeconfig", account.kubeconfig], free_port()) as server:
+        eventually(lambda: scraped(4), "the first quota")
+        cluster.restore([cluster_queue("research", cpu=9)])
+        eventually(lambda: scraped(9), "the changed quota")
+        log = server.terminate()
+    assert contacts(log) == {f"127.0.0.1 {cluster.server.port}"}
+    assert account.token not in log
+
+
+def test_doctor_names_each_right_as_it_is_withdrawn(cluster, account):
+    named = {}
+    for withdrawn in RIGHTS:
+        kept = [
+            {"apiGroups": [group], "resources": [resource], "resourceNames": [name] if name else [], "verbs": [verb]}
+            for group, resource, name, verb in RIGHTS
+            if (group, resource, name, verb) != withdrawn
+        ]
+        cluster.grant(account, kept)
+        named[withdrawn] = missing(account)
+    assert named == {right: [right] for right in RIGHTS}
