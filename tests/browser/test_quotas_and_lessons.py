@@ -24,7 +24,7 @@ def test_who_is_borrowing_in_a_cohort_is_three_clicks_from_the_overview(demo, ta
     tab.get_by_role("link", name="a100").first.click()
     expect(in_tree(tab, "speech")).to_be_visible()
     in_tree(tab, "research").click()
-    expect(tab.get_by_text("vision borrows 3 GPUs and speech 2 on flavor a100 in cohort research")).to_be_in_viewport()
+    expect(tab.get_by_text("vision (3) and speech (2)")).to_be_in_viewport()
 
 
 def test_a_number_opens_its_derivation_without_a_reload_and_the_address_reopens_it(demo, tab):

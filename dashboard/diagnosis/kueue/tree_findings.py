@@ -69,11 +69,12 @@ def _additive(index: Index, member: Member, cohort: Cohort) -> Iterator[Finding]
         f"The quota of Cohort {member.name} on flavor {pair.flavor} is added to its queues' and does not cap them: "
         + total_of(member, pair).sentence,
         tuple(evidence),
-        _as_a_total(member, pair),
+        as_a_total(member, pair),
     )
 
 
-def _as_a_total(member: Member, pair: Pair) -> str:
+def as_a_total(member: Member, pair: Pair) -> str:
+    """How to make a Cohort's own quota the total of its subtree."""
     own = member.limits(pair).nominal
     below = member.total[pair] - own
     meant = f"If {human(pair.resource, own)} was meant as the total"

@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import accumulate
 
 import plotly.graph_objects as go
 import streamlit as st
@@ -16,13 +17,16 @@ from dashboard.ui.text import plotly_text
 from dashboard.ui.widgets import swatch
 
 Amount = int | Fraction
-_ROW, _HEAD, _INDENT, _COLUMN, _LETTER = 30, 26, 15, 72, 7.6
-_LONGEST_NAME, _DEEPEST = 26, 8
+_ROW, _HEAD, _INDENT = 30, 26, 15
+_NAME_LETTER, _LETTER, _NOTE_LETTER = 7.2, 6.6, 5.6
+_NARROWEST = 780
+"""The figure's width on a 1280-pixel screen, at which all text must fit. Sizes here are in pixels."""
+_LONGEST_NAME, _DEEPEST = 24, 8
 _DWARFED = 8
 """Parents so many times larger than every queue get a scale of their own."""
-_LABELLED, _NOTED = 0.028, 0.02
-"""The part of the axis that one character of a bar's label, or of a note, takes."""
 _GREY = "rgba(138, 147, 163, 0.7)"
+_INK = "#1B2330"
+"""The style sheet turns it light in the dark theme."""
 _CHOSEN = "rgba(95, 135, 238, 0.16)"
 
 
@@ -45,7 +49,7 @@ class Line:
     chosen: bool = False
     mark: Amount | None = None
     notes: Sequence[str] = ()
-    """Up to two short ones, drawn after the bar."""
+    """Drawn after the bar: the first two, where there is room."""
 
     @property
     def length(self) -> Amount:
@@ -68,10 +72,17 @@ def draw_tree(lines: Sequence[Line], columns: Sequence[str], resource: str, key:
 
 
 def tree_figure(lines: Sequence[Line], columns: Sequence[str], resource: str) -> go.Figure:
-    scales = _scales(lines)
-    left = max(_indent(line) + round(len(_shortened(line.name.text)) * _LETTER) for line in lines) + 28
-    right = len(columns) * _COLUMN + 6
-    heads = [_text(column, 1, (place + 1) * _COLUMN, -0.95, size=12) for place, column in enumerate(columns)]
+    scales, edges = _scales(lines), _edges(lines, columns)
+    left = max(_indent(line) + round(len(_shortened(line.name.text)) * _NAME_LETTER) for line in lines) + 28
+    right = max(edges.values()) + 6
+    width = max(_NARROWEST - left - right, 1)
+    noted = {y: line for y, line in enumerate(lines) if 0 < _note_width(line) < width * 0.45}
+    end = max([1.01, *(float(n.length / scales[y]) / (1 - _note_width(n) / width) for y, n in noted.items())])
+    texts = [
+        *(_text(column, 1, edge, 0, size=12) | {"yshift": _HEAD + 2} for column, edge in edges.items()),
+        *(text for y, line in enumerate(lines) for text in _texts(line, y, edges, left)),
+        *(_note(line, y, scales[y]) for y, line in noted.items()),
+    ]
     bands = [
         _shape("rect", x0=-left, x1=4000, y0=y - 0.5, y1=y + 0.5, fillcolor=_CHOSEN, line={"width": 0})
         for y, line in enumerate(lines)
@@ -80,21 +91,17 @@ def tree_figure(lines: Sequence[Line], columns: Sequence[str], resource: str) ->
     layout = {
         "height": len(lines) * _ROW + _HEAD,
         "margin": {"l": left, "r": right, "t": _HEAD, "b": 0, "autoexpand": False},
-        "xaxis": {"visible": False, "fixedrange": True, "range": (0, _axis_end(lines, scales))},
+        "xaxis": {"visible": False, "fixedrange": True, "range": (0, end)},
         "yaxis": {"visible": False, "fixedrange": True, "range": (len(lines) - 0.5, -0.5)},
         "barmode": "stack",
         "dragmode": False,
         "showlegend": False,
         "plot_bgcolor": "rgba(0, 0, 0, 0)",
         "hoverlabel": {"align": "left"},
-        "annotations": [
-            *heads,
-            *(text for y, line in enumerate(lines) for text in _texts(line, y, columns, left)),
-            *_notes(lines, scales),
-        ],
+        "annotations": texts,
         "shapes": [*bands, *_branches(lines, left)],
     }
-    bars = [_bar(lines, scales, meaning, resource) for meaning in _meanings(lines)]
+    bars = [_bar(lines, scales, meaning, resource, _LETTER * end / width) for meaning in _meanings(lines)]
     return go.Figure([*bars, _marks(lines, scales)], layout)
 
 
@@ -116,19 +123,20 @@ def _scales(lines: Sequence[Line]) -> list[Amount]:
     return [(line.length if apart and line.parent else shared) or 1 for line in lines]
 
 
-def _axis_end(lines: Sequence[Line], scales: Sequence[Amount]) -> float:
-    """Far enough that each line's notes fit after its bar."""
-    room = (1 - min(max(map(len, line.notes), default=0) * _NOTED, 0.5) for line in lines)
-    return max(
-        1.01, *(float(line.length / scale) / rest for line, scale, rest in zip(lines, scales, room, strict=True))
-    )
+def _edges(lines: Sequence[Line], columns: Sequence[str]) -> dict[str, int]:
+    """Where each column of numbers ends, counted from the bars."""
+    cells = ((column, [line.cells[column] for line in lines if column in line.cells]) for column in columns)
+    letters = (max([len(name), *(len(cell.text) + 3 * bool(cell.meaning) for cell in each)]) for name, each in cells)
+    return dict(zip(columns, accumulate(round(count * _LETTER) + 12 for count in letters), strict=True))
 
 
-def _notes(lines: Sequence[Line], scales: Sequence[Amount]) -> Iterator[dict[str, object]]:
-    for y, (line, scale) in enumerate(zip(lines, scales, strict=True)):
-        if line.notes:
-            text = _text("<br>".join(map(plotly_text, line.notes)), 0, 3, y, size=11)
-            yield text | {"xref": "x", "x": float(line.length / scale), "xanchor": "left", "align": "left"}
+def _note_width(line: Line) -> float:
+    return max(map(len, line.notes[:2]), default=0) * _NOTE_LETTER
+
+
+def _note(line: Line, y: int, scale: Amount) -> dict[str, object]:
+    text = _text("<br>".join(map(plotly_text, line.notes[:2])), 0, 3, y, size=11)
+    return text | {"xref": "x", "x": float(line.length / scale), "xanchor": "left", "align": "left"}
 
 
 def _legend(lines: Sequence[Line], mark: str) -> Html:
@@ -141,7 +149,8 @@ def _legend(lines: Sequence[Line], mark: str) -> Html:
     )
 
 
-def _bar(lines: Sequence[Line], scales: Sequence[Amount], meaning: Meaning, resource: str) -> go.Bar:
+def _bar(lines: Sequence[Line], scales: Sequence[Amount], meaning: Meaning, resource: str, letter: float) -> go.Bar:
+    """`letter` is how much of the axis one character of a label takes."""
     amounts = [dict(line.parts).get(meaning, 0) for line in lines]
     shares = [float(amount / scale) for amount, scale in zip(amounts, scales, strict=True)]
     labels = [number(resource, amount) for amount in amounts]
@@ -157,13 +166,13 @@ def _bar(lines: Sequence[Line], scales: Sequence[Amount], meaning: Meaning, reso
             "pattern": {"shape": meaning.pattern, "fillmode": "overlay", "fgcolor": "white", "fgopacity": 0.3},
         },
         text=[
-            label if share > (len(label) + 0.5) * _LABELLED else "" for label, share in zip(labels, shares, strict=True)
+            label if share > (len(label) + 0.5) * letter else "" for label, share in zip(labels, shares, strict=True)
         ],
         textposition="inside",
         insidetextanchor="middle",
         textangle=0,
         constraintext="none",
-        textfont={"size": 12, "color": {OWN.colour: "white", FREE.colour: None}.get(meaning.colour, "#10141B")},
+        textfont={"size": 12, "color": {OWN.colour: "white", FREE.colour: _INK}.get(meaning.colour, "#10141B")},
         customdata=[
             _wrapped(f"{line.name.text}: {human(resource, amount)}. {meaning.explanation}") if amount else ""
             for line, amount in zip(lines, amounts, strict=True)
@@ -180,13 +189,13 @@ def _marks(lines: Sequence[Line], scales: Sequence[Amount]) -> go.Scatter:
     )
 
 
-def _texts(line: Line, y: int, columns: Sequence[str], left: int) -> Iterator[dict[str, object]]:
+def _texts(line: Line, y: int, edges: Mapping[str, int], left: int) -> Iterator[dict[str, object]]:
     name = _markup(line.name, _shortened(line.name.text), line.parent)
     yield _text(name, 0, _indent(line) - left + 4, y, line.name.hover, size=14) | {"xanchor": "left"}
-    for place, column in enumerate(columns):
+    for column, edge in edges.items():
         if cell := line.cells.get(column):
             text = _markup(cell, cell.text, line.parent or cell.meaning is BORROWED)
-            yield _text(text, 1, (place + 1) * _COLUMN, y, cell.hover)
+            yield _text(text, 1, edge, y, cell.hover)
 
 
 def _markup(cell: Cell, shown: str, bold: bool) -> str:
@@ -195,11 +204,10 @@ def _markup(cell: Cell, shown: str, bold: bool) -> str:
     return f'<a href="{cell.href}" target="_self">{text}</a>' if cell.href else text
 
 
-def _text(text: str, side: int, shift: int, y: float, hover: str = "", size: int = 13) -> dict[str, object]:
+def _text(text: str, side: int, shift: int, y: int, hover: str = "", size: int = 13) -> dict[str, object]:
     """`shift` is in pixels from the left (0) or right (1) `side` of the bars."""
-    place = {"xref": "paper", "x": side, "xshift": shift, "xanchor": "right", "y": max(y, 0), "showarrow": False}
-    lift = {"yshift": round(-y * _ROW)} if y < 0 else {}
-    return {"text": text, "font": {"size": size}, "hovertext": _wrapped(hover) or None, **place, **lift}
+    place = {"xref": "paper", "x": side, "xshift": shift, "xanchor": "right", "y": y, "showarrow": False}
+    return {"text": text, "font": {"size": size}, "hovertext": _wrapped(hover) or None, **place}
 
 
 def _branches(lines: Sequence[Line], left: int) -> list[dict[str, object]]:

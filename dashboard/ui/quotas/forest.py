@@ -80,7 +80,7 @@ def busiest_first(rows: Mapping[str, Row]) -> Callable[[str], tuple[int, ...]]:
 
 
 def telling_pair(report: Report, pairs: Sequence[Pair], ref: str = "") -> Pair:
-    """What a queue's own jobs are short of; else where quota is borrowed, and GPUs before the rest."""
+    """What a queue's jobs are short of, or a Cohort adds; else where quota is borrowed, and GPUs first."""
     forest = forest_of(report.index)
     short = Counter(
         (f"ClusterQueue/{verdict.queue}", verdict.cause.facts.get("flavor"), verdict.cause.facts.get("resource"))
@@ -92,6 +92,7 @@ def telling_pair(report: Report, pairs: Sequence[Pair], ref: str = "") -> Pair:
         shared = any(row.borrowed or is_lending(row) for row in queues)
         waiting = any(short[f"ClusterQueue/{row.cluster_queue}", *pair] for row in queues)
         stretch = max((row.used / (row.nominal or row.ceiling or 1) for row in queues), default=0)
-        return short[ref, *pair], shared, waiting, is_gpu(pair.resource), pair.resource == "cpu", stretch
+        adds = isinstance(row := forest.rows[pair].get(ref), CohortQuota) and row.own > 0
+        return short[ref, *pair], adds, shared, waiting, is_gpu(pair.resource), pair.resource == "cpu", stretch
 
     return max(pairs, key=interest)

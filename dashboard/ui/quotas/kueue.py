@@ -1,24 +1,35 @@
 """The Quotas page for Kueue: who is borrowing, the tree, and one queue or Cohort in full."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import streamlit as st
 
 from dashboard.diagnosis.kueue.holders import holders
 from dashboard.diagnosis.kueue.quotas import CohortQuota, QueueQuota
+from dashboard.diagnosis.kueue.state import tree_of
+from dashboard.diagnosis.kueue.tree_findings import as_a_total
 from dashboard.diagnosis.report import Report
-from dashboard.model.words import human, listed, number
+from dashboard.model.words import human
 from dashboard.quota.kueue.tree import Pair
 from dashboard.ui.findings import finding_cards
 from dashboard.ui.glossary import explained, term
 from dashboard.ui.jobview import blocker_table
 from dashboard.ui.links import link
 from dashboard.ui.markup import Content, Html, show, tag
-from dashboard.ui.meanings import BORROWED, GOOD
-from dashboard.ui.quotas.forest import MOST_LINES, Forest, busiest_first, forest_of, is_lending, lineage, telling_pair
+from dashboard.ui.meanings import BORROWED, GOOD, UNKNOWN
+from dashboard.ui.quotas.forest import MOST_LINES, Forest, busiest_first, forest_of, lineage, telling_pair
 from dashboard.ui.quotas.hardware import hardware_of
 from dashboard.ui.quotas.member import cohort_sum, member_card
-from dashboard.ui.quotas.parts import chip, chips, chosen_in_sight, one_page, resource_name, settled, small_print
+from dashboard.ui.quotas.parts import (
+    chip,
+    chips,
+    chosen_in_sight,
+    largest,
+    one_page,
+    resource_name,
+    settled,
+    small_print,
+)
 from dashboard.ui.quotas.tree import address, cohort_tree
 from dashboard.ui.widgets import banner, heading, more, nothing
 
@@ -42,7 +53,7 @@ def kueue_view(report: Report, ref: str) -> None:
     show(_picker(report, pair, ref))
     left, right = st.columns((13, 7))
     with left:
-        show(borrowing(forest, pair, forest.root(ref).ref if ref.startswith("ClusterQueue/") else ref))
+        show(_borrowing(report, pair, forest.root(ref).ref if ref.startswith("ClusterQueue/") else ref))
         refs = _shown(forest, pair, ref)
         if refs:
             cohort_tree(report, pair, refs, ref)
@@ -66,20 +77,23 @@ def chosen_pair(report: Report, pairs: Sequence[Pair], ref: str) -> Pair:
     return chosen
 
 
-def borrowing(forest: Forest, pair: Pair, ref: str = "") -> Html:
+def _borrowing(report: Report, pair: Pair, ref: str) -> Html:
     """Who is borrowing, and who goes without, as two lists that are never paired up."""
+    forest = forest_of(report.index)
     borrowers, queues = forest.borrowers(pair, ref), forest.queues(pair, ref)
     where = f"on flavor {pair.flavor}" + (f" in cohort {forest.entries[ref].name}" if ref.startswith("Cohort/") else "")
-    lenders = sorted((row for row in queues if is_lending(row)), key=lambda row: -row.guarantee.unreclaimable)
-    lost = [
-        f"{number(pair.resource, n)} of {row.cluster_queue}" for row in lenders if (n := row.guarantee.unreclaimable)
-    ]
-    detail = f"Lent with no way back until borrowers finish: {listed(lost)}." if lost and borrowers else ""
+    if not borrowers and report.kueue.unchecked:
+        return banner(UNKNOWN, f"What could be read shows no borrowing of {pair.resource} {where}")
     if not borrowers:
         return banner(GOOD, ("No queue is borrowing ", resource_name(pair.resource), f" {where}"))
-    amounts = [f"{row.cluster_queue} borrows {human(pair.resource, row.borrowed)}" for row in borrowers[:1]]
-    amounts += [f"{row.cluster_queue} {number(pair.resource, row.borrowed)}" for row in borrowers[1:]]
-    return banner(BORROWED, f"{listed(amounts)} {where}", detail)
+    lent = {row.cluster_queue: row.guarantee.unreclaimable for row in queues}
+    lost = f"Lent with no way back: {largest(pair.resource, lent)}." if any(lent.values()) else ""
+    if len(borrowers) == 1:
+        (only,) = borrowers
+        return banner(BORROWED, f"{only.cluster_queue} borrows {human(pair.resource, only.borrowed)} {where}", lost)
+    title = (f"{len(borrowers):,} queues are borrowing ", resource_name(pair.resource), f" {where}")
+    named = largest(pair.resource, {row.cluster_queue: row.borrowed for row in borrowers})
+    return banner(BORROWED, title, (tag("b", f"{named}. "), lost))
 
 
 def _picker(report: Report, pair: Pair, ref: str) -> Html:
@@ -126,16 +140,13 @@ def _shown(forest: Forest, pair: Pair, ref: str) -> list[str]:
     return one_page(forest.parents, rows, leaves, ref)
 
 
-def _sums(report: Report, pair: Pair, refs: Sequence[str]) -> Content:
+def _sums(report: Report, pair: Pair, refs: Sequence[str]) -> Iterator[Content]:
     rows = forest_of(report.index).rows[pair]
     adding = [row for ref in refs if isinstance(row := rows[ref], CohortQuota) and 0 < row.own < row.total]
-    return [
-        (
-            heading(f"The quota of Cohort {row.cohort} is added to its members'", "it is not a cap"),
-            cohort_sum(report, row),
-        )
-        for row in adding[:_MOST_SUMS]
-    ]
+    for row in adding[:_MOST_SUMS]:
+        yield heading(f"The quota of Cohort {row.cohort} is added to its members'", "it is not a cap")
+        yield cohort_sum(report, row)
+        yield tag("p.small", explained(as_a_total(tree_of(report.index).cohorts[row.cohort], pair)))
 
 
 def _users(report: Report, ref: str, pair: Pair) -> Content:

@@ -6,10 +6,11 @@ from typing import TypeVar
 import streamlit as st
 
 from dashboard.diagnosis.report import Report
-from dashboard.model.words import is_gpu, plural
+from dashboard.model.words import is_gpu, listed, number, plural
 from dashboard.ui.filters import matching, paged, search_box
 from dashboard.ui.links import link
 from dashboard.ui.markup import Content, Html, joined, show, tag
+from dashboard.ui.quotas.figure import Amount
 from dashboard.ui.quotas.forest import MOST_LINES, with_ancestors
 from dashboard.whatif.link import to_token
 from dashboard.whatif.suggestions import Suggestion
@@ -42,6 +43,12 @@ def gpus_first(resources: Iterable[str]) -> list[str]:
     return sorted(resources, key=lambda resource: (not is_gpu(resource), resource))
 
 
+def largest(resource: str, amounts: Mapping[str, Amount]) -> str:
+    """`a (3), b (2), c (2) and 4 more`."""
+    ranked = sorted((name for name in amounts if amounts[name]), key=lambda name: -amounts[name])
+    return listed([f"{name} ({number(resource, amounts[name])})" for name in ranked])
+
+
 def settled(key: str, options: Sequence[T], choose: Callable[[], T]) -> T:
     """A default that is chosen once for a viewer, so that a refresh does not change what they are looking at."""
     defaults: dict[str, T] = st.session_state.setdefault("quota-defaults", {})
@@ -52,12 +59,12 @@ def settled(key: str, options: Sequence[T], choose: Callable[[], T]) -> T:
 
 def one_page(parents: Mapping[str, str], order: Iterable[str], ranked: Sequence[str], chosen: str) -> list[str]:
     """A page of the `ranked` queues that match the search, and the chosen one, each under its ancestors."""
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        query = search_box("Queue or cohort")
+    with st.container(horizontal=True, vertical_alignment="center", key="queue-search"):
+        query = search_box(f"Search {plural(len(ranked), 'queue')}; the largest borrowers come first")
         found = [name for name in ranked if matching(query, name, parents.get(name, ""))]
         page = paged(found, MOST_LINES // 2)
-    count = f"{len(page):,} of {plural(len(found), 'queue')}, the largest borrowers first."
-    show(tag("p.muted.small", count if found else "No queue matches this search."))
+    if not found:
+        show(tag("p.muted", "No queue matches this search."))
     return with_ancestors(parents, order, [*page, chosen])
 
 

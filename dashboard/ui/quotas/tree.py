@@ -78,5 +78,4 @@ def _notes(row: Row) -> list[str]:
     """What is written in its spec and would not show in its numbers."""
     own = None if isinstance(row, QueueQuota) else row.own or None
     written = {"may borrow": row.borrowing_limit, "may lend": row.lending_limit, "itself adds": own}
-    notes = [f"{label} {number(row.resource, value)}" for label, value in written.items() if value is not None]
-    return [notes[0], ", ".join(notes[1:])] if len(notes) > 2 else notes
+    return [f"{label} {number(row.resource, value)}" for label, value in written.items() if value is not None]

@@ -7,7 +7,7 @@ import streamlit as st
 
 from dashboard.diagnosis.report import Report
 from dashboard.diagnosis.volcano.queues import QueueRow, QueueSummary, QueueUser, VolcanoQueues
-from dashboard.model.words import human, is_gpu, listed
+from dashboard.model.words import human, is_gpu
 from dashboard.ui.findings import finding_cards
 from dashboard.ui.glossary import explained, term
 from dashboard.ui.links import job_link, link, url
@@ -20,6 +20,7 @@ from dashboard.ui.quotas.parts import (
     chips,
     chosen_in_sight,
     gpus_first,
+    largest,
     one_page,
     pending_link,
     reason,
@@ -55,7 +56,7 @@ def volcano_view(report: Report, name: str) -> None:
     show(_picker(volcano, resource, name))
     left, right = st.columns((13, 7))
     with left:
-        show(_borrowing([rows[queue] for queue in ranked], resource))
+        show(_borrowing(list(rows.values()), resource))
         parents = _parents(queues)
         names = list(rows) if len(rows) <= MOST_LINES else one_page(parents, rows, ranked, name)
         if names:
@@ -110,8 +111,8 @@ def _picker(volcano: VolcanoQueues, resource: str, name: str) -> Html:
 
 
 def _borrowing(rows: Sequence[QueueRow], resource: str) -> Html:
-    if over := [f"{row.queue} is {human(resource, row.borrowed)} over" for row in rows if row.borrowed]:
-        return banner(BORROWED, f"{listed(over)} what it deserves")
+    if over := largest(resource, {row.queue: row.borrowed or 0 for row in rows}):
+        return banner(BORROWED, ("Holding more ", resource_name(resource), f" than deserved: {over}"))
     if any(row.borrowed is None for row in rows):
         return banner(UNKNOWN, "Cannot tell whether a queue holds more than it deserves")
     return banner(GOOD, ("No queue holds more ", resource_name(resource), " than it deserves"))

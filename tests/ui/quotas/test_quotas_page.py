@@ -43,9 +43,7 @@ def test_the_tree_has_each_number_of_a_nested_cohort():
     }
     assert bar_of(app, "vision") == {"Own": "4", "Borrowed": "5"}
     assert bar_of(app, "ads") == {"Free": "8", "Lent, no way back": "2"}
-    assert "vision borrows 5 CPUs on flavor default Lent with no way back until borrowers finish: 2 of ads." in text_of(
-        app
-    )
+    assert "vision borrows 5 CPUs on flavor default Lent with no way back: ads (2)." in text_of(app)
 
 
 def test_every_number_opens_its_own_derivation():
@@ -61,7 +59,7 @@ def test_every_number_opens_its_own_derivation():
 
 def test_a_cohorts_own_quota_is_drawn_as_a_sum_with_the_way_to_get_what_was_meant():
     text = text_of(run_page("quotas", recorded_report("quota/additive-0.11.4")))
-    assert "4 of the Cohort itself + 2 of team-a-cq + 2 of team-b-cq = 8 CPUs Quota beside hardware" in text
+    assert "4 of the Cohort itself + 2 of team-a-cq + 2 of team-b-cq = 8 CPUs If 4 CPUs was meant" in text
     assert "If 4 CPUs was meant as the total, set the Cohort's own nominalQuota for cpu to 0" in text
 
 
@@ -81,6 +79,7 @@ def test_quota_stands_beside_the_nodes_or_says_that_they_were_not_read():
     without = text_of(run_page("quotas", paste(queue)))
     assert "its nodes were not read" in without
     assert "Nodes hold" not in without
+    assert "No queue is borrowing" not in without
 
 
 def test_what_if_links_carry_the_change():
@@ -98,10 +97,10 @@ def test_what_if_links_carry_the_change():
     ("query", "lead"),
     [
         ({}, "vision borrows 16 GPUs on flavor h100"),
-        ({"flavor": "a100"}, "vision borrows 3 GPUs, ranking 2 and speech 2 on flavor a100"),
+        ({"flavor": "a100"}, "3 queues are borrowing GPUs on flavor a100 vision (3), ranking (2) and speech (2)"),
         (
             {"cohort": "research", "flavor": "a100"},
-            "vision borrows 3 GPUs and speech 2 on flavor a100 in cohort research",
+            "on flavor a100 in cohort research vision (3) and speech (2)",
         ),
         ({"queue": "data-eng"}, "No queue is borrowing CPUs on flavor n2-standard-32"),
         ({"queue": "llm", "flavor": "l4"}, "There is no quota of l4 here, so this is nvidia.com/gpu on h100"),
@@ -111,6 +110,13 @@ def test_what_if_links_carry_the_change():
 )
 def test_the_address_chooses_the_view(query, lead):
     assert lead in text_of(run_page("quotas", read_demo(), **query))
+
+
+def test_a_cohort_opens_on_the_quota_that_it_adds():
+    queues = [cluster_queue(name, parent="org", groups=[group(default=2, spot=2)]) for name in "ab"]
+    snapshot = kueue_cluster(flavor("spot"), cohort("org", 4), *queues, holder("x", "a", 3, on="spot"))
+    assert "on flavor spot" in text_of(run_page("quotas", snapshot))
+    assert "The quota of Cohort org is added" in text_of(run_page("quotas", snapshot, cohort="org"))
 
 
 def test_a_refresh_does_not_change_the_flavor():
@@ -158,7 +164,7 @@ def test_volcano_shares_stand_beside_what_is_allocated_and_reserved():
         "Limit": "16",
     }
     assert bar_of(app, "b") == {"Own": "4", "Borrowed": "6"}
-    assert "b is 6 CPUs over what it deserves" in text_of(app)
+    assert "Holding more CPUs than deserved: b (6)" in text_of(app)
     assert "weight 1 of 4" in opened(app)
     (heavier,) = changes_offered(app, snapshot)
     assert [queue.weight for queue in heavier.volcano.queues if queue.name == "b"] == [2]
