@@ -11,6 +11,13 @@ API = "kueue.x-k8s.io/v1beta2"
 _SMALL = {"cpu": "1", "memory": "4Gi"}
 _WHOLE_NODE = {"cpu": "1", "memory": "4Gi", GPU: "8"}
 _LENT = 4
+_FAIR_SHARING = {
+    "controller_manager_config.yaml": """\
+apiVersion: config.kueue.x-k8s.io/v1beta2
+kind: Configuration
+fairSharing: {preemptionStrategies: [LessThanOrEqualToFinalShare, LessThanInitialShare]}
+"""
+}
 _MISTAKES = (
     ("kueue/exceeds-max-quota", {"requests": {"cpu": "90", "memory": "4Gi"}, "count": 5000}),
     ("kueue/local-queue-missing", {"local_queue": "mian"}),
@@ -65,6 +72,8 @@ class KueuePool:
         for cohort in dict.fromkeys(queue.cohort for queue in self._queues):
             yield make.object(API, "Cohort", cohort, spec={})
         yield from map(self._cluster_queue, self._queues)
+        if size.fair_sharing:
+            yield make.object("v1", "ConfigMap", "kueue-manager-config", "kueue-system", data=_FAIR_SHARING)
 
     def _waiting(self, queue: _Queue) -> Iterator[Json]:
         chance = self._make.random
@@ -146,6 +155,7 @@ class KueuePool:
         spec = {
             "cohortName": queue.cohort,
             "namespaceSelector": {},
+            "preemption": {"reclaimWithinCohort": "Any" if self._size.fair_sharing else "Never"},
             "queueingStrategy": "StrictFIFO" if queue.part == "strict" else "BestEffortFIFO",
             "stopPolicy": "Hold" if queue.part == "stopped" else "None",
             "resourceGroups": [

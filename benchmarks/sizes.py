@@ -11,6 +11,8 @@ class Size:
     """A fifth are pending."""
     pods: int
     queues_per_cohort: int = 10
+    fair_sharing: bool = False
+    """And every queue may reclaim from any other."""
     backlog: int = 0
     """Further jobs that all wait in one queue."""
     giant_gang: int = 0
@@ -23,6 +25,7 @@ _LARGE = Size(1300, 1000, 10_000, 50_000)
 
 HARD_SHAPES = {
     "one-cohort": replace(_LARGE, queues=1112, queues_per_cohort=1001),
+    "one-fair-cohort": replace(_LARGE, queues=1112, queues_per_cohort=1001, fair_sharing=True),
     "one-backlog": replace(_LARGE, backlog=5000),
     "giant-gang": replace(_LARGE, giant_gang=4000),
     "odd-gangs": replace(_LARGE, odd_gangs=500),

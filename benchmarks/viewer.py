@@ -57,19 +57,19 @@ class Viewer:
 
     def _run(self, state: ClientState) -> int:
         self._socket.send(BackMsg(rerun_script=state).SerializeToString())
-        size = 0
+        size, timers = 0, {}
         while True:
             frame = self._socket.recv(_PATIENCE, decode=False)
             size += len(frame)
             message = ForwardMsg.FromString(frame)
             if message.HasField("page_not_found") or message.delta.new_element.HasField("exception"):
                 raise RuntimeError(f"The page {state.page_name!r} failed: {message}")
-            if message.HasField("new_session") and not message.new_session.fragment_ids_this_run:
-                self._timers.clear()
-            elif message.HasField("auto_rerun"):
+            if message.HasField("auto_rerun"):
                 timer = message.auto_rerun
-                self._timers[timer.fragment_id] = timer.interval, time.monotonic() + timer.interval
+                timers[timer.fragment_id] = timer.interval, time.monotonic() + timer.interval
             elif message.HasField("script_finished") and message.script_finished != message.FINISHED_EARLY_FOR_RERUN:
+                if message.script_finished == message.FINISHED_SUCCESSFULLY:  # the whole page, not one fragment
+                    self._timers = timers
                 return size
 
 

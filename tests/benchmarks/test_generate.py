@@ -9,9 +9,10 @@ from tests.support.build import paste
 
 PLAIN = Size(nodes=30, queues=30, workloads=400, pods=1500)
 HARD = Size(30, 30, 400, 1500, queues_per_cohort=100, backlog=50, giant_gang=100, odd_gangs=10)
+FAIR = Size(30, 30, 400, 1500, queues_per_cohort=100, fair_sharing=True)
 
 
-@pytest.mark.parametrize("size", [PLAIN, HARD], ids=["plain", "hard shapes"])
+@pytest.mark.parametrize("size", [PLAIN, HARD, FAIR], ids=["plain", "hard shapes", "fair sharing"])
 def test_verdicts_equal_the_causes_that_were_built_in(size):
     cluster = Cluster(size)
     report = analyse(paste(*cluster.objects()))
