@@ -201,3 +201,13 @@ def test_hostile_names_stay_text_in_the_figure(view):
         r"[<$]|\\u001b", re.sub(r'<a href=\\"\./quotas\?[^<>"$]*" target=\\"_self\\">|</a>|</?b>|<br>', "", written)
     )
     assert "<img" not in html_of(app)
+
+
+@pytest.mark.parametrize("queue", ["llm", "genomics"])
+def test_each_what_if_link_opens_that_page_on_this_queue(queue):
+    report = analyse(read_demo())
+    *changes, form = [query_of(href) for href in links_of(run_page("quotas", report, queue=queue)) if "whatif" in href]
+    assert changes
+    for change in changes:
+        assert queue in text_of(run_page("whatif", report, **change))
+    assert any(queue in str(box.value) for box in run_page("whatif", report, **form).selectbox)
