@@ -34,7 +34,7 @@ class Cluster:
     def objects(self) -> Iterator[Json]:
         """Owners come before what they own. Call it once."""
         size, make = self.size, self._make
-        nodes = {pool: [] for pool in _ROOM}
+        nodes: dict[str, list[str]] = {pool: [] for pool in _ROOM}
         for name in ("kube-system", "services", "hpc"):
             yield make.object("v1", "Namespace", name, age=0)
         for i, pool in zip(range(size.nodes), cycle(("gpu", "gpu", "gpu", "batch", "hpc"))):
@@ -43,7 +43,7 @@ class Cluster:
         volcano_queues = size.queues // 10
         kueue = KueuePool(make, size, size.queues - volcano_queues, nodes["gpu"], self.causes)
         gangs = GangPools(make, size, volcano_queues, nodes, self.causes)
-        made = Counter()
+        made = Counter[str]()
         for part in (self._one_gpu_on_each(nodes["gpu"]), kueue.objects(), gangs.objects()):
             for obj in part:
                 made[obj["kind"]] += 1
