@@ -3,12 +3,13 @@
 Each scheduler has a pool of its own, so that the causes follow from the few numbers in this file.
 """
 
-import json
 from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from itertools import cycle
 from pathlib import Path
+
+import msgspec
 
 from benchmarks.gangs import GangPools
 from benchmarks.kueue import KueuePool
@@ -52,15 +53,15 @@ class Cluster:
 
     def write(self, path: Path, *, indent: int | None = None) -> None:
         """As `kubectl get -o json` prints it, with `indent=4`."""
-        separators = None if indent else (",", ":")
-        with path.open("w", encoding="utf-8") as file:
-            file.write('{"apiVersion":"v1","items":[')
+        with path.open("wb") as file:
+            file.write(b'{"apiVersion":"v1","items":[')
             for i, obj in enumerate(self.objects()):
-                written = json.dumps(obj, indent=indent, separators=separators, sort_keys=True)
-                file.write(
-                    "," * (i > 0) + (f"\n{written}".replace("\n", "\n" + " " * 2 * indent) if indent else written)
-                )
-            file.write('],"kind":"List","metadata":{"resourceVersion":""}}')
+                written = msgspec.json.encode(obj, order="sorted")
+                if indent:
+                    lines = b"\n" + msgspec.json.format(written, indent=indent)
+                    written = lines.replace(b"\n", b"\n" + b" " * 2 * indent)
+                file.write(b"," * (i > 0) + written)
+            file.write(b'],"kind":"List","metadata":{"resourceVersion":""}}')
 
     def _one_gpu_on_each(self, nodes: list[str]) -> Iterator[Json]:
         """So no node has all 8 free, and a pod that wants 8 meets fragmentation."""
