@@ -136,10 +136,11 @@ def blocker_table(report: Report, blockers: Blockers) -> Content:
             else None,
         )
         since = age(blocker.since, report.snapshot.now)
-        return (job_link(blocker.job), remarks), queue_link(blocker.queue), amounts(blocker.holds) or "–", since
+        job, holds = blocker.job, amounts(blocker.holds) or "–"
+        return (job_link(job), remarks), queue_link(blocker.queue), str(job.priority), holds, since
 
     rest = more(blockers.count - len(blockers.largest), "smaller ones")
-    return table(("Job", "Queue", "Holds", "For"), map(row, blockers.largest)), rest
+    return table(("Job", "Queue", "Priority", "Holds", "For"), map(row, blockers.largest)), rest
 
 
 def next_cause(cause: Cause) -> Html:

@@ -34,7 +34,7 @@ NOTICE = Meaning("Notice", _SKY, "●", "Worth knowing; it may well be intended.
 
 USED = Meaning("Used", "#4468D4", "■", "Taken by running work.")
 OWN = Meaning("Own", USED.colour, "■", "Used from its own nominal quota.")
-BORROWED = Meaning("Borrowed", "#CC79A7", "▨", "Used above its nominal quota, from its cohort.", "/")
+BORROWED = Meaning("Borrowed", "#CC79A7", "⇄", "Used above its nominal quota, from its cohort.", "/")
 LENT = Meaning("Lent", "#C9B458", "▧", "Its unused quota, which others in the cohort are using.", "\\")
 LOST = Meaning("Lent, no way back", LENT.colour, "▩", "Lent, and it returns only when the borrowers finish.", "x")
 RESERVED = Meaning("Reserved", "#9DB1EE", "▦", "Booked by groups that are in the queue but not yet running.", ".")

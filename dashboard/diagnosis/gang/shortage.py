@@ -133,7 +133,14 @@ def _fragmented(fit: NodeFit, packing: Packing) -> Cause:
     else:
         reason = f"there is enough of each resource on {usable_nodes(len(fit.eligible))}, but not on the same nodes"
         facts = {}
-    cause = Cause("node/fragmented", f"{_how_many_fit(fit, packing)}: {reason}.", facts | _counts(packing), notes=notes)
+    gaps = Need(PODS, "the gaps that are large enough", packing.needed, packing.fit)
+    cause = Cause(
+        "node/fragmented",
+        f"{_how_many_fit(fit, packing)}: {reason}.",
+        facts | _counts(packing),
+        notes=notes,
+        needs=(gaps,),
+    )
     return _with_holders(fit, cause, balance, passes)
 
 
@@ -184,7 +191,7 @@ def _with_holders(fit: NodeFit, cause: Cause, balance: _Balance, passes_when_emp
         blockers=node_holders(fit.index, balance.nodes, balance.resource, fit.job),
         outlook=fit.outlook(passes_when_emptied),
         notes=(*cause.notes, *_room_to_come(fit, balance), *_room_set_aside(fit, largest), *autoscaler_notes(fit)),
-        needs=(balance.need,),
+        needs=(balance.need, *cause.needs),
         funnel=_funnel(fit, largest),
     )
 

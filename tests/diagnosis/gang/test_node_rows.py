@@ -85,6 +85,7 @@ def test_the_funnel_the_sentence_and_the_other_way_to_gain_room():
     )
     assert [(b.job.name, b.holds) for b in cause.blockers.largest] == [("big", {GPU: 5}), ("small", {GPU: 1})]
     assert cause.notes == ("c would have room for 1 more pod, but is tainted against it.",)
+    assert [(need.resource, need.needed, need.available) for need in cause.needs] == [(GPU, 8, 10), ("pods", 2, 1)]
 
 
 def test_blockers_are_ranked_by_what_they_hold_on_the_eligible_nodes():

@@ -36,9 +36,9 @@ def test_the_tree_has_each_number_of_a_nested_cohort():
     # vision: 4 own + 1 from speech + 2 from research + 3 that research may borrow = 10, and it runs 9.
     assert lines_of(app) == {
         "company": {"Nominal": "20", "Used": "9"},
-        "research": {"Nominal": "10", "Used": "9", "Borrowed": "▨ 2"},
+        "research": {"Nominal": "10", "Used": "9", "Borrowed": "⇄ 2"},
         "speech": {"Nominal": "4", "Used": "0", "Available": "4", "Ceiling": "13"},
-        "vision": {"Nominal": "4", "Used": "9", "Borrowed": "▨ 5", "Available": "1", "Ceiling": "10"},
+        "vision": {"Nominal": "4", "Used": "9", "Borrowed": "⇄ 5", "Available": "1", "Ceiling": "10"},
         "ads": {"Nominal": "10", "Used": "0", "Available": "8", "Ceiling": "17"},
     }
     assert bar_of(app, "vision") == {"Own": "4", "Borrowed": "5"}
