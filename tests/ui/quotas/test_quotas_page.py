@@ -68,7 +68,7 @@ def test_a_queue_shows_its_users_and_what_became_of_its_guarantee():
     snapshot = kueue_cluster(cluster_queue("a", 4, "org"), reclaiming, holder("x", "a", 7), holder("y", "b", 1))
     text = text_of(run_page("quotas", snapshot, queue="b"))
     assert "What has become of its 6 CPUs 1 in use 2 free now 3 lent but reclaimable" in text
-    assert "team/y ▲ Runs nothing b 1 CPU" in text
+    assert "team/y ▲ Runs nothing b 0 1 CPU" in text
     assert "team/x" not in text
 
 
