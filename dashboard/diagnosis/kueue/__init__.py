@@ -1,0 +1,1 @@
+"""Kueue's ladder, quota figures and findings."""

@@ -1,0 +1,1 @@
+"""Volcano's ladder, queues and findings."""
