@@ -13,6 +13,8 @@ from dashboard.whatif.fixes.search import fixes_for
 
 _PATIENCE_SECONDS = 0.5
 _REST_PER_BUSY_SECOND = 5
+_TURN = threading.Lock()
+"""Searches run one at a time. Side by side they would end no sooner, and each would slow every viewer's page."""
 
 
 class FixSearch:
@@ -25,14 +27,16 @@ class FixSearch:
         threading.Thread(target=self._run, args=(report, verdict), name="fixes", daemon=True).start()
 
     def is_due_again(self, report: Report) -> bool:
-        return self.result.done() and self.snapshot is not report.snapshot and time.monotonic() >= self._rested_at
+        return self.snapshot is not report.snapshot and time.monotonic() >= self._rested_at and not _TURN.locked()
 
     def _run(self, report: Report, verdict: Verdict) -> None:
         started = time.monotonic()
-        try:
-            self.result.set_result(fixes_for(report, verdict.job))
-        except Exception as error:  # the page raises it
-            self.result.set_exception(error)
+        with _TURN:
+            try:
+                if self.result.set_running_or_notify_cancel():
+                    self.result.set_result(fixes_for(report, verdict.job))
+            except Exception as error:  # the page raises it
+                self.result.set_exception(error)
         self._rested_at = time.monotonic() + (time.monotonic() - started) * _REST_PER_BUSY_SECOND
         self.earlier = None  # or every search would keep all before it, with their Snapshots
 
@@ -41,6 +45,8 @@ def latest_search(report: Report, verdict: Verdict) -> FixSearch | None:
     """This viewer's newest finished search for the same job and cause, which may be of an earlier Report."""
     search: FixSearch | None = st.session_state.get("fix search")
     if search is None or search.subject != _subject(report, verdict):
+        if search:
+            search.result.cancel()  # if it still waits for its turn
         search = FixSearch(report, verdict, None)
     elif search.is_due_again(report):
         search = FixSearch(report, verdict, search)

@@ -1,5 +1,6 @@
 """What surrounds every page: navigation, the status bar, and the wait for the first Report."""
 
+import time
 from pathlib import Path
 
 import streamlit as st
@@ -28,6 +29,7 @@ _PAGES = {
 
 
 def run_shell(service: Service) -> None:
+    started = time.monotonic()
     logo = str(_STATIC / "logo.svg")
     # First, or the browser fetches the page's own icon from Google as the favicon.
     st.set_page_config(page_icon=logo, layout="wide")
@@ -43,6 +45,7 @@ def run_shell(service: Service) -> None:
         show(nothing("No data yet", "This page opens by itself as soon as the first read ends."))
     else:
         page.run()
+        viewer().rest_after(time.monotonic() - started)
 
 
 def _pages() -> list[st.Page]:

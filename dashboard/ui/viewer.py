@@ -1,5 +1,6 @@
 """Which Report one viewer is looking at: the service's newest, one held by a pause, or that of their own dump."""
 
+import time
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -9,6 +10,7 @@ from dashboard.diagnosis.report import Report
 from dashboard.service import ServiceState
 
 PAUSE_KEY = "paused"
+_REST_PER_DRAWING_SECOND, _LONGEST_REST = 10, 10
 
 
 @dataclass(slots=True)
@@ -19,6 +21,8 @@ class Viewer:
     dump: Report | None = None
     drawing: bool = False
     """A whole run has begun. It finishes with its Report, or a busy cluster could restart it for ever."""
+    rested_at: float = 0
+    """By `time.monotonic`. Until then a new Report does not redraw the page."""
 
     @property
     def paused(self) -> bool:
@@ -26,6 +30,10 @@ class Viewer:
 
     def is_behind(self, state: ServiceState) -> bool:
         return self.dump is None and not self.paused and state.report is not self.shown
+
+    def rest_after(self, drawing_seconds: float) -> None:
+        """A busy server draws slowly, so its pages refresh less often and leave time for those that people open."""
+        self.rested_at = time.monotonic() + min(drawing_seconds * _REST_PER_DRAWING_SECOND, _LONGEST_REST)
 
     def follow(self, state: ServiceState) -> None:
         if self.dump is not None:

@@ -10,6 +10,7 @@ from dashboard.ui import fixsearch
 from dashboard.ui.viewer import Viewer
 from dashboard.whatif.fixes.fix import Fix
 from tests.support.build import listing, node, pod
+from tests.support.cluster_server import eventually
 from tests.support.pages import run_page, text_of
 
 
@@ -53,3 +54,16 @@ def test_another_jobs_fixes_are_never_shown(release):
     app.query_params["ref"] = "b"
     assert "Mend" not in text_of(app.run())
     assert "Mend b" in release(app)
+
+
+def test_searches_take_turns_and_one_that_its_viewer_has_left_is_dropped(release):
+    report = cluster("a", "b", "c")
+    first = run_page("job", report, await_fixes=False, ref="a")
+    eventually(first.session_state["fix search"].result.running)
+    second = run_page("job", report, await_fixes=False, ref="b")
+    left = second.session_state["fix search"]
+    second.query_params["ref"] = "c"
+    second.run()
+    assert left.result.cancelled()
+    assert "Mend a" in release(first)
+    assert "Mend c" in release(second)
