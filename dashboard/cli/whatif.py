@@ -9,6 +9,7 @@ import click
 from dashboard.cli.failing import findings_fail, jobs_fail
 from dashboard.cli.options import SourceChoice, fail_on_option, namespace_option, source_options
 from dashboard.cli.output import finding_json, print_json, quota_json, verdict_json, volcano_queue_json
+from dashboard.diagnosis.diagnose import Verdict
 from dashboard.diagnosis.report import analyse
 from dashboard.diagnosis.verdict import Outlook, Unchecked
 from dashboard.model.codec import Json
@@ -20,6 +21,7 @@ from dashboard.sources.inference import infer_snapshot
 from dashboard.whatif.compare import Change, WhatIf, what_if
 from dashboard.whatif.edit import EditError
 from dashboard.whatif.manifests import apply_manifests, as_whole_configuration
+from dashboard.whatif.submission import is_new
 
 T = TypeVar("T")
 
@@ -125,11 +127,19 @@ def _print_json(result: WhatIf) -> None:
         starts=[job.ref for job in result.starts],
         admits=[job.ref for job in result.admits],
         evicts=[job.ref for job in result.evicts],
-        jobs=_pairs(result.jobs, verdict_json),
+        jobs=_pairs(result.jobs, _job_json),
         quotas=_pairs(result.quotas, quota_json),
         volcanoQueues=_pairs(result.volcano_queues, volcano_queue_json),
         findings=_pairs(result.findings, finding_json),
     )
+
+
+def _job_json(verdict: Verdict) -> Json:
+    """A new Pod goes by its own name, as in `starts`, and not only by that of an object that the replay made up."""
+    job, entry = verdict.job, verdict_json(verdict)
+    if not job.owners and job.pods and is_new(job.pods[0]):
+        entry["refs"] = list(dict.fromkeys((job.pods[0].ref, *job.refs)))
+    return entry
 
 
 def _pairs(changes: Sequence[Change[T]], form: Callable[[T], Json]) -> list[Json]:

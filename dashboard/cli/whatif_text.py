@@ -14,6 +14,7 @@ from dashboard.diagnosis.verdict import Finding
 from dashboard.diagnosis.volcano.queues import QueueRow
 from dashboard.model.words import number, plural, printable
 from dashboard.whatif.compare import Change, WhatIf
+from dashboard.whatif.refusals import REFUSED
 
 Row = TypeVar("Row", QueueQuota, QueueRow)
 
@@ -21,11 +22,16 @@ _MOST_MARKDOWN_ROWS = 100
 """Of each table. A comment on a pull request has a size limit."""
 
 
+class _Own(str):
+    """A cell with nothing in it that a manifest or a cluster wrote."""
+
+
 @dataclass(frozen=True, slots=True)
 class _Section:
     title: str
     headers: Sequence[str]
     rows: Sequence[Sequence[str]]
+    legend: str = ""
 
 
 def print_text(result: WhatIf) -> None:
@@ -38,6 +44,8 @@ def print_text(result: WhatIf) -> None:
         for row in section.rows:
             rows.add_row(*map(text, row))
         out.show(rows, indent=2)
+        if section.legend:
+            out.say((section.legend, "dim"), indent=2)
     out.caveats(result.before.snapshot, result.unchecked)
 
 
@@ -46,9 +54,11 @@ def print_markdown(result: WhatIf) -> None:
     for section in _sections(result):
         print(f"\n#### {section.title}\n\n| {' | '.join(section.headers)} |\n|{' --- |' * len(section.headers)}")
         for row in section.rows[:_MOST_MARKDOWN_ROWS]:
-            print(f"| {' | '.join(_code(cell).replace('|', chr(92) + '|') for cell in row)} |")
+            print(f"| {' | '.join(map(_cell, row))} |")
         if more := len(section.rows[_MOST_MARKDOWN_ROWS:]):
             print(f"\nAnd {more:,} more.")
+        if section.legend:
+            print(f"\n{section.legend}")
     if reasons := dict.fromkeys(check.reason for check in result.unchecked):
         print("\n#### Not checked\n", *(f"- {_code(reason)}" for reason in reasons), sep="\n")
 
@@ -65,13 +75,17 @@ def _headline(result: WhatIf) -> str:
         (sum(change.after is None for change in result.findings), "finding", "would be resolved"),
     )
     clauses = [f"{plural(count, noun)} {verb}" for count, noun, verb in counts if count]
-    return f"{'; '.join(clauses)}." if clauses else "No job would start or stop, and no quota would change."
+    effects = f"{'; '.join(clauses)}." if clauses else "No job would start or stop, and no quota would change."
+    refused = {c.after.ref for c in result.findings if c.after and c.after.code == REFUSED}
+    return f"Kueue would refuse {plural(len(refused), 'object')}. If it did not: {effects}" if refused else effects
 
 
 def _sections(result: WhatIf) -> Iterator[_Section]:
     moved = (("starts", result.starts), ("gets quota", result.admits), ("is evicted or ended", result.evicts))
     sections = (
-        _Section("Jobs that move", ("Job", "Change"), [(job.title, verb) for verb, jobs in moved for job in jobs]),
+        _Section(
+            "Jobs that move", ("Job", "Change"), [(job.title, _Own(verb)) for verb, jobs in moved for job in jobs]
+        ),
         _Section("Pending afterwards", ("Job", "Before", "After", "Why"), [_job(c) for c in result.jobs if c.after]),
         _Section(
             "Kueue quota",
@@ -80,12 +94,14 @@ def _sections(result: WhatIf) -> Iterator[_Section]:
                 "Flavor",
                 "Resource",
                 "Nominal",
-                "Kept (never lent)",
+                "Guarantee",
+                "Never lent",
                 "Used",
                 "Available",
                 "Ceiling",
             ),
             [_kueue(change) for change in result.quotas],
+            "Guarantee: nominal quota, less what is lent and cannot be reclaimed. Ceiling: the most it could ever get.",
         ),
         _Section(
             "Volcano queues",
@@ -100,13 +116,16 @@ def _sections(result: WhatIf) -> Iterator[_Section]:
 def _job(change: Change[Verdict]) -> Sequence[str]:
     before, after = change.before, change.latest
     was = f"{before.outlook}: {before.cause.code}" if before else "not pending"
-    return after.job.title, was, f"{after.outlook}: {after.cause.code}", after.cause.summary
+    return after.job.title, _Own(was), _Own(f"{after.outlook}: {after.cause.code}"), after.cause.summary
 
 
 def _kueue(change: Change[QueueQuota]) -> Sequence[str]:
+    def figures(q: QueueQuota) -> Sequence[int]:
+        kept = q.kept if q.cohort else q.nominal
+        return q.nominal, q.nominal - q.guarantee.unreclaimable, kept, q.used, q.available, q.ceiling
+
     row = change.latest
-    amounts = _amounts(change, lambda q: (q.nominal, q.kept if q.cohort else q.nominal, q.used, q.available, q.ceiling))
-    return row.cluster_queue, row.flavor, row.resource, *amounts
+    return row.cluster_queue, row.flavor, row.resource, *_amounts(change, figures)
 
 
 def _volcano(change: Change[QueueRow]) -> Sequence[str]:
@@ -123,7 +142,7 @@ def _amounts(change: Change[Row], figures: Callable[[Row], Sequence[int | Fracti
         return ["-" if amount is None else number(row.resource, amount) for amount in figures(row)]
 
     return [
-        old if old == new else f"{old} → {new}"
+        _Own(old if old == new else f"{old} → {new}")
         for old, new in zip(shown(change.before), shown(change.after), strict=True)
     ]
 
@@ -131,7 +150,11 @@ def _amounts(change: Change[Row], figures: Callable[[Row], Sequence[int | Fracti
 def _finding(change: Change[Finding]) -> Sequence[str]:
     finding = change.latest
     state = "new" if change.before is None else "resolved" if change.after is None else "changed"
-    return state, FINDINGS[finding.code].severity, finding.code, finding.ref, finding.summary
+    return _Own(state), _Own(FINDINGS[finding.code].severity), _Own(finding.code), finding.ref, finding.summary
+
+
+def _cell(cell: str) -> str:
+    return cell if isinstance(cell, _Own) else _code(cell).replace("|", r"\|")
 
 
 def _code(untrusted: str) -> str:

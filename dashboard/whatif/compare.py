@@ -15,6 +15,7 @@ from dashboard.whatif.counterparts import counterpart
 from dashboard.whatif.edit import Edit
 from dashboard.whatif.link import to_token
 from dashboard.whatif.outcome import outcome_of
+from dashboard.whatif.refusals import refused_updates
 
 T = TypeVar("T")
 
@@ -62,6 +63,7 @@ def _compare(before: Report, edit: Edit) -> WhatIf:
     jobs = tuple(_changed_jobs(before, after, outcome.starts))
     kueue = kueue_quotas(before.index), kueue_quotas(after.index)
     volcano = volcano_queues(before.index), volcano_queues(after.index)
+    findings = (*refused_updates(before.snapshot, after.snapshot, edit), *after.findings.found)
     unchecked = (
         *outcome.unchecked,
         *(check for change in jobs if change.after for check in change.after.unchecked),
@@ -79,7 +81,7 @@ def _compare(before: Report, edit: Edit) -> WhatIf:
         jobs,
         _changes(kueue[0].queues, kueue[1].queues, lambda row: (row.cluster_queue, row.flavor, row.resource), _figures),
         _changes(volcano[0].rows, volcano[1].rows, lambda row: (row.queue, row.resource), _shares),
-        _changes(before.findings.found, after.findings.found, lambda f: (f.code, f.ref), lambda f: f.summary),
+        _changes(before.findings.found, findings, lambda f: (f.code, f.ref), lambda f: f.summary),
         tuple(dict.fromkeys(unchecked)),
     )
 

@@ -13,8 +13,10 @@ from dashboard.diagnosis.kueue.after_quota import held_for_peer, waiting_for_pod
 from dashboard.diagnosis.kueue.case import Case
 from dashboard.diagnosis.kueue.nodes import flavored
 from dashboard.diagnosis.kueue.order import line
+from dashboard.diagnosis.kueue.quota_rows import exceeds_max_quota, quota_short
+from dashboard.diagnosis.kueue.request_rows import flavor_mismatch, resource_not_covered
 from dashboard.diagnosis.kueue.state import tree_of
-from dashboard.diagnosis.ladder import unread
+from dashboard.diagnosis.ladder import climb, unread
 from dashboard.diagnosis.numa.topologies import demand_of, topologies
 from dashboard.diagnosis.report import Report
 from dashboard.diagnosis.verdict import Cause, Unchecked
@@ -26,6 +28,7 @@ from dashboard.model.numa import NodeResourceTopology
 from dashboard.model.pod import Container, Pod, PodSpec, PodTemplate, Resources
 from dashboard.model.quantity import Amounts, scaled
 from dashboard.model.volcano import VolcanoPodGroup, VolcanoQueue
+from dashboard.model.words import listed, plural
 from dashboard.placement.funnel import narrow
 from dashboard.placement.numa.kubelet import Admission, admit
 from dashboard.placement.requests import Members
@@ -100,6 +103,7 @@ def _in_kueue(index: Index, queue: Member, template: PodTemplate, requests: Amou
 
     closed = _why_closed(index, queue, probe(1))
     most = 0 if closed else _most(fits)
+    why = closed or _why_not(probe(most + 1), most + 1)
     while True:
         flavors = flavors_for(max(most, 1))
         found = replace(_on_nodes(index, flavored(index, template, flavors), requests), by_quota=most, flavors=flavors)
@@ -108,7 +112,7 @@ def _in_kueue(index: Index, queue: Member, template: PodTemplate, requests: Amou
             break
         most = bisect_left(range(1, most), True, key=lambda count: flavors_for(count) == flavors)
     gap = unread(snapshot, "free quota", Workload, *((ClusterQueue, Cohort) if queue.parent else ()))
-    notes = closed or (_NEEDS_THE_FILTER,) * (found.binds == "zones")
+    notes = why * (found.binds == "quota" or not most) + (_NEEDS_THE_FILTER,) * (found.binds == "zones")
     return replace(found, notes=notes, unchecked=_present(gap, *found.unchecked))
 
 
@@ -120,13 +124,22 @@ def _why_closed(index: Index, queue: Member, case: Case) -> tuple[str, ...]:
     return tuple(found.summary for found in waiting_for_pods_ready(case) if isinstance(found, Cause))
 
 
+def _why_not(case: Case, count: int) -> tuple[str, ...]:
+    if case.attempt and case.attempt.victims:
+        return (f"A job of {plural(count, 'such pod')} would get its quota only by preempting.",)
+    rows = (resource_not_covered, flavor_mismatch, exceeds_max_quota, quota_short, held_for_peer)
+    cause = next((found for found in climb(rows, case) if isinstance(found, Cause)), None)
+    return (f"A job of {plural(count, 'such pod')} would wait. {cause.summary}",) if cause else ()
+
+
 def _in_volcano(index: Index, queue: str, template: PodTemplate, requests: Amounts) -> Headroom:
     shares, now = shares_of(index), index.snapshot.now
 
-    def passes(count: int) -> bool:
+    def lacking(count: int) -> list[str]:
         need = scaled(requests, count)
         group = GroupUsage(queue, min_member=count, min_resources=need, created=now)
-        return not (enqueue_refusals(shares.usage, group, now) or allocate_refusals(shares, queue, need, need))
+        refusals = enqueue_refusals(shares.usage, group, now) or allocate_refusals(shares, queue, need, need)
+        return list(dict.fromkeys(refusal.resource for refusal in refusals))
 
     halted = is_halted(shares.usage, queue)
     found = _on_nodes(index, template, requests)
@@ -135,13 +148,18 @@ def _in_volcano(index: Index, queue: str, template: PodTemplate, requests: Amoun
         gaps.append(Unchecked("headroom does not count the zones of Volcano's numa-aware plugin"))
     if found.by_zones is not None and found.by_zones != found.by_nodes:
         gaps.append(Unchecked("Volcano does not see these zones, so a kubelet may reject a pod of a smaller job too"))
-    most = 0 if halted else _most(passes)
-    return replace(
-        found,
-        by_quota=most if most < MOST_COUNTED else None,
-        notes=(f"Queue {queue} takes no jobs: it is closed, has children, or its tree is broken.",) if halted else (),
-        unchecked=_present(*gaps, *found.unchecked),
-    )
+    most = 0 if halted else _most(lambda count: not lacking(count))
+    found = replace(found, by_quota=most if most < MOST_COUNTED else None, unchecked=_present(*gaps, *found.unchecked))
+    if halted:
+        note = f"Queue {queue} takes no jobs: it is closed, has children, or its tree is broken."
+    elif found.by_quota is not None and (found.binds == "quota" or not most):
+        pods = plural(most + 1, "such pod")
+        note = (
+            f"A job of {pods} would wait: Volcano would not give queue {queue} that much {listed(lacking(most + 1))}."
+        )
+    else:
+        return found
+    return replace(found, notes=(note,))
 
 
 def _on_nodes(index: Index, template: PodTemplate, requests: Amounts) -> Headroom:

@@ -46,6 +46,16 @@ def test_a_stopped_queue_has_none(tmp_path):
     assert (room["pods"], "stopPolicy" in room["notes"][0]) == (0, True)
 
 
+def test_quota_that_is_set_aside_for_a_peer_is_named():
+    room = run_json("headroom", "vision", "gpu=1", "--demo")["headroom"]
+    assert (room["byQuota"], "aside for llm/pretrain-30b" in room["notes"][0]) == (0, True)
+
+
+def test_where_quota_binds_it_says_what_stops_one_more(tmp_path):
+    (note,) = run_json("headroom", "a", "cpu=10", "--from", dump(tmp_path, 19, HOST))["headroom"]["notes"]
+    assert note.startswith("A job of 2 such pods would wait. It needs 20 CPUs")
+
+
 @pytest.mark.parametrize(
     ("queue", "shape", "message"), [("b", "cpu=1", "No queue is named"), ("a", "8", "resource=amount")]
 )

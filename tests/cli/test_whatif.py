@@ -1,8 +1,8 @@
 import pytest
 
-from tests.support.build import batch_job, obj
+from tests.support.build import batch_job, namespace, obj, pod
 from tests.support.cli import run, run_json, saved
-from tests.support.kueue import cluster_queue, flavor, local_queue
+from tests.support.kueue import cluster_queue, flavor, local_queue, workload
 from tests.support.recordings import dump_path
 
 QUEUED = {"labels": {"kueue.x-k8s.io/queue-name": "main"}}
@@ -45,10 +45,28 @@ def test_a_review_shows_each_changed_ceiling_with_nothing_pending(review):
     }
     assert rows == {"a": ("10", "6", "0"), "b": ("10", "10", "4")}
     assert "10 → 6" in run(*arguments).stdout
-    assert (
-        "| `a` | `default` | `cpu` | `4` | `0` | `0` | `10 → 6` | `10 → 6` |"
-        in run(*arguments, "-o", "markdown").stdout
-    )
+    row = "| `a` | `default` | `cpu` | 4 | 4 | 0 | 0 | 10 → 6 | 10 → 6 |"
+    assert row in run(*arguments, "-o", "markdown").stdout
+
+
+def test_a_guarantee_falls_by_what_a_new_job_borrows_for_good(tmp_path):
+    cluster = saved(tmp_path, *BASE, namespace("kube-system"), namespace("team"), name="cluster.json")
+    printed = run("whatif", "--from", cluster, "-f", saved(tmp_path, workload("new", "b", 9)), "-o", "markdown").stdout
+    assert "| `a` | `default` | `cpu` | 4 | 4 → 1 |" in printed
+
+
+def test_a_local_queue_cannot_be_pointed_elsewhere(review):
+    arguments = review(*BASE[:3], local_queue("b", "a"))
+    (change,) = run_json(*arguments, "--fail-on", "error", status=1)["findings"]
+    assert (change["after"]["code"], change["after"]["ref"]) == ("config/webhook-would-refuse", "LocalQueue/team/b")
+    assert "Kueue would refuse 1 object." in run(*arguments).stdout
+
+
+def test_a_new_pod_that_would_wait_goes_by_its_own_name(tmp_path):
+    manifest = pod("new", cpu=99, meta=QUEUED)
+    manifest["metadata"]["namespace"] = "a"
+    answer = run_json("whatif", "--from", dump_path("quota/example-1-borrowing"), "-f", saved(tmp_path, manifest))
+    assert [change["after"]["refs"][0] for change in answer["jobs"]] == ["Pod/a/new"]
 
 
 def test_what_is_gone_from_the_base_is_deleted(review):

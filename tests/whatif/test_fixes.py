@@ -3,6 +3,7 @@ import pytest
 from dashboard.diagnosis.lookup import find_jobs
 from dashboard.diagnosis.report import analyse
 from dashboard.whatif.fixes import fixes_for
+from tests.support import volcano
 from tests.support.build import node, pod
 from tests.support.kueue import cluster_queue, holder, kueue_cluster, workload
 from tests.support.recordings import recorded_report
@@ -37,6 +38,36 @@ def test_at_the_end_of_a_long_line_the_job_passes_the_others():
     ahead = [workload(f"ahead-{n}", "a", 1, age=30) for n in range(60)]
     fix = best(cluster_queue("a", 0), *ahead, workload("job", "a", 1))
     assert (fix.checked, written(fix), len(fix.starts)) == (True, [1, "1"], 1)
+
+
+def test_one_raise_serves_a_line_that_is_longer_than_a_chain():
+    ahead = [workload(f"ahead-{n}", "a", 1, age=30) for n in range(20)]
+    fix = best(cluster_queue("a", 0), *ahead, workload("job", "a", 2))
+    assert (fix.checked, written(fix), len(fix.starts)) == (True, ["22"], 21)
+
+
+@pytest.mark.parametrize("name", ["default-schedulr", "batch"])
+def test_a_pod_for_a_scheduler_that_is_not_there_is_resubmitted(name):
+    fix = best(node("n", cpu=4), pod("job", cpu=1, spec={"schedulerName": name}, meta={"age": 600}))
+    assert (fix.checked, fix.summary) == (True, "Resubmit it with the schedulerName default-scheduler.")
+
+
+def test_a_gang_is_sent_only_to_a_scheduler_of_gangs():
+    (fix,) = fixes(recorded_report("cosched/scheduler-name-unknown"), "train-23")
+    assert (fix.checked, fix.summary) == (True, "Resubmit it with the schedulerName scheduler-plugins-scheduler.")
+
+
+def test_a_volcano_parent_is_raised_before_its_child():
+    plugin = {"name": "capacity", "enableHierarchy": True}
+    snapshot = volcano.cluster(
+        volcano.conf(["gang"], ["predicates", plugin]),
+        volcano.queue("root"),
+        volcano.queue("org", parent="root", capability={"cpu": "4"}),
+        volcano.queue("leaf", parent="org", capability={"cpu": "2"}),
+        volcano.submitted("job", "leaf", cpu=6),
+    )
+    fix = fixes(analyse(snapshot))[0]
+    assert (fix.checked, [patch.obj.name for patch in fix.patches], written(fix)) == (True, ["org", "leaf"], ["6", "6"])
 
 
 def test_quota_is_never_offered_without_the_nodes_that_it_needs():

@@ -7,6 +7,7 @@ from dashboard.diagnosis.job import Job
 from dashboard.model.codec import Json, to_builtins
 from dashboard.model.meta import Object
 from dashboard.model.snapshot import Snapshot
+from dashboard.model.volcano import VolcanoQueue
 from dashboard.whatif.commands import create_command, delete_command, patch_command
 from dashboard.whatif.edit import NO_EDIT, Create, Delete, Edit, Patch, Target
 from dashboard.whatif.fixes.step import Step
@@ -48,7 +49,7 @@ def written_out(snapshot: Snapshot, steps: Sequence[Step]) -> Fix:
     manifests: list[Json] = []
     commands: list[str] = []
     changed: list[tuple[Object, Object]] = []
-    for target in run.targets:
+    for target in sorted(run.targets, key=lambda target: _volcano_depth(snapshot, target)):
         old, new = target.find(snapshot), target.find(after)
         if old and new:
             patches.append(ObjectPatch(old, merged(_patches_to(target, run))))
@@ -80,6 +81,16 @@ def written_out(snapshot: Snapshot, steps: Sequence[Step]) -> Fix:
             *dict.fromkeys(note for step in steps for note in step.notes),
         ),
     )
+
+
+def _volcano_depth(snapshot: Snapshot, target: Target) -> int:
+    """Volcano's webhook refuses a capability above the parent's, so a parent is raised before its child."""
+    above: set[str] = set()
+    queue = target.find(snapshot)
+    while isinstance(queue, VolcanoQueue) and queue.spec.parent and queue.spec.parent not in above:
+        above.add(queue.spec.parent)
+        queue = snapshot.get(VolcanoQueue, queue.spec.parent)
+    return len(above)
 
 
 def _patches_to(target: Target, edit: Edit) -> Iterator[Json]:

@@ -1,25 +1,26 @@
 """Steps for a gang's own objects, and for the quotas of its namespace."""
 
 from collections.abc import Iterator, Mapping
+from difflib import get_close_matches
 from itertools import count, islice
 
 from msgspec.structs import replace
 
 from dashboard.diagnosis.blockers import volcano_queue_of
 from dashboard.diagnosis.gang.members import counts, needed_members
-from dashboard.diagnosis.gang.profile import profile_of
+from dashboard.diagnosis.gang.profile import profile_of, profiles
 from dashboard.diagnosis.job import PLUGINS_LABEL, SIGS_LABEL
 from dashboard.model import groups, volcano
 from dashboard.model.core import ResourceQuota
 from dashboard.model.meta import Object, ObjectMeta
 from dashboard.model.owners import BatchJob
-from dashboard.model.pod import Pod
+from dashboard.model.pod import DEFAULT_SCHEDULER, Pod
 from dashboard.model.quantity import format_quantity, total
 from dashboard.model.words import human, number, plural
 from dashboard.placement.requests import pod_requests
 from dashboard.whatif.edit import Edit, create
 from dashboard.whatif.edits import set_field
-from dashboard.whatif.fixes.resubmit import resubmit
+from dashboard.whatif.fixes.resubmit import resubmit, resubmit_templates
 from dashboard.whatif.fixes.settings import rewrite
 from dashboard.whatif.fixes.step import Case, Cost, Step
 from dashboard.whatif.patches import patch
@@ -189,3 +190,18 @@ def _lower_minimum(case: Case, members: int) -> Iterator[Step]:
     elif isinstance(group, groups.CoschedulingGroup | volcano.VolcanoPodGroup):
         summary = f"Lower the minMember of {group.ref} to {members:,}, if the job can run with so few"
         yield Step(summary, Cost.SHRINK, set_field(group, "/spec/minMember", members))
+
+
+def correct_scheduler_name(case: Case) -> Iterator[Step]:
+    """Only for a name that no scheduler has. A gang is not sent to a scheduler that would start it piecemeal."""
+    name, job, known = case.cause.facts["scheduler"], case.job, profiles(case.index)
+    if case.cause.root or name in (DEFAULT_SCHEDULER, *known) or job.on_volcano:
+        return
+    if isinstance(job.group, groups.CoschedulingGroup):
+        able = [each for each, profile in known.items() if profile.enables("Coscheduling")]
+    else:
+        able = [] if job.group or job.membership else [DEFAULT_SCHEDULER, *known]
+    if able:
+        meant = (get_close_matches(name, able, 1, 0.8) or able)[0]
+        change = {"/spec/schedulerName": meant}
+        yield from resubmit_templates(case, f"with the schedulerName {meant}", Cost.RESUBMIT, lambda _: change)

@@ -3,10 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from dashboard.diagnosis.diagnose import outcomes
+from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.kueue.case import case_of
 from dashboard.diagnosis.kueue.order import line
 from dashboard.diagnosis.kueue.state import usage_of
 from dashboard.diagnosis.kueue.tree_findings import meant_cohort
+from dashboard.diagnosis.verdict import Cause
 from dashboard.model.quantity import format_quantity
 from dashboard.model.words import human, number
 from dashboard.quota.kueue.headroom import LimitKind, binding_limit, headroom, idle_kept, largest_keeper
@@ -25,12 +28,15 @@ def raise_quota(case: Case) -> Iterator[Step]:
     queue = case_of(case.index, case.job).queue
     if queue is None:
         return
-    steps = list(_raises(case, queue, Pair(case.cause.facts["flavor"], case.resource)))
+    pair, requested = Pair(case.cause.facts["flavor"], case.resource), case.amount("requested")
     waiting = line(case.index, queue)
-    if case.job not in waiting[_LONGEST_LINE_SERVED:]:
-        yield from steps
-    if case.job in waiting[_LONG_LINE:]:
-        for first, step in zip(outrank(case), steps, strict=False):
+    ahead = waiting[: waiting.index(case.job)] if case.job in waiting else ()
+    if len(ahead) < _LONGEST_LINE_SERVED:
+        # A chain of raises is exact, but takes a replay for each job that gets in first.
+        taken = [amount for job in ahead if 0 < (amount := _waits_for(case, job, pair)) <= requested]
+        yield from _raises(case, queue, pair, requested + (sum(taken) if len(taken) >= _LONG_LINE else 0))
+    if len(ahead) >= _LONG_LINE:
+        for first, step in zip(outrank(case), _raises(case, queue, pair, requested), strict=False):
             summary = f"{first.summary}, and {step.summary[0].lower()}{step.summary[1:]}"
             yield replace(first, summary=summary, run=first.run + step.run)
 
@@ -76,16 +82,24 @@ def run_fewer(case: Case) -> Iterator[Step]:
     return fewer_pods(case, case.job.minimum * case.amount("available") // requested if requested else 0)
 
 
-def _raises(case: Case, queue: Member, pair: Pair) -> Iterator[Step]:
+def _waits_for(case: Case, job: Job, pair: Pair) -> int:
+    """How much of that quota another job asks for, if the lack of it is what holds that job."""
+    cause = next((found for found in outcomes(case.index, job) if isinstance(found, Cause)), None)
+    if cause is None or (cause.facts.get("flavor"), cause.facts.get("resource")) != pair:
+        return 0
+    return replace(case, job=job, cause=cause).amount("requested")
+
+
+def _raises(case: Case, queue: Member, pair: Pair, wanted: int) -> Iterator[Step]:
     usage = usage_of(case.index)
     # Not `short_by`: that leaves out what others use, and what a tree is over its quota.
-    gap = case.amount("requested") - headroom(usage, queue, pair)
+    gap = wanted - headroom(usage, queue, pair)
     limit = binding_limit(usage, queue, pair)
-    lends = headroom(usage, queue, pair, borrowing=False) >= case.amount("requested")
+    lends = headroom(usage, queue, pair, borrowing=False) >= wanted
     if limit.kind is LimitKind.BORROWING and (lends or limit.on is not queue):
         yield from _raised(case, limit.on, pair, "borrowingLimit", (limit.on.limits(pair).borrowing or 0) + gap)
     keeper = largest_keeper(usage, queue, pair)
-    if keeper and headroom(usage, queue, pair, lending=False) >= case.amount("requested") and not lends:
+    if keeper and headroom(usage, queue, pair, lending=False) >= wanted and not lends:
         more = min(gap, idle_kept(usage, keeper, pair))
         for step in _raised(case, keeper, pair, "lendingLimit", (keeper.limits(pair).lending or 0) + more):
             yield replace(step, notes=(f"That is for the owners of {keeper.name} to agree to.",))

@@ -79,6 +79,7 @@ REMEDIES: Mapping[str, tuple[Remedy, ...]] = {
     "volcano/reserved-by-guarantee": (volcano.lower_guarantee, nodes.more_nodes, end_holders),
     "volcano/held-by-inqueue": (volcano.raise_capability, volcano.raise_overcommit, nodes.more_nodes, end_holders),
     "volcano/share-used-up": (volcano.raise_weight, nodes.more_nodes, end_holders),
+    "gang/scheduler-absent": (gang.correct_scheduler_name,),
     "gang/pod-group-missing": (gang.create_pod_group,),
     "gang/resource-quota": (gang.raise_resource_quota, end_holders),
     "gang/members-missing": (gang.complete_gang,),

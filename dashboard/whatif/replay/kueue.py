@@ -84,8 +84,10 @@ class _Cycles:
         jobs.popleft()
         if not jobs or (queue in self.heads and not admitted):
             del self.lines[queue]
-        if admitted and self.heads.pop(queue, None) and jobs:
-            self.heads[queue] = jobs[0]
+        if admitted and queue in self.heads:
+            del self.heads[queue]
+            if jobs:
+                self.heads[queue] = jobs[0]
 
     def _turn(self, entry: _Entry) -> tuple[object, ...]:
         """Less borrowing first; under fair sharing, the lower share at each level of the tree once it is admitted."""

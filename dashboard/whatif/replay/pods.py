@@ -16,7 +16,7 @@ from dashboard.model.pod import Pod, PodTemplate
 from dashboard.model.quantity import scaled, total
 from dashboard.placement.requests import Members
 from dashboard.whatif.replay.accounts import as_quantities
-from dashboard.whatif.submission import submitted
+from dashboard.whatif.submission import UID_PREFIX, submitted
 
 POD_SET = "kueue.x-k8s.io/podset"
 
@@ -86,7 +86,9 @@ def pod_group_of(index: Index, job: Job) -> volcano.VolcanoPodGroup:
         network_topology=case.network_topology,
     )
     owner = owned_by(vcjob) if vcjob else job.pods[0].controller or owned_by(job.pods[0])
-    name = f"{vcjob.name if vcjob else 'podgroup'}-{owner.uid}"
+    # A uid that a what-if made up has no place in a name.
+    suffix = f"{owner.kind.lower()}-{owner.name}-whatif" if owner.uid.startswith(UID_PREFIX) else owner.uid
+    name = f"{vcjob.name if vcjob else 'podgroup'}-{suffix}"
     meta = ObjectMeta(name=name, namespace=job.namespace, owner_references=(owner,))
     group = submitted(index.snapshot, volcano.VolcanoPodGroup("scheduling.volcano.sh/v1beta1", meta, spec))
     return replace(group, status=replace(group.status, phase="Pending"))

@@ -8,15 +8,16 @@ from functools import cached_property
 from dashboard.diagnosis.gang.nodes import fleet, node_usage, occupants_by_pod
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.kueue import state as kueue
 from dashboard.diagnosis.linking import link_jobs
 from dashboard.diagnosis.numa.topologies import topologies
 from dashboard.diagnosis.progress import Progress, progress_of
-from dashboard.model.core import Namespace, Node
+from dashboard.model.core import ConfigMap, Namespace, Node
 from dashboard.model.groups import Group
-from dashboard.model.kueue import AdmissionCheck, ClusterQueue, LocalQueue, Workload
+from dashboard.model.kueue import AdmissionCheck, ClusterQueue, KueueObject, LocalQueue, Workload
 from dashboard.model.meta import Object
 from dashboard.model.numa import NodeResourceTopology
-from dashboard.model.owners import Owner
+from dashboard.model.owners import Deployment, Owner
 from dashboard.model.pod import Pod
 from dashboard.model.snapshot import Key, Snapshot
 from dashboard.placement.usage import Occupant
@@ -28,6 +29,9 @@ _READS: Mapping[Callable[[Index], object], tuple[type[Object], ...]] = {
     topologies: (NodeResourceTopology,),
 }
 """Look-ups that last as long as no object of these kinds changes."""
+_KUEUE_READS = (KueueObject, Workload, ConfigMap, Deployment)
+_KUEUE_STATE = (kueue.settings_of, kueue.tree_of, kueue.usage_of)
+"""They hold each other's parts, so they are kept or dropped together."""
 
 
 class Successor(Index):
@@ -54,6 +58,9 @@ class Successor(Index):
         for compute, reads in _READS.items():
             if kinds.isdisjoint(reads):
                 self._seed(compute, compute(previous))
+        if not any(issubclass(kind, _KUEUE_READS) for kind in kinds):
+            keys = ((inspect.unwrap(compute),) for compute in _KUEUE_STATE)
+            self.memo |= {key: previous.memo[key] for key in keys if key in previous.memo}
         occupants, removed, added = dict(occupants_by_pod(previous)), [], []
         for target in (target for target in changed if target.kind is Pod):
             old, new = (each.get(Pod, target.name, target.namespace) for each in (previous.snapshot, self.snapshot))
