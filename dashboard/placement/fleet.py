@@ -61,7 +61,7 @@ class Fleet:
     @memoised
     def offering(self, resource: str, amount: int) -> Nodes:
         """The nodes that have at least this much when empty."""
-        return NONE.union(*(nodes for size, nodes in self._sizes(resource).items() if size >= amount))
+        return self._at_least(resource, min((size for size in self._sizes(resource) if size >= amount), default=None))
 
     @memoised
     def labelled(self, key: str) -> Mapping[str, str]:
@@ -119,6 +119,12 @@ class Fleet:
     @memoised
     def _tainted_alike(self, taints_of: Callable[[Node], tuple[Taint, ...]]) -> Mapping[tuple[Taint, ...], Nodes]:
         return _grouped((name, taints_of(node)) for name, node in self.nodes.items())
+
+    @memoised
+    def _at_least(self, resource: str, least: int | None) -> Nodes:
+        """Keyed by a node's size, so that all requests between two sizes share one set."""
+        sizes = self._sizes(resource)
+        return NONE if least is None else NONE.union(*(nodes for size, nodes in sizes.items() if size >= least))
 
     @memoised
     def _sizes(self, resource: str) -> Mapping[int, Nodes]:

@@ -103,6 +103,7 @@ def _largest(fleet: Fleet, nodes: Nodes, resource: str) -> int:
     return max(map(fleet.allocatable(resource).__getitem__, nodes), default=0)
 
 
+@memoised
 def _common(fleet: Fleet, nodes: Nodes, others: Nodes) -> Nodes:
-    """Keeps the same object where nothing is dropped, which saves memory and makes it quick to look up."""
+    """Equal answers are one object, which saves memory and makes them quick to look up."""
     return nodes if len(others) == len(fleet.names) or nodes <= others else nodes & others

@@ -1,5 +1,6 @@
 """The one thread that turns a feed's Snapshots into Reports."""
 
+import gc
 import logging
 import threading
 import time
@@ -105,11 +106,13 @@ class Service:
             self._pass()
             if not self._live:
                 return
+            rested_at = time.monotonic() + max(pace.least_rest, (time.monotonic() - started) * _REST_PER_BUSY_SECOND)
+            gc.collect()  # a Report is cyclic, and the last one should be gone before the next is built
             idle = max((time.thread_time() - cpu) * _IDLE_PER_BUSY_SECOND, pace.least_idle)
             due = time.monotonic() + min(idle, pace.most_idle, pace.after_change if changed else idle)
             if self._confirmation.wait and not self._outcome.failure:
                 due = min(due, started + self._confirmation.wait)
-            self._stopped.wait(max(pace.least_rest, (time.monotonic() - started) * _REST_PER_BUSY_SECOND))
+            self._stopped.wait(rested_at - time.monotonic())
 
     def _pass(self) -> None:
         last = self._outcome
