@@ -166,11 +166,12 @@ FINDINGS: tuple[FindingEntry, ...] = (
     FindingEntry(
         code="config/webhook-would-refuse",
         title="Kueue would refuse the object",
-        meaning="Applying this ClusterQueue or Cohort would fail.",
+        meaning="Applying this object would fail.",
         detected=(
             "A value is negative, a limit is set without a parent, a queue's `lendingLimit` is above its "
             "`nominalQuota`, a resource or flavor is listed twice, a flavor's resources differ from the "
-            "`coveredResources`, or `borrowWithinCohort` is set without reclaim."
+            "`coveredResources`, or `borrowWithinCohort` is set without reclaim. In a what-if, also a change to a "
+            "LocalQueue's `clusterQueue` or an AdmissionCheck's `controllerName`, which are immutable."
         ),
         fix="Correct the field that is named.",
         limits="Only these rules are checked, not the whole schema.",

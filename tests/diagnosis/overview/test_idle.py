@@ -33,7 +33,10 @@ def test_a_node_that_two_flavors_select_counts_once_under_the_narrower():
 
     spot = A | {"spot": "yes"}
     nodes = node("a1", labels=A, gpu=8), node("a2", labels=spot, gpu=2)
-    assert pools(*nodes, flavor("any", A), flavor("spot", spot), pod("p", on="a1")) == {"any": (8, 8, 0), "spot": (2, 2, 0)}
+    assert pools(*nodes, flavor("any", A), flavor("spot", spot), pod("p", on="a1")) == {
+        "any": (8, 8, 0),
+        "spot": (2, 2, 0),
+    }
 
 
 def test_cpus_stand_in_only_where_no_node_has_a_gpu():
