@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 from benchmarks.bench import QUEUELENS, Bench, Command
 from benchmarks.churn import MARKER, Churn, renew_leases, repeating
 from benchmarks.figure import Figure, ratio
-from benchmarks.site import Site, dashboard, live_site
+from benchmarks.site import Dashboard, Site, dashboard, live_site
 from benchmarks.sizes import SIZES
 from benchmarks.viewer import browsing
 from dashboard.model.pod import Pod
@@ -58,24 +58,25 @@ def idle(bench: Bench) -> Iterator[Figure]:
 
 
 def memory(bench: Bench) -> Iterator[Figure]:
-    """The server's resident memory on a large cluster, under churn, while one viewer goes from page to page."""
+    """Resident memory on a large cluster under churn: of a server alone, and of one whose viewer opens every page."""
     with (
         live_site(bench, "large") as site,
-        dashboard(bench, "--kubeconfig", site.account.kubeconfig) as server,
+        dashboard(bench, "--kubeconfig", site.account.kubeconfig) as alone,
+        dashboard(bench, "--kubeconfig", site.account.kubeconfig) as viewed,
         Churn(site.cluster).running() as churn,
-        browsing(server.url, site.causes, viewers=1),
+        browsing(viewed.url, site.causes, viewers=1),
     ):
-        samples = []
+        samples: dict[Dashboard, list[float]] = {alone: [], viewed: []}
         for _ in range(round(bench.minutes * 60)):
             time.sleep(1)
-            samples.append(server.memory_mib("VmRSS"))
-        peak = server.memory_mib("VmHWM")
-    fifth = len(samples) // 5
-    yield Figure("peak", peak, "MiB", 700)
-    # The first fifth is left out: the pages' libraries load and the caches fill.
-    yield ratio(
-        "the last fifth against the second", median(samples[-fifth:]), median(samples[fifth : 2 * fifth]), "MiB", 1.05
-    )
+            for server, resident in samples.items():
+                resident.append(server.memory_mib("VmRSS"))
+        for name, server in (("no viewer", alone), ("one viewer", viewed)):
+            # The first fifth is left out: the pages' libraries load and the caches fill.
+            fifth = len(samples[server]) // 5
+            early, late = median(samples[server][fifth : 2 * fifth]), median(samples[server][-fifth:])
+            yield Figure(f"{name}: peak", server.memory_mib("VmHWM"), "MiB", 700)
+            yield ratio(f"{name}: last fifth against second", late, early, "MiB", 1.05)
     yield churn.rate()
 
 
