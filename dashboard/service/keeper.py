@@ -15,10 +15,10 @@ from dashboard.service.feed import Feed, FixedFeed
 
 log = logging.getLogger(__name__)
 
-_REST_PER_BUSY_SECOND = 0.5
+_REST_PER_BUSY_SECOND = 0.25
 """Analysis shares the interpreter with the viewers."""
-_IDLE_PER_BUSY_SECOND = 100
-"""Passes that only move the clock on take a hundredth of a core."""
+_IDLE_PER_BUSY_SECOND = 200
+"""Passes that only move the clock on take half a percent of a core."""
 
 
 @dataclass(frozen=True, slots=True)
