@@ -62,7 +62,8 @@ def _source(state: ServiceState, me: Viewer) -> Content:
         return badge(NOTICE, "Your dump" if me.dump else "Saved files"), name, taken
     if state.stale or me.paused:
         return badge(WARNING, "Paused" if me.paused else "Stale"), name, tag("span", "The data is ", tag("b", old))
-    return badge(GOOD, "Live"), name, tag("span.muted", state.progress or "up to date")
+    currency = f"as of {timestamp(snapshot.now)}, refreshing" if me.is_behind(state) else "up to date"
+    return badge(GOOD, "Live"), name, tag("span.muted", state.progress or currency)
 
 
 def _gaps(snapshot: Snapshot) -> Content:

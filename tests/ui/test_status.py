@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from datetime import timedelta
+from itertools import chain, repeat
 from types import SimpleNamespace
 
 from streamlit.testing.v1 import AppTest
@@ -59,3 +60,13 @@ def test_a_pause_holds_the_report_until_it_ends():
     assert "team/first" in text_of(app.run())
     assert "Paused prod" in text_of(app)
     assert "team/second" in text_of(app.toggle[0].set_value(False).run())
+
+
+def test_a_page_that_a_newer_report_has_overtaken_does_not_claim_to_be_current():
+    app, service = shell(live(pod("first")))
+    assert "up to date" in text_of(app)
+    states = chain([service.state()], repeat(live(pod("second"))))
+    service.state = lambda: next(states)
+    shown = text_of(app.run())
+    assert "as of 2026-01-01 12:00:00 UTC, refreshing" in shown
+    assert "up to date" not in shown
