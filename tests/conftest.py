@@ -1,5 +1,6 @@
 """Fixtures for the whole suite, and the rule that CI skips nothing."""
 
+import gc
 import os
 import shutil
 from contextlib import ExitStack
@@ -24,6 +25,14 @@ def pytest_runtest_makereport():
 @pytest.hookimpl(wrapper=True)
 def pytest_make_collect_report():
     return _refuse_skip((yield))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _earlier_modules_are_not_collected():
+    """The service collects garbage after each pass, which takes seconds with every cached recording to walk."""
+    gc.freeze()
+    yield
+    gc.unfreeze()
 
 
 @pytest.fixture(scope="module")
