@@ -8,8 +8,7 @@ from dashboard.model.kinds import kind_of
 from dashboard.model.owners import BatchJob
 from dashboard.model.pod import Pod
 from dashboard.model.snapshot import Snapshot
-
-MULTIKUEUE_CONTROLLER = "kueue.x-k8s.io/multikueue"
+from dashboard.quota.kueue.activity import MULTIKUEUE
 
 
 class Progress(StrEnum):
@@ -119,7 +118,7 @@ def _is_ownerless(snapshot: Snapshot, job: Job, workload: kueue.Workload) -> boo
 def _is_dispatched(snapshot: Snapshot, workload: kueue.Workload) -> bool:
     checks = (snapshot.get(kueue.AdmissionCheck, check.name) for check in workload.status.admission_checks)
     return bool(workload.status.cluster_name) or any(
-        check and check.spec.controller_name == MULTIKUEUE_CONTROLLER for check in checks
+        check and check.spec.controller_name == MULTIKUEUE for check in checks
     )
 
 

@@ -1,7 +1,7 @@
 """Why no node could take a pod, however empty."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 
@@ -151,9 +151,13 @@ def _absence_notes(index: Index, resource: str) -> tuple[str, ...]:
     nodes = index.snapshot.all(Node)
     if down := [n.name for n in nodes if (amount := n.status.allocatable.get(resource)) and not amount.nano]:
         return (f"{listed(down)} {agree(len(down), 'lists', 'list')} it as 0, as when a device plugin is down.",)
+    return tuple(f"The nearest name that a node offers is {name}." for name in nearest_offered(nodes, resource))
+
+
+def nearest_offered(nodes: Collection[Node], resource: str) -> list[str]:
+    """The one resource that a mistyped name probably meant, if there is one."""
     offered = {name for node in nodes for name in node.status.allocatable}
-    near = [] if resource in offered else get_close_matches(resource, sorted(offered), 1, 0.8)
-    return tuple(f"The nearest name that a node offers is {name}." for name in near)
+    return [] if resource in offered else get_close_matches(resource, sorted(offered), 1, 0.8)
 
 
 def _pod_too_large(fit: NodeFit, members: Members, step: Step) -> Cause:

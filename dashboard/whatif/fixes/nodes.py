@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 
+from dashboard.diagnosis.gang.eligibility import nearest_offered
 from dashboard.diagnosis.gang.fit import NodeFit
 from dashboard.diagnosis.gang.members import needed_members
 from dashboard.diagnosis.gang.nodes import occupants_of
@@ -83,8 +84,7 @@ def label_nodes(case: Case) -> Iterator[Step]:
 
 
 def rename_resource(case: Case) -> Iterator[Step]:
-    offered = {name for node in case.snapshot.all(Node) for name in node.status.allocatable}
-    near = [] if case.resource in offered else get_close_matches(case.resource, sorted(offered), 1, 0.8)
+    near = nearest_offered(case.snapshot.all(Node), case.resource)
 
     def renamed(template: PodTemplate) -> Changes:
         changes: dict[str, object] = {}
