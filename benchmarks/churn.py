@@ -1,21 +1,25 @@
 """What goes on in the cluster while the dashboard is measured."""
 
+import multiprocessing
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from itertools import count
+from multiprocessing.connection import Connection
 from threading import Event
 
 from benchmarks.figure import Figure
 from benchmarks.objects import Factory, Json
+from benchmarks.site import Site
 from tests.support.cluster import Cluster
+from tests.support.cluster_etcd import Etcd
 
 MARKER = ("marker", "services")
 """The name and namespace of a pod whose label `step` says how far the churn has come."""
-_CHANGES_A_SECOND, _STEP_SECONDS = 200, 0.1
-_BORN_EACH_STEP = 5
+_STEP_SECONDS, _BORN_EACH_STEP = 0.1, 5
+_STAGES, _STEPS_PER_STAGE = 4, 3
 
 
 @contextmanager
@@ -39,40 +43,66 @@ def repeating(step: Callable[[int], None], period: float) -> Iterator[None]:
 
 
 class Churn:
-    """Short-lived pods under new names. Each is created, bound, relabelled and deleted, so the size stays the same."""
+    """200 pod changes a second, from a process of its own, so that it waits for no interpreter that is measured."""
 
-    def __init__(self, cluster: Cluster) -> None:
-        self._cluster, self._make = cluster, Factory(2, datetime.now(UTC))
-        self._spec = self._make.pod_spec("batch", {"cpu": "10m", "memory": "16Mi"})
-        self._pods: list[Json] = []
+    def __init__(self, site: Site) -> None:
+        self._etcd, self._namespaces = site.cluster.server.etcd, sorted({t.partition("/")[0] for t in site.causes})
         self.steps: list[float] = []
-        """When each step was sent, by `time.monotonic`."""
-        self._changes = 0
+        """When each step was sent, by `time.monotonic`. Filled once the churn has ended."""
 
     @contextmanager
     def running(self) -> Iterator["Churn"]:
-        with repeating(self._step, _STEP_SECONDS):
+        processes = multiprocessing.get_context("spawn")
+        ours, theirs = processes.Pipe()
+        processes.Process(target=_churn, args=(self._etcd, self._namespaces, theirs), daemon=True).start()
+        theirs.close()
+        ours.recv()
+        try:
             yield self
+        finally:
+            ours.send("stop")
+            self.steps = ours.recv()
 
     def rate(self) -> Figure:
-        achieved = self._changes / (self.steps[-1] - self.steps[0] + _STEP_SECONDS)
-        return Figure("pod changes a second", achieved, "", detail=f"{_CHANGES_A_SECOND} were asked for")
+        achieved = _STAGES * _BORN_EACH_STEP * (len(self.steps) - 1) / (self.steps[-1] - self.steps[0])
+        return Figure("pod changes a second", achieved, "")
 
-    def _step(self, number: int) -> None:
-        make, n = self._make, _BORN_EACH_STEP
-        born = [make.pod(f"task-{number}-{i}", "services", self._spec, None) for i in range(n)]
-        unbound, bound, old = self._pods[:n], self._pods[n : 2 * n], self._pods[2 * n :]
-        running = make.pod(*MARKER, self._spec, "batch-0003", labels={"step": str(number)})
+
+class Tasks:
+    """Short-lived pods under new names. Each is created, bound, relabelled and deleted, so the size stays the same."""
+
+    def __init__(self, namespaces: Sequence[str]) -> None:
+        self._namespaces, self._make = namespaces, Factory(2, datetime.now(UTC))
+        self._spec = self._make.pod_spec("batch", {"cpu": "10m", "memory": "16Mi"})
+        self._born: dict[int, list[Json]] = {}
+
+    def step(self, number: int) -> tuple[list[Json], list[Json]]:
+        """The pods to write, and those to delete. Each stage of a step falls in another namespace."""
+        make, namespace = self._make, self._namespaces[number % len(self._namespaces)]
+        self._born[number] = [
+            make.pod(f"task-{number}-{i}", namespace, self._spec, None) for i in range(_BORN_EACH_STEP)
+        ]
+        new, unbound, bound = (self._born.get(number - stage * _STEPS_PER_STAGE, []) for stage in range(_STAGES - 1))
+        marker = make.pod(*MARKER, self._spec, "batch-0003", labels={"step": str(number)})
         for pod in unbound:
-            pod.update(spec=running["spec"], status=running["status"])
+            pod.update(spec=marker["spec"], status=marker["status"])
         for pod in bound:
             pod["metadata"]["labels"] = {"stage": "last"}
-        self._pods = [*born, *unbound, *bound]
-        self.steps.append(time.monotonic())
-        self._cluster.restore([running, *self._pods])
-        for pod in old:
-            self._cluster.delete(pod)
-        self._changes += len(self._pods) + len(old)
+        return [*new, *unbound, *bound, marker], self._born.pop(number - (_STAGES - 1) * _STEPS_PER_STAGE, [])
+
+
+def _churn(etcd: Etcd, namespaces: Sequence[str], parent: Connection) -> None:
+    tasks, sent = Tasks(namespaces), []
+
+    def step(number: int) -> None:
+        written, deleted = tasks.step(number)
+        sent.append(time.monotonic())
+        etcd.write(written, deleted)
+
+    with repeating(step, _STEP_SECONDS):
+        parent.send("started")
+        parent.recv()
+    parent.send(sent)
 
 
 def renew_leases(cluster: Cluster, nodes: int, second: int) -> None:

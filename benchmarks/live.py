@@ -17,7 +17,7 @@ from dashboard.service import Service
 from dashboard.sources.cluster import watch_cluster
 from tests.support.cluster_server import eventually
 
-_FRESHNESS_SECONDS, _IDLE_SECONDS = 60, 120
+_FRESHNESS_STEPS, _IDLE_SECONDS = 600, 120
 
 
 def live(bench: Bench) -> Iterator[Figure]:
@@ -63,7 +63,7 @@ def memory(bench: Bench) -> Iterator[Figure]:
         live_site(bench, "large") as site,
         dashboard(bench, "--kubeconfig", site.account.kubeconfig) as alone,
         dashboard(bench, "--kubeconfig", site.account.kubeconfig) as viewed,
-        Churn(site.cluster).running() as churn,
+        Churn(site).running() as churn,
         browsing(viewed.url, site.causes, viewers=1),
     ):
         samples: dict[Dashboard, list[float]] = {alone: [], viewed: []}
@@ -81,19 +81,18 @@ def memory(bench: Bench) -> Iterator[Figure]:
 
 
 def _delays(site: Site, service: Service) -> tuple[Churn, list[float]]:
-    delays: list[float] = []
     eventually(lambda: (state := service.state()).report and not state.progress, "the first Report", patience=300)
+    seen: list[float] = []
 
-    def seen() -> int:
+    def all_seen() -> bool:
         report = service.state().report
         marker = report.snapshot.get(Pod, *MARKER) if report else None
-        reached = int(marker.labels["step"]) + 1 if marker else 0
-        delays.extend(time.monotonic() - sent for sent in churn.steps[len(delays) : reached])
-        return reached
+        seen.extend([time.monotonic()] * (int(marker.labels["step"]) + 1 - len(seen) if marker else 0))
+        return len(seen) >= _FRESHNESS_STEPS
 
-    with Churn(site.cluster).running() as churn:
-        eventually(lambda: seen() and churn.steps[len(delays) - 1] - churn.steps[0] > _FRESHNESS_SECONDS, patience=600)
-    return churn, delays
+    with Churn(site).running() as churn:
+        eventually(all_seen, patience=600)
+    return churn, [arrived - sent for sent, arrived in zip(churn.steps, seen, strict=False)]
 
 
 def _lists(site: Site) -> list[str]:

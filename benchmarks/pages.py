@@ -54,7 +54,7 @@ def viewers(bench: Bench) -> Iterator[Figure]:
     with (
         live_site(bench, "typical") as site,
         dashboard(bench, "--kubeconfig", site.account.kubeconfig) as server,
-        Churn(site.cluster).running() as churn,
+        Churn(site).running() as churn,
     ):
         with connected(server.url) as viewer:
             for view in addresses(site.causes):

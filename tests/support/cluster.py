@@ -1,6 +1,5 @@
 """Fills a real API server with objects, and makes accounts that may read some of them."""
 
-import base64
 import itertools
 import json
 import re
@@ -8,13 +7,13 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from dashboard.model.core import Lease, Namespace, Node
+from dashboard.model.core import Lease, Namespace
 from dashboard.model.kinds import KINDS, kind_of, resource_name
 from dashboard.sources.cluster.rbac import least_rules
+from tests.support.cluster_etcd import BUILT_IN_GROUPS
 from tests.support.cluster_server import eventually
 from tests.support.recordings import raw_objects, recorded_snapshot
 
-BUILT_IN_GROUPS = {"", "apps", "batch", "coordination.k8s.io", "node.k8s.io", "scheduling.k8s.io", "storage.k8s.io"}
 CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 RBAC = "rbac.authorization.k8s.io"
 
@@ -81,19 +80,16 @@ class Cluster:
         return objects
 
     def restore(self, objects):
-        """Straight into etcd, like a backup: through the API, uids, creation times and statuses would be lost."""
+        """Exactly as they are, with the CRDs that they need."""
         typed = [(kind, obj) for obj in objects if (kind := kind_of(obj["apiVersion"], obj["kind"]))]
         for kind, version in {(kind, obj["apiVersion"].rpartition("/")[2]) for kind, obj in typed}:
             if kind.GROUP not in BUILT_IN_GROUPS:
                 self.install(kind, version)
-        for start in range(0, len(typed), 100):
-            self.server.etcd("kv/txn", {"success": [_put(kind, obj) for kind, obj in typed[start : start + 100]]})
+        self.server.etcd.write(obj for _, obj in typed)
 
     def empty(self):
         """Namespaces, CRDs and accounts stay."""
-        prefixes = sorted({_etcd_prefix(kind) for kind in KINDS if kind is not Namespace})
-        ranges = [{"key": _b64(f"{prefix}/"), "range_end": _b64(f"{prefix}0")} for prefix in prefixes]
-        self.server.etcd("kv/txn", {"success": [{"request_delete_range": entry} for entry in ranges]})
+        self.server.etcd.delete_all(kind for kind in KINDS if kind is not Namespace)
 
     def install(self, kind, *versions, conversion=None):
         """A CRD that stores objects as they are sent, in its first version."""
@@ -177,19 +173,3 @@ def _path(obj):
     kind, meta = kind_of(obj["apiVersion"], obj["kind"]), obj["metadata"]
     scope = f"/namespaces/{meta['namespace']}" if kind.NAMESPACED else ""
     return f"/{'apis' if kind.GROUP else 'api'}/{obj['apiVersion']}{scope}/{kind.PLURAL}/{meta['name']}"
-
-
-def _etcd_prefix(kind):
-    if kind.GROUP in BUILT_IN_GROUPS:
-        return "/registry/minions" if kind is Node else f"/registry/{kind.PLURAL}"
-    return f"/registry/{kind.GROUP}/{kind.PLURAL}"
-
-
-def _put(kind, obj):
-    meta = {key: value for key, value in obj["metadata"].items() if key != "resourceVersion"}
-    key = "/".join(filter(None, [_etcd_prefix(kind), kind.NAMESPACED and meta["namespace"], meta["name"]]))
-    return {"request_put": {"key": _b64(key), "value": _b64(json.dumps({**obj, "metadata": meta}))}}
-
-
-def _b64(text):
-    return base64.b64encode(text.encode()).decode()

@@ -11,6 +11,8 @@ import urllib3
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
+from tests.support.cluster_etcd import Etcd
+
 PATIENCE = 120
 ADMIN_TOKEN = "admin-token"
 USERS = 500
@@ -48,7 +50,7 @@ class ControlPlane:
     def __init__(self, folder):
         self.folder = folder
         etcd_port, self._peer_port, self.port = free_ports(3)
-        self.etcd_url, self.url = f"http://127.0.0.1:{etcd_port}", f"https://127.0.0.1:{self.port}"
+        self.etcd, self.url = Etcd(f"http://127.0.0.1:{etcd_port}"), f"https://127.0.0.1:{self.port}"
         self.certificate = folder / "certs" / "apiserver.crt"
         self._http = urllib3.PoolManager(ca_certs=str(self.certificate), retries=False, timeout=PATIENCE, maxsize=4)
         self._processes = {}
@@ -65,8 +67,8 @@ class ControlPlane:
             self._run(
                 "etcd",
                 f"--data-dir={self.folder / 'etcd'}",
-                f"--listen-client-urls={self.etcd_url}",
-                f"--advertise-client-urls={self.etcd_url}",
+                f"--listen-client-urls={self.etcd.url}",
+                f"--advertise-client-urls={self.etcd.url}",
                 f"--listen-peer-urls={peer}",
                 f"--initial-advertise-peer-urls={peer}",
                 f"--initial-cluster=default={peer}",
@@ -86,7 +88,7 @@ class ControlPlane:
     def start_api_server(self):
         self._run(
             "kube-apiserver",
-            f"--etcd-servers={self.etcd_url}",
+            f"--etcd-servers={self.etcd.url}",
             "--bind-address=127.0.0.1",
             "--advertise-address=127.0.0.1",
             "--endpoint-reconciler-type=none",
@@ -113,10 +115,6 @@ class ControlPlane:
         content_type = "application/merge-patch+json" if method == "PATCH" else "application/json"
         headers = {"Authorization": f"Bearer {token}", "Content-Type": content_type, **headers}
         return self._http.request(method, self.url + path, body=body and json.dumps(body), headers=headers)
-
-    def etcd(self, call, body):
-        response = self._http.request("POST", f"{self.etcd_url}/v3/{call}", json=body)
-        assert response.status == 200, response.data
 
     def audit_log(self):
         """Every request but the administrator's."""
