@@ -84,9 +84,11 @@ class Edit:
         created = {operation.target for operation in self.operations if isinstance(operation, Create)}
         coverage = dict(snapshot.kinds)
         for kind in {target.kind for target in created if target.find(snapshot) is None}:
+            coverage[kind] = _with_an_object(snapshot, kind)
+        deleted = {operation.target for operation in self.operations if isinstance(operation, Delete)}
+        for kind in {target.kind for target in created if target in deleted or target.find(snapshot) is None}:
             objects = changed[kind]
             changed[kind] = {key: objects[key] for key in sorted(objects)}
-            coverage[kind] = _with_an_object(snapshot, kind)
         return replace(
             snapshot,
             objects={**snapshot.objects, **changed},

@@ -7,7 +7,7 @@ import pytest
 from dashboard.model.core import Node
 from dashboard.model.kueue import ClusterQueue
 from dashboard.model.pod import Pod
-from dashboard.whatif.edit import Edit, EditError, delete
+from dashboard.whatif.edit import Edit, EditError, create, delete
 from dashboard.whatif.edits import add_nodes, set_field, set_quota
 from dashboard.whatif.link import MOST_BYTES, from_token, to_token
 from tests.support.build import listing, node, paste, pod
@@ -90,3 +90,9 @@ def test_a_damaged_link_is_refused(damaged):
 def test_a_link_that_would_spoil_an_object_is_refused(step):
     with pytest.raises(EditError):
         from_token(token([{"target": ["nodes", "", "a"], "patch": [step]}])).apply(listing(node("a")))
+
+
+def test_an_object_that_is_deleted_and_made_again_keeps_its_place():
+    before = listing(node("a", cpu=4), node("z", cpu=4))
+    first = before.get(Node, "a")
+    assert [n.name for n in (delete([first]) + create([first])).apply(before).all(Node)] == ["a", "z"]
