@@ -1,7 +1,7 @@
 """Look-ups over one Snapshot, each built once and only when a rule first asks for it."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import Any, TypeVar
@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from dashboard.diagnosis.job import Job
-from dashboard.diagnosis.linking import link_jobs
-from dashboard.diagnosis.progress import Progress, progress_of
+from dashboard.diagnosis.namespaces import Namespaces, link_namespaces, rejudged, relink
+from dashboard.diagnosis.progress import Progress, progress_carries_over
 from dashboard.model.core import Event, LimitRange, RuntimeClass
 from dashboard.model.memo import memoised
 from dashboard.model.meta import Object
@@ -28,21 +28,34 @@ class Index:
         self.snapshot = snapshot
         self.memo: dict[Hashable, Any] = {}
 
+    def inherit(self, earlier: "Index", changed: Collection[str]) -> None:
+        """Links only the `changed` namespaces, and shares the rest. Call it before any look-up."""
+        namespaces = relink(earlier.namespaces, self.snapshot, changed)
+        carries_over = progress_carries_over(earlier.snapshot, self.snapshot)
+        self.namespaces = namespaces if carries_over else rejudged(namespaces, self.snapshot)
+
+    @cached_property
+    def namespaces(self) -> Namespaces:
+        return link_namespaces(self.snapshot)
+
     @cached_property
     def jobs(self) -> tuple[Job, ...]:
-        return link_jobs(self.snapshot)
+        return tuple(self.progress)
 
     @cached_property
     def progress(self) -> Mapping[Job, Progress]:
-        return {job: progress_of(self.snapshot, job) for job in self.jobs}
+        progress: dict[Job, Progress] = {}
+        for jobs in self.namespaces.values():
+            progress.update(jobs.progress)
+        return progress
 
     @cached_property
     def pending(self) -> tuple[Job, ...]:
-        return tuple(job for job, progress in self.progress.items() if progress is Progress.PENDING)
+        return tuple(job for jobs in self.namespaces.values() for job in jobs.pending)
 
     def job_of(self, obj: Object) -> Job:
         """The job of one of this Snapshot's own pods, Workloads or PodGroups."""
-        return self._job_by_identity[id(obj)]
+        return self.namespaces[obj.metadata.namespace].job_by_identity[id(obj)]
 
     def in_namespace(self, kind: type[O], namespace: str) -> Sequence[O]:
         return _by_namespace(self, kind).get(namespace, ())
@@ -62,10 +75,6 @@ class Index:
         """The pods that a template will make."""
         spec = self.defaulted(namespace, template.spec)
         return Members(role, namespace, replace(template, spec=spec), spec_requests(spec), count)
-
-    @cached_property
-    def _job_by_identity(self) -> dict[int, Job]:
-        return {id(obj): job for job in self.jobs for obj in job.objects}
 
     @cached_property
     def _events(self) -> dict[str, list[Event]]:

@@ -106,7 +106,7 @@ class Job(Struct, frozen=True, eq=False, gc=False):
 
     @property
     def objects(self) -> tuple[Object, ...]:
-        return (*self.owners, *self.children, *(o for o in (self.workload, self.group) if o), *self.pods)
+        return (*self.owners, *self.children, *filter(None, (self.workload, self.group)), *self.pods)
 
     @property
     def refs(self) -> tuple[str, ...]:

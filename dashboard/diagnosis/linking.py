@@ -15,6 +15,7 @@ from dashboard.model.owners import LeaderWorkerSet, Owner, Replicated
 from dashboard.model.pod import Pod
 from dashboard.model.snapshot import Snapshot
 
+JOB_KINDS = (Owner, Workload, Group, Pod)
 _OWNER_KINDS = tuple(kind for kind in KINDS if issubclass(kind, Owner))
 _GROUP_KINDS = tuple(kind for kind in KINDS if issubclass(kind, Group))
 _NAME = attrgetter("metadata.name")

@@ -59,6 +59,15 @@ def progress_of(snapshot: Snapshot, job: Job) -> Progress:
     return _progress_by_status(job)
 
 
+def progress_carries_over(before: Snapshot, after: Snapshot) -> bool:
+    """Beyond a job's own objects, `progress_of` reads only these."""
+    return (
+        (before.kinds, before.malformed) == (after.kinds, after.malformed)
+        and before.objects.get(kueue.AdmissionCheck) == after.objects.get(kueue.AdmissionCheck)
+        and _kueue_is_there(before) == _kueue_is_there(after)
+    )
+
+
 def unreplaced_rejections(job: Job) -> list[Pod]:
     """Pods that the kubelet refused, unless their replacements, or enough others, have started since."""
     rejected = [pod for pod in job.pods if was_rejected(pod)]

@@ -14,6 +14,7 @@ from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.kueue import findings as kueue_findings
 from dashboard.diagnosis.kueue.quotas import KueueQuotas, kueue_quotas
 from dashboard.diagnosis.ladder import unread
+from dashboard.diagnosis.namespaces import changed_namespaces
 from dashboard.diagnosis.numa import findings as numa_findings
 from dashboard.diagnosis.numa.zones import NumaNodes, numa_nodes
 from dashboard.diagnosis.verdict import Cause, Finding, Unchecked
@@ -109,8 +110,12 @@ class Report:
         return self
 
 
-def analyse(snapshot: Snapshot) -> Report:
-    return Report(snapshot)
+def analyse(snapshot: Snapshot, earlier: Report | None = None) -> Report:
+    """With an `earlier` Report of the same cluster it is quicker, and gives the same answers."""
+    report = Report(snapshot)
+    if earlier:
+        report.index.inherit(earlier.index, changed_namespaces(earlier.snapshot, snapshot))
+    return report
 
 
 def unknown_kinds(unchecked: Iterable[Unchecked]) -> list[str]:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
+from msgspec import Struct
+
 from dashboard.diagnosis.job import Job
 from dashboard.model.meta import Object
 from dashboard.model.quantity import Amounts
@@ -16,8 +18,7 @@ class Outlook(StrEnum):
     WAITING = "waiting"
 
 
-@dataclass(frozen=True, slots=True)
-class Blocker:
+class Blocker(Struct, frozen=True, gc=False):
     """A job that holds what another needs, or stands before it."""
 
     job: Job
@@ -37,8 +38,7 @@ class Blockers:
     count: int = 0
 
 
-@dataclass(frozen=True, slots=True)
-class Need:
+class Need(Struct, frozen=True, gc=False):
     """What a job asks for against what it can get, in scheduler units."""
 
     resource: str

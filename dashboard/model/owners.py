@@ -1,13 +1,12 @@
 """The objects that people submit. Each says which pods it wants, so that no rule needs to know its kind."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from dashboard.model.meta import Object, Record, Status
 from dashboard.model.pod import PodTemplate
 
 
-@dataclass(frozen=True, slots=True)
-class Role:
+class Role(Struct, frozen=True, gc=False):
     """Pods of one template. `name` is that of Kueue's pod set; `path` is the JSON pointer to the template."""
 
     name: str

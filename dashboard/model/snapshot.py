@@ -1,10 +1,12 @@
 """The cluster at one moment, with how much of each kind was seen. Unknown is never empty."""
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
+from operator import itemgetter
 from typing import TypeVar, cast
 
 from dashboard.model.meta import Object, make_ref
@@ -65,6 +67,7 @@ class Source:
 
 
 _NOT_IN_INPUT = Coverage(State.NOT_IN_INPUT)
+_NAMESPACE = itemgetter(0)
 _WHOLE = (State.READ, State.NOT_INSTALLED)
 
 
@@ -74,6 +77,15 @@ def by_key(objects: Iterable[Object]) -> dict[type[Object], dict[Key, Object]]:
     for obj in objects:
         by_kind[type(obj)][obj.metadata.namespace, obj.metadata.name] = obj
     return {kind: {key: found[key] for key in sorted(found)} for kind, found in by_kind.items()}
+
+
+def _within(objects: Mapping[Key, Object], namespaces: Collection[str]) -> dict[Key, Object]:
+    """They are in key order, so each namespace is one run."""
+    keys, found = list(objects), dict[Key, Object]()
+    for namespace in sorted(namespaces):
+        run = slice(bisect_left(keys, namespace, key=_NAMESPACE), bisect_right(keys, namespace, key=_NAMESPACE))
+        found.update(zip(keys[run], map(objects.__getitem__, keys[run]), strict=True))
+    return found
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +107,11 @@ class Snapshot:
     def get(self, kind: type[T], name: str, namespace: str = "") -> T | None:
         objects = self.objects.get(kind)
         return cast("T | None", objects.get((namespace, name))) if objects else None
+
+    def within(self, namespaces: Collection[str], kinds: tuple[type[Object], ...]) -> "Snapshot":
+        """With only the objects of these kinds, or of their subclasses, in these namespaces."""
+        objects = {kind: _within(found, namespaces) for kind, found in self.objects.items() if issubclass(kind, kinds)}
+        return replace(self, objects=objects)
 
     def coverage(self, kind: type[Object]) -> Coverage:
         return self.kinds.get(kind, _NOT_IN_INPUT)

@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass
 from itertools import chain, repeat
 from operator import floordiv, itemgetter
 from typing import Any
+
+from msgspec import Struct
 
 from dashboard.model.memo import memoised
 from dashboard.model.pod import Pod, PodSpec
@@ -17,8 +18,7 @@ from dashboard.placement.requests import devices_first, pod_requests
 PODS = "pods"
 
 
-@dataclass(slots=True, eq=False)
-class Occupant:
+class Occupant(Struct, frozen=True, eq=False, gc=False):
     """A pod that takes room on a node: a real one, or one that the packer placed."""
 
     node: str

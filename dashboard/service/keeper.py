@@ -62,7 +62,10 @@ class Service:
     """`state()` is cheap, safe from any thread, and never causes a request to the cluster."""
 
     def __init__(
-        self, source: Snapshot | Feed, pace: Pace | None = None, analysis: Callable[[Snapshot], Report] = analyse
+        self,
+        source: Snapshot | Feed,
+        pace: Pace | None = None,
+        analysis: Callable[[Snapshot, Report | None], Report] = analyse,
     ) -> None:
         self._live = not isinstance(source, Snapshot)
         self._feed = FixedFeed(source) if isinstance(source, Snapshot) else source
@@ -119,7 +122,7 @@ class Service:
         try:
             if (snapshot := self._feed.snapshot()) is None:
                 return
-            report = self._analyse(snapshot)
+            report = self._analyse(snapshot, last.report)
             report.verdicts = self._confirmation.apply(snapshot, report.verdicts)
             self._outcome = _Outcome(report.complete(), last.generation + 1)
         except Exception as error:  # the last Report stays up, marked stale, and the next change may cure it

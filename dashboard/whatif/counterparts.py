@@ -2,29 +2,23 @@
 
 from collections.abc import Hashable, Iterator, Mapping
 
-from dashboard.diagnosis.index import Index, per_index
+from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.namespaces import NamespaceJobs, per_namespace
 from dashboard.model.owners import LeaderWorkerSet, Replicated
 
 
 def counterpart(index: Index, job: Job) -> Job | None:
     if job in index.progress:
         return job
-    anchored = _anchored(index, job.namespace)
+    jobs = index.namespaces.get(job.namespace)
+    anchored = _anchored(jobs) if jobs else {}
     return next((anchored[anchor] for anchor in _anchors(job) if anchor in anchored), None)
 
 
-@per_index
-def jobs_by_namespace(index: Index) -> Mapping[str, list[Job]]:
-    jobs: dict[str, list[Job]] = {}
-    for job in index.jobs:
-        jobs.setdefault(job.namespace, []).append(job)
-    return jobs
-
-
-@per_index
-def _anchored(index: Index, namespace: str) -> Mapping[Hashable, Job]:
-    return {anchor: job for job in jobs_by_namespace(index).get(namespace, ()) for anchor in _anchors(job)}
+@per_namespace
+def _anchored(jobs: NamespaceJobs) -> Mapping[Hashable, Job]:
+    return {anchor: job for job in jobs.progress for anchor in _anchors(job)}
 
 
 def _anchors(job: Job) -> Iterator[Hashable]:

@@ -7,6 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from dashboard.diagnosis.index import Index
+from dashboard.diagnosis.linking import JOB_KINDS
 from dashboard.diagnosis.report import Report
 from dashboard.model.core import Node
 from dashboard.model.kueue import PRIORITY_CLASS, QUEUE_NAME, Workload
@@ -16,7 +17,6 @@ from dashboard.model.pod import Pod, PodSpec
 from dashboard.model.snapshot import Coverage, Snapshot, State
 from dashboard.model.volcano import VolcanoJob
 from dashboard.whatif.edit import Edit, Operation, Target, create, delete
-from dashboard.whatif.replay.successor import JOB_KINDS
 from dashboard.whatif.submission import submitted, with_dependents
 
 

@@ -7,13 +7,13 @@ from typing import TypeVar, cast
 from msgspec.structs import replace
 
 from dashboard.diagnosis.index import Index, per_index
+from dashboard.diagnosis.linking import JOB_KINDS
 from dashboard.model.core import Namespace, Node, PersistentVolumeClaim
 from dashboard.model.kinds import KINDS
 from dashboard.model.meta import Object
 from dashboard.model.pod import Pod, PodStatus
 from dashboard.model.snapshot import Snapshot
 from dashboard.model.volcano import QueueStatus, VolcanoQueue
-from dashboard.whatif.replay.successor import JOB_KINDS
 
 T = TypeVar("T", bound=Object)
 

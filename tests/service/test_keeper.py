@@ -145,7 +145,7 @@ def test_time_moves_on_when_nothing_changes(feed):
 
 
 def test_an_analysis_that_raises_leaves_the_last_report_marked_stale(feed):
-    def fragile(snapshot):
+    def fragile(snapshot, earlier):
         if snapshot.now > build.NOW:
             raise KeyError("surprise")
         return analyse(snapshot)

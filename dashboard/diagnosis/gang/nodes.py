@@ -4,16 +4,22 @@ import heapq
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import filterfalse
+from itertools import chain, compress, filterfalse
+from operator import attrgetter
+
+from msgspec import Struct
 
 from dashboard.diagnosis.blockers import MOST_BLOCKERS, blocker
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.namespaces import NamespaceJobs, per_namespace
 from dashboard.diagnosis.verdict import Blockers
 from dashboard.model.core import Namespace, Node
 from dashboard.model.pod import Pod
 from dashboard.placement.fleet import Fleet, Nodes
 from dashboard.placement.usage import NodeUsage, Occupant
+
+_NODE, _REF, _TOTAL = attrgetter("node"), attrgetter("ref"), attrgetter("total")
 
 
 @per_index
@@ -24,13 +30,13 @@ def fleet(index: Index) -> Fleet:
 @per_index
 def node_usage(index: Index) -> NodeUsage:
     """Every bound pod that has not finished, whoever placed it."""
-    return NodeUsage(fleet(index), occupants_by_pod(index).values())
+    return NodeUsage(fleet(index), chain.from_iterable(map(all_occupants, index.namespaces.values())))
 
 
 @per_index
 def emptied_usage(index: Index) -> NodeUsage:
     """With every job gone."""
-    return NodeUsage(fleet(index), _staying(index))
+    return NodeUsage(fleet(index), (o for jobs in index.namespaces.values() for o in _staying(jobs)))
 
 
 def usage_seen_by(index: Index, job: Job) -> NodeUsage:
@@ -40,8 +46,12 @@ def usage_seen_by(index: Index, job: Job) -> NodeUsage:
     return _with_nominated(index, job.priority, job if any(map(_is_nominated, job.pods)) else None)
 
 
-def occupants_of(index: Index, job: Job) -> list[Occupant]:
-    return [occupants_by_pod(index)[id(pod)] for pod in job.pods if pod.holds_room]
+def occupants_of(index: Index, job: Job) -> Sequence[Occupant]:
+    return index.namespaces[job.namespace].occupants[job]
+
+
+def all_occupants(jobs: NamespaceJobs) -> Iterable[Occupant]:
+    return chain.from_iterable(jobs.occupants.values())
 
 
 def stays(pod: Pod) -> bool:
@@ -68,24 +78,32 @@ def held_by_job(index: Index, occupants: Iterable[Occupant], resource: str) -> d
 
 @per_index
 def terminating_occupants(index: Index) -> Sequence[Occupant]:
-    return [o for o in occupants_by_pod(index).values() if o.pod and o.pod.metadata.deletion_timestamp]
+    return [o for jobs in index.namespaces.values() for o in _terminating(jobs)]
+
+
+class _Holder(Struct, frozen=True, gc=False):
+    """A job that holds some of one resource, with those of its pods that do."""
+
+    job: Job
+    ref: str
+    total: int
+    occupants: Sequence[Occupant]
 
 
 @dataclass(frozen=True, slots=True)
 class _Holdings:
     """Of one resource. A job's rank is its position in `largest_first`."""
 
-    largest_first: Sequence[tuple[int, Job, Mapping[str, int]]]
-    """Each job with its total before it, and what it holds on each node after it."""
+    largest_first: Sequence[_Holder]
     ranks_on: Mapping[str, Sequence[int]]
 
     def on(self, nodes: Nodes) -> tuple[Iterable[int], int]:
         """The ranks of the jobs that hold some there, and their number. Looks at the smaller part of the cluster."""
         if 2 * len(nodes) < len(self.ranks_on):
-            ranks = set[int]().union(*map(self.ranks_on.__getitem__, nodes))
+            ranks = set[int]().union(*(self.ranks_on.get(node, ()) for node in nodes))
             return sorted(ranks), len(ranks)
         outside = set[int]().union(*map(self.ranks_on.__getitem__, self.ranks_on.keys() - nodes))
-        absent = {rank for rank in outside if nodes.isdisjoint(self.largest_first[rank][2])}
+        absent = {rank for rank in outside if nodes.isdisjoint(map(_NODE, self.largest_first[rank].occupants))}
         return filterfalse(absent.__contains__, range(len(self.largest_first))), len(self.largest_first) - len(absent)
 
 
@@ -95,49 +113,47 @@ def _node_holders(index: Index, nodes: Nodes, resource: str, besides: Job | None
     ranks, count = holdings.on(nodes)
     top: list[tuple[int, int, Job]] = []
     for rank in ranks:
-        total, job, by_node = holdings.largest_first[rank]
-        if len(top) == MOST_BLOCKERS and total <= top[0][0]:
+        holder = holdings.largest_first[rank]
+        if len(top) == MOST_BLOCKERS and holder.total <= top[0][0]:
             break  # no later job holds more even on all nodes together
-        if job is not besides:
-            here = sum(amount for node, amount in by_node.items() if node in nodes)
-            (heapq.heappush if len(top) < MOST_BLOCKERS else heapq.heappushpop)(top, (here, -rank, job))
+        if holder.job is not besides:
+            here = sum(o.holds(resource) for o in holder.occupants if o.node in nodes)
+            (heapq.heappush if len(top) < MOST_BLOCKERS else heapq.heappushpop)(top, (here, -rank, holder.job))
     largest = tuple(blocker(index, job, {resource: here}) for here, _, job in sorted(top, reverse=True))
     return Blockers(largest, count - (besides is not None))
 
 
 @per_index
 def _holdings(index: Index, resource: str) -> _Holdings:
-    held: dict[Job, dict[str, int]] = defaultdict(dict)
-    for job, occupant in zip(*_movable(index), strict=True):
-        if amount := occupant.holds(resource):
-            by_node = held[job]
-            by_node[occupant.node] = by_node.get(occupant.node, 0) + amount
-    totals = ((sum(by_node.values()), job, by_node) for job, by_node in held.items())
-    largest_first = sorted(totals, key=lambda holding: (-holding[0], holding[1].ref))
-    ranks_on: dict[str, list[int]] = {name: [] for name in fleet(index).nodes}
-    for rank, (_, _, by_node) in enumerate(largest_first):
-        for node in by_node:
-            ranks_on[node].append(rank)
-    return _Holdings(largest_first, ranks_on)
+    holders = [holder for jobs in index.namespaces.values() for holder in _holders(jobs, resource)]
+    holders.sort(key=_REF)
+    holders.sort(key=_TOTAL, reverse=True)
+    ranks_on = defaultdict(list)
+    for rank, holder in enumerate(holders):
+        for occupant in holder.occupants:
+            ranks_on[occupant.node].append(rank)
+    return _Holdings(holders, ranks_on)
 
 
-@per_index
-def _staying(index: Index) -> Sequence[Occupant]:
-    return [o for o in occupants_by_pod(index).values() if o.pod and stays(o.pod)]
+@per_namespace
+def _holders(jobs: NamespaceJobs, resource: str) -> Sequence[_Holder]:
+    """Without the pods that stay when every job has ended."""
+    staying, holders = set(_staying(jobs)), []
+    for job, occupants in jobs.occupants.items():
+        held = [0 if o in staying else o.holds(resource) for o in occupants]
+        if total := sum(held):
+            holders.append(_Holder(job, job.ref, total, occupants if all(held) else tuple(compress(occupants, held))))
+    return holders
 
 
-@per_index
-def _movable(index: Index) -> tuple[Sequence[Job], Sequence[Occupant]]:
-    """The occupants that go when their jobs end, and the job of each."""
-    staying, nodes = set(_staying(index)), fleet(index).names
-    movable = [o for o in occupants_by_pod(index).values() if o.node in nodes and o not in staying]
-    return [index.job_of(o.pod) for o in movable if o.pod], movable
+@per_namespace
+def _staying(jobs: NamespaceJobs) -> Sequence[Occupant]:
+    return [o for o in all_occupants(jobs) if o.pod and stays(o.pod)]
 
 
-@per_index
-def occupants_by_pod(index: Index) -> Mapping[int, Occupant]:
-    """By the pod's identity."""
-    return {id(pod): Occupant.of(pod) for pod in index.snapshot.all(Pod) if pod.holds_room}
+@per_namespace
+def _terminating(jobs: NamespaceJobs) -> Sequence[Occupant]:
+    return [o for o in all_occupants(jobs) if o.pod and o.pod.metadata.deletion_timestamp]
 
 
 def _is_nominated(pod: Pod) -> bool:
@@ -146,7 +162,12 @@ def _is_nominated(pod: Pod) -> bool:
 
 @per_index
 def _nominated(index: Index) -> Sequence[Pod]:
-    return list(filter(_is_nominated, index.snapshot.all(Pod)))
+    return [pod for jobs in index.namespaces.values() for pod in _nominated_in(jobs)]
+
+
+@per_namespace
+def _nominated_in(jobs: NamespaceJobs) -> Sequence[Pod]:
+    return [pod for job in jobs.progress for pod in job.pods if _is_nominated(pod)]
 
 
 @per_index

@@ -85,7 +85,8 @@ def waiting_for_pods_ready(case: Case) -> Iterator[Outcome]:
 def _blocks_admission(index: Index) -> bool:
     """Without the Configuration, Kueue's message on any one Workload shows the setting."""
     settings = settings_of(index)
-    conditions = (each.status.condition("QuotaReserved") for each in index.snapshot.all(Workload) if settings.assumed)
+    workloads = index.snapshot.all(Workload) if settings.assumed else ()
+    conditions = (each.status.condition("QuotaReserved") for each in workloads)
     return settings.blocks_admission or any(each and _BLOCKED in each.message for each in conditions)
 
 

@@ -1,8 +1,8 @@
 """One job as Kueue sees it."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from dashboard.diagnosis.index import Index, per_index
@@ -22,8 +22,7 @@ from dashboard.quota.kueue.usage import pods_left
 from dashboard.quota.kueue.victims import queued_at
 
 
-@dataclass(frozen=True, slots=True)
-class Sized:
+class Sized(Struct, frozen=True, gc=False):
     """A pod set at the size and on the flavors that it has, would get, or comes nearest to getting."""
 
     pod_set: PodSet

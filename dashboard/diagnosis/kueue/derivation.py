@@ -4,7 +4,8 @@ Lending is into a pool, so a term says what a peer offers or what the pool holds
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.kueue.holders import member_at
@@ -18,8 +19,7 @@ from dashboard.quota.kueue.usage import Usage
 _MOST_PEERS = 4
 
 
-@dataclass(frozen=True, slots=True)
-class Term:
+class Term(Struct, frozen=True, gc=False):
     amount: int
     """Negative where it is subtracted."""
     label: str
@@ -27,8 +27,7 @@ class Term:
     ref: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class Derivation:
+class Derivation(Struct, frozen=True, gc=False):
     """The terms add up to the value."""
 
     name: str

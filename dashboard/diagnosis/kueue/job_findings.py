@@ -80,7 +80,8 @@ def _missing_selector(index: Index, job: Job, workload: Workload) -> Iterator[Fi
         ]
         for assignment in (workload.status.admission.pod_set_assignments if workload.status.admission else ())
     }
-    for pod in job.pods if any(flavors.values()) else ():
+    wanted = {label for each in flavors.values() for flavor in each for label in flavor.spec.node_labels.items()}
+    for pod in [pod for pod in job.pods if not wanted <= pod.spec.node_selector.items()]:
         # Kueue adds the selector to a gated pod when it lifts the gate.
         if not pod.finished and not pod.terminating and not pod.spec.scheduling_gates:
             for flavor in flavors.get(_pod_set(pod, flavors), ()):

@@ -3,7 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+
+from msgspec import structs
 
 from dashboard.diagnosis.blockers import MOST_BLOCKERS, blocker
 from dashboard.diagnosis.index import Index, per_index
@@ -91,9 +92,9 @@ def _causes(index: Index, applicant: Applicant) -> Sequence[Cause]:
         worst.setdefault(shortfall.why, shortfall)
     never = worst.get(Why.EXCEEDS_CEILING)
     if never and never.available < never.ceiling:
-        worst[Why.IN_USE] = replace(never, why=Why.IN_USE)
+        worst[Why.IN_USE] = structs.replace(never, why=Why.IN_USE)
     needs = tuple(_need(shortfall) for shortfall in shortfalls)
-    return [replace(_cause(index, applicant, worst[why]), needs=needs) for why in sorted(worst)]
+    return [_cause(index, applicant, worst[why], needs) for why in sorted(worst)]
 
 
 def _need(shortfall: Shortfall) -> Need:
@@ -102,7 +103,7 @@ def _need(shortfall: Shortfall) -> Need:
     return Need(resource, where, shortfall.requested, shortfall.requested - shortfall.short_by)
 
 
-def _cause(index: Index, applicant: Applicant, shortfall: Shortfall) -> Cause:
+def _cause(index: Index, applicant: Applicant, shortfall: Shortfall, needs: tuple[Need, ...]) -> Cause:
     queue, pair = applicant.queue, shortfall.pair
     limit = _limit(index, applicant, shortfall)
     holdings = _in_the_way(index, applicant, shortfall, limit)
@@ -120,6 +121,7 @@ def _cause(index: Index, applicant: Applicant, shortfall: Shortfall) -> Cause:
         blockers,
         root=_at_fault(queue, shortfall.why, limit).ref,
         notes=(*notes_on(index, applicant, shortfall, limit, blockers), *assumptions(index)),
+        needs=needs,
     )
 
 
@@ -158,7 +160,7 @@ def _blockers(index: Index, applicant: Applicant, shortfall: Shortfall, holdings
 
 @per_index
 def _protected(index: Index, holding: Holding, pair: Pair, rule: str) -> Blocker:
-    return replace(as_blocker(index, holding, pair), protected_by=rule)
+    return structs.replace(as_blocker(index, holding, pair), protected_by=rule)
 
 
 @per_index

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from msgspec import Struct
+
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.kueue.state import assumptions, guarantees_of, idle_usage, pool_of, tree_of, usage_of
 from dashboard.diagnosis.ladder import unread
@@ -17,8 +19,7 @@ from dashboard.quota.kueue.shares import weighted_share
 from dashboard.quota.kueue.tree import Member, Pair
 
 
-@dataclass(frozen=True, slots=True)
-class QueueQuota:
+class QueueQuota(Struct, frozen=True, gc=False):
     """`available` and `ceiling` of sibling queues overlap: never add them up."""
 
     cluster_queue: str

@@ -1,16 +1,17 @@
 """Kueue's view of one Snapshot, each part built once."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from dashboard.diagnosis.index import Index, per_index
+from dashboard.diagnosis.namespaces import NamespaceJobs, per_namespace
 from dashboard.model.core import Node
 from dashboard.model.kueue import ClusterQueue, Cohort, ResourceFlavor, Workload
 from dashboard.model.quantity import Amounts, amounts, total
 from dashboard.quota.kueue.guarantees import Guarantees
 from dashboard.quota.kueue.settings import Settings, read_settings
 from dashboard.quota.kueue.tree import Tree
-from dashboard.quota.kueue.usage import Usage, read_usage
+from dashboard.quota.kueue.usage import Reservation, Usage, read_usage, reservation_of
 
 
 @per_index
@@ -26,7 +27,14 @@ def tree_of(index: Index) -> Tree:
 @per_index
 def usage_of(index: Index) -> Usage:
     """Shared: change only a `copy()`."""
-    return read_usage(index.snapshot, tree_of(index))
+    reservations = (held for jobs in index.namespaces.values() for held in _reservations(jobs))
+    return read_usage(index.snapshot, tree_of(index), reservations)
+
+
+@per_namespace
+def _reservations(jobs: NamespaceJobs) -> Sequence[Reservation]:
+    workloads = sorted((job.workload for job in jobs.progress if job.workload), key=lambda workload: workload.name)
+    return list(filter(None, map(reservation_of, workloads)))
 
 
 @per_index

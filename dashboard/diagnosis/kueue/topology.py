@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from msgspec import structs
 
@@ -89,7 +89,7 @@ def _fits_another_flavor(case: Case, failed: _Placing) -> bool:
         if not found.fits:
             break
         flavors = tuple(dict.fromkeys(found.flavors[failed.sized.pod_set.name].values()))
-        placings = _placings(case, (replace(failed.sized, flavors=flavors),))
+        placings = _placings(case, (structs.replace(failed.sized, flavors=flavors),))
         usage = _reserved_usage(case.index)
         tried = next((p.flavor.name for p in placings if _room(case.index, usage, p) < p.sized.count), "")
         if not tried:

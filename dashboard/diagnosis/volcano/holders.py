@@ -5,6 +5,8 @@ from dataclasses import replace
 from enum import Enum, auto
 from itertools import islice
 
+from msgspec import structs
+
 from dashboard.diagnosis.blockers import MOST_BLOCKERS, blocker
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import Job
@@ -63,7 +65,7 @@ def with_protections(case: Case, cause: Cause) -> Cause:
     """Says of each blocker why it is not evicted for this job."""
     if not cause.blockers.largest or not case.path:
         return cause
-    largest = tuple(replace(b, protected_by=_protection(case, b.job)) for b in cause.blockers.largest)
+    largest = tuple(structs.replace(b, protected_by=_protection(case, b.job)) for b in cause.blockers.largest)
     notes = _eviction_notes([(holder.job, holder.protected_by) for holder in largest])
     return replace(cause, blockers=replace(cause.blockers, largest=largest), notes=(*cause.notes, *notes))
 

@@ -2,9 +2,10 @@
 
 from bisect import bisect_left
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from dashboard.model.kueue import FlavorFungibility
 from dashboard.quota.kueue.applicant import Applicant, Want
@@ -29,12 +30,11 @@ class Mode(IntEnum):
     FIT = 4
 
 
-@dataclass(frozen=True, slots=True)
-class Attempt:
+class Attempt(Struct, frozen=True):
     mode: Mode
-    flavors: Flavors = field(default_factory=dict)
-    counts: Mapping[str, int] = field(default_factory=dict)
-    charge: Charge = field(default_factory=dict)
+    flavors: Flavors = {}
+    counts: Mapping[str, int] = {}
+    charge: Charge = {}
     borrowing: int = 0
     """The height of the smallest subtree whose quota holds it; 0 where it borrows nothing."""
     victims: tuple[Holding, ...] = ()

@@ -1,14 +1,13 @@
 """What has become of the quota that a queue or a Cohort's subtree was promised."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from dashboard.quota.kueue.headroom import available
 from dashboard.quota.kueue.tree import Member, Pair, Tree
 from dashboard.quota.kueue.usage import Usage
 
 
-@dataclass(frozen=True, slots=True)
-class Guarantee:
+class Guarantee(Struct, frozen=True, gc=False):
     """The four parts add up to a queue's nominal quota, or to all nominal quota at and below a Cohort."""
 
     in_use: int

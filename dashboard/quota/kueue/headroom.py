@@ -1,7 +1,8 @@
 """What a queue can get now, what it could ever get, and which limit decides each."""
 
-from dataclasses import dataclass
 from enum import StrEnum
+
+from msgspec import Struct
 
 from dashboard.quota.kueue.tree import Member, Pair
 from dashboard.quota.kueue.usage import Charge, Usage
@@ -19,8 +20,7 @@ class LimitKind(StrEnum):
     INACTIVE = "inactive"
 
 
-@dataclass(frozen=True, slots=True)
-class Limit:
+class Limit(Struct, frozen=True):
     kind: LimitKind
     on: Member
 

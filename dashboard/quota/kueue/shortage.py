@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from enum import IntEnum
 from itertools import islice, product
+
+from msgspec import Struct
 
 from dashboard.quota.kueue.admission import Flavors
 from dashboard.quota.kueue.applicant import Applicant, Ask, Want
@@ -25,8 +26,7 @@ class Why(IntEnum):
     IN_USE = 4
 
 
-@dataclass(frozen=True, slots=True)
-class Shortfall:
+class Shortfall(Struct, frozen=True, gc=False):
     pair: Pair
     requested: int
     available: int
@@ -38,8 +38,7 @@ class Shortfall:
         return self.requested - (self.ceiling if self.why is Why.EXCEEDS_CEILING else self.available)
 
 
-@dataclass(frozen=True, slots=True)
-class Nearest:
+class Nearest(Struct, frozen=True, gc=False):
     flavors: Flavors
     shortfalls: tuple[Shortfall, ...]
     """By `why`, then the one that lacks the largest share of its request."""

@@ -1,10 +1,11 @@
 """Who holds how much quota."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any
+
+from msgspec import Struct
 
 from dashboard.model.kueue import Workload
 from dashboard.model.snapshot import Snapshot
@@ -15,8 +16,7 @@ _Counts = dict[tuple[Member, Pair], tuple[int, int]]
 _NOTHING = (0, 0)
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Holding:
+class Holding(Struct, frozen=True, eq=False):
     """One Workload's quota reservation."""
 
     workload: Workload
@@ -86,16 +86,30 @@ class Usage:
         self._changed_holdings[holding.queue] = [h for h in self.holdings(holding.queue) if h is not holding]
 
 
-def read_usage(snapshot: Snapshot, tree: Tree) -> Usage:
+class Reservation(Struct, frozen=True, gc=False):
+    """What a Workload itself says that it holds."""
+
+    workload: Workload
+    cluster_queue: str
+    charge: Charge
+    since: datetime | None
+
+
+def reservation_of(workload: Workload) -> Reservation | None:
+    admission, reserved = workload.status.admission, workload.status.condition("QuotaReserved")
+    if not (admission and workload.reserved):
+        return None
+    since = reserved.last_transition_time if reserved else None
+    return Reservation(workload, admission.cluster_queue, charge_of(workload), since)
+
+
+def read_usage(snapshot: Snapshot, tree: Tree, reservations: Iterable[Reservation]) -> Usage:
     """From the Workloads, as a queue's status omits flavors that it has dropped; from the status if some are unread."""
     holdings: dict[Member, list[Holding]] = defaultdict(list)
-    for workload in snapshot.all(Workload):
-        admission = workload.status.admission
-        queue = tree.queues.get(admission.cluster_queue) if admission else None
-        if queue and workload.reserved and (workload.active or not tree.settings.since(17)):
-            reserved = workload.status.condition("QuotaReserved")
-            since = (reserved and reserved.last_transition_time) or snapshot.now
-            holdings[queue].append(Holding(workload, queue, charge_of(workload), since))
+    inactive_ones_count = not tree.settings.since(17)
+    for held in reservations:
+        if (queue := tree.queues.get(held.cluster_queue)) and (inactive_ones_count or held.workload.active):
+            holdings[queue].append(Holding(held.workload, queue, held.charge, held.since or snapshot.now))
     usage = Usage()
     from_status = not snapshot.complete(Workload)
     for queue in tree.queues.values():

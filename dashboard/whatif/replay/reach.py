@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dashboard.diagnosis.blockers import queue_of
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.kueue.state import settings_of, tree_of
+from dashboard.diagnosis.linking import JOB_KINDS
 from dashboard.model.core import Node, ResourceQuota
 from dashboard.model.groups import ElasticQuota
 from dashboard.model.kueue import ClusterQueue, Cohort, KueueObject, LocalQueue, ResourceFlavor, Workload
@@ -13,7 +14,6 @@ from dashboard.model.owners import Deployment
 from dashboard.model.volcano import Numatopology, VolcanoPodGroup, VolcanoQueue
 from dashboard.quota.kueue.tree import Member
 from dashboard.whatif.edit import Target
-from dashboard.whatif.replay.successor import JOB_KINDS
 from dashboard.whatif.replay.world import Actor, World
 
 _OF_PODS = (Actor.CONTROLLERS, Actor.ENQUEUE, Actor.BINDING)

@@ -1,0 +1,92 @@
+"""Each namespace's jobs. No link crosses a namespace, so they hold for every Snapshot in which it is unchanged."""
+
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.linking import JOB_KINDS, link_jobs
+from dashboard.diagnosis.progress import Progress, progress_of
+from dashboard.model.kinds import KINDS
+from dashboard.model.memo import memoised
+from dashboard.model.snapshot import Snapshot
+from dashboard.placement.usage import Occupant
+
+
+class NamespaceJobs:
+    """It refers to no Snapshot, so a later Index keeps no earlier one alive by sharing it."""
+
+    def __init__(self, progress: Mapping[Job, Progress], occupants: Mapping[Job, Sequence[Occupant]]) -> None:
+        self.progress = progress
+        self.occupants = occupants
+        """Each job's bound pods that have not finished."""
+        self.pending = [job for job, state in progress.items() if state is Progress.PENDING]
+        self.memo: dict[Hashable, Any] = {}
+
+    @cached_property
+    def job_by_identity(self) -> Mapping[int, Job]:
+        return {id(obj): job for job in self.progress for obj in job.objects}
+
+
+Namespaces = Mapping[str, NamespaceJobs]
+"""In the order of their names."""
+
+per_namespace = memoised
+"""For a function whose first argument is a NamespaceJobs. Its other arguments must come from a small set."""
+
+_EMPTY = NamespaceJobs({}, {})
+
+
+def link_namespaces(snapshot: Snapshot) -> Namespaces:
+    return dict(sorted(_linked(snapshot, link_jobs(snapshot), {})))
+
+
+def relink(earlier: Namespaces, snapshot: Snapshot, changed: Collection[str]) -> Namespaces:
+    """Equal to `link_namespaces`, where only the `changed` namespaces differ from the earlier Snapshot's."""
+    kept = [(name, jobs) for name, jobs in earlier.items() if name not in changed]
+    return dict(sorted([*kept, *_linked(snapshot, link_jobs(snapshot.within(changed, JOB_KINDS)), earlier)]))
+
+
+def rejudged(earlier: Namespaces, snapshot: Snapshot) -> Namespaces:
+    """The same jobs, after a change in something else that their progress depends on."""
+    return {
+        name: NamespaceJobs({job: progress_of(snapshot, job) for job in jobs.progress}, jobs.occupants)
+        for name, jobs in earlier.items()
+    }
+
+
+def changed_namespaces(before: Snapshot, after: Snapshot) -> set[str]:
+    """Those in which an object of a job is not the very same."""
+    changed: set[str] = set()
+    for kind in (kind for kind in KINDS if issubclass(kind, JOB_KINDS)):
+        old, new = before.objects.get(kind, {}), after.objects.get(kind, {})
+        if old is not new:
+            changed.update([key[0] for key, obj in new.items() if old.get(key) is not obj])
+            changed.update(key[0] for key in old.keys() - new.keys())
+    return changed
+
+
+def _linked(snapshot: Snapshot, linked: Sequence[Job], earlier: Namespaces) -> Iterator[tuple[str, NamespaceJobs]]:
+    by_namespace = defaultdict(list)
+    for job in linked:
+        by_namespace[job.namespace].append(job)
+    for name, jobs in by_namespace.items():
+        yield name, _namespace(snapshot, jobs, earlier.get(name, _EMPTY))
+
+
+def _namespace(snapshot: Snapshot, jobs: Sequence[Job], earlier: NamespaceJobs) -> NamespaceJobs:
+    """A job whose objects are the very same stays the same Job, so that what is known of it still holds."""
+    known = {_identity(job): job for job in earlier.progress}
+    progress, occupants = {}, {}
+    for job in jobs:
+        if known and (same := known.get(_identity(job))):
+            progress[same], occupants[same] = earlier.progress[same], earlier.occupants[same]
+        else:
+            progress[job] = progress_of(snapshot, job)
+            occupants[job] = tuple([Occupant.of(pod) for pod in job.pods if pod.holds_room])
+    return NamespaceJobs(progress, occupants)
+
+
+def _identity(job: Job) -> tuple[object, ...]:
+    return job.shares_group, job.membership, job.absent_owner, *map(id, job.objects)
