@@ -34,6 +34,10 @@ class Index:
         carries_over = progress_carries_over(earlier.snapshot, self.snapshot)
         self.namespaces = namespaces if carries_over else rejudged(namespaces, self.snapshot)
 
+    def release(self) -> None:
+        """For one that is finished with. Its look-ups refer back to it, so they would wait for the collector."""
+        self.memo.clear()
+
     @cached_property
     def namespaces(self) -> Namespaces:
         return link_namespaces(self.snapshot)

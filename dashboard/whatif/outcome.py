@@ -47,6 +47,8 @@ def outcome_of(report: Report, edit: Edit) -> Outcome:
             admits.append(known)
     evicted_anyway = set(_found(report.index, without.evicted))
     evicts = [job for job in _found(report.index, world.evicted) if job not in evicted_anyway]
+    if world.edited not in (report.index, world.index):
+        world.edited.release()
     return Outcome(world.index, tuple(starts), tuple(admits), tuple(evicts), tuple(dict.fromkeys(world.unchecked)))
 
 

@@ -38,16 +38,19 @@ def fixes_for(report: Report, job: Job) -> tuple[Fix, ...]:
 
 @dataclass(frozen=True, slots=True)
 class _Trial:
+    """It holds no Index, each of which takes over 10 MiB on a large cluster."""
+
     steps: tuple[Step, ...]
-    outcome: Outcome
+    started: tuple[Job, ...]
+    evicted: tuple[Job, ...]
     starts: bool
-    left: Case | Unchecked | None
+    left: Cause | Unchecked | None
     """What still holds the job."""
 
     @property
     def rank(self) -> tuple[object, ...]:
-        cost = max(*(step.cost for step in self.steps), Cost.SHRINK if self.outcome.evicts else Cost.MEND)
-        return not self.starts, cost, len(self.topics), len(self.outcome.evicts), len(self.outcome.starts)
+        cost = max(*(step.cost for step in self.steps), Cost.SHRINK if self.evicted else Cost.MEND)
+        return not self.starts, cost, len(self.topics), len(self.evicted), len(self.started)
 
     @property
     def topics(self) -> frozenset[str]:
@@ -99,42 +102,48 @@ class _Search:
 
     def _pursue(self, steps: tuple[Step, ...], case: Case) -> _Trial | None:
         """The first chain that begins with `steps` and starts the job; failing that, these steps alone."""
-        trial = self._try(steps)
-        if trial is None or trial.starts or not isinstance(trial.left, Case):
-            return trial
-        if trial.left.cause.summary == case.cause.summary and not trial.outcome.starts + trial.outcome.admits:
-            return None  # the step did nothing for it
-        for step in self._steps(trial.left, steps[-1].topic) if len(steps) < LONGEST_CHAIN else ():
-            longer = self._pursue((*steps, step), trial.left)
-            if longer and (longer.starts or isinstance(longer.left, Unchecked)):
-                return longer
-            if self.allowance <= 0:
-                break
-        return trial
-
-    def _try(self, steps: tuple[Step, ...]) -> _Trial | None:
         self.replays_left -= 1
         self.allowance -= 1
         try:
             outcome = outcome_of(self.report, sum((step.edit for step in steps), Edit()))
         except EditError:  # the step is to an object that only the replay made
             return None
+        try:
+            return self._go_on(steps, case, outcome)
+        finally:
+            outcome.index.release()
+
+    def _go_on(self, steps: tuple[Step, ...], case: Case, outcome: Outcome) -> _Trial | None:
         job = counterpart(outcome.index, self.verdict.job)
         if job is None or outcome.index.progress[job] is Progress.ENDED:
             return None
-        if has_started(outcome.index, job):
-            if doubt := next((step.doubt for step in steps if step.doubt), ""):
-                return _Trial(steps, outcome, False, Unchecked(doubt))
-            return _Trial(steps, outcome, self.verdict.job in outcome.starts, None)
-        left = _first_outcome(outcome.index, job) or next(iter(outcome.unchecked), None)
-        held = Case(outcome.index, job, left, self.report.snapshot) if isinstance(left, Cause) else left
-        return _Trial(steps, outcome, False, held)
+        trial = _Trial(steps, outcome.starts, outcome.evicts, *self._result(steps, outcome, job))
+        if not isinstance(trial.left, Cause):
+            return trial
+        if trial.left.summary == case.cause.summary and not outcome.starts + outcome.admits:
+            return None  # the step did nothing for it
+        held = Case(outcome.index, job, trial.left, self.report.snapshot)
+        for step in self._steps(held, steps[-1].topic) if len(steps) < LONGEST_CHAIN else ():
+            longer = self._pursue((*steps, step), held)
+            if longer and (longer.starts or isinstance(longer.left, Unchecked)):
+                return longer
+            if self.allowance <= 0:
+                break
+        return trial
+
+    def _result(self, steps: tuple[Step, ...], outcome: Outcome, job: Job) -> tuple[bool, Cause | Unchecked | None]:
+        """Whether the steps start the job, and what still holds it."""
+        if not has_started(outcome.index, job):
+            return False, _first_outcome(outcome.index, job) or next(iter(outcome.unchecked), None)
+        if doubt := next((step.doubt for step in steps if step.doubt), ""):
+            return False, Unchecked(doubt)
+        return self.verdict.job in outcome.starts, None
 
     def _fix(self, trial: _Trial) -> Fix:
         job = self.verdict.job
         fix = written_out(self.report.snapshot, trial.steps)
-        others = [other for other in trial.outcome.starts if other is not job]
-        evicts = tuple(other for other in trial.outcome.evicts if other is not job)
+        others = [other for other in trial.started if other is not job]
+        evicts = tuple(other for other in trial.evicted if other is not job)
         if fix.patches and trial.starts and not (others or evicts) and self._needs_a_controller(fix.edit):
             fix = replace(fix, patches=())
         return replace(
@@ -168,6 +177,6 @@ def _first_outcome(index: Index, job: Job) -> Cause | Unchecked | None:
 def _caveats(trial: _Trial) -> Sequence[str]:
     if trial.starts:
         return ()
-    if isinstance(trial.left, Case):
-        return (f"This alone does not start the job. {trial.left.cause.summary}",)
+    if isinstance(trial.left, Cause):
+        return (f"This alone does not start the job. {trial.left.summary}",)
     return (f"Not checked: {trial.left.reason}." if trial.left else "The replay could not show that the job starts.",)

@@ -68,6 +68,8 @@ class World:
             return
         previous, self.index = self.index, advanced(self.index, edit)
         self.wake(job for job in self.index.pending if job not in previous.progress)
+        if previous not in (self.report.index, self.edited):
+            previous.release()
 
     def wake(self, jobs: Iterable[Job], *actors: Actor) -> None:
         woken = set(jobs)
