@@ -1,10 +1,10 @@
 """Keeps a cluster's strings as text in Markdown, Plotly and CSV. For HTML, see `markup`."""
 
+import csv
 import html
+import io
 import re
 from collections.abc import Mapping, Sequence
-
-import pandas as pd
 
 from dashboard.model.words import printable
 
@@ -29,8 +29,10 @@ def plotly_text(text: str) -> str:
 
 def csv_bytes(rows: Sequence[Mapping[str, object]], columns: Sequence[str]) -> bytes:
     """A cell that a spreadsheet would run as a formula gets the apostrophe that marks it as text."""
-    cells = [{column: _cell(value) for column, value in row.items()} for row in rows]
-    return pd.DataFrame(cells, columns=list(columns), dtype=object).to_csv(index=False).encode("utf-8-sig")
+    text = io.StringIO()
+    cells = ([_cell(row.get(column)) for column in columns] for row in rows)
+    csv.writer(text, lineterminator="\n").writerows([columns, *cells])
+    return text.getvalue().encode("utf-8-sig")
 
 
 def _cell(value: object) -> object:
