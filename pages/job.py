@@ -63,9 +63,13 @@ def remedies(verdict: Verdict) -> None:
     section("Fixes", earlier or "shown, never applied", None if search else tag("p.muted", "Checking fixes…"))
     for fix in fixes:
         fix_card(fix, verdict.job)
-    with st.expander("Summary for the incident channel", key="summary", icon=":material/content_copy:"):
+    summary = st.expander(
+        "Summary for the incident channel", key="summary", icon=":material/content_copy:", on_change="rerun"
+    )
+    # A browser's first code block loads 1.5 MB of script, even while folded. The verdict does not wait for that.
+    if search or summary.open:
         address = urljoin(st.context.url, url("job", ref=verdict.job.ref)) if st.context.url else ""
-        st.code(incident_summary(report.snapshot, verdict, fixes, address), language=None, wrap_lines=True)
+        summary.code(incident_summary(report.snapshot, verdict, fixes, address), language=None, wrap_lines=True)
     with st.expander("About this cause", key="about", icon=":material/menu_book:"):
         show(jobview.about(verdict.cause))
 

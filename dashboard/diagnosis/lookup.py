@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 
-from dashboard.diagnosis.index import Index, per_index
+from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.namespaces import NamespaceJobs, per_namespace
 
 _KIND_ALIASES = {"po": "pod", "wl": "workload", "pg": "podgroup", "vcjob": "job", "vj": "job", "deploy": "deployment"}
 
@@ -13,11 +14,11 @@ _KIND_ALIASES = {"po": "pod", "wl": "workload", "pg": "podgroup", "vcjob": "job"
 def find_jobs(index: Index, name: str, namespace: str | None = None) -> list[Job]:
     """`name` is `name`, `namespace/name`, `Kind/name` or `Kind/namespace/name`, of any object of the job."""
     *qualifiers, bare = name.split("/")
-    found = (
-        job
-        for kind, job in _by_name(index).get(bare, ())
-        if namespace in (None, job.namespace) and _qualifies(qualifiers, kind, job.namespace)
+    searched = (
+        jobs for each, jobs in index.namespaces.items() if namespace in (None, each) and qualifiers[1:] in ([], [each])
     )
+    named = (entry for jobs in searched for entry in _by_name(jobs).get(bare, ()))
+    found = (job for kind, job in named if _qualifies(qualifiers, kind, job.namespace))
     return list(dict.fromkeys(found))
 
 
@@ -49,10 +50,10 @@ def _names_kind(written: str, kind: str) -> bool:
     return kind.lower() in (word, word.removesuffix("s"), _KIND_ALIASES.get(word))
 
 
-@per_index
-def _by_name(index: Index) -> Mapping[str, list[tuple[str, Job]]]:
+@per_namespace
+def _by_name(jobs: NamespaceJobs) -> Mapping[str, list[tuple[str, Job]]]:
     names = defaultdict(list)
-    for job in index.jobs:
+    for job in jobs.progress:
         names[job.name].append(("", job))
         if job.absent_owner:
             names[job.absent_owner.name].append((job.absent_owner.kind, job))

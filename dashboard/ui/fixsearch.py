@@ -11,7 +11,7 @@ from dashboard.diagnosis.report import Report
 from dashboard.whatif.fixes.fix import Fix
 from dashboard.whatif.fixes.search import fixes_for
 
-_PATIENCE_SECONDS = 0.5
+_PATIENCE_SECONDS = 0.2
 _REST_PER_BUSY_SECOND = 5
 _TURN = threading.Lock()
 """Searches run one at a time. Side by side they would end no sooner, and each would slow every viewer's page."""
