@@ -27,7 +27,9 @@ def command(
     Off loopback it needs OIDC login, set by QUEUELENS_* variables (docs/deployment.md), or --behind-auth-proxy.
     """
     from dashboard.service import Service
+    from dashboard.service.interpreter import limit_fragmentation
 
+    limit_fragmentation()
     try:
         access = read_access(host, behind_auth_proxy, os.environ)
     except AccessError as error:

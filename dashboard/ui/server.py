@@ -14,8 +14,10 @@ from starlette.formparsers import MultiPartParser
 from starlette.middleware import Middleware
 
 from dashboard.service import Service
+from dashboard.service.interpreter import shorten_pauses
 from dashboard.ui.access.hosts import HostGuard
 from dashboard.ui.access.settings import Access
+from dashboard.ui.preload import preload
 from dashboard.ui.routes import routes
 from dashboard.ui.shell import SHIPPED, run_shell
 
@@ -43,6 +45,8 @@ def serve(service: Service, host: str, port: int, access: Access) -> None:
     @asynccontextmanager
     async def lifespan(_: st.App) -> AsyncIterator[None]:
         _bound_the_shutdown()
+        preload()
+        shorten_pauses()
         service.start()
         try:
             yield

@@ -7,7 +7,6 @@ import streamlit as st
 
 from dashboard.service import Service
 from dashboard.ui.markup import show
-from dashboard.ui.precedence import taking_precedence
 from dashboard.ui.status import status_bar
 from dashboard.ui.viewer import viewer
 from dashboard.ui.widgets import nothing
@@ -29,7 +28,6 @@ _PAGES = {
 }
 
 
-@taking_precedence()
 def run_shell(service: Service) -> None:
     started = time.monotonic()
     logo = str(_STATIC / "logo.svg")

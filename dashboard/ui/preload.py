@@ -1,0 +1,16 @@
+"""Loads what the pages need before the first viewer comes. Beside a running analysis, that would take seconds."""
+
+import importlib
+import pkgutil
+
+import plotly.graph_objects as go
+import plotly.io
+
+import dashboard.ui
+
+
+def preload() -> None:
+    for module in pkgutil.walk_packages(dashboard.ui.__path__, "dashboard.ui."):
+        if not module.name.startswith("dashboard.ui.access"):  # login is loaded only where it is configured
+            importlib.import_module(module.name)
+    plotly.io.to_json(go.Figure([go.Bar(), go.Scatter(), go.Heatmap()]))  # Plotly loads each part at its first use
