@@ -130,10 +130,6 @@ class Usage:
                 _plus(sums.elastic, elastic, sign),
             )
 
-    def occupy(self, requests: Amounts, sign: int = 1) -> None:
-        """Pods of any scheduler were bound to nodes or, with a sign of -1, have left them."""
-        self.on_nodes = _plus(self.on_nodes, requests, sign)
-
     def misused_parents(self) -> list[str]:
         """Queues with children that have a PodGroup of their own. One such stops the capacity plugin for all."""
         return [name for name in dict.fromkeys(self.tree.parents.values()) if self[name].groups]

@@ -113,6 +113,5 @@ def test_a_copy_of_the_usage_changes_alone():
     usage, (group,) = shares_of(index).usage, groups_of(index).values()
     after = usage.copy()
     after.add(group, -1)
-    after.occupy(group.allocated, -1)
     assert (usage["default"].allocated["cpu"], usage.on_nodes["cpu"]) == (4000, 4000)
-    assert (after["default"].allocated["cpu"], after.on_nodes["cpu"], after["default"].groups) == (0, 0, 0)
+    assert (after["default"].allocated["cpu"], after.on_nodes["cpu"], after["default"].groups) == (0, 4000, 0)
