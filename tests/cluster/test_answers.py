@@ -1,5 +1,6 @@
 """The commands, on a real API server that holds a recording."""
 
+import threading
 from datetime import UTC, datetime
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from dashboard.model.core import ConfigMap, Event, Lease, Node
 from dashboard.model.snapshot import State
 from dashboard.sources.cluster import listing, read_cluster
+from dashboard.sources.cluster.api import Api
 from tests.support import build
 from tests.support.cli import run, run_json
 from tests.support.cluster import rules_without, write_kubeconfig
@@ -129,6 +131,25 @@ def test_lists_come_in_gzipped_pages_and_report_progress(cluster, proxy, proxied
     assert [request.headers["Accept-Encoding"] for request in pages] == ["gzip"] * 3
     assert told[0] == "Connecting to test"
     assert any("nodes" in step for step in told)
+
+
+def test_the_next_page_is_asked_for_before_this_one_has_ended(cluster, reader, monkeypatch):
+    monkeypatch.setattr(listing, "PAGE_SIZE", 2)
+    cluster.restore(build.node(f"node-{n}", cpu=1) for n in range(3))
+    real, second_asked, overlapped = Api.get, threading.Event(), []
+
+    def get(api, path, query, *rest, **hook):
+        if "continue" in query and path == "/api/v1/nodes":
+            second_asked.set()
+        answer = real(api, path, query, *rest, **hook)
+        if "continue" not in query and path == "/api/v1/nodes":
+            overlapped.append(second_asked.wait(30))
+        return answer
+
+    monkeypatch.setattr(Api, "get", get)
+
+    assert len(read_cluster(reader.kubeconfig, None).all(Node)) == 3
+    assert overlapped == [True]
 
 
 def test_times_are_on_the_servers_clock(proxy, proxied):

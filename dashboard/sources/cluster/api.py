@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
@@ -20,6 +20,7 @@ Query = Mapping[str, str | int]
 
 USER_AGENT = "queuelens"
 _THROTTLED_TRIES = 4
+_START_BYTES = 2048
 _CLOCK_TOLERANCE = timedelta(seconds=2)
 
 
@@ -73,14 +74,23 @@ class Api:
         self._next_sign_in = 0.0
         self._sign_in_problem = ""
 
-    def get(self, path: str, query: Query, shape: type[T], accept: str = "application/json") -> T:
+    def get(
+        self,
+        path: str,
+        query: Query,
+        shape: type[T],
+        accept: str = "application/json",
+        on_start: Callable[[bytes], None] = lambda start: None,
+    ) -> T:
+        """`on_start` gets the first bytes of the answer, before the rest has come."""
         tries = 0
         while True:
             try:
                 with self._open(
                     path, query, {"Accept": accept, "Accept-Encoding": "gzip"}, self.timing.answer
                 ) as reply:
-                    return msgspec.json.decode(reply.data, type=shape)
+                    on_start(start := reply.read(_START_BYTES))
+                    return msgspec.json.decode(start + reply.read(), type=shape)
             except Refused as refusal:
                 tries += 1
                 if refusal.code != 429 or tries == _THROTTLED_TRIES or refusal.retry_after > self.timing.longest_retry:

@@ -9,29 +9,13 @@ import msgspec
 from dashboard.model.codec import from_json
 from dashboard.model.meta import Object
 from dashboard.model.snapshot import Key, Malformed
-from dashboard.sources.cluster.api import Api, Refused
+from dashboard.sources.cluster.api import Api, Query, Refused
+from dashboard.sources.cluster.paging import Head, pages
 from dashboard.sources.cluster.sharing import shared
 from dashboard.sources.cluster.targets import Target
 
 PAGE_SIZE = 1000
 Entry = Object | Malformed
-
-
-class _Meta(msgspec.Struct, rename="camel"):
-    name: str = ""
-    namespace: str = ""
-    resource_version: str = ""
-    next_page: str = msgspec.field(default="", name="continue")
-
-
-class Head(msgspec.Struct):
-    """What can be read of any object, list or bookmark."""
-
-    metadata: _Meta
-
-
-class _Page(Head):
-    items: list[msgspec.Raw] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,22 +61,21 @@ def can_list(api: Api, target: Target, version: str) -> bool:
 
 
 def _list_version(api: Api, target: Target, version: str, on_page: Callable[[int], None], lasting: bool) -> Listing:
-    entries: dict[Key, Entry] = {}
-    paging: dict[str, str | int] = {"limit": PAGE_SIZE}
     taken = datetime.now(UTC)
-    while True:
-        try:
-            page = api.get(target.path(version), {**target.query, **paging}, _Page)
-        except Refused as refusal:
-            if refusal.code != 410 or "continue" not in paging:
-                raise
-            # Paging again could expire again, so take it whole, like client-go v0.36.3 `ListPager.FullListIfExpired`.
-            entries, paging = {}, {}
-            continue
-        for raw in page.items or ():
-            entry = decode(target, version, raw)
-            entries[entry.namespace, entry.name] = shared(entry) if lasting else entry
-        on_page(len(entries))
-        if not page.metadata.next_page:
-            return Listing(version, page.metadata.resource_version, entries, taken)
-        paging["continue"] = page.metadata.next_page
+
+    def read(query: Query) -> Listing:
+        entries: dict[Key, Entry] = {}
+        for page in pages(api, target.path(version), query):
+            for raw in page.items or ():
+                entry = decode(target, version, raw)
+                entries[entry.namespace, entry.name] = shared(entry) if lasting else entry
+            on_page(len(entries))
+        return Listing(version, page.metadata.resource_version, entries, taken)
+
+    try:
+        return read({**target.query, "limit": PAGE_SIZE})
+    except Refused as refusal:
+        if refusal.code != 410:
+            raise
+    # Paging again could expire again, so take it whole, like client-go v0.36.3 `ListPager.FullListIfExpired`.
+    return read(target.query)

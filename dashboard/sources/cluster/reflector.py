@@ -10,7 +10,8 @@ import msgspec
 from dashboard.model.core import Lease
 from dashboard.model.snapshot import Malformed
 from dashboard.sources.cluster.api import Api, ApiStatus, Refused, Stream
-from dashboard.sources.cluster.listing import Head, can_list, decode, list_target
+from dashboard.sources.cluster.listing import can_list, decode, list_target
+from dashboard.sources.cluster.paging import Head
 from dashboard.sources.cluster.parts import Part
 from dashboard.sources.cluster.sharing import shared
 from dashboard.sources.cluster.store import Store, definite_state
