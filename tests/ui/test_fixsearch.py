@@ -48,6 +48,14 @@ def test_the_verdict_is_drawn_first_and_earlier_fixes_stay_until_newer_are_found
     assert "shown, never applied Mend a among 2." in release(app)
 
 
+def test_the_summary_can_be_opened_while_fixes_are_being_checked(release):
+    app = run_page("job", cluster("a"), await_fixes=False, ref="a")
+    assert not app.code
+    app.session_state["summary"] = True
+    assert "team/a" in app.run().code[0].value
+    release(app)
+
+
 def test_another_jobs_fixes_are_never_shown(release):
     app = run_page("job", cluster("a", "b"), await_fixes=False, ref="a")
     release(app)
