@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from benchmarks import files, live, pages
+from benchmarks import files, freshness, live, pages
 from benchmarks.bench import Bench
 from benchmarks.figure import Figure
 
@@ -20,7 +20,8 @@ _PROGRAMS: dict[Callable[[Bench], Iterator[Figure]], tuple[str, ...]] = {
     files.verdicts: (),
     pages.pages: ("chromium",),
     live.live: (*_CONTROL_PLANE, "curl", "kubectl"),
-    live.freshness: _CONTROL_PLANE,
+    freshness.freshness: _CONTROL_PLANE,
+    pages.busy: ("chromium", *_CONTROL_PLANE),
     pages.viewers: _CONTROL_PLANE,
     live.idle: _CONTROL_PLANE,
     live.memory: _CONTROL_PLANE,

@@ -7,17 +7,13 @@ from statistics import median
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from benchmarks.bench import QUEUELENS, Bench, Command
-from benchmarks.churn import MARKER, Churn, renew_leases, repeating
+from benchmarks.churn import Churn, renew_leases, repeating
 from benchmarks.figure import Figure, ratio
 from benchmarks.site import Dashboard, Site, dashboard, live_site
 from benchmarks.sizes import SIZES
 from benchmarks.viewer import browsing
-from dashboard.model.pod import Pod
-from dashboard.service import Service
-from dashboard.sources.cluster import watch_cluster
-from tests.support.cluster_server import eventually
 
-_FRESHNESS_STEPS, _IDLE_SECONDS = 600, 120
+_IDLE_SECONDS = 120
 
 
 def live(bench: Bench) -> Iterator[Figure]:
@@ -28,20 +24,6 @@ def live(bench: Bench) -> Iterator[Figure]:
         yield ratio("against curl", ours.wall, curl.wall, "s", 1.5)
         yield ratio("against kubectl get -o json", ours.wall, kubectl.wall, "s", 1 / 5)
         yield bench.wrong_verdicts("typical", site.causes, *source)
-
-
-def freshness(bench: Bench) -> Iterator[Figure]:
-    """From a pod's change in etcd to a Report that has it, under 200 pod changes a second."""
-    for size, most in (("typical", 2), ("large", 8)):
-        with live_site(bench, size) as site:
-            service = Service(watch_cluster(site.account.kubeconfig, None))
-            service.start()
-            try:
-                churn, delays = _delays(site, service)
-            finally:
-                service.stop()
-        yield Figure(f"{size}: the slowest change", max(delays), "s", most, f"median {median(delays):.2f} s")
-        yield churn.rate()
 
 
 def idle(bench: Bench) -> Iterator[Figure]:
@@ -78,21 +60,6 @@ def memory(bench: Bench) -> Iterator[Figure]:
             yield Figure(f"{name}: peak", server.memory_mib("VmHWM"), "MiB", 700)
             yield ratio(f"{name}: last fifth against second", late, early, "MiB", 1.05)
     yield churn.rate()
-
-
-def _delays(site: Site, service: Service) -> tuple[Churn, list[float]]:
-    eventually(lambda: (state := service.state()).report and not state.progress, "the first Report", patience=300)
-    seen: list[float] = []
-
-    def all_seen() -> bool:
-        report = service.state().report
-        marker = report.snapshot.get(Pod, *MARKER) if report else None
-        seen.extend([time.monotonic()] * (int(marker.labels["step"]) + 1 - len(seen) if marker else 0))
-        return len(seen) >= _FRESHNESS_STEPS
-
-    with Churn(site).running() as churn:
-        eventually(all_seen, patience=600)
-    return churn, [arrived - sent for sent, arrived in zip(churn.steps, seen, strict=False)]
 
 
 def _lists(site: Site) -> list[str]:

@@ -38,15 +38,22 @@ def pages(bench: Bench) -> Iterator[Figure]:
     """Each page of a large cluster: the time from a click until Chromium has drawn it, and the bytes sent."""
     dump = bench.dump("large")
     views = addresses(dump.causes)
-    with dashboard(bench, "--from", dump.path) as server, sync_playwright() as playwright:
-        with new_tab(launch(playwright, shutil.which("chromium"))) as tab:
-            visit(tab, server.url)
-            rounds = [[_draw(tab, view) for view in views] for _ in range(bench.runs + 1)]
-        for view, (first, *later) in zip(views, zip(*rounds, strict=True), strict=True):
+    with dashboard(bench, "--from", dump.path) as server:
+        yield from _drawing(bench, server.url, views)
+        for view in views:
             with connected(server.url) as viewer:
-                sent = viewer.open(view)
-            yield Figure(f"/{view}: draw", median(later), "s", 1, f"the first visit took {first:.2f} s")
-            yield Figure(f"/{view}: sent", sent / 1e6, "MB", 1)
+                yield Figure(f"/{view}: sent", viewer.open(view) / 1e6, "MB", 1)
+
+
+def busy(bench: Bench) -> Iterator[Figure]:
+    """The same pages of a live large cluster under churn, beside its analysis and the searches for fixes."""
+    with (
+        live_site(bench, "large") as site,
+        dashboard(bench, "--kubeconfig", site.account.kubeconfig) as server,
+        Churn(site).running() as churn,
+    ):
+        yield from _drawing(bench, server.url, addresses(site.causes))
+    yield churn.rate()
 
 
 def viewers(bench: Bench) -> Iterator[Figure]:
@@ -64,6 +71,16 @@ def viewers(bench: Bench) -> Iterator[Figure]:
     detail = f"median {median(waits):.2f} s of {len(waits)} pages; one viewer's is {median(alone):.2f} s"
     yield Figure("a page, at the 95th percentile", quantiles(waits, n=20)[-1], "s", 2, detail)
     yield churn.rate()
+
+
+def _drawing(bench: Bench, url: str, views: list[str]) -> Iterator[Figure]:
+    with sync_playwright() as playwright, new_tab(launch(playwright, shutil.which("chromium"))) as tab:
+        visit(tab, url)
+        first, *later = ([_draw(tab, view) for view in views] for _ in range(bench.runs + 1))
+    for view, seconds in zip(views, zip(*later, strict=True), strict=True):
+        yield Figure(f"/{view}: draw", median(seconds), "s", 1, f"the slowest took {max(seconds):.2f} s")
+    seconds_at_first, slowest = max(zip(first, views, strict=True))
+    yield Figure("the slowest first visit", seconds_at_first, "s", 1, f"/{slowest}")
 
 
 def _draw(tab: Page, view: str) -> float:

@@ -1,0 +1,56 @@
+"""How far the service trails a busy cluster."""
+
+import multiprocessing
+import time
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from statistics import median
+
+from benchmarks.bench import Bench
+from benchmarks.churn import MARKER, Churn
+from benchmarks.figure import Figure
+from benchmarks.site import live_site
+from dashboard.model.pod import Pod
+from dashboard.service import Service
+from dashboard.service.interpreter import limit_fragmentation, shorten_pauses
+from dashboard.sources.cluster import watch_cluster
+from tests.support.cluster_server import eventually
+
+_STEPS = 1000
+
+
+def freshness(bench: Bench) -> Iterator[Figure]:
+    """From a pod's change in etcd to a Report that has it, under 200 pod changes a second."""
+    for size, most in (("typical", 2), ("large", 8)):
+        with (
+            live_site(bench, size) as site,
+            Churn(site).running() as churn,
+            ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as server,
+        ):
+            loaded, arrivals = server.submit(_follow, site.account.kubeconfig).result()
+        steps = zip(churn.steps, arrivals, strict=False)
+        delays = [arrived - sent for sent, arrived in steps if sent >= loaded]
+        detail = f"median {median(delays):.2f} s of {len(delays)}"
+        yield Figure(f"{size}: the slowest change", max(delays), "s", most, detail)
+        yield churn.rate()
+
+
+def _follow(kubeconfig: str) -> tuple[float, list[float]]:
+    """Runs the service as `serve` does. Returns when it had first read everything, and when each step reached it."""
+    limit_fragmentation()
+    shorten_pauses()
+    service, arrivals = Service(watch_cluster(kubeconfig, None)), list[float]()
+
+    def arrived() -> int:
+        report = service.state().report
+        if marker := report and report.snapshot.get(Pod, *MARKER):
+            arrivals.extend([time.monotonic()] * (int(marker.labels["step"]) + 1 - len(arrivals)))
+        return len(arrivals)
+
+    service.start()
+    eventually(arrived, "the first Report with pods", patience=300)
+    loaded = time.monotonic()
+    last = len(arrivals) + _STEPS
+    eventually(lambda: arrived() >= last, "the last step", patience=600)
+    service.stop()
+    return loaded, arrivals
