@@ -95,7 +95,4 @@ per_index = memoised
 
 @per_index
 def _by_namespace(index: Index, kind: type[Object]) -> Mapping[str, Sequence[Any]]:
-    objects = defaultdict(list)
-    for obj in index.snapshot.all(kind):
-        objects[obj.namespace].append(obj)
-    return objects
+    return index.snapshot.by_namespace(kind)

@@ -1,12 +1,14 @@
 """Sorts a Snapshot's objects into jobs. Links follow ownerReferences by uid and group labels, never names."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from operator import attrgetter
+from typing import Any, TypeVar
 
 from msgspec import Struct
 
 from dashboard.diagnosis.job import Job, Membership, kueue_group_name, membership_of, was_rejected
+from dashboard.model.core import Node
 from dashboard.model.groups import CoschedulingGroup, Group, NativeWorkload, PluginsPodGroup, SigsPodGroup
 from dashboard.model.kinds import KINDS, kind_of
 from dashboard.model.kueue import Workload
@@ -15,6 +17,8 @@ from dashboard.model.owners import LeaderWorkerSet, Owner, Replicated
 from dashboard.model.pod import Pod
 from dashboard.model.snapshot import Snapshot
 
+T = TypeVar("T", bound=Object)
+
 JOB_KINDS = (Owner, Workload, Group, Pod)
 _OWNER_KINDS = tuple(kind for kind in KINDS if issubclass(kind, Owner))
 _GROUP_KINDS = tuple(kind for kind in KINDS if issubclass(kind, Group))
@@ -22,9 +26,18 @@ _NAME = attrgetter("metadata.name")
 _SERVICES = (Replicated, LeaderWorkerSet)
 
 
-def link_jobs(snapshot: Snapshot) -> tuple[Job, ...]:
-    """Every job, whatever its state. Each pod and each Workload is in exactly one."""
-    return _Linker(snapshot).jobs()
+def link_jobs(snapshot: Snapshot, only: Collection[str] | None = None) -> Iterator[tuple[str, tuple[Job, ...]]]:
+    """Each namespace's jobs, whatever their state. Each pod and each Workload is in exactly one.
+
+    Namespaces are linked one by one, so not even an owner that has none, such as a Node, joins pods of two.
+    """
+    found: dict[str, dict[type[Object], Sequence[Object]]] = defaultdict(dict)
+    for kind in (kind for kind in KINDS if issubclass(kind, JOB_KINDS)):
+        for namespace, objects in snapshot.by_namespace(kind).items():
+            if only is None or namespace in only:
+                found[namespace][kind] = objects
+    for namespace, by_kind in found.items():
+        yield namespace, _Linker(snapshot, by_kind).jobs()
 
 
 class _Lineage(Struct, frozen=True, gc=False):
@@ -60,25 +73,27 @@ class _Draft(Struct, gc=False):
 
 
 class _Linker:
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot = snapshot
+    def __init__(self, snapshot: Snapshot, objects: Mapping[type[Object], Sequence[Any]]) -> None:
+        """`objects` are those of one namespace."""
+        self._snapshot, self._objects = snapshot, objects
         self._drafts: dict[Hashable, _Draft] = {}
         self._lineages: dict[tuple[str, OwnerReference], _Lineage] = {}
         self._workload_of: dict[str, _Draft] = {}
         self._groups_of: dict[str, list[Membership]] = defaultdict(list)
         self._homes: dict[Hashable, _Draft] = {}
-        self._rejecting = {owner.uid for pod in snapshot.all(Pod) if was_rejected(pod) and (owner := pod.controller)}
+        makers = (pod.controller for pod in self._all(Pod) if was_rejected(pod))
+        # A Node's static pods are no replicas of each other.
+        self._rejecting = {maker.uid for maker in makers if maker and maker.kind != Node.KIND}
 
     def jobs(self) -> tuple[Job, ...]:
-        groups = [group for kind in _GROUP_KINDS for group in self._snapshot.all(kind)]
+        groups = self._all(*_GROUP_KINDS)
         for group in groups:
             if (owner := _first_owner(group)) and not isinstance(group, NativeWorkload):
                 self._groups_of[owner.uid].append(Membership(type(group), group.name))
         self._add_workloads()
         # Kueue's jobs claim their PodGroups first, so that the rest of a group's pods join the same job.
-        owners = [owner for kind in _OWNER_KINDS for owner in self._snapshot.all(kind)]
-        owners = [owner for owner in owners if not self._add_to_workload(owner)]
-        pods = [pod for pod in self._snapshot.all(Pod) if not self._add_pod_to_workload(pod)]
+        owners = [owner for owner in self._all(*_OWNER_KINDS) if not self._add_to_workload(owner)]
+        pods = [pod for pod in self._all(Pod) if not self._add_pod_to_workload(pod)]
         for pod in pods:
             self._add_pod(pod)
         joined: dict[int, list[_Draft]] = defaultdict(list)
@@ -91,9 +106,12 @@ class _Linker:
         claims = Counter(id(draft.group) for draft in self._drafts.values() if draft.workload)
         return tuple(_finish(d, d.group is not None and claims[id(d.group)] > 1) for d in self._drafts.values())
 
+    def _all(self, *kinds: type[T]) -> list[T]:
+        return [obj for kind in kinds for obj in self._objects.get(kind, ())]
+
     def _add_workloads(self) -> None:
         # An owner that has several is joined to the newest that has not finished.
-        for workload in sorted(self._snapshot.all(Workload), key=_staleness):
+        for workload in sorted(self._all(Workload), key=_staleness):
             draft = self._draft(workload.ref, workload.namespace)
             draft.workload = workload
             for owner in workload.metadata.owner_references:

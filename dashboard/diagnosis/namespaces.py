@@ -1,7 +1,6 @@
 """Each namespace's jobs. No link crosses a namespace, so they hold for every Snapshot in which it is unchanged."""
 
-from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -39,13 +38,15 @@ _EMPTY = NamespaceJobs({}, {})
 
 
 def link_namespaces(snapshot: Snapshot) -> Namespaces:
-    return dict(sorted(_linked(snapshot, link_jobs(snapshot), {})))
+    return _in_order({name: _namespace(snapshot, jobs, _EMPTY) for name, jobs in link_jobs(snapshot)})
 
 
 def relink(earlier: Namespaces, snapshot: Snapshot, changed: Collection[str]) -> Namespaces:
     """Equal to `link_namespaces`, where only the `changed` namespaces differ from the earlier Snapshot's."""
-    kept = [(name, jobs) for name, jobs in earlier.items() if name not in changed]
-    return dict(sorted([*kept, *_linked(snapshot, link_jobs(snapshot.within(changed, JOB_KINDS)), earlier)]))
+    namespaces = {name: jobs for name, jobs in earlier.items() if name not in changed}
+    for name, linked in link_jobs(snapshot, changed) if changed else ():
+        namespaces[name] = _namespace(snapshot, linked, earlier.get(name, _EMPTY))
+    return _in_order(namespaces)
 
 
 def rejudged(earlier: Namespaces, snapshot: Snapshot) -> Namespaces:
@@ -67,12 +68,8 @@ def changed_namespaces(before: Snapshot, after: Snapshot) -> set[str]:
     return changed
 
 
-def _linked(snapshot: Snapshot, linked: Sequence[Job], earlier: Namespaces) -> Iterator[tuple[str, NamespaceJobs]]:
-    by_namespace = defaultdict(list)
-    for job in linked:
-        by_namespace[job.namespace].append(job)
-    for name, jobs in by_namespace.items():
-        yield name, _namespace(snapshot, jobs, earlier.get(name, _EMPTY))
+def _in_order(namespaces: Namespaces) -> Namespaces:
+    return {name: namespaces[name] for name in sorted(namespaces)}
 
 
 def _namespace(snapshot: Snapshot, jobs: Sequence[Job], earlier: NamespaceJobs) -> NamespaceJobs:

@@ -1,9 +1,9 @@
 """The cluster at one moment, with how much of each kind was seen. Unknown is never empty."""
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from operator import itemgetter
@@ -79,15 +79,6 @@ def by_key(objects: Iterable[Object]) -> dict[type[Object], dict[Key, Object]]:
     return {kind: {key: found[key] for key in sorted(found)} for kind, found in by_kind.items()}
 
 
-def _within(objects: Mapping[Key, Object], namespaces: Collection[str]) -> dict[Key, Object]:
-    """They are in key order, so each namespace is one run."""
-    keys, found = list(objects), dict[Key, Object]()
-    for namespace in sorted(namespaces):
-        run = slice(bisect_left(keys, namespace, key=_NAMESPACE), bisect_right(keys, namespace, key=_NAMESPACE))
-        found.update(zip(keys[run], map(objects.__getitem__, keys[run]), strict=True))
-    return found
-
-
 @dataclass(frozen=True, eq=False)
 class Snapshot:
     """Immutable. Each kind's mapping is in key order, so that no verdict depends on the input's order.
@@ -108,10 +99,16 @@ class Snapshot:
         objects = self.objects.get(kind)
         return cast("T | None", objects.get((namespace, name))) if objects else None
 
-    def within(self, namespaces: Collection[str], kinds: tuple[type[Object], ...]) -> "Snapshot":
-        """With only the objects of these kinds, or of their subclasses, in these namespaces."""
-        objects = {kind: _within(found, namespaces) for kind, found in self.objects.items() if issubclass(kind, kinds)}
-        return replace(self, objects=objects)
+    def by_namespace(self, kind: type[T]) -> dict[str, Sequence[T]]:
+        """The objects are in key order, so each namespace is one run."""
+        keys, objects = list(self.objects.get(kind, ())), list(self.all(kind))
+        runs: dict[str, Sequence[T]] = {}
+        start = 0
+        while start < len(keys):
+            namespace = keys[start][0]
+            end = bisect_right(keys, namespace, start, key=_NAMESPACE)
+            runs[namespace], start = objects[start:end], end
+        return runs
 
     def coverage(self, kind: type[Object]) -> Coverage:
         return self.kinds.get(kind, _NOT_IN_INPUT)

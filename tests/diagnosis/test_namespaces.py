@@ -1,10 +1,13 @@
 import gc
 import weakref
 
+import pytest
+
+from dashboard.diagnosis.gang.nodes import node_usage
 from dashboard.diagnosis.progress import Progress
 from dashboard.diagnosis.report import analyse
 from dashboard.whatif.edit import create
-from tests.support.build import batch_job, listing, node, pod
+from tests.support.build import batch_job, listing, node, obj, pod
 from tests.support.kueue import admission_check, cluster_queue, holder
 
 
@@ -45,3 +48,29 @@ def test_a_report_keeps_no_earlier_one_alive():
 
     assert [part() for part in earlier] == [None] * 3
     assert len(second.verdicts) == 2
+
+
+def static_pods(rejected_in):
+    host = node("n", cpu=4)
+    rejection = {"phase": "Failed", "status": {"reason": "TopologyAffinityError"}}
+    return listing(
+        host,
+        pod("etcd-n", "kube-system", on="n", cpu=1, meta={"owner": host}),
+        pod("agent-n", rejected_in, on="n", cpu=1, meta={"owner": host}, **rejection),
+    )
+
+
+@pytest.mark.parametrize("namespace", ["infra", "kube-system"])
+def test_a_nodes_other_static_pod_does_not_replace_a_rejected_one(namespace):
+    assert [job.title for job in analyse(static_pods(namespace)).index.pending] == [f"{namespace}/agent-n"]
+
+
+def test_pods_of_two_namespaces_with_one_owner_are_each_counted_once():
+    owner = obj("example.com/v1", "Fleet", "everywhere")
+    member = {"owner": owner, "labels": {"scheduling.x-k8s.io/pod-group": "absent"}}
+    first = analyse(listing(node("n", cpu=4), *(pod("p", ns, on="n", cpu=1, meta=member) for ns in ("east", "west"))))
+    assert [job.namespace for job in first.index.jobs] == ["east", "west"]
+
+    second = analyse(with_more(first.snapshot, pod("unrelated", "west")), first)
+
+    assert node_usage(second.index).requested("n")["cpu"] == 2000
