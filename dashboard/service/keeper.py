@@ -15,7 +15,7 @@ from dashboard.service.feed import Feed, FixedFeed
 
 log = logging.getLogger(__name__)
 
-_REST_PER_BUSY_SECOND = 0.25
+_REST_PER_BUSY_SECOND = 0.15
 """Analysis shares the interpreter with the viewers."""
 _IDLE_PER_BUSY_SECOND = 200
 """Passes that only move the clock on take half a percent of a core."""
@@ -25,7 +25,7 @@ _IDLE_PER_BUSY_SECOND = 200
 class Pace:
     """In seconds."""
 
-    least_rest: float = 0.2
+    least_rest: float = 0.1
     confirm_stuck: float = 3
     least_idle: float = 10
     most_idle: float = 180

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
-from operator import itemgetter
 
 from msgspec import structs
 
@@ -187,6 +186,10 @@ def _matters(old: Entry, new: Entry) -> bool:
 
 
 def _freeze(parts: Sequence[Part]) -> tuple[Mapping[Key, Object], list[Malformed]]:
-    entries = sorted((item for part in parts for item in part.entries.items()), key=itemgetter(0))
-    objects = {key: entry for key, entry in entries if isinstance(entry, Object)}
-    return objects, [entry for _, entry in entries if isinstance(entry, Malformed)]
+    entries: dict[Key, Entry] = {}
+    for part in parts:
+        entries.update(part.entries)
+    keys = sorted(entries)
+    objects = {key: entry for key in keys if isinstance(entry := entries[key], Object)}
+    unread = sorted(entries.keys() - objects.keys()) if len(objects) < len(entries) else ()
+    return objects, [entry for key in unread if isinstance(entry := entries[key], Malformed)]
