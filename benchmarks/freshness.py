@@ -16,7 +16,7 @@ from dashboard.service.interpreter import limit_fragmentation, shorten_pauses
 from dashboard.sources.cluster import watch_cluster
 from tests.support.cluster_server import eventually
 
-_STEPS = 1000
+_STEPS_IN_A_RUN = 300
 
 
 def freshness(bench: Bench) -> Iterator[Figure]:
@@ -27,15 +27,16 @@ def freshness(bench: Bench) -> Iterator[Figure]:
             Churn(site).running() as churn,
             ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as server,
         ):
-            loaded, arrivals = server.submit(_follow, site.account.kubeconfig).result()
+            loaded, arrivals = server.submit(_follow, site.account.kubeconfig, bench.runs * _STEPS_IN_A_RUN).result()
         steps = zip(churn.steps, arrivals, strict=False)
         delays = [arrived - sent for sent, arrived in steps if sent >= loaded]
-        detail = f"median {median(delays):.2f} s of {len(delays)}"
-        yield Figure(f"{size}: the slowest change", max(delays), "s", most, detail)
+        slowest = [max(delays[at : at + _STEPS_IN_A_RUN]) for at in range(0, len(delays), _STEPS_IN_A_RUN)]
+        detail = f"of all {len(delays):,}: the slowest {max(delays):.2f} s, the median {median(delays):.2f} s"
+        yield Figure(f"{size}: the slowest change in 30 s", median(slowest), "s", most, detail)
         yield churn.rate()
 
 
-def _follow(kubeconfig: str) -> tuple[float, list[float]]:
+def _follow(kubeconfig: str, steps: int) -> tuple[float, list[float]]:
     """Runs the service as `serve` does. Returns when it had first read everything, and when each step reached it."""
     limit_fragmentation()
     shorten_pauses()
@@ -50,7 +51,7 @@ def _follow(kubeconfig: str) -> tuple[float, list[float]]:
     service.start()
     eventually(arrived, "the first Report with pods", patience=300)
     loaded = time.monotonic()
-    last = len(arrivals) + _STEPS
-    eventually(lambda: arrived() >= last, "the last step", patience=600)
+    last = len(arrivals) + steps
+    eventually(lambda: arrived() >= last, "the last step", patience=600 + steps)
     service.stop()
     return loaded, arrivals
