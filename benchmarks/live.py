@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from functools import partial
 from statistics import median
+from threading import Event
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from benchmarks.bench import QUEUELENS, Bench, Command
@@ -11,9 +12,9 @@ from benchmarks.churn import Churn, renew_leases, repeating
 from benchmarks.figure import Figure, ratio
 from benchmarks.site import Dashboard, Site, dashboard, live_site
 from benchmarks.sizes import SIZES
-from benchmarks.viewer import browsing
+from benchmarks.viewer import addresses, browsing, connected
 
-_IDLE_SECONDS = 120
+_IDLE_SECONDS, _SEARCH_SECONDS = 120, 15
 
 
 def live(bench: Bench) -> Iterator[Figure]:
@@ -46,19 +47,24 @@ def memory(bench: Bench) -> Iterator[Figure]:
         dashboard(bench, "--kubeconfig", site.account.kubeconfig) as alone,
         dashboard(bench, "--kubeconfig", site.account.kubeconfig) as viewed,
         Churn(site).running() as churn,
-        browsing(viewed.url, site.causes, viewers=1),
     ):
+        # The heap keeps the size of the largest search so far, so growth counts from when each has been made.
+        with connected(viewed.url) as viewer:
+            for view in addresses(site.causes):
+                viewer.open(view)
+                viewer.stay(_SEARCH_SECONDS if view.startswith("job?") else 0, Event())
         samples: dict[Dashboard, list[float]] = {alone: [], viewed: []}
-        for _ in range(round(bench.minutes * 60)):
-            time.sleep(1)
-            for server, resident in samples.items():
-                resident.append(server.memory_mib("VmRSS"))
+        with browsing(viewed.url, site.causes, viewers=1):
+            for _ in range(round(bench.minutes * 60)):
+                time.sleep(1)
+                for server, resident in samples.items():
+                    resident.append(server.memory_mib("VmRSS"))
         for name, server in (("no viewer", alone), ("one viewer", viewed)):
-            # The first fifth is left out: the pages' libraries load and the caches fill.
-            fifth = len(samples[server]) // 5
-            early, late = median(samples[server][fifth : 2 * fifth]), median(samples[server][-fifth:])
+            length = len(samples[server]) // 5
+            fifths = [median(samples[server][n * length : (n + 1) * length]) for n in range(5)]
+            detail = f"{', '.join(f'{mib:.0f}' for mib in fifths)} MiB"
             yield Figure(f"{name}: peak", server.memory_mib("VmHWM"), "MiB", 700)
-            yield ratio(f"{name}: last fifth against second", late, early, "MiB", 1.05)
+            yield Figure(f"{name}: last fifth against second", fifths[4] / fifths[1], "×", 1.05, detail)
     yield churn.rate()
 
 

@@ -39,7 +39,7 @@ def pages(bench: Bench) -> Iterator[Figure]:
     dump = bench.dump("large")
     views = addresses(dump.causes)
     with dashboard(bench, "--from", dump.path) as server:
-        yield from _drawing(bench, server.url, views)
+        yield from _drawing(bench, server.url, views, most_at_first=1)
         for view in views:
             with connected(server.url) as viewer:
                 yield Figure(f"/{view}: sent", viewer.open(view) / 1e6, "MB", 1)
@@ -52,7 +52,7 @@ def busy(bench: Bench) -> Iterator[Figure]:
         dashboard(bench, "--kubeconfig", site.account.kubeconfig) as server,
         Churn(site).running() as churn,
     ):
-        yield from _drawing(bench, server.url, addresses(site.causes))
+        yield from _drawing(bench, server.url, addresses(site.causes), most_at_first=None)
     yield churn.rate()
 
 
@@ -73,14 +73,15 @@ def viewers(bench: Bench) -> Iterator[Figure]:
     yield churn.rate()
 
 
-def _drawing(bench: Bench, url: str, views: list[str]) -> Iterator[Figure]:
+def _drawing(bench: Bench, url: str, views: list[str], most_at_first: float | None) -> Iterator[Figure]:
+    """At a first visit the browser is still loading scripts, on the same cores as the server and the cluster."""
     with sync_playwright() as playwright, new_tab(launch(playwright, shutil.which("chromium"))) as tab:
         visit(tab, url)
         first, *later = ([_draw(tab, view) for view in views] for _ in range(bench.runs + 1))
     for view, seconds in zip(views, zip(*later, strict=True), strict=True):
         yield Figure(f"/{view}: draw", median(seconds), "s", 1, f"the slowest took {max(seconds):.2f} s")
     seconds_at_first, slowest = max(zip(first, views, strict=True))
-    yield Figure("the slowest first visit", seconds_at_first, "s", 1, f"/{slowest}")
+    yield Figure("the slowest first visit", seconds_at_first, "s", most_at_first, f"/{slowest}")
 
 
 def _draw(tab: Page, view: str) -> float:
