@@ -20,6 +20,7 @@ from dashboard.model.snapshot import Snapshot
 T = TypeVar("T", bound=Object)
 
 JOB_KINDS = (Owner, Workload, Group, Pod)
+LINKED_KINDS = tuple(kind for kind in KINDS if issubclass(kind, JOB_KINDS))
 _OWNER_KINDS = tuple(kind for kind in KINDS if issubclass(kind, Owner))
 _GROUP_KINDS = tuple(kind for kind in KINDS if issubclass(kind, Group))
 _NAME = attrgetter("metadata.name")
@@ -32,7 +33,7 @@ def link_jobs(snapshot: Snapshot, only: Collection[str] | None = None) -> Iterat
     Namespaces are linked one by one, so not even an owner that has none, such as a Node, joins pods of two.
     """
     found: dict[str, dict[type[Object], Sequence[Object]]] = defaultdict(dict)
-    for kind in (kind for kind in KINDS if issubclass(kind, JOB_KINDS)):
+    for kind in LINKED_KINDS:
         for namespace, objects in snapshot.by_namespace(kind).items():
             if only is None or namespace in only:
                 found[namespace][kind] = objects

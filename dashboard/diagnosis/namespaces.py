@@ -5,9 +5,8 @@ from functools import cached_property
 from typing import Any
 
 from dashboard.diagnosis.job import Job
-from dashboard.diagnosis.linking import JOB_KINDS, link_jobs
+from dashboard.diagnosis.linking import LINKED_KINDS, link_jobs
 from dashboard.diagnosis.progress import Progress, progress_of
-from dashboard.model.kinds import KINDS
 from dashboard.model.memo import memoised
 from dashboard.model.snapshot import Snapshot
 from dashboard.placement.usage import Occupant
@@ -60,7 +59,7 @@ def rejudged(earlier: Namespaces, snapshot: Snapshot) -> Namespaces:
 def changed_namespaces(before: Snapshot, after: Snapshot) -> set[str]:
     """Those in which an object of a job is not the very same."""
     changed: set[str] = set()
-    for kind in (kind for kind in KINDS if issubclass(kind, JOB_KINDS)):
+    for kind in LINKED_KINDS:
         old, new = before.objects.get(kind, {}), after.objects.get(kind, {})
         if old is not new:
             changed.update([key[0] for key, obj in new.items() if old.get(key) is not obj])

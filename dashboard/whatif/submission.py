@@ -7,9 +7,8 @@ from typing import TypeVar, cast
 from msgspec.structs import replace
 
 from dashboard.diagnosis.index import Index, per_index
-from dashboard.diagnosis.linking import JOB_KINDS
+from dashboard.diagnosis.linking import LINKED_KINDS
 from dashboard.model.core import Namespace, Node, PersistentVolumeClaim
-from dashboard.model.kinds import KINDS
 from dashboard.model.meta import Object
 from dashboard.model.pod import Pod, PodStatus
 from dashboard.model.snapshot import Snapshot
@@ -68,8 +67,8 @@ def _without_status(obj: Object) -> Object:
 @per_index
 def _dependents(index: Index, namespace: str) -> Mapping[str, Sequence[Object]]:
     dependents = defaultdict(list)
-    for kind in KINDS:
-        for obj in index.in_namespace(kind, namespace) if issubclass(kind, JOB_KINDS) else ():
+    for kind in LINKED_KINDS:
+        for obj in index.in_namespace(kind, namespace):
             for owner in obj.metadata.owner_references:
                 dependents[owner.uid].append(obj)
     return dependents
