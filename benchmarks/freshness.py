@@ -37,7 +37,7 @@ def freshness(bench: Bench) -> Iterator[Figure]:
 
 
 def _follow(kubeconfig: str, steps: int) -> tuple[float, list[float]]:
-    """Runs the service as `serve` does. Returns when it had first read everything, and when each step reached it."""
+    """Runs the service as `serve` does. Returns when its first Report with pods came, and when each step reached it."""
     limit_fragmentation()
     shorten_pauses()
     service, arrivals = Service(watch_cluster(kubeconfig, None)), list[float]()

@@ -48,7 +48,7 @@ def memory(bench: Bench) -> Iterator[Figure]:
         dashboard(bench, "--kubeconfig", site.account.kubeconfig) as viewed,
         Churn(site).running() as churn,
     ):
-        # The heap keeps the size of the largest search so far, so growth counts from when each has been made.
+        # A first page or search raises the memory once, which is not growth.
         with connected(viewed.url) as viewer:
             for view in addresses(site.causes):
                 viewer.open(view)
