@@ -6,9 +6,10 @@ import streamlit as st
 
 from dashboard.diagnosis.diagnose import Verdict
 from dashboard.diagnosis.job import Job
-from dashboard.diagnosis.lookup import did_you_mean, find_jobs
+from dashboard.diagnosis.lifecycle import timeline_of
+from dashboard.diagnosis.lookup import find_jobs
 from dashboard.diagnosis.overview.running import placement_of, quota_held
-from dashboard.diagnosis.story import timeline_of
+from dashboard.model.spelling import did_you_mean
 from dashboard.model.words import plural
 from dashboard.ui import jobview
 from dashboard.ui.findings import finding_cards

@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from dashboard.diagnosis.lookup import did_you_mean
 from dashboard.model.core import Node
 from dashboard.model.numa import NodeResourceTopology
+from dashboard.model.spelling import did_you_mean
 from dashboard.ui.links import link
 from dashboard.ui.markup import show
 from dashboard.ui.numa.fleet import fleet_view

@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from dashboard.diagnosis.lookup import did_you_mean
 from dashboard.model.kueue import ClusterQueue, Cohort
+from dashboard.model.spelling import did_you_mean
 from dashboard.model.volcano import VolcanoQueue
 from dashboard.ui.links import link, url
 from dashboard.ui.markup import show, tag

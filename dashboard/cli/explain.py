@@ -9,7 +9,7 @@ from dashboard.cli.terminal import Terminal, table, text
 from dashboard.diagnosis.catalogue import ENTRIES
 from dashboard.diagnosis.catalogue.entry import Entry
 from dashboard.diagnosis.catalogue.reference import sections, standing, to_markdown
-from dashboard.diagnosis.lookup import did_you_mean
+from dashboard.model.spelling import did_you_mean
 
 
 @click.command("explain")

@@ -4,7 +4,6 @@ import click
 
 from dashboard.cli.options import SourceChoice, output_option, source_options
 from dashboard.cli.output import print_json
-from dashboard.diagnosis.lookup import did_you_mean
 from dashboard.diagnosis.numa.shapes import parse_shape
 from dashboard.diagnosis.numa.wording import shape as shape_in_words
 from dashboard.diagnosis.report import analyse
@@ -12,6 +11,7 @@ from dashboard.model.core import Node
 from dashboard.model.kueue import ClusterQueue
 from dashboard.model.quantity import Amounts
 from dashboard.model.snapshot import Snapshot
+from dashboard.model.spelling import did_you_mean
 from dashboard.model.volcano import VolcanoQueue
 from dashboard.model.words import listed, plural
 from dashboard.whatif.headroom import Headroom, headroom

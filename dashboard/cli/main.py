@@ -30,7 +30,7 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
-            from dashboard.diagnosis.lookup import did_you_mean
+            from dashboard.model.spelling import did_you_mean
 
             raise click.UsageError(f"No such command {cmd_name!r}.{did_you_mean(cmd_name, COMMANDS)}", ctx)
         command: click.Command = import_module(f"dashboard.cli.{cmd_name}").command

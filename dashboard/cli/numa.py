@@ -6,7 +6,6 @@ import click
 
 from dashboard.cli.options import SourceChoice, namespace_option, output_option, source_options
 from dashboard.cli.output import print_json
-from dashboard.diagnosis.lookup import did_you_mean
 from dashboard.diagnosis.numa.shapes import EXAMPLE, ShapeFit, parse_shape, where_it_fits
 from dashboard.diagnosis.numa.zones import NumaNode, NumaNodes
 from dashboard.diagnosis.report import Report, analyse
@@ -14,6 +13,7 @@ from dashboard.model.codec import Json
 from dashboard.model.pod import Pod
 from dashboard.model.qos import Qos
 from dashboard.model.quantity import Amounts, format_quantity
+from dashboard.model.spelling import did_you_mean
 from dashboard.placement.numa.topology import in_reading_order
 
 

@@ -9,10 +9,10 @@ import msgspec
 
 from dashboard.diagnosis.catalogue import FINDINGS
 from dashboard.diagnosis.diagnose import Verdict
-from dashboard.diagnosis.kueue.quotas import CohortQuota, QueueQuota
 from dashboard.diagnosis.report import unknown_kinds
+from dashboard.diagnosis.schedulers.kueue.quotas import CohortQuota, QueueQuota
+from dashboard.diagnosis.schedulers.volcano.queues import QueueShare
 from dashboard.diagnosis.verdict import Blocker, Cause, Finding, Unchecked
-from dashboard.diagnosis.volcano.queues import QueueRow
 from dashboard.model.codec import Json
 from dashboard.model.quantity import format_quantity
 from dashboard.model.snapshot import Snapshot
@@ -101,7 +101,7 @@ def cohort_json(row: CohortQuota) -> Json:
     }
 
 
-def volcano_queue_json(row: QueueRow) -> Json:
+def volcano_queue_json(row: QueueShare) -> Json:
     return {
         "queue": row.queue,
         "resource": row.resource,

@@ -5,10 +5,10 @@ import click
 from dashboard.cli.options import SourceChoice, namespace_option, output_option, source_options
 from dashboard.cli.output import cohort_json, print_json, quota_json, volcano_queue_json
 from dashboard.diagnosis.blockers import volcano_queue_of
-from dashboard.diagnosis.kueue.state import tree_of
-from dashboard.diagnosis.lookup import did_you_mean
 from dashboard.diagnosis.report import Report, analyse
+from dashboard.diagnosis.schedulers.kueue.state import tree_of
 from dashboard.model.kueue import LocalQueue
+from dashboard.model.spelling import did_you_mean
 
 
 @click.command("quota")

@@ -8,11 +8,11 @@ from rich.text import Text
 
 from dashboard.cli.sections import print_blockers, print_finding
 from dashboard.cli.terminal import Terminal, bar, table, text
-from dashboard.diagnosis.kueue.derivation import derivations, share_derivation
-from dashboard.diagnosis.kueue.holders import holders
-from dashboard.diagnosis.kueue.quotas import CohortQuota, QueueQuota, TreeEntry
 from dashboard.diagnosis.report import Report
-from dashboard.diagnosis.volcano.queues import QueueSummary
+from dashboard.diagnosis.schedulers.kueue.derivation import derivations, share_derivation
+from dashboard.diagnosis.schedulers.kueue.holders import holders
+from dashboard.diagnosis.schedulers.kueue.quotas import CohortQuota, QueueQuota, TreeEntry
+from dashboard.diagnosis.schedulers.volcano.queues import QueueSummary
 from dashboard.model.words import human, number
 from dashboard.quota.kueue.headroom import LimitKind
 

@@ -2,7 +2,7 @@
 
 from dashboard.cli.terminal import Terminal, table, text
 from dashboard.diagnosis.catalogue import FINDINGS
-from dashboard.diagnosis.story import waited
+from dashboard.diagnosis.lifecycle import waited
 from dashboard.diagnosis.verdict import Blockers, Finding
 from dashboard.model.snapshot import Snapshot
 from dashboard.model.words import human

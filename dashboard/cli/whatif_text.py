@@ -9,14 +9,14 @@ from typing import TypeVar
 from dashboard.cli.terminal import Terminal, table, text
 from dashboard.diagnosis.catalogue import FINDINGS
 from dashboard.diagnosis.diagnose import Verdict
-from dashboard.diagnosis.kueue.quotas import QueueQuota
+from dashboard.diagnosis.schedulers.kueue.quotas import QueueQuota
+from dashboard.diagnosis.schedulers.volcano.queues import QueueShare
 from dashboard.diagnosis.verdict import Finding
-from dashboard.diagnosis.volcano.queues import QueueRow
 from dashboard.model.words import number, plural, printable
 from dashboard.whatif.compare import Change, WhatIf
 from dashboard.whatif.refusals import REFUSED
 
-Row = TypeVar("Row", QueueQuota, QueueRow)
+Row = TypeVar("Row", QueueQuota, QueueShare)
 
 _MOST_MARKDOWN_ROWS = 100
 """Of each table. A comment on a pull request has a size limit."""
@@ -128,7 +128,7 @@ def _kueue(change: Change[QueueQuota]) -> Sequence[str]:
     return row.cluster_queue, row.flavor, row.resource, *_amounts(change, figures)
 
 
-def _volcano(change: Change[QueueRow]) -> Sequence[str]:
+def _volcano(change: Change[QueueShare]) -> Sequence[str]:
     row = change.latest
     return row.queue, row.resource, *_amounts(change, lambda q: (q.guarantee, q.deserved, q.allocated, q.limit))
 

@@ -9,9 +9,10 @@ from dashboard.cli.options import SourceChoice, fail_on_option, namespace_option
 from dashboard.cli.output import print_json, verdict_json
 from dashboard.diagnosis.diagnose import Verdict
 from dashboard.diagnosis.job import Job
-from dashboard.diagnosis.lookup import did_you_mean, find_jobs
+from dashboard.diagnosis.lifecycle import state_of
+from dashboard.diagnosis.lookup import find_jobs
 from dashboard.diagnosis.report import Report, analyse
-from dashboard.diagnosis.story import state_of
+from dashboard.model.spelling import did_you_mean
 
 
 @click.command("why")

@@ -9,8 +9,8 @@ from dashboard.diagnosis.catalogue import CAUSES
 from dashboard.diagnosis.diagnose import Verdict
 from dashboard.diagnosis.grouping import group_by_root
 from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.lifecycle import OUTLOOK_MEANS, funnel_sentence, state_of, waited
 from dashboard.diagnosis.report import Report
-from dashboard.diagnosis.story import OUTLOOK_MEANS, funnel_sentence, state_of, waited
 from dashboard.diagnosis.verdict import Cause, Unchecked
 from dashboard.model.words import human, plural
 

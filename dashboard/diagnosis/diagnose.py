@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from dashboard.diagnosis.blockers import queue_of
-from dashboard.diagnosis.gang import ladder as gang
 from dashboard.diagnosis.index import LONG_AGO, Index
 from dashboard.diagnosis.job import Job
-from dashboard.diagnosis.kueue import ladder as kueue
-from dashboard.diagnosis.kueue import order as kueue_order
+from dashboard.diagnosis.messages import scheduler_said
 from dashboard.diagnosis.outlook import outlooks
 from dashboard.diagnosis.progress import held_by_kueue
-from dashboard.diagnosis.said import scheduler_said
+from dashboard.diagnosis.schedulers.kube import checks as gang
+from dashboard.diagnosis.schedulers.kueue import checks as kueue
+from dashboard.diagnosis.schedulers.kueue import order as kueue_order
+from dashboard.diagnosis.schedulers.volcano import checks as volcano
+from dashboard.diagnosis.schedulers.volcano import order as volcano_order
 from dashboard.diagnosis.verdict import Cause, Outcome, Outlook, Unchecked
-from dashboard.diagnosis.volcano import ladder as volcano
-from dashboard.diagnosis.volcano import order as volcano_order
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +50,7 @@ def outcomes(index: Index, job: Job) -> Iterator[Outcome]:
 
 def diagnose(index: Index) -> tuple[Verdict, ...]:
     """Stuck jobs first, and among those the longest wait."""
-    found = {job: _climb(index, job) for job in index.pending}
+    found = {job: _run_checks(index, job) for job in index.pending}
     causes = {job: _causes(found[job]) for job in found}
     outlook = outlooks(causes)
     verdicts = [_verdict(index, job, causes[job], found[job], outlook[job]) for job in found]
@@ -58,7 +58,7 @@ def diagnose(index: Index) -> tuple[Verdict, ...]:
     return tuple(sorted(verdicts, key=lambda v: (urgency.index(v.outlook), v.since or LONG_AGO, v.job.ref)))
 
 
-def _climb(index: Index, job: Job) -> list[Outcome]:
+def _run_checks(index: Index, job: Job) -> list[Outcome]:
     try:
         return list(outcomes(index, job))
     except Exception as error:  # one job's surprise must not hide every other job's answer

@@ -18,6 +18,7 @@ from dashboard.model.groups import (
 from dashboard.model.meta import Object, ObjectMeta, OwnerReference, make_ref
 from dashboard.model.owners import BatchJob, LeaderWorkerSet, Owner, RayJob, Replicated, Role
 from dashboard.model.pod import DEFAULT_SCHEDULER, Pod, PodSpec
+from dashboard.model.sentence import Mention
 
 PLUGINS_LABEL = "scheduling.x-k8s.io/pod-group"
 SIGS_LABEL = "pod-group.scheduling.sigs.k8s.io"
@@ -145,6 +146,11 @@ class Job(Struct, frozen=True, eq=False, gc=False):
     @property
     def title(self) -> str:
         return f"{self.namespace}/{self.name}"
+
+    @property
+    def mention(self) -> Mention:
+        """Its title, for a sentence about another job."""
+        return Mention(self.ref, self.title)
 
     @property
     def created(self) -> datetime | None:

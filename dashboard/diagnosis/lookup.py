@@ -1,8 +1,7 @@
 """Finds a job by any name that a person might have for it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from difflib import get_close_matches
+from collections.abc import Mapping
 
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import Job
@@ -20,17 +19,6 @@ def find_jobs(index: Index, name: str, namespace: str | None = None) -> list[Job
     named = (entry for jobs in searched for entry in _by_name(jobs).get(bare, ()))
     found = (job for kind, job in named if _qualifies(qualifiers, kind, job.namespace))
     return list(dict.fromkeys(found))
-
-
-def did_you_mean(name: str, names: Iterable[str]) -> str:
-    """A sentence to append to an error, with a leading space; empty if nothing is near. Prefixes are not compared."""
-    by_last_part: dict[str, list[str]] = defaultdict(list)
-    for known in names:
-        by_last_part[known.rpartition("/")[2]].append(known)
-    wanted = name.rpartition("/")[2]
-    near = get_close_matches(wanted, by_last_part, n=1, cutoff=0.7) or [n for n in by_last_part if wanted in n]
-    suggestions = list(dict.fromkeys(known for part in near for known in by_last_part[part]))[:3]
-    return f" Did you mean {' or '.join(map(repr, suggestions))}?" if suggestions else ""
 
 
 def _qualifies(qualifiers: list[str], kind: str, namespace: str) -> bool:

@@ -7,19 +7,19 @@ from functools import cached_property
 
 from dashboard.diagnosis.catalogue import FINDINGS
 from dashboard.diagnosis.catalogue.entry import Severity
+from dashboard.diagnosis.checks import unread
 from dashboard.diagnosis.diagnose import Verdict, diagnose
-from dashboard.diagnosis.gang import findings as gang_findings
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import Job
-from dashboard.diagnosis.kueue import findings as kueue_findings
-from dashboard.diagnosis.kueue.quotas import KueueQuotas, kueue_quotas
-from dashboard.diagnosis.ladder import unread
 from dashboard.diagnosis.namespaces import changed_namespaces
 from dashboard.diagnosis.numa import findings as numa_findings
 from dashboard.diagnosis.numa.zones import NumaNodes, numa_nodes
+from dashboard.diagnosis.schedulers.kube import findings as gang_findings
+from dashboard.diagnosis.schedulers.kueue import findings as kueue_findings
+from dashboard.diagnosis.schedulers.kueue.quotas import KueueQuotas, kueue_quotas
+from dashboard.diagnosis.schedulers.volcano import findings as volcano_findings
+from dashboard.diagnosis.schedulers.volcano.queues import VolcanoQueues, volcano_queues
 from dashboard.diagnosis.verdict import Cause, Finding, Unchecked
-from dashboard.diagnosis.volcano import findings as volcano_findings
-from dashboard.diagnosis.volcano.queues import VolcanoQueues, volcano_queues
 from dashboard.model.groups import PluginsPodGroup
 from dashboard.model.kueue import ClusterQueue, Workload
 from dashboard.model.meta import Object

@@ -72,7 +72,7 @@ class Cause:
     needs: tuple[Need, ...] = ()
     funnel: tuple[FunnelStep, ...] = ()
     final: bool = False
-    """Later rows need the very object that is missing."""
+    """Later checks need the very object that is missing."""
 
 
 @dataclass(frozen=True, slots=True)

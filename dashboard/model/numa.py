@@ -16,7 +16,7 @@ class ZoneResource(Record, frozen=True):
     available: Quantity
 
 
-class Zone(Record, frozen=True):
+class ReportedZone(Record, frozen=True):
     name: str = ""
     type: str = ""
     resources: tuple[ZoneResource, ...] = ()
@@ -27,7 +27,7 @@ class NodeResourceTopology(Object, frozen=True):
 
     attributes: tuple[Attribute, ...] = ()
     topology_policies: tuple[str, ...] = ()
-    zones: tuple[Zone, ...] = ()
+    zones: tuple[ReportedZone, ...] = ()
 
     def attribute(self, name: str) -> str | None:
         return next((attribute.value for attribute in self.attributes if attribute.name == name), None)

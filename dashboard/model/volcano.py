@@ -108,7 +108,7 @@ class VolcanoPodGroup(Group, frozen=True):
         return self.spec.queue or "default"
 
 
-class Guarantee(Record, frozen=True):
+class QueueGuarantee(Record, frozen=True):
     resource: Quantities = {}
 
 
@@ -119,7 +119,7 @@ class QueueSpec(Record, frozen=True):
     reclaimable: bool | None = None
     capability: Quantities = {}
     deserved: Quantities = {}
-    guarantee: Guarantee = Guarantee()
+    guarantee: QueueGuarantee = QueueGuarantee()
     priority: int = 0
     parent: str = ""
 

@@ -7,6 +7,7 @@ from fractions import Fraction
 from functools import lru_cache
 
 from dashboard.model.quantity import is_bytes, is_cpu
+from dashboard.model.sentence import Part, Sentence, joined, say
 
 _BYTE_UNITS = ("B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB")
 # Controls other than tab and line feed, and the marks that reorder text.
@@ -55,10 +56,10 @@ def duration(span: timedelta) -> str:
     return f"{minutes} min" if minutes else f"{seconds} s"
 
 
-def listed(names: Sequence[str], most: int = 3) -> str:
+def listed(names: Sequence[Part], most: int = 3) -> Sentence:
     """`a`, `a and b`, `a, b, c and 4 more`."""
-    shown = [*names[:most], f"{len(names) - most:,} more"] if len(names) > most else list(names)
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+    shown = [*names[:most], f"{len(names) - most:,} more"] if len(names) > most else names
+    return say(joined(", ", shown[:-1]), " and ", shown[-1]) if len(shown) > 1 else say(*shown)
 
 
 def printable(text: str) -> str:

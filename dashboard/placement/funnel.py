@@ -25,7 +25,7 @@ class Filter(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class FilterStep:
     filter: Filter
     before: Nodes
     after: Nodes
@@ -37,7 +37,7 @@ class Step:
 class Funnel:
     """A step that leaves no node is taken to be mended, so that later steps show what would stop the pod next."""
 
-    steps: tuple[Step, ...]
+    steps: tuple[FilterStep, ...]
     eligible: Nodes
     requests: Amounts
     """The pod's, without those that no node can meet."""
@@ -77,7 +77,7 @@ def _narrow(
     steps, nodes, asked = [], fleet.names, dict(requests)
     for name in Filter:
         if name in passing:
-            step = Step(name, nodes, _common(fleet, nodes, passing[name]))
+            step = FilterStep(name, nodes, _common(fleet, nodes, passing[name]))
         else:
             step = _by_resources(fleet, name, nodes, asked)
             asked = {resource: amount for resource, amount in asked.items() if resource not in step.lacking}
@@ -86,17 +86,17 @@ def _narrow(
     return Funnel(tuple(steps), nodes, asked)
 
 
-def _by_resources(fleet: Fleet, name: Filter, before: Nodes, requests: Amounts) -> Step:
+def _by_resources(fleet: Fleet, name: Filter, before: Nodes, requests: Amounts) -> FilterStep:
     least = {resource: amount if name is Filter.SIZE else 1 for resource, amount in requests.items()}
     offering = {resource: fleet.offering(resource, least[resource]) for resource in sorted(least, key=devices_first)}
     if hopeless := [resource for resource, nodes in offering.items() if nodes.isdisjoint(before)]:
-        return Step(name, before, NONE, {resource: _largest(fleet, before, resource) for resource in hopeless})
+        return FilterStep(name, before, NONE, {resource: _largest(fleet, before, resource) for resource in hopeless})
     kept = before
     for resource, nodes in offering.items():
         if nodes.isdisjoint(kept):
-            return Step(name, before, NONE, {resource: _largest(fleet, kept, resource)})
+            return FilterStep(name, before, NONE, {resource: _largest(fleet, kept, resource)})
         kept = _common(fleet, kept, nodes)
-    return Step(name, before, kept)
+    return FilterStep(name, before, kept)
 
 
 def _largest(fleet: Fleet, nodes: Nodes, resource: str) -> int:

@@ -14,7 +14,7 @@ from dashboard.model.memo import memoised
 from dashboard.model.pod import ContainerPort, PodSpec, TopologySpreadConstraint
 from dashboard.placement.fleet import Nodes
 from dashboard.placement.requests import Members
-from dashboard.placement.targets import Target, requirements_of, shunning
+from dashboard.placement.targets import AffinityTarget, requirements_of, shunning
 from dashboard.placement.usage import NodeUsage, Occupant
 
 K = TypeVar("K")
@@ -101,7 +101,7 @@ def _ports(usage: NodeUsage, gang: Sequence[Members], members: Members) -> Itera
 
 def _apart(usage: NodeUsage, gang: Sequence[Members], members: Members) -> Iterator[Rule]:
     for term in members.spec.affinity.pod_anti_affinity.required:
-        target, key = Target.of(term, members.namespace, members.labels), term.topology_key
+        target, key = AffinityTarget.of(term, members.namespace, members.labels), term.topology_key
         name = f"pod anti-affinity on {key}"
         yield Rule(Tie.APART, name, usage.fleet.labelled(key), target.among(usage, gang), target.found(usage), key)
 
@@ -112,7 +112,7 @@ def _shunned(usage: NodeUsage, gang: Sequence[Members], members: Members) -> Ite
     existing: dict[str, list[Occupant]] = defaultdict(list)
     for shape, other in enumerate(gang):
         for term in other.spec.affinity.pod_anti_affinity.required:
-            if Target.of(term, other.namespace, other.labels).matches(usage, members):
+            if AffinityTarget.of(term, other.namespace, other.labels).matches(usage, members):
                 shapes[term.topology_key].add(shape)
     for key, owners in shunning(usage, members):
         existing[key] += owners
@@ -126,7 +126,7 @@ def _together(usage: NodeUsage, gang: Sequence[Members], members: Members) -> It
     terms = members.spec.affinity.pod_affinity.required
     if not terms:
         return
-    targets = [Target.of(term, members.namespace, members.labels) for term in terms]
+    targets = [AffinityTarget.of(term, members.namespace, members.labels) for term in terms]
     counts = frozenset(i for i, other in enumerate(gang) if all(t.matches(usage, other) for t in targets))
     existing = [o for o in targets[0].found(usage) if all(t.matches(usage, o) for t in targets[1:])]
     for key in dict.fromkeys(term.topology_key for term in terms):
@@ -140,7 +140,7 @@ def _spread(usage: NodeUsage, gang: Sequence[Members], members: Members) -> Iter
         nodes = _spread_nodes(usage, members.spec, constraint, [c.topology_key for c in hard])
         domain_of = {node: value for node, value in usage.fleet.labelled(key).items() if node in nodes}
         wanted = requirements_of(constraint.label_selector, members.labels, constraint.match_label_keys)
-        target = Target(wanted, frozenset([members.namespace]))
+        target = AffinityTarget(wanted, frozenset([members.namespace]))
         # `countPodsMatchSelector` counts no pod for an empty selector.
         existing = [o for o in target.found(usage) if not (o.pod and o.pod.terminating)] if wanted else []
         yield Rule(

@@ -31,13 +31,13 @@ def requirements_of(
 
 
 @dataclass(frozen=True, slots=True)
-class Target:
+class AffinityTarget:
     labels: Requirements
     namespaces: frozenset[str]
     namespace_labels: Requirements = None
 
     @classmethod
-    def of(cls, term: PodAffinityTerm, namespace: str, labels: Mapping[str, str]) -> "Target":
+    def of(cls, term: PodAffinityTerm, namespace: str, labels: Mapping[str, str]) -> "AffinityTarget":
         """For a term of a pod in `namespace` that has `labels`."""
         named = term.namespaces or ((namespace,) if term.namespace_selector is None else ())
         wanted = requirements_of(term.label_selector, labels, term.match_label_keys, term.mismatch_label_keys)
@@ -75,7 +75,7 @@ def _meets(requirements: Requirements, labels: Mapping[str, str]) -> bool:
 
 
 @memoised
-def _found(usage: NodeUsage, target: Target) -> Sequence[Occupant]:
+def _found(usage: NodeUsage, target: AffinityTarget) -> Sequence[Occupant]:
     anchor = target.anchor
     candidates = _by_value(usage, anchor[0]).get(anchor[1], ()) if anchor else usage.occupants()
     return [occupant for occupant in candidates if target.matches(usage, occupant)]
@@ -91,10 +91,12 @@ def _by_value(usage: NodeUsage, key: str) -> Mapping[str, Sequence[Occupant]]:
 
 
 @memoised
-def _terms_by_anchor(usage: NodeUsage) -> Mapping[Label | None, Mapping[tuple[Target, str], Sequence[Occupant]]]:
-    terms: dict[Label | None, dict[tuple[Target, str], list[Occupant]]] = defaultdict(lambda: defaultdict(list))
+def _terms_by_anchor(
+    usage: NodeUsage,
+) -> Mapping[Label | None, Mapping[tuple[AffinityTarget, str], Sequence[Occupant]]]:
+    terms: dict[Label | None, dict[tuple[AffinityTarget, str], list[Occupant]]] = defaultdict(lambda: defaultdict(list))
     for occupant in usage.shunners:
         for term in occupant.spec.affinity.pod_anti_affinity.required:
-            target = Target.of(term, occupant.namespace, occupant.labels)
+            target = AffinityTarget.of(term, occupant.namespace, occupant.labels)
             terms[target.anchor][target, term.topology_key].append(occupant)
     return terms

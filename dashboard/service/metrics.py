@@ -12,7 +12,7 @@ from dashboard.diagnosis.report import Report
 from dashboard.diagnosis.responsibility import responsibility
 from dashboard.model.kinds import resource_name
 from dashboard.model.quantity import is_cpu
-from dashboard.service.keeper import ServiceState
+from dashboard.service.analysis_loop import ServiceState
 
 _QUOTA_FIGURES = {
     "nominal": "The queue's own quota",

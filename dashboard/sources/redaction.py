@@ -38,7 +38,7 @@ _LABEL_FIELDS = {
     (kueue.TopologyRequest, "preferred"),
 }
 _KEPT_FIELDS = {
-    (numa.Zone, "name"),
+    (numa.ReportedZone, "name"),
     (numa.Attribute, "name"),
     (volcano.NumatopologySpec, "policies"),
     (volcano.NumatopologySpec, "numares"),

@@ -5,9 +5,9 @@ from typing import Any
 
 from dashboard.diagnosis.catalogue import CAUSES
 from dashboard.diagnosis.diagnose import Verdict
+from dashboard.diagnosis.lifecycle import state_of, waited
 from dashboard.diagnosis.lookup import find_jobs
 from dashboard.diagnosis.report import Report
-from dashboard.diagnosis.story import state_of, waited
 from dashboard.ui.glossary import explained, term
 from dashboard.ui.links import job_link, link, queue_link, url
 from dashboard.ui.markup import Content, Html, prose, tag

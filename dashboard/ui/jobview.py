@@ -9,12 +9,12 @@ from dashboard.diagnosis.catalogue.entry import Party, Stage
 from dashboard.diagnosis.catalogue.reference import sections
 from dashboard.diagnosis.diagnose import Verdict
 from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.lifecycle import Mark, Moment, PathStep, path_of, state_of, waited
 from dashboard.diagnosis.lookup import find_jobs
 from dashboard.diagnosis.overview.running import Charged, OnNode
 from dashboard.diagnosis.progress import Progress
 from dashboard.diagnosis.report import Report
 from dashboard.diagnosis.responsibility import responsibility
-from dashboard.diagnosis.story import Mark, Moment, Step, path_of, state_of, waited
 from dashboard.diagnosis.verdict import Blocker, Blockers, Cause, FunnelStep, Need, Outlook
 from dashboard.model import words
 from dashboard.ui.glossary import explained, term
@@ -78,7 +78,7 @@ def path(verdict: Verdict) -> Html:
     return tag("ol.path", steps, aria_label="The path from submitted to running")
 
 
-def _step(step: Step, failing: Meaning) -> Html:
+def _step(step: PathStep, failing: Meaning) -> Html:
     meaning, sign, remark = {
         Mark.PASSED: (GOOD, GOOD.sign, ""),
         Mark.FAILING: (failing, failing.sign, "held here"),

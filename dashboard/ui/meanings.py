@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from dashboard.diagnosis.catalogue.entry import Severity
-from dashboard.diagnosis.story import OUTLOOK_MEANS
+from dashboard.diagnosis.lifecycle import OUTLOOK_MEANS
 from dashboard.diagnosis.verdict import Outlook
 
 _VERMILION, _AMBER, _SKY, _GREEN, _GREY = "#DC4F1E", "#E69F00", "#3D9FDB", "#009E73", "#8A93A3"

@@ -8,10 +8,10 @@ from starlette.routing import Route
 
 from dashboard.service import Service
 from dashboard.service.metrics import render_metrics
-from dashboard.ui.access.settings import Access
+from dashboard.ui.access.settings import AccessSettings
 
 
-def routes(service: Service, access: Access) -> list[Route]:
+def routes(service: Service, access: AccessSettings) -> list[Route]:
     async def healthz(_: Request) -> Response:
         return PlainTextResponse("ok\n")
 

@@ -16,7 +16,7 @@ from starlette.middleware import Middleware
 from dashboard.service import Service
 from dashboard.service.interpreter import shorten_pauses
 from dashboard.ui.access.hosts import HostGuard
-from dashboard.ui.access.settings import Access
+from dashboard.ui.access.settings import AccessSettings
 from dashboard.ui.preload import preload
 from dashboard.ui.routes import routes
 from dashboard.ui.shell import SHIPPED, run_shell
@@ -24,7 +24,7 @@ from dashboard.ui.shell import SHIPPED, run_shell
 _GRACE_SECONDS = 3
 
 
-def serve(service: Service, host: str, port: int, access: Access) -> None:
+def serve(service: Service, host: str, port: int, access: AccessSettings) -> None:
     """Blocks until the process is told to stop."""
     guards, secrets = [Middleware(HostGuard, access.origin)], None
     if access.login:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from dashboard.diagnosis.catalogue import CAUSES
 from dashboard.diagnosis.diagnose import Verdict
-from dashboard.diagnosis.story import OUTLOOK_MEANS, waited
+from dashboard.diagnosis.lifecycle import OUTLOOK_MEANS, waited
 from dashboard.model.snapshot import Snapshot
 from dashboard.model.words import listed
 from dashboard.ui.text import fenced, literal

@@ -6,10 +6,10 @@ from typing import Generic, TypeVar
 
 from dashboard.diagnosis.diagnose import Verdict
 from dashboard.diagnosis.job import Job
-from dashboard.diagnosis.kueue.quotas import QueueQuota, kueue_quotas
 from dashboard.diagnosis.report import Report
+from dashboard.diagnosis.schedulers.kueue.quotas import QueueQuota, kueue_quotas
+from dashboard.diagnosis.schedulers.volcano.queues import QueueShare, volcano_queues
 from dashboard.diagnosis.verdict import Finding, Unchecked
-from dashboard.diagnosis.volcano.queues import QueueRow, volcano_queues
 from dashboard.whatif.cache import cached
 from dashboard.whatif.counterparts import counterpart
 from dashboard.whatif.edit import Edit
@@ -46,7 +46,7 @@ class WhatIf:
     jobs: tuple[Change[Verdict], ...]
     """A job has a verdict only while it is pending."""
     quotas: tuple[Change[QueueQuota], ...]
-    volcano_queues: tuple[Change[QueueRow], ...]
+    volcano_queues: tuple[Change[QueueShare], ...]
     findings: tuple[Change[Finding], ...]
     unchecked: tuple[Unchecked, ...]
 
@@ -99,7 +99,7 @@ def _figures(row: QueueQuota) -> object:
     return row.cohort, row.nominal, row.kept, row.used, row.available, row.ceiling, limits, row.guarantee
 
 
-def _shares(row: QueueRow) -> object:
+def _shares(row: QueueShare) -> object:
     return row.guarantee, row.capability, row.deserved, row.allocated, row.limit
 
 

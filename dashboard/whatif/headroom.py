@@ -6,21 +6,21 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Literal
 
-from dashboard.diagnosis.gang.nodes import fleet, node_usage
+from dashboard.diagnosis.checks import run_checks, unread
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import Job
-from dashboard.diagnosis.kueue.after_quota import held_for_peer, waiting_for_pods_ready
-from dashboard.diagnosis.kueue.case import Case
-from dashboard.diagnosis.kueue.nodes import flavored
-from dashboard.diagnosis.kueue.order import line
-from dashboard.diagnosis.kueue.quota_rows import exceeds_max_quota, quota_short
-from dashboard.diagnosis.kueue.request_rows import flavor_mismatch, resource_not_covered
-from dashboard.diagnosis.kueue.state import tree_of
-from dashboard.diagnosis.ladder import climb, unread
+from dashboard.diagnosis.nodefit.nodes import fleet, node_usage
 from dashboard.diagnosis.numa.topologies import demand_of, topologies
 from dashboard.diagnosis.report import Report
+from dashboard.diagnosis.schedulers.kueue.after_quota import held_for_peer, waiting_for_pods_ready
+from dashboard.diagnosis.schedulers.kueue.case import KueueCase
+from dashboard.diagnosis.schedulers.kueue.node_fit import flavored
+from dashboard.diagnosis.schedulers.kueue.order import line
+from dashboard.diagnosis.schedulers.kueue.quota_checks import exceeds_max_quota, quota_short
+from dashboard.diagnosis.schedulers.kueue.request_checks import flavor_mismatch, resource_not_covered
+from dashboard.diagnosis.schedulers.kueue.state import tree_of
+from dashboard.diagnosis.schedulers.volcano.state import shares_of
 from dashboard.diagnosis.verdict import Cause, Unchecked
-from dashboard.diagnosis.volcano.state import shares_of
 from dashboard.model.core import Node
 from dashboard.model.kueue import ClusterQueue, Cohort, PodSet, Workload, WorkloadSpec
 from dashboard.model.meta import ObjectMeta
@@ -30,7 +30,7 @@ from dashboard.model.quantity import Amounts, scaled
 from dashboard.model.volcano import VolcanoPodGroup, VolcanoQueue
 from dashboard.model.words import listed, plural
 from dashboard.placement.funnel import narrow
-from dashboard.placement.numa.kubelet import Admission, admit
+from dashboard.placement.numa.kubelet import KubeletAdmission, admit
 from dashboard.placement.requests import Members
 from dashboard.quota.kueue.tree import Member
 from dashboard.quota.volcano.gates import allocate_refusals, enqueue_refusals, is_halted
@@ -87,10 +87,10 @@ def _in_kueue(index: Index, queue: Member, template: PodTemplate, requests: Amou
     snapshot = index.snapshot
 
     @cache
-    def probe(count: int) -> Case:
+    def probe(count: int) -> KueueCase:
         meta = ObjectMeta(name="probe", uid=UID_PREFIX, creation_timestamp=snapshot.now)
         workload = Workload(metadata=meta, spec=WorkloadSpec(pod_sets=(PodSet(count=count, template=template),)))
-        case = Case(index, Job("", workload=workload))
+        case = KueueCase(index, Job("", workload=workload))
         case.queue = queue
         return case
 
@@ -116,7 +116,7 @@ def _in_kueue(index: Index, queue: Member, template: PodTemplate, requests: Amou
     return replace(found, notes=notes, unchecked=_present(gap, *found.unchecked))
 
 
-def _why_closed(index: Index, queue: Member, case: Case) -> tuple[str, ...]:
+def _why_closed(index: Index, queue: Member, case: KueueCase) -> tuple[str, ...]:
     if queue.inactive:
         return (f"{queue.title} admits nothing, because {queue.inactive}.",)
     if queue.queue and queue.queue.strict_fifo and (waiting := line(index, queue)):
@@ -124,11 +124,11 @@ def _why_closed(index: Index, queue: Member, case: Case) -> tuple[str, ...]:
     return tuple(found.summary for found in waiting_for_pods_ready(case) if isinstance(found, Cause))
 
 
-def _why_not(case: Case, count: int) -> tuple[str, ...]:
+def _why_not(case: KueueCase, count: int) -> tuple[str, ...]:
     if case.attempt and case.attempt.victims:
         return (f"A job of {plural(count, 'such pod')} would get its quota only by preempting.",)
-    rows = (resource_not_covered, flavor_mismatch, exceeds_max_quota, quota_short, held_for_peer)
-    cause = next((found for found in climb(rows, case) if isinstance(found, Cause)), None)
+    checks = (resource_not_covered, flavor_mismatch, exceeds_max_quota, quota_short, held_for_peer)
+    cause = next((found for found in run_checks(checks, case) if isinstance(found, Cause)), None)
     return (f"A job of {plural(count, 'such pod')} would wait. {cause.summary}",) if cause else ()
 
 
@@ -181,7 +181,7 @@ def _aligned(index: Index, node: str, spec: PodSpec, most: int) -> int:
     free, demand = topology.available, demand_of(index, spec)
     for count in range(most):
         admission = admit(topology, demand, free)
-        if not isinstance(admission, Admission):
+        if not isinstance(admission, KubeletAdmission):
             return count
         free = admission.free
     return most

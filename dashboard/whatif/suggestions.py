@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from dashboard.diagnosis.kueue.quotas import CohortQuota, QueueQuota
-from dashboard.diagnosis.volcano.queues import QueueRow
+from dashboard.diagnosis.schedulers.kueue.quotas import CohortQuota, QueueQuota
+from dashboard.diagnosis.schedulers.volcano.queues import QueueShare
 from dashboard.model.kueue import ClusterQueue, Cohort
 from dashboard.model.quantity import format_quantity, is_bytes, is_cpu
 from dashboard.model.snapshot import Snapshot
@@ -49,7 +49,7 @@ def quota_changes(snapshot: Snapshot, row: QueueQuota | CohortQuota) -> Iterator
             yield Suggestion("let it reclaim", set_field(holder, "/spec/preemption/reclaimWithinCohort", "Any"))
 
 
-def share_changes(queue: VolcanoQueue, row: QueueRow, plugin: str, weight: int) -> Iterator[Suggestion]:
+def share_changes(queue: VolcanoQueue, row: QueueShare, plugin: str, weight: int) -> Iterator[Suggestion]:
     if row.capability is not None:
         raised = _doubled(row.resource, row.capability)
         edit = set_queue(queue, "capability", row.resource, format_quantity(row.resource, raised))

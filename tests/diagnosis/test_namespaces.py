@@ -3,7 +3,7 @@ import weakref
 
 import pytest
 
-from dashboard.diagnosis.gang.nodes import node_usage
+from dashboard.diagnosis.nodefit.nodes import node_usage
 from dashboard.diagnosis.progress import Progress
 from dashboard.diagnosis.report import analyse
 from dashboard.whatif.edit import create

@@ -3,8 +3,8 @@
 import pytest
 
 from dashboard.diagnosis.index import Index
-from dashboard.diagnosis.kueue.derivation import derivations
-from dashboard.diagnosis.kueue.quotas import kueue_quotas
+from dashboard.diagnosis.schedulers.kueue.derivation import derivations
+from dashboard.diagnosis.schedulers.kueue.quotas import kueue_quotas
 from dashboard.model.quantity import parse_quantity
 from tests.support.build import paste
 from tests.support.recordings import CASES, raw_objects, recorded_report, truth

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from dashboard.diagnosis.gang.nodes import node_usage
+from dashboard.diagnosis.nodefit.nodes import node_usage
 from dashboard.diagnosis.report import analyse
 from dashboard.model.core import Event
 from dashboard.model.snapshot import Coverage, State

@@ -6,7 +6,7 @@ from fractions import Fraction
 import pytest
 
 from dashboard.diagnosis.report import analyse
-from dashboard.diagnosis.volcano.queues import volcano_queues
+from dashboard.diagnosis.schedulers.volcano.queues import volcano_queues
 from dashboard.model.quantity import NANO, format_quantity, parse_quantity
 from dashboard.model.snapshot import Coverage, State
 from tests.support.recordings import CASES, recorded_report, recorded_snapshot, truth

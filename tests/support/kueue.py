@@ -3,8 +3,8 @@
 import yaml
 
 from dashboard.diagnosis.index import Index
-from dashboard.diagnosis.kueue.case import case_of
-from dashboard.diagnosis.kueue.quotas import kueue_quotas
+from dashboard.diagnosis.schedulers.kueue.case import case_of
+from dashboard.diagnosis.schedulers.kueue.quotas import kueue_quotas
 from tests.support.build import condition, listing, obj, pod_spec, resources
 
 API = "kueue.x-k8s.io/v1beta2"

@@ -6,8 +6,8 @@ from dashboard.model.codec import from_builtins
 from dashboard.model.fingerprint import fingerprint
 from dashboard.model.numa import NodeResourceTopology
 from dashboard.model.pod import Pod
-from dashboard.placement.numa.demand import Demand
-from dashboard.placement.numa.topology import Topology
+from dashboard.placement.numa.demand import NumaDemand
+from dashboard.placement.numa.topology import NodeTopology
 from tests.support.build import condition, node, obj, pod, resources
 
 SCHEDULER = "topo"
@@ -81,8 +81,8 @@ def scheduler_config(plugins=("Coscheduling", "NodeResourceTopologyMatch"), **ar
 
 
 def topology(*zones, **options):
-    return Topology.of(from_builtins(NodeResourceTopology, nrt("n", *zones, **options)))
+    return NodeTopology.of(from_builtins(NodeResourceTopology, nrt("n", *zones, **options)))
 
 
 def demand(*containers, **spec):
-    return Demand.of(from_builtins(Pod, pod("p", spec={"containers": containers, **spec})).spec)
+    return NumaDemand.of(from_builtins(Pod, pod("p", spec={"containers": containers, **spec})).spec)

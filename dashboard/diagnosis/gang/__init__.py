@@ -1,1 +1,1 @@
-"""The ladder of kube-scheduler and scheduler-plugins, and the node fit that every ladder shares."""
+"""A gang's own pods, and the checks on them that hold whatever schedules them."""

@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from dashboard.diagnosis.gang.claims import claims_of
-from dashboard.diagnosis.gang.nodes import fleet
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.nodefit.nodes import fleet
+from dashboard.diagnosis.nodefit.volumes import claims_of
 from dashboard.model.codec import to_json
 from dashboard.model.core import PriorityClass
 from dashboard.model.kueue import ResourceFlavor, Workload

@@ -4,12 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 
+from dashboard.diagnosis.checks import unread
 from dashboard.diagnosis.gang.members import counts, still_to_bind, templates_of, uncreated_members
 from dashboard.diagnosis.gang.resource_quota import overruns, resource_quota
-from dashboard.diagnosis.gang.wording import agree
 from dashboard.diagnosis.index import LONG_AGO, Index, per_index
 from dashboard.diagnosis.job import Job, was_rejected
-from dashboard.diagnosis.ladder import unread
+from dashboard.diagnosis.nodefit.wording import agree
 from dashboard.diagnosis.verdict import Cause, Outcome
 from dashboard.model.core import Event
 from dashboard.model.groups import NativeWorkload

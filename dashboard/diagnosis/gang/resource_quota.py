@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from dashboard.diagnosis.blockers import largest_blockers
+from dashboard.diagnosis.checks import unread
 from dashboard.diagnosis.gang.members import missing_members
-from dashboard.diagnosis.gang.nodes import stays
-from dashboard.diagnosis.gang.wording import agree, quantities
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import Job
-from dashboard.diagnosis.ladder import unread
+from dashboard.diagnosis.nodefit.nodes import stays
+from dashboard.diagnosis.nodefit.wording import agree, quantities
 from dashboard.diagnosis.verdict import Cause, Need, Outcome, Outlook
 from dashboard.model.core import ResourceQuota, ScopeRequirement
 from dashboard.model.meta import Requirement

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from dashboard.diagnosis.gang.members import counts, still_to_bind
 from dashboard.diagnosis.gang.pods import whole_gang
-from dashboard.diagnosis.gang.profile import PluginArgs, profile_of, profiles
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.nodefit.profile import PluginArgs, profile_of, profiles
 from dashboard.diagnosis.verdict import Cause, Outcome, Unchecked
 from dashboard.model.core import Lease
 from dashboard.model.groups import CoschedulingGroup, KaiPodGroup, PluginsPodGroup

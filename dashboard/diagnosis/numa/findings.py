@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 
-from dashboard.diagnosis.gang.profile import profile_of
+from dashboard.diagnosis.checks import unread
 from dashboard.diagnosis.index import Index
-from dashboard.diagnosis.ladder import unread
+from dashboard.diagnosis.nodefit.profile import profile_of
 from dashboard.diagnosis.numa import wording
 from dashboard.diagnosis.numa.topologies import PLUGIN, demand_of, freshness_of, overcount, pods_on, topologies
 from dashboard.diagnosis.numa.zones import freshness_sentence, zone_use
@@ -21,8 +21,8 @@ from dashboard.model.words import human, listed, plural
 from dashboard.placement.fleet import CONTROL_PLANE
 from dashboard.placement.numa.demand import WHOLE_CPU
 from dashboard.placement.numa.freshness import Freshness
-from dashboard.placement.numa.kubelet import Admission, admit
-from dashboard.placement.numa.topology import Policy, Topology
+from dashboard.placement.numa.kubelet import KubeletAdmission, admit
+from dashboard.placement.numa.topology import NodeTopology, Policy
 from dashboard.placement.requests import pod_requests
 
 _FAMILY = "config/numa-"
@@ -100,7 +100,7 @@ def _stale(index: Index, nrt: NodeResourceTopology) -> Iterator[Finding]:
         )
 
 
-def _policy(nrt: NodeResourceTopology, topology: Topology) -> Iterator[Finding]:
+def _policy(nrt: NodeResourceTopology, topology: NodeTopology) -> Iterator[Finding]:
     if topology.policy is Policy.NONE:
         yield Finding(
             "config/numa-policy-none",
@@ -117,7 +117,7 @@ def _policy(nrt: NodeResourceTopology, topology: Topology) -> Iterator[Finding]:
         )
 
 
-def _imbalanced(index: Index, nrt: NodeResourceTopology, topology: Topology) -> Iterator[Finding]:
+def _imbalanced(index: Index, nrt: NodeResourceTopology, topology: NodeTopology) -> Iterator[Finding]:
     zones = [zone for zone in topology.zones if zone.allocatable.get("cpu", 0) > 0]
     if topology.policy is Policy.NONE or len(zones) < 2 or freshness_of(index, nrt.name) is Freshness.STALE:
         return
@@ -151,12 +151,12 @@ def _strategy(index: Index, pods: Sequence[Pod]) -> str:
     )
 
 
-def _next_pods(index: Index, topology: Topology, pod: Pod) -> Iterator[str]:
+def _next_pods(index: Index, topology: NodeTopology, pod: Pod) -> Iterator[str]:
     """Plays the kubelet's rule forward until it first leaves the lowest zone."""
     demand, free, lowest = demand_of(index, pod.spec), topology.available, topology.zones[0].name
     like = f"like {pod.name} ({human('cpu', demand.pinned.requests.get('cpu', 0))})"
     more = 0
-    while isinstance(admission := admit(topology, demand, free), Admission) and admission.free != free:
+    while isinstance(admission := admit(topology, demand, free), KubeletAdmission) and admission.free != free:
         if elsewhere := [zone for choice in admission.choices for zone in choice.zones if zone != lowest]:
             if more:
                 yield f"{lowest} takes {plural(more, 'more pod')} {like} before {elsewhere[0]} gets one."

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Mapping
 
 from dashboard.diagnosis.blockers import largest_blockers
-from dashboard.diagnosis.gang.nodes import stays
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.nodefit.nodes import stays
 from dashboard.diagnosis.numa.topologies import pinned_on
 from dashboard.diagnosis.verdict import Blockers
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from dashboard.diagnosis.gang.fit import NodeFit
 from dashboard.diagnosis.index import Index, per_index
+from dashboard.diagnosis.nodefit.fit import NodeFit
 from dashboard.diagnosis.numa import wording
 from dashboard.diagnosis.numa.topologies import demand_of, topologies
 from dashboard.diagnosis.numa.zone_fit import zone_fit_applies
@@ -13,7 +13,7 @@ from dashboard.model.quantity import format_quantity
 from dashboard.model.words import listed, number, plural
 from dashboard.placement import packing
 from dashboard.placement.fleet import Nodes
-from dashboard.placement.numa.demand import Demand, Part
+from dashboard.placement.numa.demand import NumaDemand, Part
 from dashboard.placement.numa.filter import filter_refusal, unlisted_resource
 from dashboard.placement.numa.refusal import nearest_miss
 from dashboard.placement.numa.topology import Scope
@@ -45,19 +45,19 @@ def _funnel(fit: NodeFit, position: int, label: str) -> tuple[FunnelStep, ...]:
 
 
 @per_index
-def large_enough(index: Index, ask: Demand, nodes: Nodes) -> Nodes:
+def large_enough(index: Index, ask: NumaDemand, nodes: Nodes) -> Nodes:
     known = topologies(index)
     return nodes - {n for n in nodes & known.keys() if filter_refusal(known[n], ask, known[n].allocatable)}
 
 
 @per_index
-def _listing(index: Index, ask: Demand, nodes: Nodes) -> Nodes:
+def _listing(index: Index, ask: NumaDemand, nodes: Nodes) -> Nodes:
     known = topologies(index)
     return nodes - {node for node in nodes & known.keys() if unlisted_resource(known[node], ask)}
 
 
 @per_index
-def _incomplete(index: Index, ask: Demand, nodes: Nodes) -> Cause | None:
+def _incomplete(index: Index, ask: NumaDemand, nodes: Nodes) -> Cause | None:
     unlisted = sorted({unlisted_resource(topologies(index)[node], ask) for node in nodes})
     settings = {"cpuManagerPolicy: static" if r == "cpu" else "memoryManagerPolicy: Static" for r in unlisted}
     return Cause(
@@ -70,7 +70,7 @@ def _incomplete(index: Index, ask: Demand, nodes: Nodes) -> Cause | None:
 
 
 @per_index
-def _exceeds_zone(index: Index, ask: Demand, nodes: Nodes) -> Cause | None:
+def _exceeds_zone(index: Index, ask: NumaDemand, nodes: Nodes) -> Cause | None:
     known = topologies(index)
     refusals = ((node, filter_refusal(known[node], ask, known[node].allocatable)) for node in sorted(nodes))
     miss = nearest_miss((node, refusal) for node, refusal in refusals if refusal)

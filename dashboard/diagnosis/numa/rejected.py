@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from dashboard.diagnosis.gang.profile import profile_of
 from dashboard.diagnosis.index import LONG_AGO, Index
 from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.nodefit.profile import profile_of
 from dashboard.diagnosis.numa import wording
 from dashboard.diagnosis.numa.holders import zone_holders
 from dashboard.diagnosis.numa.topologies import PLUGIN, demand_of, topologies
@@ -12,10 +12,10 @@ from dashboard.diagnosis.progress import unreplaced_rejections
 from dashboard.diagnosis.verdict import Blockers, Cause, Need, Outcome, Outlook
 from dashboard.model.pod import Pod
 from dashboard.model.words import human, listed, number, plural
-from dashboard.placement.numa.demand import Demand
+from dashboard.placement.numa.demand import NumaDemand
 from dashboard.placement.numa.kubelet import admit, fewest_zones
 from dashboard.placement.numa.refusal import Miss, Refusal, nearest_miss
-from dashboard.placement.numa.topology import Policy, Topology
+from dashboard.placement.numa.topology import NodeTopology, Policy
 
 _MISALIGNED, _SPLIT_CORE = "TopologyAffinityError", "SMTAlignmentError"
 
@@ -41,7 +41,7 @@ def kubelet_rejected(index: Index, job: Job) -> Iterator[Outcome]:
     )
 
 
-def _explain(pod: Pod, topology: Topology | None, demand: Demand) -> tuple[str, Miss | None]:
+def _explain(pod: Pod, topology: NodeTopology | None, demand: NumaDemand) -> tuple[str, Miss | None]:
     said = pod.status.message.removeprefix("Pod was rejected: ").removeprefix("SMT Alignment Error: ").rstrip(".")
     if pod.status.reason == _SPLIT_CORE:
         return f'it hands out whole physical cores only, and says "{said}"', None
@@ -69,7 +69,7 @@ def _explain(pod: Pod, topology: Topology | None, demand: Demand) -> tuple[str, 
     return f"{who} needs {human(miss.resource, miss.request)} in one NUMA zone, and {has}", miss
 
 
-def _notes(index: Index, job: Job, pod: Pod, topology: Topology | None, miss: Miss | None) -> Iterator[str]:
+def _notes(index: Index, job: Job, pod: Pod, topology: NodeTopology | None, miss: Miss | None) -> Iterator[str]:
     if miss:
         yield f"On {miss.node}, {wording.zone_by_zone(miss.refusal)}."
         yield wording.largest_fit(miss)
@@ -83,7 +83,7 @@ def _notes(index: Index, job: Job, pod: Pod, topology: Topology | None, miss: Mi
         yield "A rejected pod is never rescheduled, and nothing will replace it: recreate it after the fix."
 
 
-def _why_it_was_bound(index: Index, pod: Pod, topology: Topology) -> str:
+def _why_it_was_bound(index: Index, pod: Pod, topology: NodeTopology) -> str:
     if topology.policy is Policy.RESTRICTED:
         return "The scheduler bound it because it checks zones only under single-numa-node, never under restricted."
     name = pod.spec.scheduler_name

@@ -4,19 +4,19 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from dashboard.diagnosis.lookup import did_you_mean
 from dashboard.diagnosis.numa import wording
 from dashboard.diagnosis.numa.zones import NumaNode
 from dashboard.model.qos import Qos
 from dashboard.model.quantity import Amounts, parse_quantity
+from dashboard.model.spelling import did_you_mean
 from dashboard.model.words import is_gpu, listed
 from dashboard.placement.fleet import deliberate_taints
-from dashboard.placement.numa.demand import Demand, Part, Unit
+from dashboard.placement.numa.demand import NumaDemand, Part, Unit
 from dashboard.placement.numa.filter import filter_refusal
 from dashboard.placement.numa.freshness import Freshness
 from dashboard.placement.numa.kubelet import admit
 from dashboard.placement.numa.refusal import Refusal
-from dashboard.placement.numa.topology import Policy, Topology
+from dashboard.placement.numa.topology import NodeTopology, Policy
 
 EXAMPLE = "cpu=8,memory=16Gi,gpu=1"
 
@@ -65,13 +65,13 @@ def parse_shape(written: str, offered: Sequence[str]) -> Amounts:
 
 def where_it_fits(nodes: Iterable[NumaNode], requests: Amounts, qos: Qos) -> list[ShapeFit]:
     """For a pod of one container with no selector. Taints are mentioned, not held against a node."""
-    demand = Demand(qos, (Unit(Part.APP, "", requests),), {})
+    demand = NumaDemand(qos, (Unit(Part.APP, "", requests),), {})
     order = list(Answer)
     fits = (_fit(node, demand) for node in sorted(nodes, key=lambda node: (not node.zones, node.name)))
     return sorted(fits, key=lambda fit: order.index(fit.answer))
 
 
-def _fit(node: NumaNode, demand: Demand) -> ShapeFit:
+def _fit(node: NumaNode, demand: NumaDemand) -> ShapeFit:
     if node.condition:
         return ShapeFit(node.name, Answer.OUT_OF_SERVICE, f"The node is {node.condition}.")
     if lacks := _node_lacks(node, demand.whole.requests):
@@ -107,7 +107,7 @@ def _without_zones(node: NumaNode) -> ShapeFit:
     return ShapeFit(node.name, Answer.FITS, "The node has room; no zones were read for it.")
 
 
-def _zone_fit(node: NumaNode, topology: Topology, demand: Demand) -> ShapeFit:
+def _zone_fit(node: NumaNode, topology: NodeTopology, demand: NumaDemand) -> ShapeFit:
     if refusal := filter_refusal(topology, demand, topology.available):
         return ShapeFit(node.name, Answer.NO_ZONE, f"The zone filter refuses it: {wording.zone_by_zone(refusal)}.")
     admission = admit(topology, demand, topology.available)

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from dashboard.diagnosis.gang.fit import NodeFit
-from dashboard.diagnosis.gang.nodes import fleet
-from dashboard.diagnosis.gang.profile import Profile, profile_of
+from dashboard.diagnosis.checks import unread
 from dashboard.diagnosis.index import Index, per_index
-from dashboard.diagnosis.ladder import unread
+from dashboard.diagnosis.nodefit.fit import NodeFit
+from dashboard.diagnosis.nodefit.nodes import fleet
+from dashboard.diagnosis.nodefit.profile import Profile, profile_of
 from dashboard.diagnosis.numa import wording
 from dashboard.diagnosis.numa.holders import zone_holders
 from dashboard.diagnosis.numa.narrowing import large_enough
@@ -20,13 +20,13 @@ from dashboard.model.numa import NodeResourceTopology
 from dashboard.model.quantity import format_quantity
 from dashboard.model.words import listed, number, plural
 from dashboard.placement.fleet import NONE, Nodes
-from dashboard.placement.numa.demand import Demand
+from dashboard.placement.numa.demand import NumaDemand
 from dashboard.placement.numa.filter import is_filtered
 from dashboard.placement.numa.freshness import Freshness
-from dashboard.placement.numa.kubelet import Admission, admit
+from dashboard.placement.numa.kubelet import KubeletAdmission, admit
 from dashboard.placement.numa.packing import Cache
 from dashboard.placement.numa.refusal import Miss
-from dashboard.placement.numa.topology import Topology
+from dashboard.placement.numa.topology import NodeTopology
 from dashboard.placement.usage import NodeUsage, Occupant
 
 
@@ -176,22 +176,22 @@ def _outlook(zones: ZoneFit) -> Outlook:
 
 
 @per_index
-def _emptied_zones(index: Index, usage: NodeUsage) -> Mapping[str, Topology]:
+def _emptied_zones(index: Index, usage: NodeUsage) -> Mapping[str, NodeTopology]:
     return {node: _holding(index, node, tuple(usage.on(node))) for node in topologies(index).keys() & usage.fleet.names}
 
 
 @per_index
-def _with_idle(index: Index, nodes: Nodes) -> Mapping[str, Topology]:
+def _with_idle(index: Index, nodes: Nodes) -> Mapping[str, NodeTopology]:
     return {**topologies(index), **{node: _holding(index, node, ()) for node in nodes}}
 
 
 @per_index
-def _holding(index: Index, node: str, occupants: tuple[Occupant, ...]) -> Topology:
+def _holding(index: Index, node: str, occupants: tuple[Occupant, ...]) -> NodeTopology:
     """With only these pods, each where the kubelet would put it: no object says where it is."""
     topology = topologies(index)[node]
     free = topology.allocatable
     for occupant in occupants:
-        if isinstance(admission := admit(topology, demand_of(index, occupant.spec), free), Admission):
+        if isinstance(admission := admit(topology, demand_of(index, occupant.spec), free), KubeletAdmission):
             free = admission.free
     return one_of(index, topology.having(free))
 
@@ -202,7 +202,7 @@ def _stale(index: Index, nodes: Nodes) -> Nodes:
 
 
 @per_index
-def _all_filter(index: Index, ask: Demand, nodes: Nodes) -> bool:
+def _all_filter(index: Index, ask: NumaDemand, nodes: Nodes) -> bool:
     known = topologies(index)
     return all(node in known and is_filtered(known[node], ask) for node in nodes)
 

@@ -7,20 +7,20 @@ from dashboard.diagnosis.index import Index, per_index
 from dashboard.model.numa import NodeResourceTopology
 from dashboard.model.pod import Pod, PodSpec, Resources
 from dashboard.model.quantity import Amounts, total
-from dashboard.placement.numa.demand import Demand
+from dashboard.placement.numa.demand import NumaDemand
 from dashboard.placement.numa.freshness import Freshness, freshness
-from dashboard.placement.numa.topology import Topology
+from dashboard.placement.numa.topology import NodeTopology
 
 PLUGIN = "NodeResourceTopologyMatch"
 
 
 @per_index
-def topologies(index: Index) -> Mapping[str, Topology]:
+def topologies(index: Index) -> Mapping[str, NodeTopology]:
     """By node name."""
-    return {nrt.name: one_of(index, Topology.of(nrt)) for nrt in index.snapshot.all(NodeResourceTopology)}
+    return {nrt.name: one_of(index, NodeTopology.of(nrt)) for nrt in index.snapshot.all(NodeResourceTopology)}
 
 
-def one_of(index: Index, topology: Topology) -> Topology:
+def one_of(index: Index, topology: NodeTopology) -> NodeTopology:
     """The same object for all nodes whose zones are equal, so that they share what is cached for it."""
     zones = (
         (zone.name, *zone.capacity.items(), *zone.allocatable.items(), *zone.available.items())
@@ -42,7 +42,7 @@ def freshness_of(index: Index, node: str) -> Freshness:
     return freshness(nrt, pods_on(index, node), topologies(index)[node].used)
 
 
-def demand_of(index: Index, spec: PodSpec) -> Demand:
+def demand_of(index: Index, spec: PodSpec) -> NumaDemand:
     """The same object for all pods of one shape, so that they share what is cached for it."""
     key = (
         tuple([(c.name, _written(c.resources)) for c in spec.containers]),
@@ -52,7 +52,7 @@ def demand_of(index: Index, spec: PodSpec) -> Demand:
     )
     known = _demands(index)
     if key not in known:
-        known[key] = Demand.of(spec)
+        known[key] = NumaDemand.of(spec)
     return known[key]
 
 
@@ -73,12 +73,12 @@ def _written(resources: Resources) -> Hashable:
 
 
 @per_index
-def _topologies(index: Index) -> dict[Hashable, Topology]:
+def _topologies(index: Index) -> dict[Hashable, NodeTopology]:
     return {}
 
 
 @per_index
-def _demands(index: Index) -> dict[Hashable, Demand]:
+def _demands(index: Index) -> dict[Hashable, NumaDemand]:
     return {}
 
 

@@ -4,7 +4,7 @@ from dashboard.model.quantity import Amounts
 from dashboard.model.words import human, is_gpu, listed, number
 from dashboard.placement.numa.demand import Part, Unit
 from dashboard.placement.numa.refusal import Miss, Refusal
-from dashboard.placement.numa.topology import Free, Topology, in_reading_order
+from dashboard.placement.numa.topology import Free, NodeTopology, in_reading_order
 
 
 def shape(amounts: Amounts) -> str:
@@ -38,7 +38,7 @@ def noun(resource: str) -> str:
     return "GPU" if is_gpu(resource) else "CPU" if resource == "cpu" else resource
 
 
-def crowded_out(miss: Miss, topology: Topology, free: Free) -> str:
+def crowded_out(miss: Miss, topology: NodeTopology, free: Free) -> str:
     """Under container scope, the zone may have had enough before the pod's earlier containers took theirs."""
     before = next(has for zone, has in zip(topology.zones, free, strict=True) if zone.name == miss.zone)
     return " after the containers before it" if before.get(miss.resource, 0) > miss.has else ""

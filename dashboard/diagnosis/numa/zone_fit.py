@@ -5,20 +5,19 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby, islice, permutations
 
-from dashboard.diagnosis.gang.fit import NodeFit
-from dashboard.diagnosis.gang.profile import Profile, profile_of
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.messages import pod_messages
+from dashboard.diagnosis.nodefit.fit import NodeFit
+from dashboard.diagnosis.nodefit.profile import Profile, profile_of
 from dashboard.diagnosis.numa.topologies import PLUGIN, demand_of, topologies
-from dashboard.diagnosis.said import pod_messages
 from dashboard.placement.fleet import Nodes
 from dashboard.placement.neighbours import rules_of
-from dashboard.placement.numa.demand import Demand
+from dashboard.placement.numa.demand import NumaDemand
 from dashboard.placement.numa.packing import Cache, fill
 from dashboard.placement.numa.refusal import Miss, Refusal, nearest_miss
-from dashboard.placement.numa.topology import Topology
-from dashboard.placement.packing import Demand as NodeDemand
-from dashboard.placement.packing import Packing, pack
+from dashboard.placement.numa.topology import NodeTopology
+from dashboard.placement.packing import Demand, Packing, pack
 from dashboard.placement.requests import Members
 from dashboard.placement.usage import NodeUsage
 
@@ -50,10 +49,10 @@ class ZoneFit:
 
     fit: NodeFit
     usage: NodeUsage
-    demands: Sequence[NodeDemand]
+    demands: Sequence[Demand]
     rules: bool
     cache: Cache = Cache.OFF
-    instead: Mapping[str, Topology] | None = None
+    instead: Mapping[str, NodeTopology] | None = None
     """Every node's zones, in place of those reported."""
 
     @cached_property
@@ -80,14 +79,14 @@ class ZoneFit:
         return next(filter(None, map(self._miss_of, unplaced)), None)
 
     @cached_property
-    def _zones(self) -> Mapping[str, Topology]:
+    def _zones(self) -> Mapping[str, NodeTopology]:
         return self.instead or topologies(self.fit.index)
 
     @cached_property
-    def _asks(self) -> Mapping[Members, Demand]:
+    def _asks(self) -> Mapping[Members, NumaDemand]:
         return {d.members: demand_of(self.fit.index, d.members.spec) for d in self.demands}
 
-    def _miss_of(self, demand: NodeDemand) -> Miss | None:
+    def _miss_of(self, demand: Demand) -> Miss | None:
         placement = self.packing.placement
         used = demand.nodes & {node for nodes in placement.values() for node in nodes}
         refusals = list(self._refusals_beside(used, demand.members))
@@ -114,13 +113,13 @@ class ZoneFit:
 
 
 @per_index
-def _packings(index: Index) -> dict[Hashable, tuple[Mapping[str, Topology], Packing]]:
+def _packings(index: Index) -> dict[Hashable, tuple[Mapping[str, NodeTopology], Packing]]:
     """Each entry keeps its zones alive, since its key has their id."""
     return {}
 
 
 @per_index
-def _in_any_order(index: Index, topology: Topology, asks: tuple[Demand, ...], cache: Cache) -> Refusal | None:
+def _in_any_order(index: Index, topology: NodeTopology, asks: tuple[NumaDemand, ...], cache: Cache) -> Refusal | None:
     """The kubelet takes the lowest zone that fits, so which shape arrives first can decide whether all fit."""
     shapes = [list(run) for _, run in groupby(asks)]
     refusals = []
@@ -133,7 +132,7 @@ def _in_any_order(index: Index, topology: Topology, asks: tuple[Demand, ...], ca
 
 
 @per_index
-def _refusals(index: Index, ask: Demand, nodes: Nodes) -> Mapping[str, Refusal]:
+def _refusals(index: Index, ask: NumaDemand, nodes: Nodes) -> Mapping[str, Refusal]:
     """Of one pod alone, by node in order."""
     known = topologies(index)
     each = ((node, _in_any_order(index, known[node], (ask,), Cache.OFF)) for node in sorted(nodes & known.keys()))
@@ -141,5 +140,5 @@ def _refusals(index: Index, ask: Demand, nodes: Nodes) -> Mapping[str, Refusal]:
 
 
 @per_index
-def _nearest(index: Index, ask: Demand, nodes: Nodes) -> Miss | None:
+def _nearest(index: Index, ask: NumaDemand, nodes: Nodes) -> Miss | None:
     return nearest_miss(_refusals(index, ask, nodes).items())

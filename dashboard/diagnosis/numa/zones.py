@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from dashboard.diagnosis.gang.nodes import node_usage
+from dashboard.diagnosis.checks import unread
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import Job
-from dashboard.diagnosis.ladder import unread
+from dashboard.diagnosis.nodefit.nodes import node_usage
 from dashboard.diagnosis.numa import wording
 from dashboard.diagnosis.numa.topologies import freshness_of, pinned_on, pods_on, topologies
 from dashboard.diagnosis.verdict import Unchecked
@@ -20,7 +20,7 @@ from dashboard.model.quantity import Amounts, amounts, total
 from dashboard.model.words import duration, human, number
 from dashboard.placement.numa.freshness import Freshness
 from dashboard.placement.numa.stranded import exhausted, stranded
-from dashboard.placement.numa.topology import Policy, Topology, Zone, in_reading_order
+from dashboard.placement.numa.topology import NodeTopology, Policy, Zone, in_reading_order
 from dashboard.placement.requests import is_native, pod_requests
 
 POLICY_MEANS = {
@@ -37,7 +37,7 @@ WHAT_COUNTS = "A zone counts what is pinned there, not load: Guaranteed pods' wh
 class NumaNode:
     name: str
     node: Node | None
-    topology: Topology | None
+    topology: NodeTopology | None
     """None where no NodeResourceTopology was read for it."""
     freshness: Freshness
     allocatable: Amounts

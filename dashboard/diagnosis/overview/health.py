@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from dashboard.diagnosis.catalogue import CAUSES
-from dashboard.diagnosis.gang.profile import profile_of, profiles
 from dashboard.diagnosis.index import Index, per_index
-from dashboard.diagnosis.kueue.submission_rows import LEASE as KUEUE_LEASE
+from dashboard.diagnosis.nodefit.profile import profile_of, profiles
 from dashboard.diagnosis.report import Report
-from dashboard.diagnosis.volcano.health import volcano_health
+from dashboard.diagnosis.schedulers.kueue.submission_checks import LEASE as KUEUE_LEASE
+from dashboard.diagnosis.schedulers.volcano.health import volcano_health
 from dashboard.model.core import Lease
 from dashboard.model.kueue import ClusterQueue
 from dashboard.model.pod import DEFAULT_SCHEDULER

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from dashboard.diagnosis.diagnose import Verdict
 from dashboard.diagnosis.gang.members import needed_members
-from dashboard.diagnosis.gang.nodes import fleet, node_usage
 from dashboard.diagnosis.index import Index, per_index
+from dashboard.diagnosis.nodefit.nodes import fleet, node_usage
 from dashboard.diagnosis.report import Report
 from dashboard.diagnosis.verdict import Outlook
 from dashboard.model.core import Node

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import Job
-from dashboard.diagnosis.kueue.quotas import QueueQuota, queue_quota
-from dashboard.diagnosis.kueue.state import tree_of, usage_of
+from dashboard.diagnosis.schedulers.kueue.quotas import QueueQuota, queue_quota
+from dashboard.diagnosis.schedulers.kueue.state import tree_of, usage_of
 from dashboard.model.pod import Pod
 from dashboard.model.quantity import Amounts, total
 from dashboard.placement.requests import pod_requests

@@ -33,7 +33,7 @@ class Unit:
 
 
 @dataclass(frozen=True, eq=False)
-class Demand:
+class NumaDemand:
     qos: Qos
     containers: tuple[Unit, ...]
     """Init containers first, in the order in which they start."""

@@ -7,9 +7,9 @@ import heapq
 from dataclasses import dataclass
 
 from dashboard.model.quantity import Amounts
-from dashboard.placement.numa.demand import Demand, Part, Unit
+from dashboard.placement.numa.demand import NumaDemand, Part, Unit
 from dashboard.placement.numa.refusal import Refusal
-from dashboard.placement.numa.topology import Free, Policy, Scope, Topology
+from dashboard.placement.numa.topology import Free, NodeTopology, Policy, Scope
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,14 +21,14 @@ class Choice:
 
 
 @dataclass(frozen=True, slots=True)
-class Admission:
+class KubeletAdmission:
     choices: tuple[Choice, ...]
     """Empty where nothing is pinned, or the policy is `none` and each manager allocates by itself."""
     free: Free
     """What the zones have left."""
 
 
-def admit(topology: Topology, demand: Demand, free: Free) -> Admission | Refusal:
+def admit(topology: NodeTopology, demand: NumaDemand, free: Free) -> KubeletAdmission | Refusal:
     """A Refusal is a pod that fails with `TopologyAffinityError`."""
     choices = []
     for unit in (demand.pinned,) if topology.scope is Scope.POD else demand.pinned_containers:
@@ -43,17 +43,17 @@ def admit(topology: Topology, demand: Demand, free: Free) -> Admission | Refusal
         choices.append(Choice(unit, tuple(topology.zones[i].name for i in chosen), preferred is not None))
         if unit.part is not Part.INIT:
             free = _taken(needs, chosen, free)
-    return Admission(() if topology.policy is Policy.NONE else tuple(choices), free)
+    return KubeletAdmission(() if topology.policy is Policy.NONE else tuple(choices), free)
 
 
-def fewest_zones(topology: Topology, resource: str, amount: int) -> int:
+def fewest_zones(topology: NodeTopology, resource: str, amount: int) -> int:
     """How many zones the amount needs on the idle machine. The CPU manager counts reserved CPUs in, too."""
     sizes = [(zone.capacity if resource == "cpu" else zone.allocatable).get(resource, 0) for zone in topology.zones]
     sizes.sort(reverse=True)
     return next((width for width in range(1, len(sizes)) if sum(sizes[:width]) >= amount), len(sizes))
 
 
-def _preferred(topology: Topology, needs: Amounts, free: Free) -> tuple[int, ...] | None:
+def _preferred(topology: NodeTopology, needs: Amounts, free: Free) -> tuple[int, ...] | None:
     if topology.policy is Policy.SINGLE_NUMA_NODE:
         return next(((i,) for i, zone in enumerate(free) if all(zone.get(r, 0) >= n for r, n in needs.items())), None)
     # A merged hint is preferred only if every resource prefers the same set.

@@ -65,7 +65,7 @@ class Zone:
 
 
 @dataclass(frozen=True, eq=False)
-class Topology:
+class NodeTopology:
     policy: Policy
     scope: Scope
     zones: tuple[Zone, ...]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from dashboard.model.kueue import AdmissionCheck, ClusterQueue, ResourceFlavor, Topology
 from dashboard.model.meta import Object
 from dashboard.model.snapshot import Snapshot
-from dashboard.quota.kueue.settings import Settings
+from dashboard.quota.kueue.settings import KueueSettings
 
 MULTIKUEUE = "kueue.x-k8s.io/multikueue"
 PROVISIONING = "kueue.x-k8s.io/provisioning-request"
@@ -26,7 +26,7 @@ def flavor_names(queue: ClusterQueue) -> list[str]:
     return [flavor.name for group in queue.spec.resource_groups for flavor in group.flavors]
 
 
-def faults(snapshot: Snapshot, settings: Settings, queue: ClusterQueue) -> Iterator[Fault]:
+def faults(snapshot: Snapshot, settings: KueueSettings, queue: ClusterQueue) -> Iterator[Fault]:
     """Mirrors Kueue v0.19.2 `inactiveReason`, apart from `stopPolicy`."""
     if queue.terminating:
         yield Fault("it is being deleted")

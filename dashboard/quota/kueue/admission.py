@@ -11,9 +11,9 @@ from dashboard.model.kueue import FlavorFungibility
 from dashboard.quota.kueue.applicant import Applicant, Want
 from dashboard.quota.kueue.headroom import available, ceiling
 from dashboard.quota.kueue.preemption import find_victims, lowest_fit, may_try
-from dashboard.quota.kueue.settings import Settings
+from dashboard.quota.kueue.settings import KueueSettings
 from dashboard.quota.kueue.tree import Pair
-from dashboard.quota.kueue.usage import Charge, Holding, Usage
+from dashboard.quota.kueue.usage import Charge, Holding, KueueUsage
 
 Flavors = Mapping[str, Mapping[str, str]]
 """Pod set to resource to flavor."""
@@ -54,7 +54,7 @@ class _Grade(NamedTuple):
     borrowing: int = 0
 
 
-def attempt(settings: Settings, usage: Usage, applicant: Applicant) -> Attempt:
+def attempt(settings: KueueSettings, usage: KueueUsage, applicant: Applicant) -> Attempt:
     """Whether the queue is active is the caller's concern."""
     key = attempt, applicant
     if key not in usage.memo:
@@ -64,7 +64,7 @@ def attempt(settings: Settings, usage: Usage, applicant: Applicant) -> Attempt:
 
 
 class _Assigner:
-    def __init__(self, settings: Settings, usage: Usage, applicant: Applicant) -> None:
+    def __init__(self, settings: KueueSettings, usage: KueueUsage, applicant: Applicant) -> None:
         self.settings, self.usage, self.applicant, self.queue = settings, usage, applicant, applicant.queue
         self.fungibility = self.queue.queue.spec.flavor_fungibility if self.queue.queue else FlavorFungibility()
         self._found: dict[Hashable, tuple[Holding, ...]] = {}
@@ -155,7 +155,7 @@ class _Assigner:
             self._found[key] = find_victims(self.settings, self.usage, self.applicant, charge, short)
         return self._found[key]
 
-    def _borrowing(self, usage: Usage, pair: Pair, amount: int) -> int:
+    def _borrowing(self, usage: KueueUsage, pair: Pair, amount: int) -> int:
         return (lowest_fit(usage, self.queue, {pair: amount}) or self.queue.root).height
 
     def _preference(self, grade: _Grade) -> tuple[int, int, int]:

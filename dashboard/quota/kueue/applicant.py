@@ -12,7 +12,7 @@ from dashboard.model.quantity import Amounts
 from dashboard.model.snapshot import Snapshot
 from dashboard.placement.matching import untolerated
 from dashboard.quota.kueue.activity import flavor_names
-from dashboard.quota.kueue.settings import Settings
+from dashboard.quota.kueue.settings import KueueSettings
 from dashboard.quota.kueue.tree import Member
 
 
@@ -55,7 +55,9 @@ class Applicant(Struct, frozen=True, cache_hash=True):
     asks: tuple[Ask, ...]
 
 
-def ask_of(snapshot: Snapshot, settings: Settings, queue: Member, pod_set: PodSet, request: Amounts, count: int) -> Ask:
+def ask_of(
+    snapshot: Snapshot, settings: KueueSettings, queue: Member, pod_set: PodSet, request: Amounts, count: int
+) -> Ask:
     groups = queue.queue.spec.resource_groups if queue.queue else ()
     uncovered = dict(request) if count else {}
     if count and any("pods" in group.covered_resources for group in groups):
@@ -76,7 +78,7 @@ def ask_of(snapshot: Snapshot, settings: Settings, queue: Member, pod_set: PodSe
 
 
 def _rejections(
-    snapshot: Snapshot, settings: Settings, queue: Member, group: ResourceGroup, pod_set: PodSet
+    snapshot: Snapshot, settings: KueueSettings, queue: Member, group: ResourceGroup, pod_set: PodSet
 ) -> Iterable[Rejection]:
     """Mirrors Kueue v0.19.2 `checkFlavorForPodSets`. Real Nodes play no part."""
     spec = pod_set.template.spec

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 
 from dashboard.quota.kueue.applicant import Applicant
 from dashboard.quota.kueue.headroom import fits
-from dashboard.quota.kueue.settings import FINAL_SHARE, Settings
+from dashboard.quota.kueue.settings import FINAL_SHARE, KueueSettings
 from dashboard.quota.kueue.shares import precise_share
 from dashboard.quota.kueue.tree import Member, Pair
-from dashboard.quota.kueue.usage import Charge, Holding, Usage
+from dashboard.quota.kueue.usage import Charge, Holding, KueueUsage
 from dashboard.quota.kueue.victims import allowed, borrows, branch, holders_in, victim_order
 
 _Rank = tuple[float, float, bool, tuple[object, ...], str, Member]
@@ -17,7 +17,12 @@ _LOWEST = (-1.0, 0.0)
 
 
 def fair_victims(
-    settings: Settings, usage: Usage, applicant: Applicant, charge: Charge, short: frozenset[Pair], own: list[Holding]
+    settings: KueueSettings,
+    usage: KueueUsage,
+    applicant: Applicant,
+    charge: Charge,
+    short: frozenset[Pair],
+    own: list[Holding],
 ) -> list[Holding]:
     """Empty if they would not make room."""
     search = _Search(settings, usage, applicant, charge, short, own)
@@ -29,8 +34,8 @@ def fair_victims(
 class _Search:
     def __init__(
         self,
-        settings: Settings,
-        usage: Usage,
+        settings: KueueSettings,
+        usage: KueueUsage,
         applicant: Applicant,
         charge: Charge,
         short: frozenset[Pair],
@@ -124,14 +129,14 @@ class _Search:
         ranked: Sequence[_Rank] = usage.memo[key]
         return ranked
 
-    def _rank(self, usage: Usage, member: Member) -> _Rank:
+    def _rank(self, usage: KueueUsage, member: Member) -> _Rank:
         share, ratio = precise_share(usage, member)
         holders = self.left.get(member, holders_in(self.before, member, self.short))
         first = (not holders[0].workload.evicted, member is self.queue, *victim_order(holders[0])) if holders else ()
         return -share, -ratio, member.queue is not None, first, member.name, member
 
 
-def _share_without(usage: Usage, member: Member, holding: Holding) -> tuple[float, float]:
+def _share_without(usage: KueueUsage, member: Member, holding: Holding) -> tuple[float, float]:
     usage.add(holding.queue, holding.charge, -1)
     share = precise_share(usage, member)
     usage.add(holding.queue, holding.charge)

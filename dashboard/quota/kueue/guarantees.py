@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from dashboard.quota.kueue.headroom import available
 from dashboard.quota.kueue.tree import Member, Pair, Tree
-from dashboard.quota.kueue.usage import Usage
+from dashboard.quota.kueue.usage import KueueUsage
 
 
 class Guarantee(Struct, frozen=True, gc=False):
@@ -21,7 +21,7 @@ class Guarantee(Struct, frozen=True, gc=False):
 
 
 class Guarantees:
-    def __init__(self, tree: Tree, usage: Usage) -> None:
+    def __init__(self, tree: Tree, usage: KueueUsage) -> None:
         self._usage = usage
         self._reclaimed = usage.copy()
         self._policies: dict[Member, set[str]] = {member: set() for member in tree.members}

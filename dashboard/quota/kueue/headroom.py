@@ -5,9 +5,9 @@ from enum import StrEnum
 from msgspec import Struct
 
 from dashboard.quota.kueue.tree import Member, Pair
-from dashboard.quota.kueue.usage import Charge, Usage
+from dashboard.quota.kueue.usage import Charge, KueueUsage
 
-_IDLE = Usage()
+_IDLE = KueueUsage()
 
 
 class LimitKind(StrEnum):
@@ -25,7 +25,7 @@ class Limit(Struct, frozen=True):
     on: Member
 
 
-def headroom(usage: Usage, member: Member, pair: Pair, *, borrowing: bool = True, lending: bool = True) -> int:
+def headroom(usage: KueueUsage, member: Member, pair: Pair, *, borrowing: bool = True, lending: bool = True) -> int:
     """Mirrors Kueue v0.19.2 `available`, inactive or not. It is negative where quota was cut below usage.
 
     `borrowing=False` and `lending=False` ask what it would be without those limits.
@@ -33,7 +33,7 @@ def headroom(usage: Usage, member: Member, pair: Pair, *, borrowing: bool = True
     return _descend(usage, member, pair, borrowing, lending)[0]
 
 
-def available(usage: Usage, member: Member, pair: Pair) -> int:
+def available(usage: KueueUsage, member: Member, pair: Pair) -> int:
     """As if it were active."""
     return max(0, _descend(usage, member, pair, True, True)[0])
 
@@ -43,7 +43,7 @@ def ceiling(member: Member, pair: Pair) -> int:
     return _descend(_IDLE, member, pair, True, True)[0]
 
 
-def fits(usage: Usage, queue: Member, charge: Charge, borrowing: bool = True) -> bool:
+def fits(usage: KueueUsage, queue: Member, charge: Charge, borrowing: bool = True) -> bool:
     """With `borrowing=False` it must also stay within the queue's nominal quota."""
     return all(
         amount <= available(usage, queue, pair) and (borrowing or usage.over(queue, pair) + amount <= 0)
@@ -51,7 +51,7 @@ def fits(usage: Usage, queue: Member, charge: Charge, borrowing: bool = True) ->
     )
 
 
-def binding_limit(usage: Usage, member: Member, pair: Pair) -> Limit:
+def binding_limit(usage: KueueUsage, member: Member, pair: Pair) -> Limit:
     """What decides `available`; with an empty Usage, the ceiling."""
     room, cap = _descend(usage, member, pair, True, True)
     if cap:
@@ -63,7 +63,7 @@ def binding_limit(usage: Usage, member: Member, pair: Pair) -> Limit:
     return Limit(LimitKind.COHORT, member.root)
 
 
-def largest_keeper(usage: Usage, member: Member, pair: Pair) -> Member | None:
+def largest_keeper(usage: KueueUsage, member: Member, pair: Pair) -> Member | None:
     """The peer whose lendingLimit withholds the most idle quota from it."""
     key = largest_keeper, member.root, pair
     if key not in usage.memo:
@@ -72,11 +72,13 @@ def largest_keeper(usage: Usage, member: Member, pair: Pair) -> Member | None:
     return next((keeper for keeper in usage.memo[key] if keeper not in member.path), None)
 
 
-def idle_kept(usage: Usage, member: Member, pair: Pair) -> int:
+def idle_kept(usage: KueueUsage, member: Member, pair: Pair) -> int:
     return max(0, member.kept.get(pair, 0) - usage.used(member, pair))
 
 
-def _descend(usage: Usage, member: Member, pair: Pair, borrowing: bool, lending: bool) -> tuple[int, Member | None]:
+def _descend(
+    usage: KueueUsage, member: Member, pair: Pair, borrowing: bool, lending: bool
+) -> tuple[int, Member | None]:
     """The headroom, and the Member whose borrowingLimit cut it last."""
     room, cap = 0, None
     for step in reversed(member.path):

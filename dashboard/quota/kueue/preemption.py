@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 from dashboard.quota.kueue.applicant import Applicant
 from dashboard.quota.kueue.fair_preemption import fair_victims
 from dashboard.quota.kueue.headroom import fits, idle_kept
-from dashboard.quota.kueue.settings import Settings
+from dashboard.quota.kueue.settings import KueueSettings
 from dashboard.quota.kueue.tree import Member, Pair
-from dashboard.quota.kueue.usage import Charge, Holding, Usage
+from dashboard.quota.kueue.usage import Charge, Holding, KueueUsage
 from dashboard.quota.kueue.victims import (
     allowed,
     borrowers_in,
@@ -23,7 +23,7 @@ from dashboard.quota.kueue.victims import (
 
 
 def find_victims(
-    settings: Settings, usage: Usage, applicant: Applicant, charge: Charge, short: frozenset[Pair]
+    settings: KueueSettings, usage: KueueUsage, applicant: Applicant, charge: Charge, short: frozenset[Pair]
 ) -> tuple[Holding, ...]:
     """Empty if even all that it may evict would not make room. `short` are the pairs that do not fit now."""
     queue = applicant.queue
@@ -45,7 +45,7 @@ def find_victims(
     return ()
 
 
-def lowest_fit(usage: Usage, queue: Member, charge: Charge) -> Member | None:
+def lowest_fit(usage: KueueUsage, queue: Member, charge: Charge) -> Member | None:
     """The smallest subtree around the queue whose own quota holds the charge.
 
     Mirrors Kueue v0.19.2 `QuantitiesFitInQuota` and `FindHeightOfLowestSubtreeThatFits`.
@@ -58,7 +58,7 @@ def lowest_fit(usage: Usage, queue: Member, charge: Charge) -> Member | None:
     return None
 
 
-def may_try(settings: Settings, usage: Usage, queue: Member, pair: Pair, amount: int) -> bool:
+def may_try(settings: KueueSettings, usage: KueueUsage, queue: Member, pair: Pair, amount: int) -> bool:
     """Whether Kueue looks for victims at all: mirrors v0.19.2 `fitsResourceQuota`."""
     if amount <= queue.limits(pair).nominal or borrows_while_preempting(queue):
         return True
@@ -69,7 +69,7 @@ def may_try(settings: Settings, usage: Usage, queue: Member, pair: Pair, amount:
 
 
 def protection(
-    settings: Settings, usage: Usage, applicant: Applicant, holding: Holding, pair: Pair, amount: int
+    settings: KueueSettings, usage: KueueUsage, applicant: Applicant, holding: Holding, pair: Pair, amount: int
 ) -> str:
     """Why a Workload that found no victims cannot take this one's quota, as a clause."""
     queue = applicant.queue
@@ -94,8 +94,8 @@ class _Classical:
 
     def __init__(
         self,
-        settings: Settings,
-        usage: Usage,
+        settings: KueueSettings,
+        usage: KueueUsage,
         applicant: Applicant,
         charge: Charge,
         short: frozenset[Pair],
@@ -128,7 +128,7 @@ class _Classical:
                     return taken
         return []
 
-    def _to_stay_within(self, after: Usage) -> list[Holding]:
+    def _to_stay_within(self, after: KueueUsage) -> list[Holding]:
         """The queue's own victims without which it would borrow, taken off `after`.
 
         Kueue comes to these only after every borrower of the tree, and then puts the needless borrowers back.
@@ -161,22 +161,24 @@ class _Classical:
         return (h for h in allowed(self.settings, self.applicant, ordered, highest) if h.queue is not self.queue)
 
 
-def _advantage(settings: Settings, usage: Usage, queue: Member, charge: Charge) -> Member | None:
+def _advantage(settings: KueueSettings, usage: KueueUsage, queue: Member, charge: Charge) -> Member | None:
     home = lowest_fit(usage, queue, charge)
     return home if home is queue or settings.since(12) else None
 
 
-def _stays_within(usage: Usage, member: Member, charge: Charge) -> bool:
+def _stays_within(usage: KueueUsage, member: Member, charge: Charge) -> bool:
     return all(usage.over(member, pair) + amount <= 0 for pair, amount in charge.items())
 
 
-def _breaks_own_cap(usage: Usage, queue: Member, charge: Charge) -> bool:
+def _breaks_own_cap(usage: KueueUsage, queue: Member, charge: Charge) -> bool:
     """No eviction in another queue helps against the queue's own borrowingLimit."""
     caps = {pair: queue.limits(pair).borrowing if queue.parent else 0 for pair in charge}
     return any(cap is not None and usage.over(queue, pair) + charge[pair] > cap for pair, cap in caps.items())
 
 
-def _needed(usage: Usage, queue: Member, charge: Charge, taken: list[Holding], borrowing: bool) -> tuple[Holding, ...]:
+def _needed(
+    usage: KueueUsage, queue: Member, charge: Charge, taken: list[Holding], borrowing: bool
+) -> tuple[Holding, ...]:
     """Mirrors Kueue v0.19.2 `fillBackWorkloads`: victims that turned out not to be needed are put back."""
     after = usage.copy()
     for holding in taken:

@@ -8,10 +8,10 @@ from dashboard.model.kueue import PodSet, Workload
 from dashboard.model.pod import PodSpec
 from dashboard.model.quantity import NANO, Amounts, Quantities, amounts, is_cpu, to_units
 from dashboard.placement.requests import is_native, spec_requests
-from dashboard.quota.kueue.settings import Settings
+from dashboard.quota.kueue.settings import KueueSettings
 
 
-def pod_request(settings: Settings, workload: Workload, pod_set: PodSet, spec: PodSpec, count: int) -> Amounts:
+def pod_request(settings: KueueSettings, workload: Workload, pod_set: PodSet, spec: PodSpec, count: int) -> Amounts:
     """Of one of `count` pods; `spec` has its defaults. What Kueue wrote down wins: it knows what we do not model."""
     for written in workload.status.resource_requests if count else ():
         if written.name == pod_set.name:
@@ -22,7 +22,7 @@ def pod_request(settings: Settings, workload: Workload, pod_set: PodSet, spec: P
     return computed_request(settings, spec)
 
 
-def computed_request(settings: Settings, spec: PodSpec) -> Amounts:
+def computed_request(settings: KueueSettings, spec: PodSpec) -> Amounts:
     """Mirrors Kueue v0.19.2 `totalRequestsFromPodSets`."""
     requests = spec_requests(spec)
     if spec.resources and settings.since(19):
@@ -35,7 +35,7 @@ def computed_request(settings: Settings, spec: PodSpec) -> Amounts:
     return _transformed(settings, requests) if settings.config.resources.transformations else requests
 
 
-def _transformed(settings: Settings, requests: Amounts) -> Amounts:
+def _transformed(settings: KueueSettings, requests: Amounts) -> Amounts:
     """Mirrors Kueue v0.19.2 `applyResourceTransformations`."""
     nanos = {resource: amount * (10**6 if is_cpu(resource) else NANO) for resource, amount in requests.items()}
     kept, made = dict(nanos), dict[str, int]()

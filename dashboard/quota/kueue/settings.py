@@ -71,7 +71,7 @@ class Configuration(Record, frozen=True):
 
 
 @dataclass(frozen=True, slots=True)
-class Settings:
+class KueueSettings:
     version: Version
     version_is_known: bool
     """From the controller's image tag. Otherwise it is guessed from the API version."""
@@ -106,7 +106,7 @@ class Settings:
         return self.config.api_version.endswith("v1beta1")
 
 
-def read_settings(snapshot: Snapshot) -> Settings:
+def read_settings(snapshot: Snapshot) -> KueueSettings:
     config, namespace, assumed = _configuration(snapshot)
     tagged = _image_version(snapshot)
     version = tagged or _guessed_version(snapshot, config)
@@ -118,7 +118,7 @@ def read_settings(snapshot: Snapshot) -> Settings:
         "FairSharingPreemptWithinNominal": version >= (0, 17, 0),
         "PartialAdmission": True,
     }
-    return Settings(version, tagged is not None, config, assumed, namespace, defaults | config.feature_gates)
+    return KueueSettings(version, tagged is not None, config, assumed, namespace, defaults | config.feature_gates)
 
 
 def _configuration(snapshot: Snapshot) -> tuple[Configuration, str, str]:

@@ -5,9 +5,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from dashboard.quota.kueue.headroom import ceiling
-from dashboard.quota.kueue.settings import Settings
+from dashboard.quota.kueue.settings import KueueSettings
 from dashboard.quota.kueue.tree import Member
-from dashboard.quota.kueue.usage import Usage
+from dashboard.quota.kueue.usage import KueueUsage
 
 INFINITE_SHARE = 2**63 - 1
 
@@ -26,7 +26,7 @@ class Dominant:
         return float(self.borrowed) * 1000.0 / float(self.lendable)
 
 
-def dominant(usage: Usage, member: Member) -> Dominant | None:
+def dominant(usage: KueueUsage, member: Member) -> Dominant | None:
     """Mirrors Kueue v0.19.2 `dominantResourceShare` and `calculateLendable`."""
     if member.parent is None or member.cycle:
         return None
@@ -39,7 +39,7 @@ def dominant(usage: Usage, member: Member) -> Dominant | None:
     return max(each, key=lambda resource: resource.ratio, default=None)
 
 
-def precise_share(usage: Usage, member: Member) -> tuple[float, float]:
+def precise_share(usage: KueueUsage, member: Member) -> tuple[float, float]:
     """Ordered as by Kueue v0.19.2 `CompareDRS`: among borrowers of weight 0, the unweighted ratio decides."""
     most = dominant(usage, member)
     if most is None:
@@ -47,7 +47,7 @@ def precise_share(usage: Usage, member: Member) -> tuple[float, float]:
     return (most.ratio / member.weight, 0.0) if member.weight else (math.inf, most.ratio)
 
 
-def weighted_share(settings: Settings, usage: Usage, member: Member) -> int:
+def weighted_share(settings: KueueSettings, usage: KueueUsage, member: Member) -> int:
     """What Kueue publishes as `status.fairSharing.weightedShare`."""
     if settings.version >= (0, 13, 5):
         share = precise_share(usage, member)[0]
@@ -62,7 +62,7 @@ def weighted_share(settings: Settings, usage: Usage, member: Member) -> int:
     return most.borrowed * 1000 // most.lendable * 1000 // milli_weight if most else -(1000 // milli_weight)
 
 
-def _borrowed(usage: Usage, member: Member) -> dict[str, int]:
+def _borrowed(usage: KueueUsage, member: Member) -> dict[str, int]:
     borrowed: dict[str, int] = {}
     for pair in member.subtree:
         if (over := usage.over(member, pair)) > 0:

@@ -11,7 +11,7 @@ from dashboard.quota.kueue.admission import Flavors
 from dashboard.quota.kueue.applicant import Applicant, Ask, Want
 from dashboard.quota.kueue.headroom import available, ceiling, headroom
 from dashboard.quota.kueue.tree import Member, Pair
-from dashboard.quota.kueue.usage import Usage
+from dashboard.quota.kueue.usage import KueueUsage
 
 _MOST_COMBINATIONS = 64
 
@@ -46,7 +46,7 @@ class Nearest(Struct, frozen=True, gc=False):
     """The worst lack on each other flavor that would take all the pod sets."""
 
 
-def nearest(usage: Usage, applicant: Applicant) -> Nearest:
+def nearest(usage: KueueUsage, applicant: Applicant) -> Nearest:
     """At its smallest size. Uncovered resources are left out, and where no flavor is eligible, all are."""
     groups: dict[int, list[tuple[Ask, Want]]] = defaultdict(list)
     for ask in applicant.asks:
@@ -76,7 +76,7 @@ def _choices(parts: Sequence[tuple[Ask, Want]]) -> list[tuple[str, ...]]:
 
 
 def _shortfalls(
-    usage: Usage, queue: Member, parts: Sequence[tuple[Ask, Want]], choice: Sequence[str]
+    usage: KueueUsage, queue: Member, parts: Sequence[tuple[Ask, Want]], choice: Sequence[str]
 ) -> list[Shortfall]:
     charge: dict[Pair, int] = defaultdict(int)
     for (ask, want), flavor in zip(parts, choice, strict=True):
@@ -91,7 +91,7 @@ def _shortfalls(
     return sorted(found, key=_severity)
 
 
-def _why(usage: Usage, queue: Member, pair: Pair, requested: int) -> Why:
+def _why(usage: KueueUsage, queue: Member, pair: Pair, requested: int) -> Why:
     if usage.over(queue, pair) + requested <= 0:
         return Why.LENT
     if requested <= headroom(usage, queue, pair, borrowing=False):

@@ -8,7 +8,7 @@ from dashboard.model.kueue import ClusterQueue, Cohort, Preemption
 from dashboard.model.quantity import NANO
 from dashboard.model.snapshot import Snapshot
 from dashboard.quota.kueue.activity import Fault, faults
-from dashboard.quota.kueue.settings import Settings
+from dashboard.quota.kueue.settings import KueueSettings
 
 
 class Pair(NamedTuple):
@@ -127,7 +127,7 @@ _NO_PREEMPTION = Preemption()
 
 
 class Tree:
-    def __init__(self, snapshot: Snapshot, settings: Settings) -> None:
+    def __init__(self, snapshot: Snapshot, settings: KueueSettings) -> None:
         self.settings = settings
         self.queues = {queue.name: Member(queue.name, queue=queue) for queue in snapshot.all(ClusterQueue)}
         self.cohorts = {cohort.name: Member(cohort.name, cohort=cohort) for cohort in snapshot.all(Cohort)}
@@ -170,7 +170,7 @@ class Tree:
                     cohort.cycle = tuple(other.name for other in (*cycle[place:], *cycle[:place]))
 
 
-def _quotas(member: Member, settings: Settings) -> dict[Pair, Limits]:
+def _quotas(member: Member, settings: KueueSettings) -> dict[Pair, Limits]:
     lends = settings.gates["LendingLimit"]
     return {
         Pair(flavor.name, quota.name): Limits(

@@ -25,7 +25,7 @@ class Holding(Struct, frozen=True, eq=False):
     since: datetime
 
 
-class Usage:
+class KueueUsage:
     """Quota in use at each Member. A copy costs only as much as what has changed since `read_usage`."""
 
     def __init__(
@@ -38,15 +38,15 @@ class Usage:
         self.memo: dict[Hashable, Any] = {}
         """For results that hold until the next change."""
 
-    def copy(self) -> "Usage":
-        other = Usage(self._base, self._base_holdings)
+    def copy(self) -> "KueueUsage":
+        other = KueueUsage(self._base, self._base_holdings)
         other._changed = dict(self._changed)
         other._changed_holdings = dict(self._changed_holdings)
         return other
 
-    def settled(self, holdings: Mapping[Member, Sequence[Holding]]) -> "Usage":
+    def settled(self, holdings: Mapping[Member, Sequence[Holding]]) -> "KueueUsage":
         """The same amounts as the base of a new Usage, whose copies are then free."""
-        return Usage(self._base | self._changed, holdings)
+        return KueueUsage(self._base | self._changed, holdings)
 
     def used(self, member: Member, pair: Pair) -> int:
         """Kueue's usage: for a Cohort, only what its children use beyond what they keep."""
@@ -103,14 +103,14 @@ def reservation_of(workload: Workload) -> Reservation | None:
     return Reservation(workload, admission.cluster_queue, charge_of(workload), since)
 
 
-def read_usage(snapshot: Snapshot, tree: Tree, reservations: Iterable[Reservation]) -> Usage:
+def read_usage(snapshot: Snapshot, tree: Tree, reservations: Iterable[Reservation]) -> KueueUsage:
     """From the Workloads, as a queue's status omits flavors that it has dropped; from the status if some are unread."""
     holdings: dict[Member, list[Holding]] = defaultdict(list)
     inactive_ones_count = not tree.settings.since(17)
     for held in reservations:
         if (queue := tree.queues.get(held.cluster_queue)) and (inactive_ones_count or held.workload.active):
             holdings[queue].append(Holding(held.workload, queue, held.charge, held.since or snapshot.now))
-    usage = Usage()
+    usage = KueueUsage()
     from_status = not snapshot.complete(Workload)
     for queue in tree.queues.values():
         charge: dict[Pair, int] = defaultdict(int)

@@ -5,14 +5,14 @@ from datetime import UTC, datetime
 
 from dashboard.model.kueue import Workload
 from dashboard.quota.kueue.applicant import Applicant
-from dashboard.quota.kueue.settings import Settings
+from dashboard.quota.kueue.settings import KueueSettings
 from dashboard.quota.kueue.tree import Member, Pair
-from dashboard.quota.kueue.usage import Holding, Usage
+from dashboard.quota.kueue.usage import Holding, KueueUsage
 
 _LONG_AGO = datetime.min.replace(tzinfo=UTC)
 
 
-def queued_at(settings: Settings, workload: Workload) -> datetime:
+def queued_at(settings: KueueSettings, workload: Workload) -> datetime:
     """Mirrors Kueue v0.19.2 `GetQueueOrderTimestamp`."""
     evicted = workload.status.condition("Evicted")
     if evicted and evicted.status == "True" and evicted.last_transition_time:
@@ -23,7 +23,7 @@ def queued_at(settings: Settings, workload: Workload) -> datetime:
     return workload.created or datetime.max.replace(tzinfo=UTC)
 
 
-def policy_allows(settings: Settings, applicant: Applicant, holding: Holding) -> bool:
+def policy_allows(settings: KueueSettings, applicant: Applicant, holding: Holding) -> bool:
     """Mirrors Kueue v0.19.2 `SatisfiesPreemptionPolicy`. Only the preemptor's queue has a say."""
     queue, priority = applicant.queue, holding.workload.spec.priority
     match queue.within_policy if holding.queue is queue else queue.reclaim_policy:
@@ -51,7 +51,7 @@ def priority_bound(applicant: Applicant) -> int | None:
     return applicant.priority - 1 if threshold is None else min(threshold, applicant.priority - 1)
 
 
-def borrows(usage: Usage, member: Member, pairs: Collection[Pair]) -> bool:
+def borrows(usage: KueueUsage, member: Member, pairs: Collection[Pair]) -> bool:
     return any(usage.over(member, pair) > 0 for pair in pairs)
 
 
@@ -68,7 +68,7 @@ def victim_order(holding: Holding) -> tuple[bool, int, float, str]:
     return not workload.evicted, workload.spec.priority, -holding.since.timestamp(), workload.uid
 
 
-def holders_in(usage: Usage, queue: Member, pairs: frozenset[Pair]) -> Sequence[Holding]:
+def holders_in(usage: KueueUsage, queue: Member, pairs: frozenset[Pair]) -> Sequence[Holding]:
     """In the order in which they would be taken."""
     key = holders_in, queue, pairs
     if key not in usage.memo:
@@ -77,7 +77,7 @@ def holders_in(usage: Usage, queue: Member, pairs: frozenset[Pair]) -> Sequence[
     return found
 
 
-def borrowers_in(usage: Usage, root: Member, pairs: frozenset[Pair]) -> Sequence[Holding]:
+def borrowers_in(usage: KueueUsage, root: Member, pairs: frozenset[Pair]) -> Sequence[Holding]:
     """The reservations of the tree's active queues that borrow, in the order in which they would be taken."""
     key = borrowers_in, root, pairs
     if key not in usage.memo:
@@ -87,7 +87,9 @@ def borrowers_in(usage: Usage, root: Member, pairs: frozenset[Pair]) -> Sequence
     return found
 
 
-def allowed(settings: Settings, applicant: Applicant, ordered: Sequence[Holding], highest: float) -> Iterator[Holding]:
+def allowed(
+    settings: KueueSettings, applicant: Applicant, ordered: Sequence[Holding], highest: float
+) -> Iterator[Holding]:
     """Those that the policy allows, up to a priority. Lazy, as a few victims are usually enough."""
     for holding in ordered:
         if holding.workload.spec.priority > highest:
@@ -97,13 +99,15 @@ def allowed(settings: Settings, applicant: Applicant, ordered: Sequence[Holding]
             yield holding
 
 
-def own_victims(settings: Settings, usage: Usage, applicant: Applicant, pairs: frozenset[Pair]) -> list[Holding]:
+def own_victims(
+    settings: KueueSettings, usage: KueueUsage, applicant: Applicant, pairs: frozenset[Pair]
+) -> list[Holding]:
     if applicant.queue.within_policy == "Never":
         return []
     return list(allowed(settings, applicant, holders_in(usage, applicant.queue, pairs), applicant.priority))
 
 
-def forbidden_by(settings: Settings, usage: Usage, applicant: Applicant, holding: Holding, pair: Pair) -> str:
+def forbidden_by(settings: KueueSettings, usage: KueueUsage, applicant: Applicant, holding: Holding, pair: Pair) -> str:
     """The rule that keeps it from being a candidate, as a clause. Empty if it is one."""
     queue, theirs = applicant.queue, holding.workload.spec.priority
     own = holding.queue is queue

@@ -10,14 +10,14 @@ from dashboard.model.core import ResourceQuota
 from dashboard.model.quantity import Amounts, amounts
 from dashboard.quota.volcano.settings import GATES, Plugin
 from dashboard.quota.volcano.shares import Share, Shares
-from dashboard.quota.volcano.usage import GroupUsage, Usage, counted
+from dashboard.quota.volcano.usage import GroupUsage, VolcanoUsage, counted
 
 _SECONDS = {"h": 3600, "m": 60, "s": 1, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9}
 _DURATION_PART = re.compile(r"(\d{1,12}(?:\.\d{1,12})?)(ms|us|µs|ns|h|m|s)")
 
 
 @dataclass(frozen=True, slots=True)
-class Refusal:
+class GateRefusal:
     """`asked + used + booked` is more than `bound`."""
 
     plugin: str
@@ -39,7 +39,7 @@ class Refusal:
         return Fraction(self.short_by, self.asked) if self.asked else Fraction(0)
 
 
-def is_halted(usage: Usage, queue: str) -> bool:
+def is_halted(usage: VolcanoUsage, queue: str) -> bool:
     """Nothing in this queue passes either check, whatever it asks for."""
     tree = usage.tree
     if queue not in tree.queues or tree.detached or tree.children(queue) or usage.misused_parents():
@@ -47,7 +47,7 @@ def is_halted(usage: Usage, queue: str) -> bool:
     return any(map(tree.is_shut, tree.path(queue)))
 
 
-def gates_in_force(usage: Usage, group: GroupUsage, now: datetime) -> list[Plugin]:
+def gates_in_force(usage: VolcanoUsage, group: GroupUsage, now: datetime) -> list[Plugin]:
     """Mirrors v1.15.1 `JobEnqueueable`. A gate never abstains, so the first tier that has one is the last asked."""
     settings = usage.tree.settings
     for tier in settings.tiers if "enqueue" in settings.actions else ():
@@ -59,13 +59,13 @@ def gates_in_force(usage: Usage, group: GroupUsage, now: datetime) -> list[Plugi
 
 
 def enqueue_refusals(
-    usage: Usage, group: GroupUsage, now: datetime, quotas: Sequence[ResourceQuota] = ()
-) -> list[Refusal]:
+    usage: VolcanoUsage, group: GroupUsage, now: datetime, quotas: Sequence[ResourceQuota] = ()
+) -> list[GateRefusal]:
     """Why a Pending group does not become Inqueue, the worst first. `quotas` are those of its namespace."""
     if group.min_resources is None:
         return []
     asked = counted(usage.tree.settings, group.min_resources)
-    tests: list[Refusal] = []
+    tests: list[GateRefusal] = []
     for gate in gates_in_force(usage, group, now):
         if gate.name == "overcommit":
             tests += _overcommit(usage, gate, asked)
@@ -76,7 +76,7 @@ def enqueue_refusals(
     return _failed(tests)
 
 
-def allocate_refusals(shares: Shares, queue: str, need: Amounts, uncreated: Amounts | None = None) -> list[Refusal]:
+def allocate_refusals(shares: Shares, queue: str, need: Amounts, uncreated: Amounts | None = None) -> list[GateRefusal]:
     """Why the queue does not let pods that ask for `need` in all be bound, the worst first.
 
     Mirrors v1.15.1 `queueAllocatable`. `uncreated` is the requests of the group's pods that do not exist yet.
@@ -95,7 +95,7 @@ def allocate_refusals(shares: Shares, queue: str, need: Amounts, uncreated: Amou
             bound = tree.limit(name, resource).amount if deserved is None else deserved
             if bound is not None:
                 used = shares.usage[name].allocated.get(resource, 0)
-                tests.append(Refusal(plugin.name, name, resource, asked, used, 0, bound))
+                tests.append(GateRefusal(plugin.name, name, resource, asked, used, 0, bound))
     return _failed(tests)
 
 
@@ -115,39 +115,39 @@ def _is_overused(shares: Shares, plugin: Plugin, queue: str, uncreated: Amounts)
     return all(sums.allocated.get(resource, 0) >= share for resource, share in deserved.items())
 
 
-def _overcommit(usage: Usage, gate: Plugin, asked: Amounts) -> Iterator[Refusal]:
+def _overcommit(usage: VolcanoUsage, gate: Plugin, asked: Amounts) -> Iterator[GateRefusal]:
     if usage.tree.total is not None:
         for resource in _compared(usage, asked, usage.booked):
             bound = usage.tree.total.get(resource, 0) * overcommit_factor(gate)
             used, booked = usage.on_nodes.get(resource, 0), usage.booked.get(resource, 0)
-            yield Refusal(gate.name, "", resource, asked.get(resource, 0), used, booked, bound)
+            yield GateRefusal(gate.name, "", resource, asked.get(resource, 0), used, booked, bound)
 
 
-def _queue_gate(usage: Usage, gate: Plugin, queue: str, asked: Amounts) -> Iterator[Refusal]:
+def _queue_gate(usage: VolcanoUsage, gate: Plugin, queue: str, asked: Amounts) -> Iterator[GateRefusal]:
     for name in usage.tree.path(queue):
         sums = usage[name]
         for resource in _compared(usage, asked, {**sums.allocated, **sums.inqueue}):
             if (limit := usage.tree.limit(name, resource).amount) is not None:
                 used = sums.allocated.get(resource, 0) - sums.elastic.get(resource, 0)
                 booked = sums.inqueue.get(resource, 0)
-                yield Refusal(gate.name, name, resource, asked.get(resource, 0), used, booked, limit)
+                yield GateRefusal(gate.name, name, resource, asked.get(resource, 0), used, booked, limit)
 
 
-def _resource_quota(quotas: Sequence[ResourceQuota], asked: Amounts) -> Iterator[Refusal]:
+def _resource_quota(quotas: Sequence[ResourceQuota], asked: Amounts) -> Iterator[GateRefusal]:
     for quota in quotas:
         used = amounts(quota.status.used)
         for key, hard in amounts(quota.status.hard).items():
             if key in asked:
-                yield Refusal("resourcequota", quota.name, key, asked[key], used.get(key, 0), 0, hard)
+                yield GateRefusal("resourcequota", quota.name, key, asked[key], used.get(key, 0), 0, hard)
 
 
-def _compared(usage: Usage, asked: Amounts, others: Amounts) -> Amounts:
+def _compared(usage: VolcanoUsage, asked: Amounts, others: Amounts) -> Amounts:
     """Before 1.10, an excess in a resource that the group does not ask for refuses it too."""
     settings = usage.tree.settings
     return asked if settings.version >= (1, 10, 0) else {**counted(settings, others), **asked}
 
 
-def _failed(tests: Sequence[Refusal]) -> list[Refusal]:
+def _failed(tests: Sequence[GateRefusal]) -> list[GateRefusal]:
     return sorted((test for test in tests if test.short_by > 0), key=lambda refusal: -refusal.severity)
 
 

@@ -2,7 +2,7 @@
 
 from fractions import Fraction
 
-from dashboard.quota.volcano.settings import Settings
+from dashboard.quota.volcano.settings import VolcanoSettings
 from dashboard.quota.volcano.shares import Shares
 from dashboard.quota.volcano.usage import GroupUsage
 
@@ -13,7 +13,7 @@ def queue_order(shares: Shares, queue: str) -> tuple[int, Fraction, str]:
     return -priority, shares.share(queue), queue
 
 
-def job_order(settings: Settings, group: GroupUsage) -> tuple[int, float]:
+def job_order(settings: VolcanoSettings, group: GroupUsage) -> tuple[int, float]:
     """By priority, then age. A group that is refused does not block those behind it."""
     plugin = settings.plugins.get("priority")
     priority = group.priority if plugin and plugin.enable_job_order is not False else 0

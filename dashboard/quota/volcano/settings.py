@@ -58,7 +58,7 @@ _STOCK_TIERS = (
 
 
 @dataclass(frozen=True)
-class Settings:
+class VolcanoSettings:
     actions: tuple[str, ...]
     tiers: Tiers
     scheduler: Component
@@ -118,25 +118,29 @@ class Settings:
         return resource in ("cpu", "memory") or resource.startswith("hugepages-") or "/" in resource
 
 
-def read_settings(snapshot: Snapshot) -> Settings:
+def read_settings(snapshot: Snapshot) -> VolcanoSettings:
     """Mirrors v1.15.1 `UnmarshalSchedulerConf`."""
     scheduler = find_component(snapshot, "volcano-scheduler")
     version = scheduler.version or NEWEST
     config_map = _config_map(snapshot, scheduler)
     stock = tuple(tuple(map(Plugin, tier)) for tier in _STOCK_TIERS)
     if config_map is None:
-        return Settings(_STOCK_ACTIONS, _as_installed(stock, version), scheduler)
+        return VolcanoSettings(_STOCK_ACTIONS, _as_installed(stock, version), scheduler)
     try:
         conf = parse_settings(config_map.data.volcano or "", _Conf)
     except ValueError as error:
         problem = str(error).strip().partition("\n")[0]
-        return Settings(_STOCK_ACTIONS, stock, scheduler, config_map, f"it is not valid ({problem})")
+        return VolcanoSettings(_STOCK_ACTIONS, stock, scheduler, config_map, f"it is not valid ({problem})")
     actions = [action.strip() for action in conf.actions.split(",")]
     unknown = tuple(action for action in actions if action not in ACTIONS)
     if unknown and not (1, 12, 0) <= version < (1, 14, 0):
-        return Settings(_STOCK_ACTIONS, stock, scheduler, config_map, f"it names the unknown action {unknown[0]!r}")
+        return VolcanoSettings(
+            _STOCK_ACTIONS, stock, scheduler, config_map, f"it names the unknown action {unknown[0]!r}"
+        )
     tiers = tuple(tuple(p for p in t.plugins if p.name != "capacity" or version >= (1, 9, 0)) for t in conf.tiers)
-    return Settings(tuple(a for a in actions if a in ACTIONS), tiers, scheduler, config_map, skipped_actions=unknown)
+    return VolcanoSettings(
+        tuple(a for a in actions if a in ACTIONS), tiers, scheduler, config_map, skipped_actions=unknown
+    )
 
 
 def _as_installed(tiers: Tiers, version: Version) -> Tiers:

@@ -8,7 +8,7 @@ from itertools import accumulate
 from math import inf, lcm
 
 from dashboard.model.quantity import is_bytes, is_cpu
-from dashboard.quota.volcano.usage import Usage
+from dashboard.quota.volcano.usage import VolcanoUsage
 
 Share = int | Fraction
 
@@ -92,7 +92,7 @@ class Division:
 class Shares:
     """Lazy, and true only of the Usage as it stands: make a new one after changing that."""
 
-    def __init__(self, usage: Usage) -> None:
+    def __init__(self, usage: VolcanoUsage) -> None:
         self.usage = usage
         self.tree = usage.tree
         self._divisions: dict[tuple[str, str], Division] = {}

@@ -9,13 +9,13 @@ from dashboard.model.meta import ObjectMeta
 from dashboard.model.quantity import Amounts, amounts, total
 from dashboard.model.snapshot import Snapshot
 from dashboard.model.volcano import VolcanoQueue
-from dashboard.quota.volcano.settings import Settings
+from dashboard.quota.volcano.settings import VolcanoSettings
 
 ROOT = "root"
 
 
 @dataclass(frozen=True, slots=True)
-class Limit:
+class RealCapability:
     """Upstream's `realCapability` of one queue and resource, with its terms. None is unlimited."""
 
     capability: int | None
@@ -41,7 +41,7 @@ class Limit:
 class QueueTree:
     """Without the hierarchy, every queue is a leaf with no parent."""
 
-    def __init__(self, settings: Settings, queues: Iterable[VolcanoQueue], nodes_hold: Amounts | None) -> None:
+    def __init__(self, settings: VolcanoSettings, queues: Iterable[VolcanoQueue], nodes_hold: Amounts | None) -> None:
         """`nodes_hold` is None where Nodes were not read; a limit is then only an upper bound."""
         self.settings = settings
         self.total = nodes_hold
@@ -56,8 +56,8 @@ class QueueTree:
         self._peers: Mapping[str, Sequence[str]] = dict(peers)
         self._guarantees = {name: amounts(queue.spec.guarantee.resource) for name, queue in self.queues.items()}
         self._guaranteed = {parent: total(map(self.guarantee, names)) for parent, names in peers.items()}
-        self._paths = {name: self._climb(name) for name in self.queues}
-        self._limits: dict[tuple[str, str], Limit] = {}
+        self._paths = {name: self._run_checks(name) for name in self.queues}
+        self._limits: dict[tuple[str, str], RealCapability] = {}
         self._ranked: dict[tuple[str, str], Sequence[str]] = {}
         self.detached = tuple(name for name in self.parents if self._paths[name][-1] != ROOT)
         """Queues that a missing parent or a cycle cuts off from the root."""
@@ -98,10 +98,10 @@ class QueueTree:
             return 0 if any(is_device(other) and self.settings.counts(other) for other in written) else None
         return amount
 
-    def limit(self, name: str, resource: str) -> Limit:
+    def limit(self, name: str, resource: str) -> RealCapability:
         """Mirrors v1.15.1 proportion `OnSessionOpen` and capacity `checkHierarchicalQueue`."""
         if (name, resource) not in self._limits:
-            above: Limit | None = None
+            above: RealCapability | None = None
             for queue in reversed(self.path(name)):
                 above = self._limits.get((queue, resource)) or self._limit_below(above, queue, resource)
                 if queue == name or name not in self.detached:
@@ -112,17 +112,17 @@ class QueueTree:
     def limits_need_nodes(self) -> bool:
         return not self.settings.hierarchy or self.settings.version < (1, 14, 2)
 
-    def _limit_below(self, above: Limit | None, name: str, resource: str) -> Limit:
+    def _limit_below(self, above: RealCapability | None, name: str, resource: str) -> RealCapability:
         capability = self.capability(name, resource)
         pool = self.total.get(resource, 0) if self.total is not None and self.limits_need_nodes else None
         if self.settings.hierarchy and name == ROOT:
-            return Limit(capability, pool if capability is None else None, 0, 0)
+            return RealCapability(capability, pool if capability is None else None, 0, 0)
         if above:
             pool, capability = above.amount, above.capability if capability is None else capability
         guaranteed = self._guaranteed[self.parents.get(name, "")].get(resource, 0)
-        return Limit(capability, pool, guaranteed, self.guarantee(name).get(resource, 0))
+        return RealCapability(capability, pool, guaranteed, self.guarantee(name).get(resource, 0))
 
-    def _climb(self, name: str) -> tuple[str, ...]:
+    def _run_checks(self, name: str) -> tuple[str, ...]:
         path = {name: None}
         while (name := self.parents.get(name, "")) in self.queues and name not in path:
             path[name] = None
@@ -134,11 +134,11 @@ def is_device(resource: str) -> bool:
     return resource not in ("cpu", "memory")
 
 
-def counted_nodes(snapshot: Snapshot, settings: Settings) -> list[Node]:
+def counted_nodes(snapshot: Snapshot, settings: VolcanoSettings) -> list[Node]:
     """Cordoned and tainted nodes count, and from 1.11 those that are not Ready too (`setNodeState`)."""
     return [node for node in snapshot.all(Node) if node.ready or settings.version >= (1, 11, 0)]
 
 
-def read_tree(snapshot: Snapshot, settings: Settings) -> QueueTree:
+def read_tree(snapshot: Snapshot, settings: VolcanoSettings) -> QueueTree:
     held = total(amounts(node.status.allocatable) for node in counted_nodes(snapshot, settings))
     return QueueTree(settings, snapshot.all(VolcanoQueue), held if snapshot.complete(Node) else None)

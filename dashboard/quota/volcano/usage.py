@@ -8,7 +8,7 @@ from datetime import datetime
 from dashboard.model.pod import Pod
 from dashboard.model.quantity import Amounts, amounts, total
 from dashboard.model.volcano import VolcanoPodGroup
-from dashboard.quota.volcano.settings import Settings
+from dashboard.quota.volcano.settings import VolcanoSettings
 from dashboard.quota.volcano.tree import QueueTree, is_device
 
 
@@ -55,11 +55,11 @@ def group_usage(
     )
 
 
-def counted(settings: Settings, resources: Amounts | None) -> dict[str, int]:
+def counted(settings: VolcanoSettings, resources: Amounts | None) -> dict[str, int]:
     return {resource: amount for resource, amount in (resources or {}).items() if amount and settings.counts(resource)}
 
 
-def booked(settings: Settings, group: GroupUsage, *, by_overcommit: bool = False) -> Amounts:
+def booked(settings: VolcanoSettings, group: GroupUsage, *, by_overcommit: bool = False) -> Amounts:
     """Upstream's `inqueue`: room that is kept for a group that has passed the gates."""
     if not (group.phase == "Inqueue" or (group.phase == "Running" and len(group.bound) >= group.min_member)):
         return {}
@@ -69,7 +69,7 @@ def booked(settings: Settings, group: GroupUsage, *, by_overcommit: bool = False
     return _excess(rest, group.gated) if settings.version >= (1, 10, 0) else rest
 
 
-def _elastic(settings: Settings, group: GroupUsage) -> Amounts:
+def _elastic(settings: VolcanoSettings, group: GroupUsage) -> Amounts:
     """Mirrors `GetElasticResources` of v1.15.1 and of v1.6.0."""
     excess = _excess(group.allocated, counted(settings, group.min_resources))
     held = {"cpu", "memory", *filter(is_device, counted(settings, group.allocated))}
@@ -95,7 +95,7 @@ class Sums:
 _IDLE = Sums()
 
 
-class Usage:
+class VolcanoUsage:
     def __init__(self, tree: QueueTree, groups: Iterable[GroupUsage] = (), on_nodes: Amounts | None = None) -> None:
         """`on_nodes` is the requests of every unfinished pod on the counted nodes, whoever placed it."""
         self.tree = tree
@@ -109,7 +109,7 @@ class Usage:
     def __getitem__(self, queue: str) -> Sums:
         return self._sums.get(queue, _IDLE)
 
-    def copy(self) -> "Usage":
+    def copy(self) -> "VolcanoUsage":
         twin = copy(self)
         twin._sums = dict(self._sums)
         return twin

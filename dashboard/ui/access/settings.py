@@ -38,14 +38,14 @@ class Login:
 
 
 @dataclass(frozen=True, slots=True)
-class Access:
+class AccessSettings:
     origin: str = ""
     """Where viewers open the dashboard, as a browser writes it. Empty where only this machine may."""
     login: Login | None = None
     metrics_token: str = field(default="", repr=False)
 
 
-def read_access(host: str, behind_proxy: bool, environment: Mapping[str, str]) -> Access:
+def read_access(host: str, behind_proxy: bool, environment: Mapping[str, str]) -> AccessSettings:
     """For a server that will listen on `host`. Raises AccessError."""
     # A Secret made from a file ends in a line break.
     values = {key.removeprefix(_PREFIX): text.strip() for key, text in environment.items() if key.startswith(_PREFIX)}
@@ -59,7 +59,7 @@ def read_access(host: str, behind_proxy: bool, environment: Mapping[str, str]) -
             "Set up OIDC login (QUEUELENS_OIDC_ISSUER and the rest: see docs/deployment.md), "
             "or pass --behind-auth-proxy if an authenticating proxy is the only way in."
         )
-    return Access(_origin(url) if url else "", login, values.get("METRICS_TOKEN", ""))
+    return AccessSettings(_origin(url) if url else "", login, values.get("METRICS_TOKEN", ""))
 
 
 def is_loopback(host: str) -> bool:

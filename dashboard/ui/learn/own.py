@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import streamlit as st
 
-from dashboard.diagnosis.kueue.derivation import derivations
-from dashboard.diagnosis.kueue.quotas import QueueQuota
-from dashboard.diagnosis.lookup import did_you_mean
 from dashboard.diagnosis.report import Report
+from dashboard.diagnosis.schedulers.kueue.derivation import derivations
+from dashboard.diagnosis.schedulers.kueue.quotas import QueueQuota
 from dashboard.model.kueue import ClusterQueue
 from dashboard.model.quantity import format_quantity
+from dashboard.model.spelling import did_you_mean
 from dashboard.model.words import human, number, printable
 from dashboard.quota.kueue.tree import Pair
 from dashboard.ui.glossary import explained

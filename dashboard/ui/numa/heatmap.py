@@ -21,14 +21,14 @@ _DARK_CELL = 0.85
 
 
 @dataclass(frozen=True, slots=True)
-class Cell:
+class HeatCell:
     row: str
     share: float | None
     detail: str
     sign: str = ""
 
 
-Column = tuple[str, Sequence[Cell]]
+Column = tuple[str, Sequence[HeatCell]]
 
 
 def columns_of(nodes: Sequence[NumaNode], resource: str, *, zones: bool) -> list[Column]:
@@ -79,26 +79,26 @@ def heat_map(columns: Sequence[Column]) -> tuple[go.Figure, int]:
     return figure, max(rows * (22 if bands < 3 else 11), 110)
 
 
-def _zone_cells(node: NumaNode, resource: str) -> list[Cell]:
+def _zone_cells(node: NumaNode, resource: str) -> list[HeatCell]:
     cells = []
     for zone in node.zones:
         row, share = f"zone {zone.name}", zone_load(zone, resource)
         detail = "none to give" if share is None else zone_use(zone, resource or fullest_resource(zone))
         if node.freshness is Freshness.STALE:
-            cells.append(Cell(row, share, f"{detail}; stale", UNKNOWN.sign))
+            cells.append(HeatCell(row, share, f"{detail}; stale", UNKNOWN.sign))
         elif zone.name in node.stranded:
-            cells.append(Cell(row, share, f"{detail}; stranded capacity", WARNING.sign))
+            cells.append(HeatCell(row, share, f"{detail}; stranded capacity", WARNING.sign))
         else:
-            cells.append(Cell(row, share, detail))
+            cells.append(HeatCell(row, share, detail))
     return cells
 
 
-def _node_cell(node: NumaNode, resource: str) -> Cell:
+def _node_cell(node: NumaNode, resource: str) -> HeatCell:
     shown = resource or node.fullest_resource
     if node.requested is None or not node.allocatable.get(shown):
-        return Cell("whole node", None, "not known")
+        return HeatCell("whole node", None, "not known")
     detail = f"{number(shown, node.requested.get(shown, 0))} of {human(shown, node.allocatable[shown])} requested"
-    return Cell("whole node", node.load(shown), detail)
+    return HeatCell("whole node", node.load(shown), detail)
 
 
 def _cells(shares: Sequence[Sequence[int | None]], hover: Sequence[Sequence[str]], gap: int) -> go.Heatmap:
@@ -118,13 +118,13 @@ def _cells(shares: Sequence[Sequence[int | None]], hover: Sequence[Sequence[str]
     )
 
 
-def _label(cell: Cell, labelled: bool) -> str:
+def _label(cell: HeatCell, labelled: bool) -> str:
     if not labelled:
         return cell.sign
     return f"{cell.sign} {'–' if cell.share is None else format(cell.share, '.0%')}".strip()
 
 
-def _labels(marks: Sequence[tuple[int, int, Cell, str]], *, dark: bool, size: int) -> go.Scatter:
+def _labels(marks: Sequence[tuple[int, int, HeatCell, str]], *, dark: bool, size: int) -> go.Scatter:
     chosen = [mark for mark in marks if ((mark[2].share or 0) >= _DARK_CELL) == dark]
     return go.Scatter(
         x=[mark[0] for mark in chosen],

@@ -16,7 +16,7 @@ from dashboard.model.numa import NodeResourceTopology
 from dashboard.model.pod import Pod
 from dashboard.model.words import plural
 from dashboard.placement.numa.freshness import Freshness
-from dashboard.placement.numa.topology import Topology, Zone, in_reading_order
+from dashboard.placement.numa.topology import NodeTopology, Zone, in_reading_order
 from dashboard.ui.findings import finding_cards
 from dashboard.ui.glossary import explained
 from dashboard.ui.links import job_link
@@ -58,7 +58,7 @@ def pods_of_node(report: Report, node: NumaNode) -> None:
     section(title, aside, _pod_table(pods, bool(node.zones)) if pods else None, [tag("p.muted", why) for why in unread])
 
 
-def _settings(report: Report, node: NumaNode, topology: Topology) -> Content:
+def _settings(report: Report, node: NumaNode, topology: NodeTopology) -> Content:
     meaning, label = _FRESHNESS[node.freshness]
     return (
         tag("p", tag("b", f"Policy {node.settings}. "), explained(POLICY_MEANS[topology.policy])),

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from dashboard.diagnosis.index import Index, per_index
-from dashboard.diagnosis.kueue.quotas import CohortQuota, QueueQuota, TreeEntry, kueue_quotas
 from dashboard.diagnosis.report import Report
+from dashboard.diagnosis.schedulers.kueue.quotas import CohortQuota, QueueQuota, TreeEntry, kueue_quotas
 from dashboard.model.words import is_gpu
 from dashboard.quota.kueue.tree import Pair
 

@@ -1,7 +1,7 @@
 """A flavor's quota beside what its nodes really hold."""
 
-from dashboard.diagnosis.kueue.quotas import FlavorHardware
 from dashboard.diagnosis.report import Report
+from dashboard.diagnosis.schedulers.kueue.quotas import FlavorHardware
 from dashboard.model.words import is_gpu, plural
 from dashboard.ui.markup import Content, Html, tag
 from dashboard.ui.meanings import FREE, USED, WARNING

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import streamlit as st
 
-from dashboard.diagnosis.kueue.holders import holders
-from dashboard.diagnosis.kueue.quotas import CohortQuota, QueueQuota
-from dashboard.diagnosis.kueue.state import tree_of
-from dashboard.diagnosis.kueue.tree_findings import as_a_total
 from dashboard.diagnosis.report import Report
+from dashboard.diagnosis.schedulers.kueue.holders import holders
+from dashboard.diagnosis.schedulers.kueue.quotas import CohortQuota, QueueQuota
+from dashboard.diagnosis.schedulers.kueue.state import tree_of
+from dashboard.diagnosis.schedulers.kueue.tree_findings import as_a_total
 from dashboard.model.words import human
 from dashboard.quota.kueue.tree import Pair
 from dashboard.ui.findings import finding_cards

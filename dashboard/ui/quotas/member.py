@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from dashboard.diagnosis.kueue.derivation import Derivation, derivations, share_derivation
-from dashboard.diagnosis.kueue.quotas import CohortQuota, QueueQuota, TreeEntry
 from dashboard.diagnosis.report import Report
+from dashboard.diagnosis.schedulers.kueue.derivation import Derivation, derivations, share_derivation
+from dashboard.diagnosis.schedulers.kueue.quotas import CohortQuota, QueueQuota, TreeEntry
 from dashboard.model.words import human, number
 from dashboard.ui.glossary import explained, term
 from dashboard.ui.links import url

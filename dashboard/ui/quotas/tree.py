@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from dashboard.diagnosis.kueue.derivation import derivations, share_derivation
-from dashboard.diagnosis.kueue.quotas import QueueQuota, TreeEntry
 from dashboard.diagnosis.report import Report
+from dashboard.diagnosis.schedulers.kueue.derivation import derivations, share_derivation
+from dashboard.diagnosis.schedulers.kueue.quotas import QueueQuota, TreeEntry
 from dashboard.model.words import number
 from dashboard.quota.kueue.shares import INFINITE_SHARE
 from dashboard.quota.kueue.tree import Pair

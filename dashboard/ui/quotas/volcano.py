@@ -6,7 +6,7 @@ from dataclasses import replace
 import streamlit as st
 
 from dashboard.diagnosis.report import Report
-from dashboard.diagnosis.volcano.queues import QueueRow, QueueSummary, QueueUser, VolcanoQueues
+from dashboard.diagnosis.schedulers.volcano.queues import QueueShare, QueueSummary, QueueUser, VolcanoQueues
 from dashboard.model.words import human, is_gpu
 from dashboard.ui.findings import finding_cards
 from dashboard.ui.glossary import explained, term
@@ -110,7 +110,7 @@ def _picker(volcano: VolcanoQueues, resource: str, name: str) -> Html:
     return tag("div.pickers", chips("Resource", options), tag("span.end.small.muted", joined(facts)))
 
 
-def _borrowing(rows: Sequence[QueueRow], resource: str) -> Html:
+def _borrowing(rows: Sequence[QueueShare], resource: str) -> Html:
     if over := largest(resource, {row.queue: row.borrowed or 0 for row in rows}):
         return banner(BORROWED, ("Holding more ", resource_name(resource), f" than deserved: {over}"))
     if any(row.borrowed is None for row in rows):
@@ -118,7 +118,7 @@ def _borrowing(rows: Sequence[QueueRow], resource: str) -> Html:
     return banner(GOOD, ("No queue holds more ", resource_name(resource), " than it deserves"))
 
 
-def _numbers(volcano: VolcanoQueues, row: QueueRow) -> dict[str, tuple[Amount | None, str]]:
+def _numbers(volcano: VolcanoQueues, row: QueueShare) -> dict[str, tuple[Amount | None, str]]:
     """By column: the value, and how it comes about."""
     counted = zip(_COUNTS.items(), (row.allocated, row.reserved, row.request), strict=True)
     unread = "Not known: Pods and PodGroups were not all read."
@@ -130,7 +130,7 @@ def _numbers(volcano: VolcanoQueues, row: QueueRow) -> dict[str, tuple[Amount | 
 
 
 def _line(
-    volcano: VolcanoQueues, summary: QueueSummary, row: QueueRow, parent: bool, chosen: bool, linked: bool
+    volcano: VolcanoQueues, summary: QueueSummary, row: QueueShare, parent: bool, chosen: bool, linked: bool
 ) -> Line:
     def href(number: str = "") -> str:
         return _address(row.queue, row.resource, number.lower()) if linked else ""
@@ -154,7 +154,7 @@ def _is_closed(summary: QueueSummary) -> bool:
     return summary.state not in ("", "Open")
 
 
-def _card(report: Report, summary: QueueSummary, row: QueueRow) -> Html:
+def _card(report: Report, summary: QueueSummary, row: QueueShare) -> Html:
     volcano = report.volcano
     about = [
         badge(STUCK, summary.state) if _is_closed(summary) else "Volcano queue",

@@ -15,7 +15,7 @@ from dashboard.model.volcano import VolcanoQueue
 from dashboard.model.words import printable
 from dashboard.ui.markup import show, tag
 from dashboard.ui.whatif.changes import AddNodes, Drain, Finish, Linked, Manifests, SetQueue, SetQuota
-from dashboard.ui.whatif.draft import Draft, Entry
+from dashboard.ui.whatif.draft import Draft, DraftEntry
 from dashboard.ui.widgets import more, section
 from dashboard.whatif.commands import delete_command
 from dashboard.whatif.edit import NO_EDIT, Patch, Target
@@ -52,7 +52,7 @@ def _script(draft: Draft) -> Fix:
     return written_out(draft.report.snapshot, steps)
 
 
-def _is_patches(entry: Entry) -> bool:
+def _is_patches(entry: DraftEntry) -> bool:
     """A link does not say which of its operations only stand for what a controller would do."""
     if isinstance(entry.change, Linked):
         return all(
@@ -64,7 +64,7 @@ def _is_patches(entry: Entry) -> bool:
     return isinstance(entry.change, SetQuota | SetQueue)
 
 
-def _commands(draft: Draft, entry: Entry) -> Iterator[str]:
+def _commands(draft: Draft, entry: DraftEntry) -> Iterator[str]:
     if isinstance(entry.change, Drain):
         yield shlex.join(["kubectl", "drain", *(f"node/{name}" for name in entry.change.nodes), "--ignore-daemonsets"])
     elif isinstance(entry.change, Finish):
@@ -74,7 +74,7 @@ def _commands(draft: Draft, entry: Entry) -> Iterator[str]:
             yield from map(delete_command, job.owners or job.objects)
 
 
-def _note(entry: Entry) -> str:
+def _note(entry: DraftEntry) -> str:
     match entry.change:
         case Finish(ref):
             return f"{ref} frees the same whether it finishes or is deleted. Deleting it loses its work."

@@ -19,7 +19,7 @@ _DECODER: msgspec.json.Decoder[Change] = msgspec.json.Decoder(Change)
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class DraftEntry:
     change: Change
     before: Snapshot
     """With the earlier changes made."""
@@ -31,7 +31,7 @@ class Entry:
 @dataclass(frozen=True, slots=True)
 class Draft:
     report: Report
-    entries: tuple[Entry, ...]
+    entries: tuple[DraftEntry, ...]
     snapshot: Snapshot
     """With every change made, and nothing replayed."""
     unreadable: int
@@ -42,7 +42,7 @@ class Draft:
         return [entry.change for entry in self.entries]
 
     @property
-    def applied(self) -> list[Entry]:
+    def applied(self) -> list[DraftEntry]:
         return [entry for entry in self.entries if not entry.problem]
 
     @property
@@ -61,9 +61,9 @@ def draft_of(report: Report, changes: Sequence[Change], unreadable: int = 0) -> 
             edit = change.edit(report, snapshot)
             after = edit.apply(snapshot)
         except EditError as error:
-            entries.append(Entry(change, snapshot, problem=str(error)))
+            entries.append(DraftEntry(change, snapshot, problem=str(error)))
         else:
-            entries.append(Entry(change, snapshot, edit))
+            entries.append(DraftEntry(change, snapshot, edit))
             snapshot = after
     return Draft(report, tuple(entries), snapshot, unreadable + len(changes[MOST_CHANGES:]))
 

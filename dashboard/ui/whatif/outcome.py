@@ -24,7 +24,7 @@ _PAGE = 10
 
 
 @dataclass(frozen=True, slots=True)
-class Group:
+class OutcomeGroup:
     """Jobs with the same fate. Each changed job is in one group."""
 
     key: str
@@ -49,12 +49,14 @@ class JobChanges:
         resubmitted = set(result.starts) | set(result.admits)
         evicted = [job for job in result.evicts if job not in resubmitted and counterpart(result.after.index, job)]
         groups = (
-            Group("new", "New jobs that do not start", "would not start now", WARNING, new),
-            Group("starts", "Starts", "would start", GOOD, result.starts),
-            Group("evicts", "Evicted", "would be evicted or lose pods", WARNING, evicted),
-            Group("admits", "Admitted, but not running", "would get quota, then wait", WARNING, result.admits),
-            Group("pending", "Pending, with a changed cause", "would wait, with a changed cause", NOTICE, others),
-            Group("ended", "Ended", "would be gone", NOTICE, ended),
+            OutcomeGroup("new", "New jobs that do not start", "would not start now", WARNING, new),
+            OutcomeGroup("starts", "Starts", "would start", GOOD, result.starts),
+            OutcomeGroup("evicts", "Evicted", "would be evicted or lose pods", WARNING, evicted),
+            OutcomeGroup("admits", "Admitted, but not running", "would get quota, then wait", WARNING, result.admits),
+            OutcomeGroup(
+                "pending", "Pending, with a changed cause", "would wait, with a changed cause", NOTICE, others
+            ),
+            OutcomeGroup("ended", "Ended", "would be gone", NOTICE, ended),
         )
         self.groups = [group for group in groups if group.jobs]
 
@@ -73,7 +75,7 @@ class JobChanges:
         """Or, for a new job, as it is afterwards."""
         return counterpart(self._result.before.index, job) or counterpart(self._result.after.index, job) or job
 
-    def _row(self, group: Group, job: Job) -> Sequence[Content]:
+    def _row(self, group: OutcomeGroup, job: Job) -> Sequence[Content]:
         before, after = self._result.before, self._result.after
         was, then = counterpart(before.index, job), counterpart(after.index, job)
         old = before.verdict_of.get(was) if was else None
@@ -131,7 +133,7 @@ def finding_changes(result: WhatIf) -> None:
             show(heading("Findings that appear, go or change"), items)
 
 
-def _clause(group: Group) -> str:
+def _clause(group: OutcomeGroup) -> str:
     return f"{group.jobs[0].title if len(group.jobs) == 1 else plural(len(group.jobs), 'job')} {group.clause}"
 
 

@@ -9,8 +9,8 @@ import plotly.graph_objects as go
 import streamlit as st
 from plotly.subplots import make_subplots
 
-from dashboard.diagnosis.kueue.quotas import QueueQuota
-from dashboard.diagnosis.volcano.queues import QueueRow
+from dashboard.diagnosis.schedulers.kueue.quotas import QueueQuota
+from dashboard.diagnosis.schedulers.volcano.queues import QueueShare
 from dashboard.model.words import number, plural
 from dashboard.ui.filters import paged
 from dashboard.ui.glossary import term
@@ -20,7 +20,7 @@ from dashboard.ui.text import plotly_text
 from dashboard.ui.widgets import amount, chart, heading, table
 from dashboard.whatif.compare import Change, WhatIf
 
-Row = TypeVar("Row", QueueQuota, QueueRow)
+Row = TypeVar("Row", QueueQuota, QueueShare)
 Figure = int | Fraction | str
 """Text where there is no amount."""
 
@@ -117,7 +117,7 @@ _KUEUE = _Scheduler[QueueQuota](
         "Available": lambda row: row.available,
     },
 )
-_VOLCANO = _Scheduler[QueueRow](
+_VOLCANO = _Scheduler[QueueShare](
     "Volcano",
     lambda row: (row.queue, ""),
     {

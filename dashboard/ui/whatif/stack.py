@@ -26,7 +26,7 @@ from dashboard.ui.whatif.changes import (
     created_by,
     present_value,
 )
-from dashboard.ui.whatif.draft import Draft, Entry, save, written
+from dashboard.ui.whatif.draft import Draft, DraftEntry, save, written
 from dashboard.ui.whatif.forms import problem
 from dashboard.ui.whatif.pasted import as_yaml, read_pasted
 from dashboard.ui.widgets import badge, banner, more
@@ -74,13 +74,13 @@ def _card(draft: Draft, position: int) -> None:
             show(standing)
 
 
-def _title(draft: Draft, entry: Entry) -> Content:
+def _title(draft: Draft, entry: DraftEntry) -> Content:
     if isinstance(entry.change, Finish) and not entry.problem:
         return "Finish ", job_link(entry.change.job(draft.report))
     return entry.change.title
 
 
-def _label(entry: Entry) -> str:
+def _label(entry: DraftEntry) -> str:
     if not isinstance(entry.change, SetQuota | SetQueue):
         return "How many"
     try:
@@ -89,7 +89,7 @@ def _label(entry: Entry) -> str:
         return "To"
 
 
-def _standing(entry: Entry) -> Content:
+def _standing(entry: DraftEntry) -> Content:
     if entry.problem:
         outdated = " The link is older than the data: open the fix again." * isinstance(entry.change, Linked)
         return tag("p.small", badge(ERROR, "Left out"), " ", entry.problem, outdated, role="alert")
@@ -112,7 +112,7 @@ def _digest(text: str) -> str:
     return sha256(text.encode()).hexdigest()[:16]
 
 
-def _linked(entry: Entry, edit: Edit, key: str, put: Put) -> None:
+def _linked(entry: DraftEntry, edit: Edit, key: str, put: Put) -> None:
     writes = [
         (operation, step)
         for operation in edit.operations
@@ -156,7 +156,7 @@ def _patch_input(edit: Edit, operation: Patch, step: Json, key: str, put: Put) -
     _input(literal(label), shown, key, changed)
 
 
-def _yaml_editor(entry: Entry, objects: Sequence[Object], key: str, put: Callable[[Manifests], None]) -> None:
+def _yaml_editor(entry: DraftEntry, objects: Sequence[Object], key: str, put: Callable[[Manifests], None]) -> None:
     if not 0 < len(objects) <= _MOST_AS_YAML:
         return
     with st.expander("Edit as YAML", key=f"open-{key}"), st.form(f"form-{key}", border=False):

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from difflib import get_close_matches
 
-from dashboard.diagnosis.gang.fit import NodeFit
-from dashboard.diagnosis.kueue.case import case_of
-from dashboard.diagnosis.kueue.nodes import flavored
+from dashboard.diagnosis.nodefit.fit import NodeFit
+from dashboard.diagnosis.schedulers.kueue.case import case_of
+from dashboard.diagnosis.schedulers.kueue.node_fit import flavored
 from dashboard.model import kueue
 from dashboard.model.core import LimitRange
 from dashboard.model.meta import LabelSelector, ObjectMeta
 from dashboard.model.pod import PodTemplate
 from dashboard.model.quantity import Amounts, format_quantity, scaled, total
+from dashboard.model.spelling import nearest_name
 from dashboard.model.words import human, listed
 from dashboard.placement.matching import selects
 from dashboard.quota.kueue.request import computed_request
@@ -21,7 +21,7 @@ from dashboard.whatif.fixes import hardware
 from dashboard.whatif.fixes.gang import raised
 from dashboard.whatif.fixes.queueing import api_version, retry
 from dashboard.whatif.fixes.resubmit import Changes, reselect, resubmit_templates, smaller_pods, tolerate
-from dashboard.whatif.fixes.step import Case, Cost, Step
+from dashboard.whatif.fixes.step import Cost, FixCase, Step
 from dashboard.whatif.patches import patch
 from dashboard.whatif.pointer import pointer
 from dashboard.whatif.replay.accounts import as_quantities
@@ -30,7 +30,7 @@ _FLAVORS_TRIED = 2
 _REQUIRED, _PREFERRED = (f"kueue.x-k8s.io/podset-{mode}-topology" for mode in ("required", "preferred"))
 
 
-def create_cluster_queue(case: Case) -> Iterator[Step]:
+def create_cluster_queue(case: FixCase) -> Iterator[Step]:
     needs = as_quantities(_request(case))
     quotas = tuple(kueue.Quota(resource, amount) for resource, amount in needs.items())
     only = LabelSelector({"kubernetes.io/metadata.name": case.job.namespace})
@@ -43,7 +43,7 @@ def create_cluster_queue(case: Case) -> Iterator[Step]:
         )
 
 
-def mend_reference(case: Case) -> Iterator[Step]:
+def mend_reference(case: FixCase) -> Iterator[Step]:
     kind, _, name = case.cause.facts.get("reference", "").partition("/")
     queue, meta = _queue(case), ObjectMeta(name=name)
     if kind == kueue.ResourceFlavor.KIND:
@@ -76,7 +76,7 @@ def mend_reference(case: Case) -> Iterator[Step]:
         yield Step(summary, Cost.POLICY, set_field(queue, paths[0], None), notes=(note,))
 
 
-def widen_limit_range(case: Case) -> Iterator[Step]:
+def widen_limit_range(case: FixCase) -> Iterator[Step]:
     asked, bound, resource = case.amount("requested"), case.amount("limit"), case.resource
     field = "default" if not case.cause.root else "max" if asked > bound else "min"
     for limits in case.index.in_namespace(LimitRange, case.job.namespace):
@@ -94,7 +94,7 @@ def widen_limit_range(case: Case) -> Iterator[Step]:
     yield from smaller_pods(case, asked, bound)
 
 
-def cover_resource(case: Case) -> Iterator[Step]:
+def cover_resource(case: FixCase) -> Iterator[Step]:
     """In the group of the flavor that the job would get. Every flavor of a group must list all its resources."""
     queue, resource, amount = _queue(case), case.resource, case.amount("requested")
     chosen = [name for sized in case_of(case.index, case.job).sized for name in sized.flavors]
@@ -111,7 +111,7 @@ def cover_resource(case: Case) -> Iterator[Step]:
         yield Step(summary, Cost.SETTING, patch(queue, changes))
 
 
-def suit_a_flavor(case: Case) -> Iterator[Step]:
+def suit_a_flavor(case: FixCase) -> Iterator[Step]:
     facts, queue = case.cause.facts, _queue(case)
     listing = {flavor.name for group in queue.spec.resource_groups for flavor in group.flavors}
     flavors = [flavor for flavor in case.snapshot.all(kueue.ResourceFlavor) if flavor.name in listing]
@@ -120,7 +120,8 @@ def suit_a_flavor(case: Case) -> Iterator[Step]:
         for taint in (taint for taint in meant.spec.node_taints if taint.key == facts["taint"]):
             yield from tolerate(case, taint)
     elif meant and (topology := case.snapshot.get(kueue.Topology, meant.spec.topology_name)) and "level" in facts:
-        for level in get_close_matches(facts["level"], topology.levels, _FLAVORS_TRIED, 0):
+        near = nearest_name(facts["level"], topology.levels)
+        for level in sorted(topology.levels, key=lambda level: level != near)[:_FLAVORS_TRIED]:
             yield from _ask_for_topology(case, f"asking for the topology level {level}", _REQUIRED, level)
     elif key := facts.get("key"):
         values = dict.fromkeys(flavor.spec.node_labels.get(key) for flavor in flavors)
@@ -132,13 +133,13 @@ def suit_a_flavor(case: Case) -> Iterator[Step]:
             yield from _add_flavor(case, queue, flavor)
 
 
-def loosen_topology(case: Case) -> Iterator[Step]:
+def loosen_topology(case: FixCase) -> Iterator[Step]:
     level = case.cause.facts["level"]
     for step in _ask_for_topology(case, f"preferring one {level} without requiring it", _PREFERRED, level):
         yield replace(step, cost=Cost.POLICY, notes=(*step.notes, "Its pods may then be further apart."))
 
 
-def more_nodes_in_a_domain(case: Case) -> Iterator[Step]:
+def more_nodes_in_a_domain(case: FixCase) -> Iterator[Step]:
     index, job = case.index, case.job
     members = [
         index.members_from(
@@ -149,7 +150,7 @@ def more_nodes_in_a_domain(case: Case) -> Iterator[Step]:
     return hardware.more_nodes(case, NodeFit(index, job, members), [case.cause.facts["level"]])
 
 
-def _ask_for_topology(case: Case, change: str, key: str, level: str) -> Iterator[Step]:
+def _ask_for_topology(case: FixCase, change: str, key: str, level: str) -> Iterator[Step]:
     def annotated(template: PodTemplate) -> Changes:
         had = next((each for each in (_REQUIRED, _PREFERRED) if each in template.metadata.annotations), None)
         wanted = had if key == _REQUIRED else key
@@ -158,7 +159,7 @@ def _ask_for_topology(case: Case, change: str, key: str, level: str) -> Iterator
     return resubmit_templates(case, change, Cost.RESUBMIT, annotated)
 
 
-def _add_flavor(case: Case, queue: kueue.ClusterQueue, flavor: kueue.ResourceFlavor) -> Iterator[Step]:
+def _add_flavor(case: FixCase, queue: kueue.ClusterQueue, flavor: kueue.ResourceFlavor) -> Iterator[Step]:
     needs = _request(case)
     for g, group in enumerate(queue.spec.resource_groups):
         if not needs.keys().isdisjoint(group.covered_resources):
@@ -167,22 +168,22 @@ def _add_flavor(case: Case, queue: kueue.ClusterQueue, flavor: kueue.ResourceFla
             yield Step(f"Add the flavor {flavor.name} to {queue.ref}, with just the quota it needs", Cost.POLICY, edit)
 
 
-def _queue(case: Case) -> kueue.ClusterQueue:
+def _queue(case: FixCase) -> kueue.ClusterQueue:
     member = case_of(case.index, case.job).queue
     assert member is not None and member.queue is not None  # each of these causes is about the job's ClusterQueue
     return member.queue
 
 
-def _pod_sets(case: Case) -> tuple[kueue.PodSet, ...]:
+def _pod_sets(case: FixCase) -> tuple[kueue.PodSet, ...]:
     return case_of(case.index, case.job).pod_sets
 
 
-def _request(case: Case) -> Amounts:
+def _request(case: FixCase) -> Amounts:
     settings = case_of(case.index, case.job).settings
     return total(scaled(computed_request(settings, each.template.spec), each.count) for each in _pod_sets(case))
 
 
-def _suitable(case: Case) -> list[kueue.ResourceFlavor]:
+def _suitable(case: FixCase) -> list[kueue.ResourceFlavor]:
     """First those whose labels meet the job's selector."""
     specs = [each.template.spec for each in _pod_sets(case)]
     flavors = case.snapshot.all(kueue.ResourceFlavor)

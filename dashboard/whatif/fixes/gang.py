@@ -1,28 +1,28 @@
 """Steps for a gang's own objects, and for the quotas of its namespace."""
 
 from collections.abc import Iterator, Mapping
-from difflib import get_close_matches
 from itertools import count, islice
 
 from msgspec.structs import replace
 
 from dashboard.diagnosis.blockers import volcano_queue_of
 from dashboard.diagnosis.gang.members import counts, needed_members
-from dashboard.diagnosis.gang.profile import profile_of, profiles
 from dashboard.diagnosis.job import PLUGINS_LABEL, SIGS_LABEL
+from dashboard.diagnosis.nodefit.profile import profile_of, profiles
 from dashboard.model import groups, volcano
 from dashboard.model.core import ResourceQuota
 from dashboard.model.meta import Object, ObjectMeta
 from dashboard.model.owners import BatchJob
 from dashboard.model.pod import DEFAULT_SCHEDULER, Pod
 from dashboard.model.quantity import format_quantity, total
+from dashboard.model.spelling import nearest_name
 from dashboard.model.words import human, number, plural
 from dashboard.placement.requests import pod_requests
 from dashboard.whatif.edit import Edit, create
 from dashboard.whatif.edits import set_field
 from dashboard.whatif.fixes.resubmit import resubmit, resubmit_templates
 from dashboard.whatif.fixes.settings import rewrite
-from dashboard.whatif.fixes.step import Case, Cost, Step
+from dashboard.whatif.fixes.step import Cost, FixCase, Step
 from dashboard.whatif.patches import patch
 from dashboard.whatif.pointer import pointer
 from dashboard.whatif.submission import submitted
@@ -31,7 +31,7 @@ MOST_PODS_MADE = 5000
 PERMIT_SECONDS = 120
 
 
-def create_pod_group(case: Case) -> Iterator[Step]:
+def create_pod_group(case: FixCase) -> Iterator[Step]:
     job, membership = case.job, case.job.membership
     if membership is None or job.group:
         return
@@ -47,7 +47,7 @@ def create_pod_group(case: Case) -> Iterator[Step]:
         yield Step(f"Create {group.ref} with a minMember of {job.minimum:,}", Cost.MEND, create([group]))
 
 
-def complete_gang(case: Case) -> Iterator[Step]:
+def complete_gang(case: FixCase) -> Iterator[Step]:
     job, minimum = case.job, int(case.cause.facts["min_member"])
     missing = minimum - int(case.cause.facts["members"])
     if strays := [pod for pod in job.pods if pod not in job.members]:
@@ -62,13 +62,13 @@ def complete_gang(case: Case) -> Iterator[Step]:
     yield from _lower_minimum(case, minimum - missing)
 
 
-def complete_role(case: Case) -> Iterator[Step]:
+def complete_role(case: FixCase) -> Iterator[Step]:
     role, missing = case.cause.facts["task"], int(case.cause.facts["min_member"]) - int(case.cause.facts["members"])
     summary = f"Create {plural(missing, 'pod')} annotated {volcano.TASK_SPEC}: {role}"
     return _more_pods(case, missing, summary, {volcano.TASK_SPEC: role})
 
 
-def lift_gate(case: Case) -> Iterator[Step]:
+def lift_gate(case: FixCase) -> Iterator[Step]:
     gate = case.cause.facts["gate"]
     edits = [
         set_field(pod, f"/spec/schedulingGates/{i}", None)
@@ -85,23 +85,23 @@ def lift_gate(case: Case) -> Iterator[Step]:
         )
 
 
-def raise_resource_quota(case: Case) -> Iterator[Step]:
+def raise_resource_quota(case: FixCase) -> Iterator[Step]:
     if quota := case.snapshot.get(ResourceQuota, case.cause.facts["quota"], case.job.namespace):
         yield raised(case, quota, ("spec", "hard"), case.amount("hard") + case.amount("short_by"))
 
 
-def raise_elastic_max(case: Case) -> Iterator[Step]:
+def raise_elastic_max(case: FixCase) -> Iterator[Step]:
     for quota in case.index.in_namespace(groups.ElasticQuota, case.job.namespace)[:1]:
         yield raised(case, quota, ("spec", "max"), case.amount("max") + case.amount("short_by"))
 
 
-def raise_elastic_min(case: Case) -> Iterator[Step]:
+def raise_elastic_min(case: FixCase) -> Iterator[Step]:
     for quota in case.index.in_namespace(groups.ElasticQuota, case.job.namespace)[:1]:
         had = quota.spec.min.get(case.resource)
         yield raised(case, quota, ("spec", "min"), (had.units(case.resource) if had else 0) + case.amount("short_by"))
 
 
-def raised(case: Case, obj: Object, field: tuple[str, ...], amount: int, verb: str = "Raise") -> Step:
+def raised(case: FixCase, obj: Object, field: tuple[str, ...], amount: int, verb: str = "Raise") -> Step:
     """Sets the cause's resource in one of the object's lists of quantities."""
     resource = case.resource
     path = pointer(*field, resource)
@@ -116,7 +116,7 @@ def raised(case: Case, obj: Object, field: tuple[str, ...], amount: int, verb: s
     )
 
 
-def correct_min_resources(case: Case) -> Iterator[Step]:
+def correct_min_resources(case: FixCase) -> Iterator[Step]:
     job, resource = case.job, case.resource.removeprefix("requests.")
     if not isinstance(job.group, groups.CoschedulingGroup | volcano.VolcanoPodGroup):
         return
@@ -131,7 +131,7 @@ def correct_min_resources(case: Case) -> Iterator[Step]:
     )
 
 
-def raise_permit_timeout(case: Case) -> Iterator[Step]:
+def raise_permit_timeout(case: FixCase) -> Iterator[Step]:
     seconds = max(PERMIT_SECONDS, 2 * int(case.cause.facts.get("timeout_seconds", 0)))
     if isinstance(group := case.job.group, groups.CoschedulingGroup):
         yield Step(
@@ -142,7 +142,7 @@ def raise_permit_timeout(case: Case) -> Iterator[Step]:
         )
 
 
-def turn_off_zone_cache(case: Case) -> Iterator[Step]:
+def turn_off_zone_cache(case: FixCase) -> Iterator[Step]:
     profile = profile_of(case.index, case.job.scheduler_name)
     return rewrite(
         case,
@@ -155,7 +155,7 @@ def turn_off_zone_cache(case: Case) -> Iterator[Step]:
     )
 
 
-def _more_parallel(case: Case, owner: BatchJob, wanted: int) -> Iterator[Step]:
+def _more_parallel(case: FixCase, owner: BatchJob, wanted: int) -> Iterator[Step]:
     completions = owner.spec.completions
     if case.job.workload or (completions is not None and completions < wanted):
         changes = {"/spec/parallelism": wanted, "/spec/completions": completions and max(completions, wanted)}
@@ -167,7 +167,7 @@ def _more_parallel(case: Case, owner: BatchJob, wanted: int) -> Iterator[Step]:
         yield Step(summary, Cost.MEND, set_field(owner, "/spec/parallelism", wanted))
 
 
-def _more_pods(case: Case, missing: int, summary: str, annotations: Mapping[str, str]) -> Iterator[Step]:
+def _more_pods(case: FixCase, missing: int, summary: str, annotations: Mapping[str, str]) -> Iterator[Step]:
     model = next((pod for pod in reversed(case.job.pods) if counts(pod)), None)
     if model is None or missing > MOST_PODS_MADE:
         return
@@ -180,7 +180,7 @@ def _more_pods(case: Case, missing: int, summary: str, annotations: Mapping[str,
     yield Step(summary, Cost.RESUBMIT, effect=effect, notes=(f"This takes each new pod to be like {model.name}.",))
 
 
-def _lower_minimum(case: Case, members: int) -> Iterator[Step]:
+def _lower_minimum(case: FixCase, members: int) -> Iterator[Step]:
     group, owner = case.job.group, case.job.owner
     if members < 1:
         return
@@ -192,7 +192,7 @@ def _lower_minimum(case: Case, members: int) -> Iterator[Step]:
         yield Step(summary, Cost.SHRINK, set_field(group, "/spec/minMember", members))
 
 
-def correct_scheduler_name(case: Case) -> Iterator[Step]:
+def correct_scheduler_name(case: FixCase) -> Iterator[Step]:
     """Only for a name that no scheduler has. A gang is not sent to a scheduler that would start it piecemeal."""
     name, job, known = case.cause.facts["scheduler"], case.job, profiles(case.index)
     if case.cause.root or name in (DEFAULT_SCHEDULER, *known) or job.on_volcano:
@@ -202,6 +202,6 @@ def correct_scheduler_name(case: Case) -> Iterator[Step]:
     else:
         able = [] if job.group or job.membership else [DEFAULT_SCHEDULER, *known]
     if able:
-        meant = (get_close_matches(name, able, 1, 0.8) or able)[0]
+        meant = nearest_name(name, able) or able[0]
         change = {"/spec/schedulerName": meant}
         yield from resubmit_templates(case, f"with the schedulerName {meant}", Cost.RESUBMIT, lambda _: change)

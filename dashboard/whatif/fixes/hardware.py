@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from dashboard.diagnosis.gang.fit import NodeFit
+from dashboard.diagnosis.nodefit.fit import NodeFit
 from dashboard.model.core import Node, NodeStatus
 from dashboard.model.meta import ObjectMeta, Requirement
 from dashboard.model.pod import PodSpec
@@ -15,7 +15,7 @@ from dashboard.placement.requests import devices_first
 from dashboard.placement.usage import PODS
 from dashboard.whatif.edit import Edit
 from dashboard.whatif.edits import COPY_INFIX, HOSTNAME, MOST_NEW_NODES, add_nodes
-from dashboard.whatif.fixes.step import Case, Cost, Step
+from dashboard.whatif.fixes.step import Cost, FixCase, Step
 from dashboard.whatif.replay.accounts import as_quantities
 
 _BY_RESOURCES_ALONE = (
@@ -27,7 +27,7 @@ _STEPS_BEFORE_DOUBLING = 3
 _STOCK_POD_SLOTS = 110
 
 
-def more_nodes(case: Case, fit: NodeFit, apart: Sequence[str] = ()) -> Iterator[Step]:
+def more_nodes(case: FixCase, fit: NodeFit, apart: Sequence[str] = ()) -> Iterator[Step]:
     """`apart` are labels whose value matters to the job, so that a node from each of a few domains is tried."""
     if not fit.members:
         return
@@ -50,7 +50,7 @@ def wanted_labels(spec: PodSpec, has: dict[str, str]) -> dict[str, str]:
     return {key: value for key, value in (wanted | spec.node_selector).items() if value and has.get(key) != value}
 
 
-def _steps(case: Case, node: Node, keys: Sequence[str], fewest: int, most: int) -> Iterator[Step]:
+def _steps(case: FixCase, node: Node, keys: Sequence[str], fewest: int, most: int) -> Iterator[Step]:
     def added(count: int) -> Edit:
         return add_nodes(case.snapshot, node, count)
 
@@ -65,7 +65,7 @@ def _steps(case: Case, node: Node, keys: Sequence[str], fewest: int, most: int) 
     yield Step(f"Add {plural(earlier + count, 'node')} {kind}", Cost.HARDWARE, effect=added(count), topic=kind)
 
 
-def _described(case: Case, node: Node, keys: Sequence[str]) -> str:
+def _described(case: FixCase, node: Node, keys: Sequence[str]) -> str:
     """By how it differs from the node of its name."""
     model = case.origin.get(Node, node.name)
     has, had = (
@@ -82,7 +82,7 @@ def _described(case: Case, node: Node, keys: Sequence[str]) -> str:
     return ", ".join([*like, *([f"with {listed(traits, len(traits))}"] if traits else [])])
 
 
-def _as_model(case: Case, node: Node) -> Node:
+def _as_model(case: FixCase, node: Node) -> Node:
     """A node that an earlier step added, under the name of the one that it is a copy of."""
     name = node.name if case.origin.get(Node, node.name) else node.name.rsplit(COPY_INFIX, 1)[0]
     return replace(node, metadata=replace(node.metadata, name=name))
@@ -123,7 +123,7 @@ def _reserved(fit: NodeFit, node: Node) -> Amounts:
     return total({**o.requests, PODS: 1} for o in staying if o.pod and fit.index.job_of(o.pod) is not fit.job)
 
 
-def _tailored(case: Case, model: Node, demand: Demand, reserved: Amounts) -> Node:
+def _tailored(case: FixCase, model: Node, demand: Demand, reserved: Amounts) -> Node:
     has, node = amounts(model.status.allocatable), _as_model(case, model)
     needs = {r: amount + reserved.get(r, 0) for r, amount in demand.members.requests.items()}
     larger = as_quantities({r: amount for r, amount in needs.items() if has.get(r, 0) < amount})

@@ -8,11 +8,11 @@ from dashboard.diagnosis.verdict import Blocker
 from dashboard.model.meta import Object
 from dashboard.model.words import human, listed
 from dashboard.whatif.edit import Edit, delete
-from dashboard.whatif.fixes.step import Case, Cost, Step
+from dashboard.whatif.fixes.step import Cost, FixCase, Step
 from dashboard.whatif.submission import with_dependents
 
 
-def end_holders(case: Case) -> Iterator[Step]:
+def end_holders(case: FixCase) -> Iterator[Step]:
     """As few as hold what is lacking; where the cause has no such amount, the first."""
     lacking = case.amount("short_by")
     if not lacking:
@@ -20,7 +20,7 @@ def end_holders(case: Case) -> Iterator[Step]:
     return end_fewest(case, lambda chosen: sum(each.holds.get(case.resource, 0) for each in chosen) >= lacking)
 
 
-def end_fewest(case: Case, suffice: Callable[[Sequence[Blocker]], bool], *, slow: bool = False) -> Iterator[Step]:
+def end_fewest(case: FixCase, suffice: Callable[[Sequence[Blocker]], bool], *, slow: bool = False) -> Iterator[Step]:
     """Spares running jobs before idle ones, and large ones before small. If `suffice` is slow, takes the largest."""
     chosen = [blocker for blocker in case.cause.blockers.largest if blocker.job is not case.job]
     if not chosen or not suffice(chosen):
@@ -37,7 +37,7 @@ def end_fewest(case: Case, suffice: Callable[[Sequence[Blocker]], bool], *, slow
     yield end_jobs(case, chosen)
 
 
-def end_jobs(case: Case, blockers: Sequence[Blocker]) -> Step:
+def end_jobs(case: FixCase, blockers: Sequence[Blocker]) -> Step:
     jobs = [blocker.job for blocker in blockers]
     tops = [obj for job in jobs for obj in _tops(job)]
     held = sum(blocker.holds.get(case.resource, 0) for blocker in blockers)

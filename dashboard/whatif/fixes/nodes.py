@@ -3,18 +3,18 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from difflib import get_close_matches
 
-from dashboard.diagnosis.gang.eligibility import nearest_offered
-from dashboard.diagnosis.gang.fit import NodeFit
 from dashboard.diagnosis.gang.members import needed_members
-from dashboard.diagnosis.gang.nodes import occupants_of
+from dashboard.diagnosis.nodefit.eligibility import nearest_offered
+from dashboard.diagnosis.nodefit.fit import NodeFit
+from dashboard.diagnosis.nodefit.nodes import occupants_of
 from dashboard.diagnosis.progress import unreplaced_rejections
+from dashboard.diagnosis.schedulers.volcano.case import VolcanoCase
 from dashboard.diagnosis.verdict import Blocker
-from dashboard.diagnosis.volcano.case import Case as VolcanoCase
 from dashboard.model.core import Node
 from dashboard.model.kueue import ResourceFlavor
 from dashboard.model.pod import PodTemplate
+from dashboard.model.spelling import nearest_name
 from dashboard.model.words import listed
 from dashboard.placement.fleet import CORDONED, deliberate_taints
 from dashboard.placement.funnel import Filter
@@ -33,25 +33,24 @@ from dashboard.whatif.fixes.resubmit import (
     smaller_pods,
     tolerate,
 )
-from dashboard.whatif.fixes.step import Case, Cost, Step
+from dashboard.whatif.fixes.step import Cost, FixCase, Step
 from dashboard.whatif.patches import patch
 from dashboard.whatif.pointer import pointer
 
 _MANY_JOBS = 500
 
 
-def more_nodes(case: Case) -> Iterator[Step]:
+def more_nodes(case: FixCase) -> Iterator[Step]:
     return hardware.more_nodes(case, _fit(case))
 
 
-def correct_selector(case: Case) -> Iterator[Step]:
+def correct_selector(case: FixCase) -> Iterator[Step]:
     key = case.cause.facts.get("key", "")
     members, _ = _stopped_at(case, Filter.SELECTOR)
     wanted = members.spec.node_selector.get(key) if members else None
     if wanted is None:
         return
-    near = get_close_matches(wanted.lower(), {v.lower(): v for v in _fit(case).fleet.domains(key)}, 1, 0.6)
-    value = next((v for v in _fit(case).fleet.domains(key) if [v.lower()] == near), None)
+    value = nearest_name(wanted, _fit(case).fleet.domains(key)) or None
     flavor = case.snapshot.get(ResourceFlavor, case.cause.facts.get("flavor", ""))
     if flavor is None:
         yield from reselect(case, key, value)
@@ -66,7 +65,7 @@ def correct_selector(case: Case) -> Iterator[Step]:
         )
 
 
-def label_nodes(case: Case) -> Iterator[Step]:
+def label_nodes(case: FixCase) -> Iterator[Step]:
     """Only adds labels. To overwrite one would be to misdescribe the node to every other job."""
     members, nodes = _stopped_at(case, Filter.SELECTOR)
     if members is None:
@@ -83,7 +82,7 @@ def label_nodes(case: Case) -> Iterator[Step]:
         )
 
 
-def rename_resource(case: Case) -> Iterator[Step]:
+def rename_resource(case: FixCase) -> Iterator[Step]:
     near = nearest_offered(case.snapshot.all(Node), case.resource)
 
     def renamed(template: PodTemplate) -> Changes:
@@ -99,7 +98,7 @@ def rename_resource(case: Case) -> Iterator[Step]:
         yield from resubmit_templates(case, f"asking for {near[0]} in place of {case.resource}", Cost.RESUBMIT, renamed)
 
 
-def uncordon(case: Case) -> Iterator[Step]:
+def uncordon(case: FixCase) -> Iterator[Step]:
     fit = _fit(case)
     usable = frozenset(name for name, node in fit.fleet.nodes.items() if node.ready)
     nodes = [node for node in _used(fit.narrowed([d.within(usable) for d in fit.demands])) if node.spec.unschedulable]
@@ -109,7 +108,7 @@ def uncordon(case: Case) -> Iterator[Step]:
         yield Step(f"Uncordon {_names(nodes)}", Cost.SETTING, sum(edits, Edit()), notes=(note,))
 
 
-def lift_taint(case: Case) -> Iterator[Step]:
+def lift_taint(case: FixCase) -> Iterator[Step]:
     members, nodes = _stopped_at(case, Filter.TAINTS)
     barring = [untolerated(members.spec.tolerations, deliberate_taints(node)) for node in nodes] if members else []
     if not (taint := next(filter(None, barring), None)):
@@ -124,16 +123,16 @@ def lift_taint(case: Case) -> Iterator[Step]:
     )
 
 
-def shrink_pods(case: Case) -> Iterator[Step]:
+def shrink_pods(case: FixCase) -> Iterator[Step]:
     return smaller_pods(case, case.amount("request"), case.amount("largest") or case.amount("largest_free"))
 
 
-def run_fewer(case: Case) -> Iterator[Step]:
+def run_fewer(case: FixCase) -> Iterator[Step]:
     packing = _fit(case).packing
     return fewer_pods(case, case.job.minimum - packing.needed + packing.fit)
 
 
-def free_nodes(case: Case) -> Iterator[Step]:
+def free_nodes(case: FixCase) -> Iterator[Step]:
     fit = _fit(case)
 
     def suffice(blockers: Sequence[Blocker]) -> bool:
@@ -143,14 +142,14 @@ def free_nodes(case: Case) -> Iterator[Step]:
     return end_fewest(case, suffice)
 
 
-def free_zones(case: Case) -> Iterator[Step]:
+def free_zones(case: FixCase) -> Iterator[Step]:
     def suffice(blockers: Sequence[Blocker]) -> bool:
         return case.is_cleared_by(sum((finish_job(blocker.job) for blocker in blockers), Edit()))
 
     return end_fewest(case, suffice, slow=len(case.index.jobs) > _MANY_JOBS)
 
 
-def relax_spread(case: Case) -> Iterator[Step]:
+def relax_spread(case: FixCase) -> Iterator[Step]:
     def relaxed(template: PodTemplate) -> Changes:
         return {
             f"/spec/topologySpreadConstraints/{i}/whenUnsatisfiable": "ScheduleAnyway"
@@ -161,7 +160,7 @@ def relax_spread(case: Case) -> Iterator[Step]:
     return resubmit_templates(case, "with its topology spread as a preference (ScheduleAnyway)", Cost.POLICY, relaxed)
 
 
-def replace_rejected(case: Case) -> Iterator[Step]:
+def replace_rejected(case: FixCase) -> Iterator[Step]:
     messages = " ".join(pod.status.message for pod in unreplaced_rejections(case.job))
     if split := re.search(r"requested (\d{1,6}) cpus not multiple cpus per core = ([1-9]\d?)", messages):
         asked, threads = int(split[1]), int(split[2])
@@ -173,7 +172,7 @@ def replace_rejected(case: Case) -> Iterator[Step]:
             yield from smaller_pods(about, need.needed, need.available)
 
 
-def _whole_cores(case: Case, asked: int, cpus: int) -> Iterator[Step]:
+def _whole_cores(case: FixCase, asked: int, cpus: int) -> Iterator[Step]:
     def rounded(template: PodTemplate) -> Changes:
         return {
             f"/spec/containers/{i}/resources/{field}/cpu": str(cpus)
@@ -186,13 +185,13 @@ def _whole_cores(case: Case, asked: int, cpus: int) -> Iterator[Step]:
         yield replace(step, doubt="no object shows which of a zone's free CPUs make whole cores")
 
 
-def _fit(case: Case) -> NodeFit:
+def _fit(case: FixCase) -> NodeFit:
     if case.job.on_volcano:
         return VolcanoCase(case.index, case.job).fit
     return NodeFit(case.index, case.job, needed_members(case.index, case.job))
 
 
-def _stopped_at(case: Case, name: Filter) -> tuple[Members | None, list[Node]]:
+def _stopped_at(case: FixCase, name: Filter) -> tuple[Members | None, list[Node]]:
     """The shape that this filter leaves no node, and the nodes that it would use if the filter let it."""
     fit = _fit(case)
     for demand, (members, funnel) in zip(fit.demands, fit.funnels.items(), strict=True):

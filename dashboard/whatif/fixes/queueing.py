@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from dashboard.diagnosis.kueue.case import case_of, priority_class, submitted
-from dashboard.diagnosis.kueue.queue_rows import GATED_BY, is_forgotten
+from dashboard.diagnosis.schedulers.kueue.case import case_of, priority_class, submitted
+from dashboard.diagnosis.schedulers.kueue.queue_checks import GATED_BY, is_forgotten
 from dashboard.model import kueue
 from dashboard.model.codec import to_builtins
 from dashboard.model.core import ConfigMap, Namespace
@@ -16,20 +16,20 @@ from dashboard.whatif.edit import Edit, create, delete
 from dashboard.whatif.edits import set_field
 from dashboard.whatif.fixes.resubmit import resubmit_unchanged
 from dashboard.whatif.fixes.settings import rewrite
-from dashboard.whatif.fixes.step import Case, Cost, Step
+from dashboard.whatif.fixes.step import Cost, FixCase, Step
 from dashboard.whatif.patches import changed, json_patch
 from dashboard.whatif.pointer import pointer
 
 _QUEUES_TRIED = 2
 
 
-def api_version(case: Case) -> str:
+def api_version(case: FixCase) -> str:
     """For a new object of Kueue's: the version in which the cluster serves the others."""
     kinds = (kueue.ClusterQueue, kueue.LocalQueue, kueue.Workload)
     return next((obj.api_version for kind in kinds for obj in case.snapshot.all(kind)), "kueue.x-k8s.io/v1beta2")
 
 
-def hand_to_kueue(case: Case) -> Iterator[Step]:
+def hand_to_kueue(case: FixCase) -> Iterator[Step]:
     if framework := case.cause.facts.get("framework"):
         settings = next((found for found in case.snapshot.all(ConfigMap) if found.data.kueue), None)
 
@@ -45,7 +45,7 @@ def hand_to_kueue(case: Case) -> Iterator[Step]:
             yield _relabel(case, name)
 
 
-def supply_priority_class(case: Case) -> Iterator[Step]:
+def supply_priority_class(case: FixCase) -> Iterator[Step]:
     kind, name = priority_class(case.job)
     near = case.cause.facts.get("did_you_mean")
     if near and kind is kueue.WorkloadPriorityClass:
@@ -59,7 +59,7 @@ def supply_priority_class(case: Case) -> Iterator[Step]:
     yield Step(f"Create {made.ref} with the value {value}", Cost.SETTING, create([made]), notes=(note,))
 
 
-def reactivate(case: Case) -> Iterator[Step]:
+def reactivate(case: FixCase) -> Iterator[Step]:
     workload = case.job.workload
     if workload is None:
         return
@@ -69,7 +69,7 @@ def reactivate(case: Case) -> Iterator[Step]:
         yield Step(f"Set spec.active of {workload.ref} to true", Cost.MEND, set_field(workload, "/spec/active", True))
 
 
-def start_over(case: Case) -> Iterator[Step]:
+def start_over(case: FixCase) -> Iterator[Step]:
     workload = case.job.workload
     if workload and case.job.suspended:
         summary = f"Delete {workload.ref}, so that Kueue makes and queues a new one"
@@ -80,7 +80,7 @@ def start_over(case: Case) -> Iterator[Step]:
         yield resubmit_unchanged(case)
 
 
-def retry(case: Case) -> Iterator[Step]:
+def retry(case: FixCase) -> Iterator[Step]:
     workload = case.job.workload
     if workload is None or is_forgotten(workload):
         yield from start_over(case)
@@ -95,7 +95,7 @@ def retry(case: Case) -> Iterator[Step]:
     )
 
 
-def supply_local_queue(case: Case) -> Iterator[Step]:
+def supply_local_queue(case: FixCase) -> Iterator[Step]:
     name, near = case.cause.facts["local_queue"], case.cause.facts.get("did_you_mean")
     siblings = case.index.in_namespace(kueue.LocalQueue, case.job.namespace)
     for other in [near] if near else [queue.name for queue in siblings[:_QUEUES_TRIED]]:
@@ -111,7 +111,7 @@ def supply_local_queue(case: Case) -> Iterator[Step]:
         yield Step(f"Create {made.ref}, leading to {queue.ref}", Cost.SETTING, create([made]))
 
 
-def repoint_local_queue(case: Case) -> Iterator[Step]:
+def repoint_local_queue(case: FixCase) -> Iterator[Step]:
     local, near = case_of(case.index, case.job).local_queue, case.cause.facts.get("did_you_mean")
     if local and near:
         meta = ObjectMeta(name=local.name, namespace=local.namespace, labels=local.metadata.labels)
@@ -125,7 +125,7 @@ def repoint_local_queue(case: Case) -> Iterator[Step]:
         )
 
 
-def resume_queue(case: Case) -> Iterator[Step]:
+def resume_queue(case: FixCase) -> Iterator[Step]:
     found = case_of(case.index, case.job)
     queue = found.local_queue if "local_queue" in case.cause.facts else found.queue and found.queue.queue
     if queue:
@@ -134,7 +134,7 @@ def resume_queue(case: Case) -> Iterator[Step]:
         yield Step(f"Set the stopPolicy of {queue.ref} to None", Cost.SETTING, edit, notes=(note,))
 
 
-def lift_admission_gate(case: Case) -> Iterator[Step]:
+def lift_admission_gate(case: FixCase) -> Iterator[Step]:
     path = pointer("metadata", "annotations", GATED_BY)
     yield Step(
         f"Remove the annotation {GATED_BY} from the job",
@@ -144,7 +144,7 @@ def lift_admission_gate(case: Case) -> Iterator[Step]:
     )
 
 
-def cut_cycle(case: Case) -> Iterator[Step]:
+def cut_cycle(case: FixCase) -> Iterator[Step]:
     found = case_of(case.index, case.job)
     doubt = "" if found.settings.since(12) else "the cycle crashes this release of Kueue, which must be restarted"
     # The link furthest from the queue is the one that closes the circle.
@@ -156,7 +156,7 @@ def cut_cycle(case: Case) -> Iterator[Step]:
             yield Step(summary, Cost.MEND, run, doubt=doubt)
 
 
-def select_namespace(case: Case) -> Iterator[Step]:
+def select_namespace(case: FixCase) -> Iterator[Step]:
     member, name = case_of(case.index, case.job).queue, case.job.namespace
     if member is None or (queue := member.queue) is None:
         return
@@ -179,7 +179,7 @@ def select_namespace(case: Case) -> Iterator[Step]:
         yield Step(f"Label {namespace.ref} with {key}={value}", Cost.SETTING, edit, notes=(note,))
 
 
-def let_others_pass(case: Case) -> Iterator[Step]:
+def let_others_pass(case: FixCase) -> Iterator[Step]:
     """The queue of the head that is in the way."""
     for blocker in case.cause.blockers.largest[:1]:
         if queue := case.snapshot.get(kueue.ClusterQueue, blocker.queue):
@@ -194,14 +194,14 @@ def let_others_pass(case: Case) -> Iterator[Step]:
             yield Step(summary, Cost.END, set_field(head, "/spec/active", False))
 
 
-def finish_preemption(case: Case) -> Iterator[Step]:
+def finish_preemption(case: FixCase) -> Iterator[Step]:
     pods = [pod for blocker in case.cause.blockers.largest for pod in blocker.job.pods if pod.holds_room]
     if pods:
         summary = "Wait for the preempted pods to stop; if they linger, look at their nodes and finalizers"
         yield Step(summary, Cost.END, effect=delete(pods))
 
 
-def _relabel(case: Case, queue: str) -> Step:
+def _relabel(case: FixCase, queue: str) -> Step:
     label = pointer("metadata", "labels", kueue.QUEUE_NAME)
     edits = (
         set_field(obj, "/spec/queueName" if isinstance(obj, kueue.Workload) else label, queue)
@@ -210,7 +210,7 @@ def _relabel(case: Case, queue: str) -> Step:
     return Step(f"Send it to the LocalQueue {queue}, by its label {kueue.QUEUE_NAME}", Cost.MEND, sum(edits, Edit()))
 
 
-def _workload_first(case: Case) -> list[Object]:
+def _workload_first(case: FixCase) -> list[Object]:
     """Kueue copies a job's change to its Workload, which would spoil the guard of a patch to that made afterwards."""
     job = case.job
     return [*filter(None, [job.workload]), *(job.pods if job.kueue_gated else job.owners)]

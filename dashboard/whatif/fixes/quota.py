@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from dashboard.diagnosis.diagnose import outcomes
 from dashboard.diagnosis.job import Job
-from dashboard.diagnosis.kueue.case import case_of
-from dashboard.diagnosis.kueue.order import line
-from dashboard.diagnosis.kueue.state import usage_of
-from dashboard.diagnosis.kueue.tree_findings import meant_cohort
+from dashboard.diagnosis.schedulers.kueue.case import case_of
+from dashboard.diagnosis.schedulers.kueue.order import line
+from dashboard.diagnosis.schedulers.kueue.state import usage_of
+from dashboard.diagnosis.schedulers.kueue.tree_findings import meant_cohort
 from dashboard.diagnosis.verdict import Cause
 from dashboard.model.quantity import format_quantity
 from dashboard.model.words import human, number
@@ -16,14 +16,14 @@ from dashboard.quota.kueue.headroom import LimitKind, binding_limit, headroom, i
 from dashboard.quota.kueue.tree import Member, Pair
 from dashboard.whatif.edits import find_quota, set_field
 from dashboard.whatif.fixes.resubmit import fewer_pods
-from dashboard.whatif.fixes.step import Case, Cost, Step
+from dashboard.whatif.fixes.step import Cost, FixCase, Step
 
 _LONG_LINE = 3
 _LONGEST_LINE_SERVED = 50
 """Behind so many, one of them is all but sure to take the new quota."""
 
 
-def raise_quota(case: Case) -> Iterator[Step]:
+def raise_quota(case: FixCase) -> Iterator[Step]:
     """The limit that binds, else the queue's own quota. Where the line is long, the job also has to pass it."""
     queue = case_of(case.index, case.job).queue
     if queue is None:
@@ -41,7 +41,7 @@ def raise_quota(case: Case) -> Iterator[Step]:
             yield replace(first, summary=summary, run=first.run + step.run)
 
 
-def mend_cohort_name(case: Case) -> Iterator[Step]:
+def mend_cohort_name(case: FixCase) -> Iterator[Step]:
     member = case_of(case.index, case.job).queue
     if member and (queue := member.queue) and (meant := meant_cohort(case.index, member)):
         path = "/spec/cohortName" if queue.spec.cohort_name else "/spec/cohort"
@@ -49,7 +49,7 @@ def mend_cohort_name(case: Case) -> Iterator[Step]:
         yield Step(summary, Cost.MEND, set_field(queue, path, meant))
 
 
-def reclaim(case: Case) -> Iterator[Step]:
+def reclaim(case: FixCase) -> Iterator[Step]:
     member = case_of(case.index, case.job).queue
     if member and member.queue and member.reclaim_policy != "Any":
         yield Step(
@@ -59,7 +59,7 @@ def reclaim(case: Case) -> Iterator[Step]:
         )
 
 
-def outrank(case: Case) -> Iterator[Step]:
+def outrank(case: FixCase) -> Iterator[Step]:
     """Those before it in line, and those that it may then preempt."""
     workload, queue = case.job.workload, case_of(case.index, case.job).queue
     if workload is None or queue is None:
@@ -77,12 +77,12 @@ def outrank(case: Case) -> Iterator[Step]:
         )
 
 
-def run_fewer(case: Case) -> Iterator[Step]:
+def run_fewer(case: FixCase) -> Iterator[Step]:
     requested = case.amount("requested")
     return fewer_pods(case, case.job.minimum * case.amount("available") // requested if requested else 0)
 
 
-def _waits_for(case: Case, job: Job, pair: Pair) -> int:
+def _waits_for(case: FixCase, job: Job, pair: Pair) -> int:
     """How much of that quota another job asks for, if the lack of it is what holds that job."""
     cause = next((found for found in outcomes(case.index, job) if isinstance(found, Cause)), None)
     if cause is None or (cause.facts.get("flavor"), cause.facts.get("resource")) != pair:
@@ -90,7 +90,7 @@ def _waits_for(case: Case, job: Job, pair: Pair) -> int:
     return replace(case, job=job, cause=cause).amount("requested")
 
 
-def _raises(case: Case, queue: Member, pair: Pair, wanted: int) -> Iterator[Step]:
+def _raises(case: FixCase, queue: Member, pair: Pair, wanted: int) -> Iterator[Step]:
     usage = usage_of(case.index)
     # Not `short_by`: that leaves out what others use, and what a tree is over its quota.
     gap = wanted - headroom(usage, queue, pair)
@@ -110,7 +110,7 @@ def _raises(case: Case, queue: Member, pair: Pair, wanted: int) -> Iterator[Step
         yield from _raised(case, member, pair, "nominalQuota", member.limits(pair).nominal + gap)
 
 
-def _raised(case: Case, member: Member, pair: Pair, field: str, amount: int) -> Iterator[Step]:
+def _raised(case: FixCase, member: Member, pair: Pair, field: str, amount: int) -> Iterator[Step]:
     if member.object and (found := find_quota(member.object, *pair)):
         path = f"{found[0]}/{field}"
         written = case.written(member.object, path)

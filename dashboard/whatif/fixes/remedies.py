@@ -7,14 +7,14 @@ from dashboard.diagnosis.progress import Progress
 from dashboard.diagnosis.verdict import Cause
 from dashboard.whatif.fixes import flavors, gang, nodes, queueing, quota, volcano
 from dashboard.whatif.fixes.holders import end_holders
-from dashboard.whatif.fixes.step import Case, Step
+from dashboard.whatif.fixes.step import FixCase, Step
 
-Remedy = Callable[[Case], Iterator[Step]]
+Remedy = Callable[[FixCase], Iterator[Step]]
 
 _WAITS_FOR_ANOTHER = ("kueue/behind-strict-fifo-head", "kueue/quota-held-for-peer", "kueue/waiting-for-pods-ready")
 
 
-def steps_for(case: Case, topic: str = "") -> Iterator[Step]:
+def steps_for(case: FixCase, topic: str = "") -> Iterator[Step]:
     """The least costly first, but before them those on `topic`, so that a chain mends one thing in one way.
 
     Those that end jobs are slow to choose, so they are worked out only if the caller gets that far.
@@ -26,13 +26,13 @@ def steps_for(case: Case, topic: str = "") -> Iterator[Step]:
     yield from (step for remedy in remedies if remedy in ending for step in remedy(case))
 
 
-def _help_the_other(case: Case) -> Iterator[Step]:
+def _help_the_other(case: FixCase) -> Iterator[Step]:
     """The steps for the pending job that is in the way."""
     for job in (blocker.job for blocker in case.cause.blockers.largest[:1]):
         found = outcomes(case.index, job) if case.index.progress[job] is Progress.PENDING else ()
         cause = next((each for each in found if isinstance(each, Cause)), None)
         if cause and cause.code not in _WAITS_FOR_ANOTHER:
-            for step in steps_for(Case(case.index, job, cause, case.origin)):
+            for step in steps_for(FixCase(case.index, job, cause, case.origin)):
                 yield step.on_behalf_of(job)
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from difflib import get_close_matches
 from typing import Any
 
 from msgspec.structs import replace
@@ -13,11 +12,12 @@ from dashboard.model.meta import Object
 from dashboard.model.owners import BatchJob, Owner
 from dashboard.model.pod import Container, Pod, PodSpec, PodStatus, PodTemplate, Resources, Taint
 from dashboard.model.quantity import format_quantity, is_cpu
+from dashboard.model.spelling import nearest_name
 from dashboard.model.volcano import GROUP_NAME, VolcanoJob
 from dashboard.model.words import human, number, plural
 from dashboard.placement.requests import spec_requests
 from dashboard.whatif.edit import create, delete
-from dashboard.whatif.fixes.step import Case, Cost, Step
+from dashboard.whatif.fixes.step import Cost, FixCase, Step
 from dashboard.whatif.patches import changed
 from dashboard.whatif.pointer import pointer
 from dashboard.whatif.replay.workloads import as_submitted
@@ -27,27 +27,27 @@ Changes = Mapping[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class TemplateSource:
     """An object that people submit, with each of its pod templates by JSON pointer. A Pod is its own template."""
 
     obj: Object
     templates: Mapping[str, PodTemplate]
 
 
-def sources(case: Case) -> list[Source]:
+def sources(case: FixCase) -> list[TemplateSource]:
     job = case.job
     if job.owner and job.owner.roles:
         owners = [as_submitted(owner, job.workload) for owner in job.owners]
-        return [Source(owner, {role.path: role.template for role in owner.roles}) for owner in owners]
+        return [TemplateSource(owner, {role.path: role.template for role in owner.roles}) for owner in owners]
     if job.workload and (job.owners or job.absent_owner or not job.pods):
         pod_sets = enumerate(job.workload.spec.pod_sets)
         workload = replace(job.workload, status=WorkloadStatus())
-        return [Source(workload, {f"/spec/podSets/{i}/template": pod_set.template for i, pod_set in pod_sets})]
+        return [TemplateSource(workload, {f"/spec/podSets/{i}/template": pod_set.template for i, pod_set in pod_sets})]
     pods = [_as_written(case, pod) for pod in job.pods if pod.status.phase != "Succeeded"]
-    return [Source(pod, {"": PodTemplate(pod.metadata, pod.spec)}) for pod in pods]
+    return [TemplateSource(pod, {"": PodTemplate(pod.metadata, pod.spec)}) for pod in pods]
 
 
-def resubmit(case: Case, change: str, cost: Cost, changes_to: Callable[[Source], Changes]) -> Iterator[Step]:
+def resubmit(case: FixCase, change: str, cost: Cost, changes_to: Callable[[TemplateSource], Changes]) -> Iterator[Step]:
     """`change` follows `Resubmit it`. Yields nothing where no source changes."""
     rewrites = [(source.obj, changed(source.obj, changes_to(source))) for source in sources(case)]
     if shown := next(((old, new) for old, new in rewrites if old != new), None):
@@ -55,21 +55,21 @@ def resubmit(case: Case, change: str, cost: Cost, changes_to: Callable[[Source],
 
 
 def resubmit_templates(
-    case: Case, change: str, cost: Cost, changes_to: Callable[[PodTemplate], Changes]
+    case: FixCase, change: str, cost: Cost, changes_to: Callable[[PodTemplate], Changes]
 ) -> Iterator[Step]:
     """The pointers that `changes_to` gives start at the template."""
 
-    def of_source(source: Source) -> Changes:
+    def of_source(source: TemplateSource) -> Changes:
         return {at + path: value for at, each in source.templates.items() for path, value in changes_to(each).items()}
 
     return resubmit(case, change, cost, of_source)
 
 
-def resubmit_unchanged(case: Case) -> Step:
+def resubmit_unchanged(case: FixCase) -> Step:
     return _resubmission(case, "Resubmit it unchanged", Cost.RESUBMIT, [each.obj for each in sources(case)], None)
 
 
-def tolerate(case: Case, taint: Taint) -> Iterator[Step]:
+def tolerate(case: FixCase, taint: Taint) -> Iterator[Step]:
     value = {"operator": "Equal", "value": taint.value} if taint.value else {"operator": "Exists"}
     toleration = {"key": taint.key, **value, "effect": taint.effect}
     return resubmit_templates(
@@ -82,21 +82,19 @@ def tolerate(case: Case, taint: Taint) -> Iterator[Step]:
     )
 
 
-def reselect(case: Case, key: str, value: str | None) -> Iterator[Step]:
+def reselect(case: FixCase, key: str, value: str | None) -> Iterator[Step]:
     """Unless the selector is a slip for this value, the job settles for other hardware than it asked for."""
     asked = [
         each.spec.node_selector.get(key, "").lower() for source in sources(case) for each in source.templates.values()
     ]
-    meant = value and any(
-        each and (each in value.lower() or get_close_matches(each, [value.lower()], 1, 0.8)) for each in asked
-    )
+    meant = value and any(each and (each in value.lower() or nearest_name(each, [value])) for each in asked)
     cost = Cost.RESUBMIT if meant else Cost.SHRINK
     change = f"with the node selector {key}={value}" if value else f"without the node selector {key}"
     path = pointer("spec", "nodeSelector", key)
     return resubmit_templates(case, change, cost, lambda t: {path: value} if key in t.spec.node_selector else {})
 
 
-def smaller_pods(case: Case, request: int, most: int) -> Iterator[Step]:
+def smaller_pods(case: FixCase, request: int, most: int) -> Iterator[Step]:
     """Takes the difference from the largest container of each pod that asks for `request` or more."""
     resource = case.resource
     if most <= 0 or most >= request:
@@ -110,7 +108,7 @@ def smaller_pods(case: Case, request: int, most: int) -> Iterator[Step]:
     yield from resubmit_templates(case, change, Cost.SHRINK, shrunk)
 
 
-def fewer_pods(case: Case, count: int) -> Iterator[Step]:
+def fewer_pods(case: FixCase, count: int) -> Iterator[Step]:
     """Only a plain Job that is no gang can run with fewer pods at a time and still do all its work."""
     owner = case.job.owner
     if isinstance(owner, BatchJob) and not case.job.membership and 0 < count < owner.spec.pod_count:
@@ -119,7 +117,7 @@ def fewer_pods(case: Case, count: int) -> Iterator[Step]:
 
 
 def _resubmission(
-    case: Case, summary: str, cost: Cost, objects: list[Object], shown: tuple[Object, Object] | None
+    case: FixCase, summary: str, cost: Cost, objects: list[Object], shown: tuple[Object, Object] | None
 ) -> Step:
     job = case.job
     old = {id(obj): obj for obj in (*job.owners, *job.pods, *filter(None, [job.workload]))}
@@ -142,7 +140,7 @@ def _is_made_by_volcano(job: Job) -> bool:
     )
 
 
-def _as_written(case: Case, pod: Pod) -> Pod:
+def _as_written(case: FixCase, pod: Pod) -> Pod:
     group, annotations = case.job.group, dict(pod.annotations)
     if group and any(owner.kind == "Pod" for owner in group.metadata.owner_references):
         annotations.pop(GROUP_NAME, None)  # that PodGroup goes with the pod

@@ -16,7 +16,7 @@ from dashboard.whatif.counterparts import counterpart
 from dashboard.whatif.edit import Edit, EditError
 from dashboard.whatif.fixes.fix import Fix, written_out
 from dashboard.whatif.fixes.remedies import steps_for
-from dashboard.whatif.fixes.step import Case, Cost, Step
+from dashboard.whatif.fixes.step import Cost, FixCase, Step
 from dashboard.whatif.outcome import Outcome, baseline, has_started, outcome_of
 from dashboard.whatif.replay.successor import Successor
 
@@ -66,7 +66,7 @@ class _Search:
 
     def fixes(self) -> tuple[Fix, ...]:
         verdict = self.verdict
-        case = Case(self.report.index, verdict.job, verdict.cause, self.report.snapshot)
+        case = FixCase(self.report.index, verdict.job, verdict.cause, self.report.snapshot)
         if due := self._due_to_start():
             return (due,)
         trials = []
@@ -90,7 +90,7 @@ class _Search:
         note = f"If it does not: {CAUSES[self.verdict.cause.code].fix}"
         return Fix("Wait: a replay of the cluster as it is starts this job.", notes=(note,))
 
-    def _steps(self, case: Case, topic: str = "") -> Iterator[Step]:
+    def _steps(self, case: FixCase, topic: str = "") -> Iterator[Step]:
         """For as long as there are replays left to try them."""
         steps = steps_for(case, topic)
         try:
@@ -100,7 +100,7 @@ class _Search:
         except Exception:  # the catalogue's advice is better than no answer
             log.warning("Finding fixes for %r failed; please report this", case.job.ref, exc_info=True)
 
-    def _pursue(self, steps: tuple[Step, ...], case: Case) -> _Trial | None:
+    def _pursue(self, steps: tuple[Step, ...], case: FixCase) -> _Trial | None:
         """The first chain that begins with `steps` and starts the job; failing that, these steps alone."""
         self.replays_left -= 1
         self.allowance -= 1
@@ -113,7 +113,7 @@ class _Search:
         finally:
             outcome.index.release()
 
-    def _go_on(self, steps: tuple[Step, ...], case: Case, outcome: Outcome) -> _Trial | None:
+    def _go_on(self, steps: tuple[Step, ...], case: FixCase, outcome: Outcome) -> _Trial | None:
         job = counterpart(outcome.index, self.verdict.job)
         if job is None or outcome.index.progress[job] is Progress.ENDED:
             return None
@@ -122,7 +122,7 @@ class _Search:
             return trial
         if trial.left.summary == case.cause.summary and not outcome.starts + outcome.admits:
             return None  # the step did nothing for it
-        held = Case(outcome.index, job, trial.left, self.report.snapshot)
+        held = FixCase(outcome.index, job, trial.left, self.report.snapshot)
         for step in self._steps(held, steps[-1].topic) if len(steps) < LONGEST_CHAIN else ():
             longer = self._pursue((*steps, step), held)
             if longer and (longer.starts or isinstance(longer.left, Unchecked)):

@@ -8,12 +8,12 @@ from dashboard.model.core import ConfigMap
 from dashboard.model.owners import Deployment
 from dashboard.whatif.commands import restart_command
 from dashboard.whatif.edits import set_field
-from dashboard.whatif.fixes.step import Case, Cost, Step
+from dashboard.whatif.fixes.step import Cost, FixCase, Step
 from dashboard.whatif.pointer import pointer
 
 
 def rewrite(
-    case: Case,
+    case: FixCase,
     config_map: ConfigMap | None,
     summary: str,
     pattern: str,
@@ -38,7 +38,7 @@ def rewrite(
             return
 
 
-def _restarts(case: Case, config_map: ConfigMap) -> tuple[str, ...]:
+def _restarts(case: FixCase, config_map: ConfigMap) -> tuple[str, ...]:
     lines = [
         restart_command(deployment)
         for deployment in case.index.in_namespace(Deployment, config_map.namespace)

@@ -67,7 +67,7 @@ class Step:
 
 
 @dataclass(frozen=True, slots=True)
-class Case:
+class FixCase:
     """A job and its cause, once the earlier steps of the chain have been replayed."""
 
     index: Index

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
 
-from dashboard.diagnosis.volcano.case import Case as VolcanoCase
-from dashboard.diagnosis.volcano.state import settings_of, tree_of
+from dashboard.diagnosis.schedulers.volcano.case import VolcanoCase
+from dashboard.diagnosis.schedulers.volcano.state import settings_of, tree_of
 from dashboard.model.meta import ObjectMeta
 from dashboard.model.volcano import QUEUE_NAME, QueueSpec, VolcanoJob, VolcanoPodGroup, VolcanoQueue
 from dashboard.quota.volcano.settings import ACTIONS
@@ -18,14 +18,14 @@ from dashboard.whatif.edits import set_field
 from dashboard.whatif.fixes.gang import raised
 from dashboard.whatif.fixes.resubmit import resubmit, resubmit_templates
 from dashboard.whatif.fixes.settings import rewrite
-from dashboard.whatif.fixes.step import Case, Cost, Step
+from dashboard.whatif.fixes.step import Cost, FixCase, Step
 from dashboard.whatif.pointer import pointer
 
 _LEAVES_TRIED = 2
 _WEIGHT_FACTOR_TRIED = 64
 
 
-def mend_queue_name(case: Case) -> Iterator[Step]:
+def mend_queue_name(case: FixCase) -> Iterator[Step]:
     near = case.cause.facts.get("did_you_mean")
     if near:
         yield from _move(case, near)
@@ -34,19 +34,19 @@ def mend_queue_name(case: Case) -> Iterator[Step]:
     yield Step(f"Create {queue.ref}", Cost.POLICY if near else Cost.MEND, create([queue]), notes=(note,))
 
 
-def move_to_a_leaf(case: Case) -> Iterator[Step]:
+def move_to_a_leaf(case: FixCase) -> Iterator[Step]:
     tree, parent = tree_of(case.index), case.cause.facts["queue"]
     leaves = [name for name in tree.queues if parent in tree.path(name) and not tree.children(name)]
     for leaf in sorted(leaves, key=lambda name: name != case.job.namespace)[:_LEAVES_TRIED]:
         yield from _move(case, leaf)
 
 
-def reattach_queue(case: Case) -> Iterator[Step]:
+def reattach_queue(case: FixCase) -> Iterator[Step]:
     if "parent" in case.cause.facts and (queue := _queue(case)):
         yield Step(f"Set the parent of {queue.ref} to {ROOT}", Cost.SETTING, set_field(queue, "/spec/parent", ROOT))
 
 
-def open_queue(case: Case) -> Iterator[Step]:
+def open_queue(case: FixCase) -> Iterator[Step]:
     if queue := _queue(case):
         yield Step(
             f"Open {queue.ref}",
@@ -56,32 +56,32 @@ def open_queue(case: Case) -> Iterator[Step]:
         )
 
 
-def add_action(case: Case) -> Iterator[Step]:
+def add_action(case: FixCase) -> Iterator[Step]:
     return _with_action(case, case.cause.facts["action"])
 
 
-def allow_reclaim(case: Case) -> Iterator[Step]:
+def allow_reclaim(case: FixCase) -> Iterator[Step]:
     if "reclaim" not in settings_of(case.index).actions:
         yield from _with_action(case, "reclaim")
     elif queue := _queue(case, "borrower"):
         yield Step(f"Make {queue.ref} reclaimable", Cost.SETTING, set_field(queue, "/spec/reclaimable", True))
 
 
-def raise_capability(case: Case) -> Iterator[Step]:
+def raise_capability(case: FixCase) -> Iterator[Step]:
     queue = _queue(case)
     capability = tree_of(case.index).capability(queue.name, case.resource) if queue else None
     if queue and capability is not None:
         yield raised(case, queue, ("spec", "capability"), capability + case.amount("short_by"))
 
 
-def lower_guarantee(case: Case) -> Iterator[Step]:
+def lower_guarantee(case: FixCase) -> Iterator[Step]:
     if queue := _queue(case, "guaranteed_to"):
         left = tree_of(case.index).guarantee(queue.name)[case.resource] - case.amount("short_by")
         step = raised(case, queue, ("spec", "guarantee", "resource"), max(left, 0), "Lower")
         yield replace(step, cost=Cost.POLICY, notes=(f"That takes from what {queue.name} was promised.",))
 
 
-def raise_overcommit(case: Case) -> Iterator[Step]:
+def raise_overcommit(case: FixCase) -> Iterator[Step]:
     held = (tree_of(case.index).total or {}).get(case.resource)
     for refusal in VolcanoCase(case.index, case.job).refusals:
         if refusal.plugin == "overcommit" and refusal.resource == case.resource and held:
@@ -94,7 +94,7 @@ def raise_overcommit(case: Case) -> Iterator[Step]:
             yield from rewrite(case, settings.config_map, f"Raise the overcommit-factor to {factor:g}", old, new)
 
 
-def raise_weight(case: Case) -> Iterator[Step]:
+def raise_weight(case: FixCase) -> Iterator[Step]:
     queue = _queue(case)
     if queue is None:
         return
@@ -110,7 +110,7 @@ def raise_weight(case: Case) -> Iterator[Step]:
     yield Step(summary, Cost.SETTING, weighing(weight), topic=f"{queue.ref} weight")
 
 
-def raise_tier(case: Case) -> Iterator[Step]:
+def raise_tier(case: FixCase) -> Iterator[Step]:
     group, tier = case.job.group, int(case.cause.facts["tier"]) + 1
     if isinstance(group, VolcanoPodGroup) and (wanted := group.spec.network_topology) and not wanted.highest_tier_name:
         yield Step(
@@ -122,11 +122,11 @@ def raise_tier(case: Case) -> Iterator[Step]:
         )
 
 
-def _queue(case: Case, fact: str = "queue") -> VolcanoQueue | None:
+def _queue(case: FixCase, fact: str = "queue") -> VolcanoQueue | None:
     return case.snapshot.get(VolcanoQueue, case.cause.facts.get(fact, ""))
 
 
-def _move(case: Case, queue: str) -> Iterator[Step]:
+def _move(case: FixCase, queue: str) -> Iterator[Step]:
     change, group = f"to the queue {queue}", case.job.group
     if isinstance(case.job.owner, VolcanoJob):
         yield from resubmit(case, change, Cost.RESUBMIT, lambda _: {"/spec/queue": queue})
@@ -137,7 +137,7 @@ def _move(case: Case, queue: str) -> Iterator[Step]:
         yield from resubmit_templates(case, change, Cost.RESUBMIT, lambda _: {path: queue})
 
 
-def _with_action(case: Case, action: str) -> Iterator[Step]:
+def _with_action(case: FixCase, action: str) -> Iterator[Step]:
     settings = settings_of(case.index)
     actions = list(settings.actions)
     place = next((i for i, other in enumerate(actions) if ACTIONS.index(other) > ACTIONS.index(action)), len(actions))

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from dashboard.diagnosis.kueue.holders import member_at
-from dashboard.diagnosis.kueue.quotas import QueueQuota
-from dashboard.diagnosis.kueue.state import tree_of
 from dashboard.diagnosis.report import Report, analyse
+from dashboard.diagnosis.schedulers.kueue.holders import member_at
+from dashboard.diagnosis.schedulers.kueue.quotas import QueueQuota
+from dashboard.diagnosis.schedulers.kueue.state import tree_of
 from dashboard.model.kueue import ClusterQueue, Cohort
 from dashboard.model.quantity import format_quantity
 from dashboard.quota.kueue.headroom import LimitKind

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from dashboard.diagnosis.kueue.derivation import share_derivation
+from dashboard.diagnosis.schedulers.kueue.derivation import share_derivation
 from dashboard.model.codec import Json
 from dashboard.model.meta import Object
 from dashboard.model.volcano import VolcanoPodGroup, VolcanoQueue

@@ -6,9 +6,9 @@ from typing import TypeVar
 
 import msgspec
 
-from dashboard.diagnosis.kueue.derivation import derivations
 from dashboard.diagnosis.progress import Progress
 from dashboard.diagnosis.report import Report, analyse
+from dashboard.diagnosis.schedulers.kueue.derivation import derivations
 from dashboard.model.codec import Json, from_builtins
 from dashboard.model.core import ConfigMap, Namespace, Node
 from dashboard.model.kinds import KINDS

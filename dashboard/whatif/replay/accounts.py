@@ -14,7 +14,7 @@ from dashboard.model.numa import NodeResourceTopology
 from dashboard.model.pod import Pod
 from dashboard.model.quantity import Amounts, Quantities, amounts, format_quantity, parse_quantity, scaled, total
 from dashboard.model.snapshot import Snapshot
-from dashboard.placement.numa.topology import Topology
+from dashboard.placement.numa.topology import NodeTopology
 from dashboard.whatif.edit import Edit, Target, create
 from dashboard.whatif.replay.exporter import exported, released
 
@@ -58,4 +58,6 @@ def _zones(before: Index, after: Snapshot, old: Sequence[Pod]) -> Iterator[Objec
     for node, pods in gone.items():
         if nrt := after.get(NodeResourceTopology, node):
             staying = [pod for pod in pods_on(before, node) if pod.holds_room and id(pod) not in pods]
-            yield exported(nrt, released(Topology.of(nrt), [pod for pod in pods.values() if pod.holds_room], staying))
+            yield exported(
+                nrt, released(NodeTopology.of(nrt), [pod for pod in pods.values() if pod.holds_room], staying)
+            )

@@ -6,8 +6,8 @@ from dashboard.diagnosis.gang.members import missing_members, still_to_create, u
 from dashboard.diagnosis.gang.resource_quota import overruns
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.progress import held_by_kueue
+from dashboard.diagnosis.schedulers.volcano.health import controller_of
 from dashboard.diagnosis.verdict import Cause
-from dashboard.diagnosis.volcano.health import controller_of
 from dashboard.model.core import ResourceQuota
 from dashboard.model.pod import Pod
 from dashboard.model.volcano import GROUP_NAME, VolcanoJob, VolcanoPodGroup

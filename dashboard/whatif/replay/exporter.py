@@ -8,11 +8,11 @@ from dashboard.model.fingerprint import ANNOTATION, ATTRIBUTE
 from dashboard.model.numa import NodeResourceTopology
 from dashboard.model.pod import Pod
 from dashboard.model.quantity import Amounts, format_quantity, parse_quantity, total
-from dashboard.placement.numa.demand import Demand
-from dashboard.placement.numa.topology import Free, Topology
+from dashboard.placement.numa.demand import NumaDemand
+from dashboard.placement.numa.topology import Free, NodeTopology
 
 
-def released(topology: Topology, gone: Sequence[Pod], staying: Sequence[Pod]) -> Free:
+def released(topology: NodeTopology, gone: Sequence[Pod], staying: Sequence[Pod]) -> Free:
     """No object says which zone a pod is on, so a zone gets back only what it must have held of the pods that left."""
     left, stays = _pinned(gone), _pinned(staying)
 
@@ -29,7 +29,7 @@ def released(topology: Topology, gone: Sequence[Pod], staying: Sequence[Pod]) ->
 
 def exported(nrt: NodeResourceTopology, free: Free) -> NodeResourceTopology:
     """Without a fingerprint, which would have to name the new pods: its figures are then taken as they stand."""
-    available = {zone.name: amounts for zone, amounts in zip(Topology.of(nrt).zones, free, strict=True)}
+    available = {zone.name: amounts for zone, amounts in zip(NodeTopology.of(nrt).zones, free, strict=True)}
     zones = tuple(
         replace(
             zone,
@@ -51,14 +51,14 @@ def exported(nrt: NodeResourceTopology, free: Free) -> NodeResourceTopology:
 
 
 def _pinned(pods: Sequence[Pod]) -> Amounts:
-    return total({r: n for r, n in Demand.of(pod.spec).pinned.requests.items() if n} for pod in pods)
+    return total({r: n for r, n in NumaDemand.of(pod.spec).pinned.requests.items() if n} for pod in pods)
 
 
-def _with_sole_homes(topology: Topology, gone: Sequence[Pod], free: list[dict[str, int]]) -> list[dict[str, int]]:
+def _with_sole_homes(topology: NodeTopology, gone: Sequence[Pod], free: list[dict[str, int]]) -> list[dict[str, int]]:
     """A pod that was aligned as a whole was on the one zone whose use is large enough, if there is just one."""
     homed: list[list[Amounts]] = [[] for _ in free]
     for pod in gone if topology.policy.rejects else ():
-        demand = Demand.of(pod.spec)
+        demand = NumaDemand.of(pod.spec)
         held = {r: n for r, n in demand.pinned.requests.items() if n and r in topology.resources}
         homes = [
             i for i, z in enumerate(topology.zones) if all(r in z.available and z.used(r) >= n for r, n in held.items())

@@ -4,14 +4,14 @@ from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from dashboard.diagnosis.checks import unread
 from dashboard.diagnosis.job import Job
-from dashboard.diagnosis.kueue.after_quota import held_for_peer, waiting_for_pods_ready
-from dashboard.diagnosis.kueue.case import Case, case_of
-from dashboard.diagnosis.kueue.ladder import standing
-from dashboard.diagnosis.kueue.order import line, order_key
-from dashboard.diagnosis.kueue.state import settings_of, usage_of
-from dashboard.diagnosis.kueue.topology import topology_no_fit
-from dashboard.diagnosis.ladder import unread
+from dashboard.diagnosis.schedulers.kueue.after_quota import held_for_peer, waiting_for_pods_ready
+from dashboard.diagnosis.schedulers.kueue.case import KueueCase, case_of
+from dashboard.diagnosis.schedulers.kueue.checks import standing
+from dashboard.diagnosis.schedulers.kueue.order import line, order_key
+from dashboard.diagnosis.schedulers.kueue.state import settings_of, usage_of
+from dashboard.diagnosis.schedulers.kueue.topology import topology_no_fit
 from dashboard.model.kueue import ClusterQueue, Cohort, ResourceFlavor, Workload
 from dashboard.quota.kueue.admission import Attempt, Mode, attempt
 from dashboard.quota.kueue.headroom import available
@@ -36,7 +36,7 @@ def admit_workloads(world: World) -> None:
 @dataclass(frozen=True, slots=True)
 class _Entry:
     queue: Member
-    case: Case
+    case: KueueCase
     found: Attempt
 
 
@@ -74,7 +74,7 @@ class _Cycles:
         self._next(queue, False)
         return None
 
-    def _attempt(self, case: Case) -> Attempt | None:
+    def _attempt(self, case: KueueCase) -> Attempt | None:
         found = case.applicant and attempt(self.settings, self.usage, case.applicant)
         # A victim that is already evicted is waited for: its pods may never go.
         return found if found and found.succeeds and not any(v.workload.evicted for v in found.victims) else None
@@ -99,7 +99,7 @@ class _Cycles:
         return [precise_share(usage, member) for member in reversed(entry.queue.path)], order
 
     def _needs_a_recount(self, entry: _Entry) -> bool:
-        """The rows after quota read an Index, which has yet to count what these cycles have admitted."""
+        """The checks after quota read an Index, which has yet to count what these cycles have admitted."""
         if self.admitted and (self.settings.blocks_admission or self._has_topology(entry.found)):
             return True
         return self.changed and entry.found.fits and bool(entry.found.borrowing) and self._may_be_held(entry)

@@ -6,17 +6,17 @@ from itertools import islice, permutations
 
 from msgspec.structs import replace as replace_fields
 
-from dashboard.diagnosis.gang.fit import NodeFit
 from dashboard.diagnosis.gang.members import counts, role_of
-from dashboard.diagnosis.gang.nodes import node_usage, usage_seen_by
 from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.nodefit.fit import NodeFit
+from dashboard.diagnosis.nodefit.nodes import node_usage, usage_seen_by
 from dashboard.diagnosis.numa.topologies import demand_of, topologies
 from dashboard.diagnosis.numa.zone_fit import ZoneFit, zone_fit_applies
 from dashboard.model.meta import Condition
 from dashboard.model.numa import NodeResourceTopology
 from dashboard.model.pod import Pod, PodStatus
-from dashboard.placement.numa.kubelet import Admission, admit
-from dashboard.placement.numa.topology import Free, Policy, Topology
+from dashboard.placement.numa.kubelet import KubeletAdmission, admit
+from dashboard.placement.numa.topology import Free, NodeTopology, Policy
 from dashboard.placement.packing import Packing
 from dashboard.placement.requests import Members, pod_requests
 from dashboard.placement.usage import NodeUsage, Occupant
@@ -31,7 +31,7 @@ class Room:
         self.world = world
         self.index = world.index
         self.bound: list[Occupant] = []
-        self._zones: Mapping[str, Topology] | None = None
+        self._zones: Mapping[str, NodeTopology] | None = None
         self._usage: dict[NodeUsage, tuple[int, NodeUsage]] = {}
 
     def usage(self, job: Job | None = None) -> NodeUsage:
@@ -88,18 +88,18 @@ class Room:
             return None
         return zones
 
-    def _after(self, topology: Topology, arrivals: Iterable[Members]) -> Free | None:
+    def _after(self, topology: NodeTopology, arrivals: Iterable[Members]) -> Free | None:
         free = topology.available
         for members in arrivals:
             demand = demand_of(self.index, members.spec)
             for _ in range(members.count):
                 admission = admit(topology, demand, free)
-                if not isinstance(admission, Admission):
+                if not isinstance(admission, KubeletAdmission):
                     return None
                 free = admission.free
         return free
 
-    def _risky_node(self, job: Job, members: Sequence[Members], known: Mapping[str, Topology]) -> str:
+    def _risky_node(self, job: Job, members: Sequence[Members], known: Mapping[str, NodeTopology]) -> str:
         """One with room that the scheduler does not rule out, though its kubelet would."""
         filtered = Policy.SINGLE_NUMA_NODE if zone_fit_applies(self.index, job) else None
         # The filter tests each pod alone. A gang that has crowded a node before is taken to do so again.

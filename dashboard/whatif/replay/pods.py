@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import Job
-from dashboard.diagnosis.volcano.case import Case
+from dashboard.diagnosis.schedulers.volcano.case import VolcanoCase
 from dashboard.model import kueue, volcano
 from dashboard.model.core import PriorityClass
 from dashboard.model.meta import Object, ObjectMeta, OwnerReference
@@ -70,7 +70,7 @@ def service_pods(index: Index, service: Replicated | LeaderWorkerSet) -> Iterato
 
 def pod_group_of(index: Index, job: Job) -> volcano.VolcanoPodGroup:
     """As Volcano's controller makes it, for a Volcano Job or for plain pods."""
-    case = Case(index, job)
+    case = VolcanoCase(index, job)
     vcjob, minimum = case.vcjob, case.group.min_resources or {}
     # The resourcequota plugin looks for a ResourceQuota's own spellings.
     spelled = total([minimum, {f"requests.{r}": n for r, n in minimum.items()}, scaled({"pods": 1}, case.minimum)])

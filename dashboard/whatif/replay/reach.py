@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from dashboard.diagnosis.blockers import queue_of
 from dashboard.diagnosis.index import Index
-from dashboard.diagnosis.kueue.state import settings_of, tree_of
 from dashboard.diagnosis.linking import JOB_KINDS
+from dashboard.diagnosis.schedulers.kueue.state import settings_of, tree_of
 from dashboard.model.core import Node, ResourceQuota
 from dashboard.model.groups import ElasticQuota
 from dashboard.model.kueue import ClusterQueue, Cohort, KueueObject, LocalQueue, ResourceFlavor, Workload

@@ -3,11 +3,11 @@
 import inspect
 from collections.abc import Callable, Collection, Mapping
 
-from dashboard.diagnosis.gang.nodes import all_occupants, fleet, node_usage
 from dashboard.diagnosis.index import Index
-from dashboard.diagnosis.kueue import state as kueue
 from dashboard.diagnosis.linking import JOB_KINDS
+from dashboard.diagnosis.nodefit.nodes import all_occupants, fleet, node_usage
 from dashboard.diagnosis.numa.topologies import topologies
+from dashboard.diagnosis.schedulers.kueue import state as kueue
 from dashboard.model.core import ConfigMap, Namespace, Node
 from dashboard.model.kueue import KueueObject, Workload
 from dashboard.model.meta import Object

@@ -7,13 +7,13 @@ from dataclasses import replace
 
 from msgspec.structs import replace as replace_fields
 
-from dashboard.diagnosis.gang.nodes import occupants_of
 from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.nodefit.nodes import occupants_of
 from dashboard.diagnosis.progress import held_by_kueue
+from dashboard.diagnosis.schedulers.volcano.case import VolcanoCase
+from dashboard.diagnosis.schedulers.volcano.placing import place
+from dashboard.diagnosis.schedulers.volcano.state import groups_of, settings_of, shares_of
 from dashboard.diagnosis.verdict import Cause
-from dashboard.diagnosis.volcano.case import Case
-from dashboard.diagnosis.volcano.placing import place
-from dashboard.diagnosis.volcano.state import groups_of, settings_of, shares_of
 from dashboard.model.core import ResourceQuota
 from dashboard.model.pod import Pod
 from dashboard.model.quantity import total
@@ -24,7 +24,7 @@ from dashboard.quota.volcano.eviction import offer
 from dashboard.quota.volcano.gates import allocate_refusals, enqueue_refusals, is_halted
 from dashboard.quota.volcano.order import job_order, queue_order
 from dashboard.quota.volcano.shares import Shares
-from dashboard.quota.volcano.usage import Usage, group_usage
+from dashboard.quota.volcano.usage import VolcanoUsage, group_usage
 from dashboard.whatif.replay.nodes import Room
 from dashboard.whatif.replay.world import Actor, World
 
@@ -35,7 +35,9 @@ _EVICTION_CAN_CURE = ("node/insufficient-free", "node/fragmented", "volcano/capa
 def enqueue(world: World) -> None:
     """A group that passes the gates books its minResources, whether or not its pods will fit."""
     jobs = [job for job in world.take(Actor.ENQUEUE) if isinstance(job.group, VolcanoPodGroup)]
-    jobs = [job for job in jobs if Case(world.index, job).before_gates and not held_by_kueue(world.snapshot, job)]
+    jobs = [
+        job for job in jobs if VolcanoCase(world.index, job).before_gates and not held_by_kueue(world.snapshot, job)
+    ]
     if not jobs:
         return
     index, usage = world.index, shares_of(world.index).usage.copy()
@@ -56,7 +58,7 @@ def enqueue(world: World) -> None:
 
 
 def allocate(world: World, room: Room, jobs: Sequence[Job]) -> None:
-    jobs = [job for job in jobs if job.group and not Case(world.index, job).before_gates]
+    jobs = [job for job in jobs if job.group and not VolcanoCase(world.index, job).before_gates]
     if not jobs:
         return
     usage = shares_of(world.index).usage.copy()
@@ -78,11 +80,13 @@ def allocate(world: World, room: Room, jobs: Sequence[Job]) -> None:
             return
 
 
-def _in_order(world: World, usage: Usage, jobs: Sequence[Job]) -> Iterator[Case]:
+def _in_order(world: World, usage: VolcanoUsage, jobs: Sequence[Job]) -> Iterator[VolcanoCase]:
     """The first job of the first queue, again and again. A queue takes its new place after each of its jobs."""
     settings = settings_of(world.index)
-    lines: dict[str, deque[Case]] = defaultdict(deque)
-    for case in sorted((Case(world.index, job) for job in jobs), key=lambda case: job_order(settings, case.group)):
+    lines: dict[str, deque[VolcanoCase]] = defaultdict(deque)
+    for case in sorted(
+        (VolcanoCase(world.index, job) for job in jobs), key=lambda case: job_order(settings, case.group)
+    ):
         if case.queue in usage.tree.queues:
             lines[case.queue].append(case)
     shares = Shares(usage)
@@ -96,7 +100,7 @@ def _in_order(world: World, usage: Usage, jobs: Sequence[Job]) -> Iterator[Case]
             heapq.heappush(turns, (queue_order(Shares(usage), queue) if moved else turn, queue))
 
 
-def _start(world: World, room: Room, usage: Usage, case: Case) -> bool:
+def _start(world: World, room: Room, usage: VolcanoUsage, case: VolcanoCase) -> bool:
     job, group = case.job, case.pod_group
     if group is None or not case.members:
         return False
@@ -120,7 +124,7 @@ def _start(world: World, room: Room, usage: Usage, case: Case) -> bool:
     return True
 
 
-def _outdated_zones(world: World, room: Room, case: Case, nodes: set[str]) -> str:
+def _outdated_zones(world: World, room: Room, case: VolcanoCase, nodes: set[str]) -> str:
     if "numa-aware" not in case.settings.plugins:
         return ""
     for node in sorted(nodes):
@@ -131,7 +135,7 @@ def _outdated_zones(world: World, room: Room, case: Case, nodes: set[str]) -> st
     return ""
 
 
-def _victims(case: Case, nodes: NodeUsage) -> list[Pod]:
+def _victims(case: VolcanoCase, nodes: NodeUsage) -> list[Pod]:
     """Of the pods that the plugins offer, no more than make room."""
     offered: list[tuple[Job, Occupant]] = []
     for job, holder in groups_of(case.index).items():
@@ -151,7 +155,7 @@ def _victims(case: Case, nodes: NodeUsage) -> list[Pod]:
     return [occupant.pod for _, occupant in needed if occupant.pod]
 
 
-def _makes_room(case: Case, nodes: NodeUsage, victims: Sequence[tuple[Job, Occupant]]) -> bool:
+def _makes_room(case: VolcanoCase, nodes: NodeUsage, victims: Sequence[tuple[Job, Occupant]]) -> bool:
     usage = case.shares.usage.copy()
     for job in dict.fromkeys(job for job, _ in victims):
         holder, lost = groups_of(case.index)[job], total(o.requests for victim, o in victims if victim is job)

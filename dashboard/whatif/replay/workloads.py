@@ -6,13 +6,13 @@ from typing import Any, TypeVar, cast
 from msgspec.structs import replace
 
 from dashboard.diagnosis.job import Job, kueue_group_name
-from dashboard.diagnosis.kueue.case import case_of, queue_name
-from dashboard.diagnosis.kueue.case import submitted as carrier_of
-from dashboard.diagnosis.kueue.ladder import standing
-from dashboard.diagnosis.kueue.nodes import flavored
-from dashboard.diagnosis.kueue.quotas import uses_kueue
-from dashboard.diagnosis.kueue.state import settings_of
-from dashboard.diagnosis.kueue.submission_rows import job_not_managed
+from dashboard.diagnosis.schedulers.kueue.case import case_of, queue_name
+from dashboard.diagnosis.schedulers.kueue.case import submitted as carrier_of
+from dashboard.diagnosis.schedulers.kueue.checks import standing
+from dashboard.diagnosis.schedulers.kueue.node_fit import flavored
+from dashboard.diagnosis.schedulers.kueue.quotas import uses_kueue
+from dashboard.diagnosis.schedulers.kueue.state import settings_of
+from dashboard.diagnosis.schedulers.kueue.submission_checks import job_not_managed
 from dashboard.diagnosis.verdict import Cause
 from dashboard.model import kueue
 from dashboard.model.codec import to_builtins

@@ -3,14 +3,14 @@ import pytest
 from dashboard.model.codec import from_builtins
 from dashboard.model.numa import NodeResourceTopology
 from dashboard.placement.numa.stranded import stranded
-from dashboard.placement.numa.topology import Topology
+from dashboard.placement.numa.topology import NodeTopology
 from tests.support.build import GPU, obj
 from tests.support.numa import topology, zone
 
 
 def read(**body):
     written = obj("topology.node.k8s.io/v1alpha1", "NodeResourceTopology", "n", **body)
-    return Topology.of(from_builtins(NodeResourceTopology, written))
+    return NodeTopology.of(from_builtins(NodeResourceTopology, written))
 
 
 @pytest.mark.parametrize(

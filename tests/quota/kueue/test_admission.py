@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dashboard.diagnosis.kueue.case import case_of
+from dashboard.diagnosis.schedulers.kueue.case import case_of
 from dashboard.model.kueue import Workload
 from dashboard.model.quantity import amounts
 from dashboard.quota.kueue.request import computed_request

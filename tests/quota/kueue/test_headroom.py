@@ -3,9 +3,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dashboard.diagnosis.index import Index
-from dashboard.diagnosis.kueue.derivation import derivations, share_derivation
-from dashboard.diagnosis.kueue.holders import holders
-from dashboard.diagnosis.kueue.quotas import kueue_quotas
+from dashboard.diagnosis.schedulers.kueue.derivation import derivations, share_derivation
+from dashboard.diagnosis.schedulers.kueue.holders import holders
+from dashboard.diagnosis.schedulers.kueue.quotas import kueue_quotas
 from dashboard.quota.kueue.guarantees import Guarantee
 from dashboard.quota.kueue.shares import INFINITE_SHARE
 from tests.support.build import condition, node, paste

@@ -1,7 +1,7 @@
 import pytest
 
 from dashboard.diagnosis.index import Index
-from dashboard.diagnosis.volcano.state import groups_of, shares_of
+from dashboard.diagnosis.schedulers.volcano.state import groups_of, shares_of
 from dashboard.quota.volcano.eviction import offer
 from tests.support.build import obj
 from tests.support.volcano import CAPACITY, FIRST_TIER, cluster, conf, gang, queue

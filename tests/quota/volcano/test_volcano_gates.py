@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from dashboard.diagnosis.index import Index
-from dashboard.diagnosis.volcano.state import shares_of
+from dashboard.diagnosis.schedulers.volcano.state import shares_of
 from dashboard.quota.volcano.gates import allocate_refusals, enqueue_refusals, is_halted
 from dashboard.quota.volcano.usage import GroupUsage
 from tests.support.build import NOW, node

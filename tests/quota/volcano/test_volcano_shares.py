@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dashboard.diagnosis.index import Index
-from dashboard.diagnosis.volcano.state import groups_of, shares_of
+from dashboard.diagnosis.schedulers.volcano.state import groups_of, shares_of
 from dashboard.quota.volcano.order import queue_order
 from dashboard.quota.volcano.shares import Claim, Division
 from tests.support.build import GPU, node

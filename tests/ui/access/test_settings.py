@@ -1,6 +1,6 @@
 import pytest
 
-from dashboard.ui.access.settings import Access, AccessError, read_access
+from dashboard.ui.access.settings import AccessError, AccessSettings, read_access
 from tests.support.cli import run
 from tests.support.server import LOGIN
 
@@ -11,7 +11,7 @@ def with_login(**changes):
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "127.0.0.2", "::1", "localhost"])
 def test_loopback_needs_nothing(host):
-    assert read_access(host, False, {}) == Access()
+    assert read_access(host, False, {}) == AccessSettings()
 
 
 @pytest.mark.parametrize("host", ["0.0.0.0", "::", "", "0", "192.0.2.7", "queues.example.com"])
@@ -26,7 +26,7 @@ def test_a_public_url_needs_login_or_the_flag_even_on_loopback():
     public = {"QUEUELENS_URL": "http://queues.example.com"}
     with pytest.raises(AccessError, match="--behind-auth-proxy"):
         read_access("127.0.0.1", False, public)
-    assert read_access("0.0.0.0", True, public) == Access("http://queues.example.com")
+    assert read_access("0.0.0.0", True, public) == AccessSettings("http://queues.example.com")
 
 
 def test_the_flag_needs_the_url_and_does_not_turn_login_off():

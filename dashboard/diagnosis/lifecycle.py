@@ -1,0 +1,155 @@
+"""One job told in full: the path it must take, what has happened to it, and where it stands."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from dashboard.diagnosis.blockers import queue_of
+from dashboard.diagnosis.catalogue import CAUSES
+from dashboard.diagnosis.catalogue.entry import Stage
+from dashboard.diagnosis.diagnose import Verdict
+from dashboard.diagnosis.index import Index
+from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.progress import Progress
+from dashboard.diagnosis.verdict import FunnelStep, Outlook
+from dashboard.model.meta import Object
+from dashboard.model.snapshot import Snapshot
+from dashboard.model.words import duration, listed, plural
+
+OUTLOOK_MEANS = {
+    Outlook.STUCK: "It will not start unless something is changed",
+    Outlook.WAITING: "It can start when other work ends",
+    Outlook.UNKNOWN: "The cluster's objects do not say whether it will start",
+}
+_MOST_PODS_IN_A_TIMELINE = 5
+
+
+class Mark(StrEnum):
+    PASSED = "passed"
+    FAILING = "failing"
+    NEXT = "would fail next"
+    AHEAD = "not reached"
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True, slots=True)
+class PathStep:
+    stage: Stage
+    mark: Mark
+
+
+@dataclass(frozen=True, slots=True)
+class Moment:
+    time: datetime
+    ref: str
+    what: str
+    """`Created`, a condition such as `Admitted=True`, or an event's reason."""
+    message: str = ""
+    warning: bool = False
+
+
+def path_of(verdict: Verdict) -> list[PathStep]:
+    """From submitted to running, without the stages that this job does not go through."""
+    job = verdict.job
+    failing = CAUSES[verdict.cause.code].stage
+    later = {CAUSES[cause.code].stage for cause in verdict.also}
+    queued = verdict.scheduler == "kueue" or job.workload is not None or job.on_volcano
+    optional = {
+        Stage.QUEUE: queued,
+        Stage.QUOTA: queued,
+        Stage.CHECKS: bool(job.workload and job.workload.status.admission_checks),
+        Stage.ZONES: False,
+    }
+    stages = [stage for stage in Stage if optional.get(stage, True) or stage is failing or stage in later]
+    # Volcano's gates come before its pods exist, yet its cause may lie in the nodes: only what is proven has passed.
+    unsure = bool(verdict.unchecked) or failing is None
+
+    def mark(stage: Stage) -> Mark:
+        if stage is failing:
+            return Mark.FAILING
+        if stage in later:
+            return Mark.NEXT
+        if failing is not None and stages.index(stage) > stages.index(failing):
+            return Mark.AHEAD
+        return Mark.PASSED if _has_passed(job, stage) or (not unsure and stage is not Stage.PODS) else Mark.UNKNOWN
+
+    return [PathStep(stage, mark(stage)) for stage in stages]
+
+
+def timeline_of(index: Index, job: Job) -> list[Moment]:
+    """Oldest first. Of a large gang, only a few pods, those that have not started first."""
+    pods = sorted(job.pods, key=lambda pod: pod.started)[:_MOST_PODS_IN_A_TIMELINE]
+    objects = [obj for obj in job.objects if obj.KIND != "Pod"] + list(pods)
+    return sorted((moment for obj in objects for moment in _moments(index, obj)), key=lambda moment: moment.time)
+
+
+def state_of(index: Index, job: Job) -> str:
+    """One sentence on a job that is not pending."""
+    match index.progress[job]:
+        case Progress.RUNNING:
+            return f"It is not pending: {_running(index, job)}."
+        case Progress.CRASH_LOOPING:
+            crashing = [pod.name for pod in job.pods if any(w.reason == "CrashLoopBackOff" for w in pod.waiting)]
+            return f"It was scheduled, but is crash-looping: read the logs of {listed(crashing)}."
+        case Progress.ENDED:
+            ends = (c for obj in (*job.owners, job.workload) if obj for c in obj.conditions if c.status == "True")
+            said = next((c.message or c.type for c in ends if c.type in ("Failed", "Complete", "Finished")), "")
+            return f"It has ended: {said.rstrip('.')}." if said else "It has ended."
+        case Progress.SUSPENDED:
+            return "It is suspended, and no Kueue manages it, so it waits for its owner to resume it."
+        case Progress.EVICTED:
+            return f"It was evicted, and holds its quota in {queue_of(index, job)} until its pods are gone."
+        case Progress.OWNERLESS:
+            return f"It holds quota in {queue_of(index, job)} but runs nothing: its Workload has no owner to make pods."
+        case Progress.ELSEWHERE:
+            return "It is admitted, and MultiKueue runs its pods in another cluster."
+        case Progress.UNSEEN:
+            return "Cannot tell whether it runs: its pods were not read."
+        case Progress.PENDING:
+            return "It is pending."
+
+
+def funnel_sentence(funnel: Sequence[FunnelStep]) -> str:
+    return ", ".join(f"{step.nodes:,} {step.label}" for step in funnel) + "."
+
+
+def waited(snapshot: Snapshot, since: datetime | None) -> str:
+    """Empty for a manifest, which has no age."""
+    return duration(snapshot.now - since) if since else ""
+
+
+def _has_passed(job: Job, stage: Stage) -> bool:
+    match stage:
+        case Stage.SUBMITTED:
+            return True
+        case Stage.QUEUE | Stage.QUOTA | Stage.CHECKS:
+            return job.workload is not None and job.workload.admitted and not job.on_volcano
+        case Stage.PODS:
+            return len(job.members) >= job.minimum
+        case Stage.NODES | Stage.ZONES:
+            return sum(pod.bound for pod in job.members) >= job.minimum
+    return False
+
+
+def _moments(index: Index, obj: Object) -> Iterator[Moment]:
+    if obj.created:
+        yield Moment(obj.created, obj.ref, "Created")
+    for condition in obj.conditions:
+        if condition.last_transition_time and condition.type:
+            what = f"{condition.type}={condition.status}"
+            yield Moment(condition.last_transition_time, obj.ref, what, condition.message or condition.reason)
+    for event in index.events_of(obj):
+        if event.time:
+            yield Moment(event.time, obj.ref, event.reason, event.message, event.type == "Warning")
+
+
+def _running(index: Index, job: Job) -> str:
+    running = [pod for pod in job.pods if pod.status.phase == "Running"]
+    nodes = sorted({pod.spec.node_name for pod in running})
+    where = f"it runs {plural(len(running), 'pod')} on {listed(nodes)}" if running else "it has all the pods it needs"
+    admission = job.workload.status.admission if job.workload else None
+    if admission:
+        flavors = sorted({flavor for a in admission.pod_set_assignments for flavor in a.flavors.values()})
+        return f"{where}, on the quota of ClusterQueue {admission.cluster_queue} (flavor {listed(flavors)})"
+    return f"{where}, in Volcano queue {queue_of(index, job)}" if job.on_volcano else where

@@ -1,0 +1,13 @@
+"""The checks of node fit, in order. Kueue's, Volcano's and the gang ladder all use them."""
+
+from collections.abc import Iterator
+
+from dashboard.diagnosis.checks import run_checks
+from dashboard.diagnosis.nodefit.eligibility import narrowing, volumes
+from dashboard.diagnosis.nodefit.fit import NodeFit
+from dashboard.diagnosis.nodefit.shortage import room
+from dashboard.diagnosis.verdict import Outcome
+
+
+def node_checks(fit: NodeFit) -> Iterator[Outcome]:
+    return run_checks((volumes, narrowing, room), fit)

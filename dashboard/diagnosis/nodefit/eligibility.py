@@ -1,0 +1,242 @@
+"""Why no node could take a pod, however empty."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from dashboard.diagnosis.checks import unread
+from dashboard.diagnosis.index import Index, per_index
+from dashboard.diagnosis.messages import pod_messages
+from dashboard.diagnosis.nodefit.fit import NodeFit
+from dashboard.diagnosis.nodefit.volumes import claims_of
+from dashboard.diagnosis.nodefit.wording import agree, all_nodes, autoscaler_notes, each_pod, quantities, sentence
+from dashboard.diagnosis.verdict import Cause, Need, Outcome, Unchecked
+from dashboard.model.core import Node, PersistentVolumeClaim
+from dashboard.model.memo import memoised
+from dashboard.model.meta import Requirement, make_ref
+from dashboard.model.pod import Taint, Toleration
+from dashboard.model.spelling import nearest_name
+from dashboard.model.words import human, listed, number, plural
+from dashboard.placement.fleet import Fleet, Nodes, deliberate_taints
+from dashboard.placement.funnel import Filter, FilterStep
+from dashboard.placement.matching import untolerated
+from dashboard.placement.requests import Members
+
+
+def volumes(fit: NodeFit) -> Iterator[Outcome]:
+    if not fit.index.snapshot.complete(Node):
+        return
+    for members in fit.members:
+        for name, state in claims_of(fit.index, members.namespace, members.spec).items():
+            problem = state.problem
+            if state.reach and not fit.funnels[members].steps[-1].after and _out_of_reach(fit, members, name):
+                problem = "is bound to a volume that none of the nodes it can use can mount"
+            if problem:
+                summary = sentence(f"{each_pod(fit, members)} mounts the claim {name}, which {problem}")
+                root = make_ref(PersistentVolumeClaim.KIND, members.namespace, name)
+                yield Cause("node/volume-unbound", summary, {"claim": name}, root=root)
+                return
+            if state.unchecked:
+                yield state.unchecked
+
+
+def narrowing(fit: NodeFit) -> Iterator[Outcome]:
+    """Among shapes, the earliest step that leaves no node comes first."""
+    if not fit.members:
+        return
+    if unchecked := unread(fit.index.snapshot, "node fit", Node):
+        yield unchecked
+        return
+    all_down = not any(fit.fleet.in_service(members.spec) for members in fit.members)
+    if all_down:
+        yield _finished(fit, _out_of_service(fit.fleet, fit.fleet.names, "in the cluster"))
+    for position, name in enumerate(Filter):
+        if not fit.fleet.names or name not in _EXPLAIN or (all_down and name is Filter.SERVICE):
+            continue
+        for members, funnel in fit.funnels.items():
+            if not (step := funnel.steps[position]).after:
+                outcome = _EXPLAIN[name](fit, members, step)
+                if isinstance(outcome, Cause):
+                    outcome = _finished(fit, replace(outcome, funnel=fit.funnel_steps(members, name)))
+                yield outcome
+                break
+
+
+def _finished(fit: NodeFit, cause: Cause) -> Cause:
+    if not fit.autoscaler_event:
+        return cause
+    return replace(cause, outlook=fit.outlook(False), notes=(*cause.notes, *autoscaler_notes(fit)))
+
+
+def _out_of_reach(fit: NodeFit, members: Members, claim: str) -> bool:
+    """Whether this claim's volume leaves no node, with those of the claims before it."""
+    nodes = fit.funnels[members].steps[-1].before
+    for name, state in claims_of(fit.index, members.namespace, members.spec).items():
+        nodes &= fit.fleet.matching(state.reach)
+        if name == claim:
+            break
+    return not nodes and bool(fit.fleet.names)
+
+
+def _selector_mismatch(fit: NodeFit, members: Members, _: FilterStep) -> Cause:
+    spec, fleet = members.spec, fit.fleet
+    labels = [Requirement(key, "In", (value,)) for key, value in spec.node_selector.items()]
+    labels.sort(key=lambda requirement: requirement.key in fit.flavor_of)
+    required = spec.affinity.node_affinity.required
+    terms = [term.match_expressions for term in required.node_selector_terms] if required else [()]
+    culprits = [_first_unmet(fleet, [*labels, *term]) for term in terms]
+    unmet = list(dict.fromkeys(filter(None, culprits)))
+    if not unmet or None in culprits:
+        return Cause("node/selector-mismatch", f"No node matches the node affinity of {each_pod(fit, members)}.")
+    wanted = " or ".join(map(_spelled, unmet))
+    alone = all(not fleet.meeting(requirement) for requirement in unmet)
+    nobody = "no node has that" if alone else "no node that matches the rest of its selector has that"
+    if len({requirement.key for requirement in unmet}) > 1:
+        return Cause(
+            "node/selector-mismatch", sentence(f"{each_pod(fit, members)} needs a node with {wanted}, but {nobody}")
+        )
+    key = unmet[0].key
+    flavor = fit.flavor_of.get(key, "") if unmet[0] in labels else ""
+    source = f" (added by the flavor {flavor})" if flavor else ""
+    values = sorted(fleet.domains(key))
+    return Cause(
+        "node/selector-mismatch",
+        sentence(f"{each_pod(fit, members)} needs a node with {wanted}{source}, but {nobody}"),
+        {"key": key} | ({"flavor": flavor} if flavor else {}),
+        root=make_ref("ResourceFlavor", "", flavor) if flavor else "",
+        notes=(f"The nodes' values of {key}: {listed(values, 5)}." if values else f"No node has the label {key}.",),
+    )
+
+
+def _first_unmet(fleet: Fleet, requirements: Sequence[Requirement]) -> Requirement | None:
+    """One that no node meets, or else the one at which the nodes run out."""
+    nodes = fleet.names
+    for requirement in sorted(requirements, key=lambda requirement: bool(fleet.meeting(requirement))):
+        if not (nodes := nodes & fleet.meeting(requirement)):
+            return requirement
+    return None
+
+
+def _spelled(requirement: Requirement) -> str:
+    key, values = requirement.key, " or ".join(requirement.values)
+    return {
+        "In": f"{key}={values}",
+        "NotIn": f"{key} other than {values}",
+        "Exists": f"the label {key}",
+        "DoesNotExist": f"no label {key}",
+        "Gt": f"{key} above {values}",
+        "Lt": f"{key} below {values}",
+    }.get(requirement.operator, f"{key} {requirement.operator} {values}")
+
+
+def _resource_absent(fit: NodeFit, members: Members, step: FilterStep) -> Outcome:
+    resource = next(iter(step.lacking))
+    if any("cannot allocate all claims" in message for message in pod_messages(fit.job)):
+        return Unchecked(f"{resource} is served by dynamic resource allocation, which is not modelled")
+    offering = fit.fleet.offering(resource, 1)
+    if not offering:
+        where = "no node offers any"
+    elif offering.isdisjoint(step.before):
+        where = f"only {plural(len(offering), 'node')} outside its selector {agree(len(offering), 'has', 'have')} any"
+    else:
+        where = "no node offers that along with the other resources it asks for"
+    summary = sentence(
+        f"{each_pod(fit, members)} asks for {number(resource, members.requests[resource])} {resource}, but {where}"
+    )
+    return Cause("node/resource-absent", summary, {"resource": resource}, notes=_absence_notes(fit.index, resource))
+
+
+@per_index
+def _absence_notes(index: Index, resource: str) -> tuple[str, ...]:
+    nodes = index.snapshot.all(Node)
+    if down := [n.name for n in nodes if (amount := n.status.allocatable.get(resource)) and not amount.nano]:
+        return (f"{listed(down)} {agree(len(down), 'lists', 'list')} it as 0, as when a device plugin is down.",)
+    return tuple(f"The nearest name that a node offers is {name}." for name in nearest_offered(nodes, resource))
+
+
+def nearest_offered(nodes: Collection[Node], resource: str) -> list[str]:
+    """The one resource that a mistyped name probably meant, if there is one."""
+    offered = {name for node in nodes for name in node.status.allocatable}
+    return [near] if resource not in offered and (near := nearest_name(resource, offered)) else []
+
+
+def _pod_too_large(fit: NodeFit, members: Members, step: FilterStep) -> Cause:
+    resource = min(step.lacking, key=lambda resource: step.lacking[resource] / members.requests[resource])
+    request, largest = members.requests[resource], step.lacking[resource]
+    alone = fit.fleet.offering(resource, request).isdisjoint(step.before)
+    which = "it can use" if alone else "that holds the rest of its request"
+    return Cause(
+        "node/pod-too-large",
+        sentence(
+            f"{each_pod(fit, members)} needs {human(resource, request)}, "
+            f"but the largest node {which} has {number(resource, largest)} even when empty"
+        ),
+        quantities(resource, request=request, largest=largest, short_by=request - largest),
+        notes=_request_notes(members, resource),
+        needs=(Need(resource, "the largest node", request, largest),),
+    )
+
+
+def _request_notes(members: Members, resource: str) -> tuple[str, ...]:
+    """Where the request is more than people see in its containers."""
+    spec = members.spec
+    parts = {
+        "init containers and sidecars": any(resource in c.resources.requests for c in spec.init_containers),
+        "pod-level resources": spec.resources is not None and resource in spec.resources.requests,
+        "the runtime's overhead": resource in spec.overhead,
+    }
+    counted = [part for part, present in parts.items() if present]
+    return (f"The request takes in {listed(counted)}, as the scheduler's does.",) if counted else ()
+
+
+def _none_ready(fit: NodeFit, members: Members, step: FilterStep) -> Cause:
+    return _out_of_service(fit.fleet, step.before, "that it could use")
+
+
+@memoised
+def _out_of_service(fleet: Fleet, nodes: Nodes, which: str) -> Cause:
+    facts = {"nodes": str(len(nodes))}
+    if not nodes:
+        return Cause("node/none-ready", "The cluster has no nodes.", facts)
+    cordoned = sorted(name for name in nodes if fleet.nodes[name].spec.unschedulable)
+    states = {"cordoned": cordoned, "not Ready": sorted(nodes.difference(cordoned))}
+    detail = "; ".join(
+        f"{listed(names)} {agree(len(names), 'is', 'are')} {state}" for state, names in states.items() if names
+    )
+    summary = sentence(f"{all_nodes(len(nodes))} {which} {agree(len(nodes), 'is', 'are')} out of service: {detail}")
+    return Cause("node/none-ready", summary, facts)
+
+
+def _untolerated_taint(fit: NodeFit, members: Members, step: FilterStep) -> Cause:
+    (taint, count), *others = _barring_taints(fit.fleet, step.before, members.spec.tolerations)
+    total = len(step.before)
+    if others:
+        where = f"{count:,} of the {total:,} nodes that could hold it, and the rest have other such taints"
+    else:
+        where = f"{all_nodes(total)} that could hold it"
+    return Cause(
+        "node/untolerated-taint",
+        sentence(f"{each_pod(fit, members)} lacks a toleration for the taint {taint}, which is on {where}"),
+        {"taint": taint.key},
+        notes=(f"The other taints: {listed([str(other) for other, _ in others])}.",) if others else (),
+    )
+
+
+@memoised
+def _barring_taints(fleet: Fleet, nodes: Nodes, tolerations: tuple[Toleration, ...]) -> list[tuple[Taint, int]]:
+    """The commonest first."""
+    alike = Counter(deliberate_taints(fleet.nodes[name]) for name in nodes)
+    barring: Counter[Taint] = Counter()
+    for taints, count in alike.items():
+        if taint := untolerated(tolerations, taints):
+            barring[taint] += count
+    return sorted(barring.items(), key=lambda pair: (-pair[1], str(pair[0])))
+
+
+_EXPLAIN: Mapping[Filter, Callable[[NodeFit, Members, FilterStep], Outcome]] = {
+    Filter.SELECTOR: _selector_mismatch,
+    Filter.RESOURCES: _resource_absent,
+    Filter.SIZE: _pod_too_large,
+    Filter.SERVICE: _none_ready,
+    Filter.TAINTS: _untolerated_taint,
+}

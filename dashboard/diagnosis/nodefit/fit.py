@@ -1,0 +1,157 @@
+"""One job's pods against the nodes. The checks of every scheduler's ladder ask their questions of this."""
+
+from collections.abc import Mapping, Sequence
+from copy import copy
+from dataclasses import replace
+from functools import cached_property
+
+from dashboard.diagnosis.gang.members import admitted_flavors
+from dashboard.diagnosis.index import LONG_AGO, Index
+from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.nodefit.nodes import emptied_usage, fleet, occupants_of, usage_seen_by
+from dashboard.diagnosis.nodefit.volumes import claims_of, volume_reach
+from dashboard.diagnosis.verdict import FunnelStep, Outlook
+from dashboard.model.core import Event, Node
+from dashboard.model.groups import NativePodGroup
+from dashboard.model.pod import Pod
+from dashboard.placement.fleet import NONE, Nodes
+from dashboard.placement.funnel import Filter, Funnel, narrow
+from dashboard.placement.packing import Demand, Holds, Packing, pack, pack_in_one
+from dashboard.placement.requests import Members
+from dashboard.placement.usage import NodeUsage
+
+_SCALING_UP = ("TriggeredScaleUp", "Nominated")
+_AUTOSCALER_REASONS = (*_SCALING_UP, "NotTriggerScaleUp")
+
+
+class NodeFit:
+    """Each answer is worked out when first asked for."""
+
+    def __init__(
+        self,
+        index: Index,
+        job: Job,
+        members: Sequence[Members],
+        flavor_of: Mapping[str, str] | None = None,
+        usage: NodeUsage | None = None,
+    ) -> None:
+        """`flavor_of` names the Kueue flavor that adds each selector key, and `usage` is for a replay.
+
+        By default they are those of the job's admission and of the Snapshot.
+        """
+        self.index = index
+        self.job = job
+        self.members = tuple(each for each in members if each.count > 0)
+        self.fleet = fleet(index)
+        self._flavor_of = flavor_of
+        self._usage = usage
+
+    @cached_property
+    def usage(self) -> NodeUsage:
+        return self._usage or usage_seen_by(self.index, self.job)
+
+    @cached_property
+    def emptied(self) -> NodeUsage:
+        """With every other job gone."""
+        own = (o for o in occupants_of(self.index, self.job) if o.pod and not o.pod.terminating)
+        return emptied_usage(self.index).changed(add=own)
+
+    @cached_property
+    def flavor_of(self) -> Mapping[str, str]:
+        if self._flavor_of is not None:
+            return self._flavor_of
+        assigned = admitted_flavors(self.index, self.job.workload).values()
+        return {key: flavor.name for flavors in assigned for flavor in flavors for key in flavor.spec.node_labels}
+
+    @cached_property
+    def funnels(self) -> Mapping[Members, Funnel]:
+        return {m: narrow(self.fleet, m, volume_reach(self.index, m.namespace, m.spec)) for m in self.members}
+
+    @cached_property
+    def demands(self) -> Sequence[Demand]:
+        """Each shape with its eligible nodes. Whatever leaves it no node at all is taken to be mended."""
+        return [
+            Demand(m if funnel.requests == m.requests else replace(m, requests=funnel.requests), funnel.eligible)
+            for m, funnel in self.funnels.items()
+        ]
+
+    @property
+    def eligible(self) -> Nodes:
+        return union([demand.nodes for demand in self.demands])
+
+    @cached_property
+    def confined_by(self) -> str:
+        """The node label of which the whole gang must share one value, if there is one."""
+        group = self.job.group
+        topology = group.spec.scheduling_constraints.topology if isinstance(group, NativePodGroup) else ()
+        return topology[0].key if topology else ""
+
+    @cached_property
+    def packing(self) -> Packing:
+        return self.pack(self.usage)
+
+    @cached_property
+    def has_room(self) -> bool | None:
+        """Whether the pods can be placed as things stand, zones aside. None where that cannot be told."""
+        if not self.index.snapshot.complete(Node):
+            return None
+        claims = [state for m in self.members for state in claims_of(self.index, m.namespace, m.spec).values()]
+        if any(funnel.blocked for funnel in self.funnels.values()) or any(state.problem for state in claims):
+            return False
+        return self.would_have_room
+
+    @cached_property
+    def would_have_room(self) -> bool | None:
+        """`has_room` once the selector, taint, outage or claim that leaves a pod no node is mended."""
+        snapshot = self.index.snapshot
+        if not snapshot.complete(Node):
+            return None
+        if any(funnel.requests != members.requests for members, funnel in self.funnels.items()):
+            return False
+        if not snapshot.complete(Pod):
+            return False if snapshot.known(Pod) and pack(self.usage, self.demands, rules=False).impossible else None
+        if self.packing.impossible:
+            return False
+        return True if self.packing.fits and not any(m.spec.resource_claims for m in self.members) else None
+
+    @cached_property
+    def autoscaler_event(self) -> Event | None:
+        """The newest on a pod that waits for a node."""
+        events = (event for pod in self.job.pods if not pod.bound for event in self.index.events_of(pod))
+        found = [event for event in events if event.reason in _AUTOSCALER_REASONS]
+        return max(found, key=lambda event: (event.time or LONG_AGO, event.reason in _SCALING_UP), default=None)
+
+    def pack(self, usage: NodeUsage, holds: Holds | None = None) -> Packing:
+        """Under every rule of the pods and of their group."""
+        if not self.confined_by:
+            return pack(usage, self.demands, holds=holds)
+        domains = self.fleet.domains(self.confined_by)
+        labelled = self.fleet.labelled(self.confined_by)
+        settled = {labelled[o.node] for o in occupants_of(self.index, self.job) if o.node in labelled}
+        return pack_in_one(usage, self.demands, [domains[value] for value in sorted(settled or domains)], holds=holds)
+
+    def narrowed(self, demands: Sequence[Demand]) -> "NodeFit":
+        """The same job on fewer nodes. `demands` are in the order of its own."""
+        fit = copy(self)
+        for answer in ("packing", "has_room", "would_have_room"):
+            vars(fit).pop(answer, None)
+        fit.demands = demands
+        return fit
+
+    def outlook(self, passes_when_emptied: bool) -> Outlook:
+        scaling_up = self.autoscaler_event is not None and self.autoscaler_event.reason in _SCALING_UP
+        return Outlook.WAITING if passes_when_emptied or scaling_up else Outlook.STUCK
+
+    def funnel_steps(self, members: Members, until: Filter | None = None) -> tuple[FunnelStep, ...]:
+        """How one of `self.members` narrows the nodes. Steps that drop none are left out."""
+        steps = [FunnelStep("node" if len(self.fleet.names) == 1 else "nodes", len(self.fleet.names))]
+        for step in self.funnels[members].steps:
+            if step.filter is until or 0 < len(step.after) < len(step.before):
+                steps.append(FunnelStep(step.filter.value, len(step.after)))
+            if step.filter is until:
+                break
+        return tuple(steps)
+
+
+def union(sets: Sequence[Nodes]) -> Nodes:
+    return sets[0] if len(sets) == 1 else NONE.union(*sets)

@@ -1,0 +1,244 @@
+"""Why the eligible nodes cannot take the whole gang now. Adds one kind of constraint at a time."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from dashboard.diagnosis.blockers import largest_blockers
+from dashboard.diagnosis.checks import unread
+from dashboard.diagnosis.nodefit.fit import NodeFit, union
+from dashboard.diagnosis.nodefit.nodes import held_by_job, node_holders, stays, terminating_occupants
+from dashboard.diagnosis.nodefit.wording import agree, autoscaler_notes, its_pods, pods_need, quantities, usable_nodes
+from dashboard.diagnosis.verdict import Cause, FunnelStep, Need, Outcome, Outlook, Unchecked
+from dashboard.model.core import Node
+from dashboard.model.pod import Pod
+from dashboard.model.words import human, listed, number, plural
+from dashboard.placement.fleet import Nodes
+from dashboard.placement.funnel import Filter
+from dashboard.placement.neighbours import Tie, rules_of
+from dashboard.placement.packing import Demand, Packing, might_pack, pack
+from dashboard.placement.requests import devices_first
+from dashboard.placement.usage import PODS, NodeUsage
+
+_SET_ASIDE = {Filter.SERVICE: "cordoned or not Ready", Filter.TAINTS: "tainted against it"}
+
+
+@dataclass(frozen=True, slots=True)
+class _Balance:
+    """What some of the gang needs of a resource, against what is free on the only nodes that they can use."""
+
+    resource: str
+    demands: Sequence[Demand]
+    nodes: Nodes
+    needed: int
+    free: int
+
+    @property
+    def need(self) -> Need:
+        return Need(self.resource, usable_nodes(len(self.nodes)), self.needed, self.free)
+
+
+def room(fit: NodeFit) -> Iterator[Outcome]:
+    snapshot = fit.index.snapshot
+    if not fit.members or not fit.fleet.names or not snapshot.complete(Node):
+        return
+    if snapshot.known(Pod):
+        for outcome in _first_shortage(fit):
+            yield outcome
+            if isinstance(outcome, Cause) and outcome.outlook is Outlook.WAITING:
+                yield from _lasting_shortage(fit, besides=outcome.code)
+    if unchecked := unread(snapshot, "free room on nodes", Pod):
+        yield unchecked
+    if any(members.spec.resource_claims for members in fit.members):
+        yield Unchecked("its pods have resource claims, and dynamic resource allocation is not modelled")
+
+
+def _first_shortage(fit: NodeFit) -> Iterator[Outcome]:
+    if balance := _deficit(fit.usage, fit.demands):
+        yield _insufficient_free(fit, balance)
+    elif fit.packing.fits:
+        return
+    elif (by_resources := pack(fit.usage, fit.demands, rules=False)).impossible:
+        yield _fragmented(fit, by_resources)
+    elif not fit.packing.impossible:
+        yield Unchecked(f"the search for a way to place its {plural(fit.packing.needed, 'pod')} was cut short")
+    elif fit.index.snapshot.complete(Pod):  # a pod that was not read could be the one that a rule asks for
+        yield _spread_conflict(fit)
+
+
+def _lasting_shortage(fit: NodeFit, besides: str) -> Iterator[Cause]:
+    """What would still stop it after the wait: the totals can suffice on empty nodes while the pods do not pack."""
+    if besides == "node/spread-conflict" or (not fit.confined_by and might_pack(fit.emptied, fit.demands)):
+        return
+    alone = NodeFit(fit.index, fit.job, fit.members, usage=fit.emptied).narrowed(fit.demands)
+    for found in _first_shortage(alone):
+        if isinstance(found, Cause) and found.code != besides:
+            summary = f"Even with every other job gone, {found.summary[0].lower()}{found.summary[1:]}"
+            yield Cause(found.code, summary, found.facts, outlook=found.outlook)
+
+
+def _deficit(usage: NodeUsage, demands: Sequence[Demand]) -> _Balance | None:
+    """The resource that lacks the largest share: for the whole gang, or else for the pods confined to some nodes."""
+    confined = dict.fromkeys(demand.nodes for demand in demands) if len(demands) > 1 else ()
+    for nodes in (None, *confined):
+        part = [demand for demand in demands if nodes is None or demand.nodes <= nodes]
+        balances = (_balance(usage, part, resource) for resource in _resources(part))
+        if short := [balance for balance in balances if balance.needed > balance.free]:
+            return min(short, key=lambda balance: balance.free / balance.needed)
+    return None
+
+
+def _balance(usage: NodeUsage, demands: Sequence[Demand], resource: str) -> _Balance:
+    asking = [demand for demand in demands if _request(demand, resource)]
+    nodes = union([demand.nodes for demand in asking])
+    needed = sum(_request(demand, resource) * demand.members.count for demand in asking)
+    return _Balance(resource, asking, nodes, needed, usage.total_free(nodes, resource))
+
+
+def _insufficient_free(fit: NodeFit, balance: _Balance) -> Cause:
+    resource, needed, free = balance.resource, balance.needed, balance.free
+    gang = [demand.members for demand in balance.demands]
+    if len(gang) == len(fit.demands):
+        subject = pods_need(fit)
+    else:
+        count = sum(members.count for members in gang)
+        subject = f"{count:,} of its pods {agree(count, 'needs', 'need')}"
+    wanted = plural(needed, "pod slot") if resource == PODS else human(resource, needed)
+    has = f"only {number(resource, free)}" if free else "none"
+    passes = _deficit(fit.emptied, fit.demands) is None
+    cause = Cause(
+        "node/insufficient-free",
+        f"{subject} {wanted}, but {usable_nodes(len(balance.nodes))} {agree(len(balance.nodes), 'has', 'have')} "
+        f"{has} free.",
+        quantities(resource, needed=needed, free=free, short_by=needed - free),
+        notes=() if passes else ("They would have too little even with every other job gone.",),
+    )
+    return _with_holders(fit, cause, balance, passes)
+
+
+def _fragmented(fit: NodeFit, packing: Packing) -> Cause:
+    passes = might_pack(fit.emptied, fit.demands, rules=False)
+    notes = () if passes else ("The pods would not all fit even with every other job gone.",)
+    left_out = {resource: _left_out_by(fit, resource) for resource in _resources(fit.demands)}
+    resource = max(left_out, key=left_out.__getitem__)
+    balance = _balance(fit.usage, fit.demands, resource)
+    if left_out[resource] > 0:
+        sizes = sorted({_request(demand, resource) for demand in balance.demands}, reverse=True)
+        most = max(map(fit.usage.free(resource).__getitem__, balance.nodes))
+        reason = (
+            f"{usable_nodes(len(balance.nodes))} have {human(resource, balance.free)} free, "
+            f"but at most {number(resource, most)} on one node, and {agree(packing.needed, 'it', 'each pod')} needs "
+            f"{' or '.join(number(resource, size) for size in sizes[:3])}{' or less' if sizes[3:] else ''}"
+        )
+        facts = quantities(resource, needed=balance.needed, free=balance.free)
+    else:
+        reason = f"there is enough of each resource on {usable_nodes(len(fit.eligible))}, but not on the same nodes"
+        facts = {}
+    gaps = Need(PODS, "the gaps that are large enough", packing.needed, packing.fit)
+    cause = Cause(
+        "node/fragmented",
+        f"{_how_many_fit(fit, packing)}: {reason}.",
+        facts | _counts(packing),
+        notes=notes,
+        needs=(gaps,),
+    )
+    return _with_holders(fit, cause, balance, passes)
+
+
+def _left_out_by(fit: NodeFit, resource: str) -> int:
+    """How many pods would find no place even if they asked for nothing else."""
+    asking = [demand for demand in fit.demands if _request(demand, resource)]
+    if len(asking) == 1:
+        return asking[0].members.count - fit.usage.whole(asking[0].nodes, resource, _request(asking[0], resource))
+    only = [Demand(replace(d.members, requests={resource: _request(d, resource)}), d.nodes) for d in asking]
+    packing = pack(fit.usage, only, rules=False)
+    return packing.needed - packing.at_most
+
+
+def _spread_conflict(fit: NodeFit) -> Cause:
+    rules = [rule for own in rules_of(fit.usage, [demand.members for demand in fit.demands]) for rule in own]
+    names = list(dict.fromkeys(rule.name for rule in rules))
+    if fit.confined_by:
+        names.append(f"its PodGroup's need for a single {fit.confined_by}")
+    eligible = fit.eligible
+    in_the_way = {
+        occupant: None
+        for rule in rules
+        if rule.existing and rule.tie in (Tie.PORT, Tie.APART)
+        for domains in [{rule.domain_of.get(node) for node in eligible} - {None}]
+        for occupant in rule.existing
+        if rule.domain_of.get(occupant.node) in domains and occupant.pod and not stays(occupant.pod)
+    }
+    passes = not fit.pack(fit.emptied).impossible if fit.confined_by else might_pack(fit.emptied, fit.demands)
+    blockers = largest_blockers(fit.index, PODS, held_by_job(fit.index, in_the_way, PODS), fit.job)
+    if passes and not blockers.count:
+        blockers = node_holders(fit.index, eligible, _resources(fit.demands)[0], fit.job)
+    return Cause(
+        "node/spread-conflict",
+        f"{_how_many_fit(fit, fit.packing)} because of {listed(names)}, "
+        f"although {usable_nodes(len(eligible))} {agree(len(eligible), 'has', 'have')} the resources.",
+        _counts(fit.packing),
+        blockers,
+        fit.outlook(passes),
+        notes=(*(() if passes else ("They would not fit even with every other job gone.",)), *autoscaler_notes(fit)),
+        funnel=_funnel(fit, max(fit.demands, key=lambda demand: demand.members.count)),
+    )
+
+
+def _with_holders(fit: NodeFit, cause: Cause, balance: _Balance, passes_when_emptied: bool) -> Cause:
+    largest = max(balance.demands, key=lambda demand: _request(demand, balance.resource))
+    return replace(
+        cause,
+        blockers=node_holders(fit.index, balance.nodes, balance.resource, fit.job),
+        outlook=fit.outlook(passes_when_emptied),
+        notes=(*cause.notes, *_room_to_come(fit, balance), *_room_set_aside(fit, largest), *autoscaler_notes(fit)),
+        needs=(balance.need, *cause.needs),
+        funnel=_funnel(fit, largest),
+    )
+
+
+def _funnel(fit: NodeFit, demand: Demand) -> tuple[FunnelStep, ...]:
+    members = fit.members[fit.demands.index(demand)]
+    roomy = len(fit.usage.slots(demand.nodes, demand.members.requests))
+    return (*fit.funnel_steps(members), FunnelStep(f"{agree(roomy, 'has', 'have')} room for a pod", roomy))
+
+
+def _room_to_come(fit: NodeFit, balance: _Balance) -> Iterator[str]:
+    resource = balance.resource
+    if leaving := [o for o in terminating_occupants(fit.index) if o.node in balance.nodes and o.holds(resource)]:
+        held = human(resource, sum(occupant.holds(resource) for occupant in leaving))
+        names = listed([f"{o.namespace}/{o.pod.name}" for o in leaving if o.pod])
+        yield f"Pods that are being deleted still hold {held} there: {names}."
+    if nominated := sorted({p.status.nominated_node_name for p in fit.job.pods if not p.bound} - {""}):
+        yield f"The scheduler has nominated {listed(nominated)} for it, as it does when it preempts pods there."
+
+
+def _room_set_aside(fit: NodeFit, demand: Demand) -> Iterator[str]:
+    members = fit.members[fit.demands.index(demand)]
+    for step in fit.funnels[members].steps:
+        dropped_some = step.filter in _SET_ASIDE and 0 < len(step.after) < len(step.before)
+        if dropped_some and (slots := fit.usage.slots(step.before - step.after, demand.members.requests)):
+            yield (
+                f"{listed(sorted(slots))} would have room for {plural(sum(slots.values()), 'more pod')}, "
+                f"but {agree(len(slots), 'is', 'are')} {_SET_ASIDE[step.filter]}."
+            )
+
+
+def _how_many_fit(fit: NodeFit, packing: Packing) -> str:
+    if packing.needed == 1:
+        return f"No node can take {its_pods(fit)}"
+    if not packing.at_most:
+        return f"None of {its_pods(fit)} fits"
+    bound = "Only" if packing.sure else "At most"
+    return f"{bound} {packing.at_most:,} of {its_pods(fit)} {agree(packing.at_most, 'fits', 'fit')}"
+
+
+def _counts(packing: Packing) -> dict[str, str]:
+    return {"pods_needed": str(packing.needed)} | ({"pods_fit": str(packing.fit)} if packing.sure else {})
+
+
+def _resources(demands: Sequence[Demand]) -> list[str]:
+    return [*sorted({resource for demand in demands for resource in demand.members.requests}, key=devices_first), PODS]
+
+
+def _request(demand: Demand, resource: str) -> int:
+    return 1 if resource == PODS else demand.members.requests.get(resource, 0)

@@ -1,0 +1,1 @@
+"""One package for each scheduler: its ordered checks, its causes and its findings."""

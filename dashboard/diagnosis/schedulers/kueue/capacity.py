@@ -1,0 +1,122 @@
+"""Quota set against the hardware, which Kueue itself never looks at."""
+
+from collections.abc import Iterator
+
+from dashboard.diagnosis.checks import unread
+from dashboard.diagnosis.index import Index, per_index
+from dashboard.diagnosis.schedulers.kueue.quotas import hardware
+from dashboard.diagnosis.schedulers.kueue.state import allocatable_by_node, pool_of, tree_of
+from dashboard.diagnosis.verdict import Finding, Unchecked
+from dashboard.model.core import Node
+from dashboard.model.kueue import ResourceFlavor
+from dashboard.model.quantity import format_quantity, is_cpu
+from dashboard.model.words import human, listed, number, plural
+from dashboard.placement.fleet import deliberate_taints
+from dashboard.placement.matching import untolerated
+from dashboard.quota.kueue.tree import Pair
+
+_FAR_BELOW = 10
+
+
+def capacity_findings(index: Index) -> Iterator[Finding | Unchecked]:
+    if not hardware(index):
+        return
+    if unchecked := unread(index.snapshot, "comparing quota with the hardware", Node, ResourceFlavor):
+        yield unchecked
+    with_quota = {pair.flavor for pair, row in hardware(index).items() if row.quota}
+    for flavor in index.snapshot.all(ResourceFlavor):
+        pool = pool_of(index, flavor.name)
+        if pool and pool.nodes:
+            yield from _exceeds_capacity(index, flavor)
+            yield from _taint_undeclared(flavor, pool.nodes)
+        elif pool and flavor.name in with_quota:
+            yield _matches_no_node(index, flavor)
+    yield from _far_below(index)
+
+
+@per_index
+def far_below_capacity(index: Index, pair: Pair) -> str:
+    """A sentence if all quota on the pair is at most a tenth of what the flavor's Nodes hold, else empty."""
+    row, resource = hardware(index).get(pair), pair.resource
+    if not row or not row.nodes or resource == "pods" or not 0 < row.quota * _FAR_BELOW <= (row.allocatable or 0):
+        return ""
+    holds = human(resource, row.allocatable or 0)
+    if row.quota == row.nodes * (1000 if is_cpu(resource) else 1):
+        counts = "cores" if is_cpu(resource) else "devices"
+        return (
+            f"The {resource} quota of {number(resource, row.quota)} on flavor {pair.flavor} equals its node count, "
+            f"but quota counts {counts}, not nodes: those nodes hold {holds}."
+        )
+    return (
+        f"All quota on flavor {pair.flavor} comes to {human(resource, row.quota)}, at most a tenth of the "
+        f"{holds} on its {plural(row.nodes, 'node')}."
+    )
+
+
+def _far_below(index: Index) -> Iterator[Finding]:
+    for member in tree_of(index).members:
+        pairs = [pair for pair, limits in member.quotas.items() if limits.nominal and far_below_capacity(index, pair)]
+        if pairs and member.object:
+            first, *others = (far_below_capacity(index, pair) for pair in pairs)
+            row = hardware(index)[pairs[0]]
+            whole = member.limits(pairs[0]).nominal + (row.allocatable or 0) - row.quota
+            whole -= whole % 1000 if is_cpu(row.resource) else 0
+            fix = (
+                f"To use all of those nodes, raise the nominalQuota of {row.resource} on {row.flavor} to about "
+                f"{format_quantity(row.resource, whole)}, less what DaemonSets and pods outside Kueue request."
+            )
+            evidence = (*others, "The threshold of one tenth is queuelens's own; Kueue never looks at the nodes.")
+            yield Finding("config/quota-far-below-capacity", member.object, first, evidence, fix)
+
+
+def _exceeds_capacity(index: Index, flavor: ResourceFlavor) -> Iterator[Finding]:
+    sentences = [
+        f"Flavor {flavor.name} has quota for {human(row.resource, row.quota)}, but "
+        f"its {plural(row.nodes or 0, 'node')} can hold only {number(row.resource, row.allocatable or 0)}, "
+        "so admitted jobs may find no room."
+        for row in hardware(index).values()
+        if row.flavor == flavor.name and row.quota > (row.allocatable or 0) and row.resource in _offered(index)
+    ]
+    if sentences:
+        yield Finding("config/quota-exceeds-capacity", flavor, sentences[0], tuple(sentences[1:]))
+
+
+@per_index
+def _offered(index: Index) -> set[str]:
+    return {resource for node in allocatable_by_node(index).values() for resource, amount in node.items() if amount}
+
+
+def _matches_no_node(index: Index, flavor: ResourceFlavor) -> Finding:
+    labels = flavor.spec.node_labels
+    evidence = []
+    for key, value in labels.items():
+        seen = sorted({node.labels[key] for node in index.snapshot.all(Node) if key in node.labels})
+        if value not in seen:
+            evidence.append(f"Nodes have {key} set to {listed(seen, 5)}." if seen else f"No node has the label {key}.")
+    wanted = ", ".join(f"{key}={value}" for key, value in labels.items())
+    lack = f"no node has its labels ({wanted})" if labels else "the cluster has no nodes"
+    summary = f"Flavor {flavor.name} has quota, but {lack}, so jobs admitted on it cannot start until one appears."
+    return Finding("config/flavor-matches-no-node", flavor, summary, tuple(evidence))
+
+
+def _taint_undeclared(flavor: ResourceFlavor, nodes: tuple[Node, ...]) -> Iterator[Finding]:
+    first = outage = None
+    for node in nodes:
+        deliberate = deliberate_taints(node)
+        unlisted = (taint for taint in (*deliberate, *node.spec.taints) if taint not in flavor.spec.node_taints)
+        taint = untolerated(flavor.spec.tolerations, unlisted)
+        if taint is None:
+            return
+        if taint in deliberate:
+            first = first or taint
+        else:
+            outage = outage or taint
+    yield Finding(
+        "config/flavor-taint-undeclared",
+        flavor,
+        f"Every node of flavor {flavor.name} has a taint that the flavor does not mention ({first or outage}), "
+        "so Kueue admits jobs whose pods cannot be scheduled.",
+        fix=f"Add a toleration for {first} to the flavor's tolerations, or list the taint in its nodeTaints."
+        if first
+        else "Uncordon or restore its nodes: that taint marks a node as out of service.",
+    )

@@ -1,0 +1,146 @@
+"""One job as Kueue sees it."""
+
+from functools import cached_property
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from dashboard.diagnosis.index import Index, per_index
+from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.schedulers.kueue.state import settings_of, tree_of, usage_of
+from dashboard.model import kueue
+from dashboard.model.core import PriorityClass
+from dashboard.model.kueue import LocalQueue, PodSet, TopologyRequest, Workload, WorkloadPriorityClass, WorkloadSpec
+from dashboard.model.meta import Object
+from dashboard.model.owners import Role
+from dashboard.model.pod import PodTemplate
+from dashboard.quota.kueue.admission import Attempt, Flavors, attempt
+from dashboard.quota.kueue.applicant import Applicant, ask_of
+from dashboard.quota.kueue.request import pod_request
+from dashboard.quota.kueue.shortage import Nearest, nearest
+from dashboard.quota.kueue.usage import pods_left
+from dashboard.quota.kueue.victims import queued_at
+
+
+class Sized(Struct, frozen=True, gc=False):
+    """A pod set at the size and on the flavors that it has, would get, or comes nearest to getting."""
+
+    pod_set: PodSet
+    count: int
+    flavors: tuple[str, ...]
+
+
+class KueueCase:
+    def __init__(self, index: Index, job: Job) -> None:
+        self.index, self.job, self.snapshot = index, job, index.snapshot
+        self.settings = settings_of(index)
+        self.workload = job.workload or _expected_workload(index, job)
+        """Where it has none, the one that Kueue would make."""
+        self.local_queue = self.snapshot.get(LocalQueue, self.workload.spec.queue_name, job.namespace)
+        admission = self.workload.status.admission if self.workload.reserved else None
+        named = admission or (self.local_queue and self.local_queue.spec)
+        self.queue_name = named.cluster_queue if named else ""
+        self.queue = tree_of(index).queues.get(self.queue_name)
+
+    @cached_property
+    def pod_sets(self) -> tuple[PodSet, ...]:
+        """With the defaults that Kueue applies in memory."""
+        return tuple(
+            replace(each, template=PodTemplate(each.template.metadata, spec))
+            for each in self.workload.spec.pod_sets
+            for spec in [self.index.defaulted(self.job.namespace, each.template.spec, limits_first=False)]
+        )
+
+    @cached_property
+    def applicant(self) -> Applicant | None:
+        """None without a ClusterQueue."""
+        if self.queue is None:
+            return None
+        workload, left, asks = self.workload, pods_left(self.workload), []
+        for each in self.pod_sets:
+            request = pod_request(self.settings, workload, each, each.template.spec, left[each.name])
+            asks.append(ask_of(self.snapshot, self.settings, self.queue, each, request, left[each.name]))
+        by_age = self.queue.within_policy == "LowerOrNewerEqualPriority"
+        queued = queued_at(self.settings, workload) if by_age else None
+        return Applicant(self.queue, workload.spec.priority, queued, tuple(asks))
+
+    @cached_property
+    def attempt(self) -> Attempt | None:
+        return attempt(self.settings, usage_of(self.index), self.applicant) if self.applicant else None
+
+    @cached_property
+    def sized(self) -> tuple[Sized, ...]:
+        flavors: Flavors = {}
+        counts = {each.name: each.min_count or each.count for each in self.workload.spec.pod_sets}
+        if self.workload.reserved and (admission := self.workload.status.admission):
+            flavors = {each.name: each.flavors for each in admission.pod_set_assignments}
+            counts |= {each.name: each.count for each in admission.pod_set_assignments if each.count is not None}
+        elif self.attempt and self.attempt.succeeds:
+            flavors, counts = self.attempt.flavors, dict(self.attempt.counts)
+        elif self.applicant:
+            flavors = nearest_of(self.index, self.applicant).flavors
+            counts = {ask.name: ask.min_count for ask in self.applicant.asks}
+        return tuple(
+            Sized(each, counts[each.name], tuple(dict.fromkeys(flavors.get(each.name, {}).values())))
+            for each in self.workload.spec.pod_sets
+        )
+
+    @property
+    def refusal(self) -> str:
+        """What Kueue last wrote on refusing it quota."""
+        written = self.workload.status.condition("QuotaReserved")
+        return written.message if written and written.status == "False" else ""
+
+
+@per_index
+def case_of(index: Index, job: Job) -> KueueCase:
+    return KueueCase(index, job)
+
+
+@per_index
+def nearest_of(index: Index, applicant: Applicant) -> Nearest:
+    return nearest(usage_of(index), applicant)
+
+
+def submitted(job: Job) -> Object:
+    """The object that carries the queue's name, for a job with no Workload."""
+    return job.owner or job.pods[0]
+
+
+def queue_name(index: Index, obj: Object) -> str:
+    annotated = "" if settings_of(index).since(15) else obj.annotations.get(kueue.QUEUE_NAME, "")
+    return obj.labels.get(kueue.QUEUE_NAME) or annotated
+
+
+def priority_class(job: Job) -> tuple[type[WorkloadPriorityClass | PriorityClass], str]:
+    """Mirrors Kueue v0.19.2 `ExtractPriority`. The name is empty where it asks for none."""
+    if name := submitted(job).labels.get(kueue.PRIORITY_CLASS):
+        return WorkloadPriorityClass, name
+    names = (role.template.spec.priority_class_name for role in _roles(job))
+    return PriorityClass, next(filter(None, names), "")
+
+
+def _roles(job: Job) -> tuple[Role, ...]:
+    if job.kueue_gated:
+        return tuple(Role(pod.name, 1, PodTemplate(pod.metadata, pod.spec), "") for pod in job.pods if not pod.finished)
+    return job.roles
+
+
+def _expected_workload(index: Index, job: Job) -> Workload:
+    obj = submitted(job)
+    kind, name = priority_class(job)
+    named = index.snapshot.get(kind, name)
+    priority = named.value if isinstance(named, WorkloadPriorityClass | PriorityClass) else 0
+    pod_sets = tuple(PodSet(r.name, r.count, None, r.template, _topology_request(r.template)) for r in _roles(job))
+    # An annotation that Kueue ignores still shows the queue that the job is meant for.
+    meant = "" if settings_of(index).config.manage_jobs_without_queue_name else obj.annotations.get(kueue.QUEUE_NAME)
+    queue = queue_name(index, obj) or meant or ""
+    return Workload(metadata=obj.metadata, spec=WorkloadSpec(queue, None, priority, pod_sets))
+
+
+def _topology_request(template: PodTemplate) -> TopologyRequest:
+    required, preferred, unconstrained = (
+        template.metadata.annotations.get(f"kueue.x-k8s.io/podset-{mode}-topology", "")
+        for mode in ("required", "preferred", "unconstrained")
+    )
+    return TopologyRequest(required, preferred, unconstrained == "true")

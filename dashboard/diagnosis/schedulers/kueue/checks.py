@@ -1,0 +1,89 @@
+"""Why Kueue holds a job back. The checks are in its own order: its job and Workload reconcilers, then its scheduler."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from dashboard.diagnosis.checks import Check, run_checks
+from dashboard.diagnosis.index import Index
+from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.schedulers.kueue import (
+    after_quota,
+    order,
+    queue_checks,
+    quota_checks,
+    request_checks,
+    submission_checks,
+)
+from dashboard.diagnosis.schedulers.kueue.case import KueueCase, case_of
+from dashboard.diagnosis.schedulers.kueue.node_fit import node_fit
+from dashboard.diagnosis.schedulers.kueue.topology import topology_no_fit
+from dashboard.diagnosis.verdict import Cause, Outcome
+
+_WITHOUT_WORKLOAD: tuple[Check[KueueCase], ...] = (
+    submission_checks.workload_unread,
+    submission_checks.job_not_managed,
+    submission_checks.priority_class_missing,
+    submission_checks.group_incomplete,
+    submission_checks.no_workload,
+)
+_QUEUEING: tuple[Check[KueueCase], ...] = (
+    queue_checks.deactivated,
+    queue_checks.backing_off,
+    queue_checks.local_queue_missing,
+    queue_checks.local_queue_stopped,
+    queue_checks.cluster_queue_missing,
+    queue_checks.cluster_queue_stopped,
+    queue_checks.cluster_queue_inactive,
+    queue_checks.admission_gated,
+    queue_checks.cohort_cycle,
+)
+_REQUEST: tuple[Check[KueueCase], ...] = (
+    queue_checks.namespace_not_selected,
+    request_checks.unmodelled,
+    request_checks.invalid_requests,
+    request_checks.resource_not_covered,
+    request_checks.flavor_mismatch,
+)
+_SCHEDULING: tuple[Check[KueueCase], ...] = (
+    order.behind_head,
+    *_REQUEST,
+    quota_checks.exceeds_max_quota,
+    quota_checks.awaiting_preemption,
+    quota_checks.quota_short,
+    topology_no_fit,
+    after_quota.held_for_peer,
+    after_quota.waiting_for_pods_ready,
+)
+_WITH_QUOTA: tuple[Check[KueueCase], ...] = (after_quota.admission_check_pending,)
+
+
+def ladder(index: Index, job: Job) -> Iterator[Outcome]:
+    case = case_of(index, job)
+    found = []
+    for outcome in run_checks((*_entry(job), *(_WITH_QUOTA if case.workload.reserved else _SCHEDULING)), case):
+        found.append(outcome)
+        yield _with_warning(case, outcome) if len(found) == 1 else outcome
+    if not found:
+        yield from after_quota.not_retried(case)
+    elif any(isinstance(outcome, Cause) for outcome in found):
+        yield from node_fit(case)
+
+
+def standing(index: Index, job: Job) -> Iterator[Outcome]:
+    """Only the checks that do not depend on usage or on other jobs."""
+    return run_checks((*_entry(job), *_REQUEST), case_of(index, job))
+
+
+def after_admission(index: Index, job: Job) -> Iterator[Outcome]:
+    return after_quota.not_unsuspended(index, job)
+
+
+def _with_warning(case: KueueCase, outcome: Outcome) -> Outcome:
+    if isinstance(outcome, Cause) and case.workload.active and queue_checks.is_forgotten(case.workload):
+        note = "It was reactivated, and Kueue 0.19 never queues such a Workload again: delete the Workload too."
+        return replace(outcome, notes=(*outcome.notes, note))
+    return outcome
+
+
+def _entry(job: Job) -> tuple[Check[KueueCase], ...]:
+    return submission_checks.controller_down, *(() if job.workload else _WITHOUT_WORKLOAD), *_QUEUEING

@@ -1,0 +1,125 @@
+"""Jobs that escape their quota or their flavor, or hold quota for nothing."""
+
+from collections.abc import Iterator, Mapping
+
+from dashboard.diagnosis.index import Index
+from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.progress import Progress
+from dashboard.diagnosis.schedulers.kueue.state import settings_of
+from dashboard.diagnosis.verdict import Finding
+from dashboard.model.core import Node
+from dashboard.model.kueue import QUEUE_NAME, ResourceFlavor, Workload
+from dashboard.model.owners import MPIJob, Owner
+from dashboard.model.pod import Pod
+from dashboard.model.words import duration, human, listed
+from dashboard.quota.kueue.usage import charge_of
+
+_IDLE_SECONDS = 600
+_POD_SET_LABELS = (
+    "kueue.x-k8s.io/podset",
+    "jobset.sigs.k8s.io/replicatedjob-name",
+    "training.kubeflow.org/replica-type",
+    "training.kubeflow.org/job-role",
+    "ray.io/group",
+)
+_MPI_OPERATOR_BUG = (
+    "This is a bug in mpi-operator up to v0.7.0 (Kueue issue 3400): it creates the launcher Job while the MPIJob is "
+    "suspended and never updates it, so only the workers get the selector that Kueue adds on admission."
+)
+_MPI_OPERATOR_FIX = (
+    "Upgrade mpi-operator to v0.8.0; upgrading Kueue does not help. Until then, put the selector in the launcher's "
+    "template yourself, or delete the launcher Job so that it is created again."
+)
+
+
+def job_findings(index: Index) -> Iterator[Finding]:
+    for job in index.jobs:
+        for owner in job.owners:
+            if QUEUE_NAME in owner.annotations and QUEUE_NAME not in owner.labels and not owner.ended:
+                yield _annotation(index, job, owner)
+        if job.workload and job.workload.reserved:
+            yield from _runs_nothing(index, job, job.workload)
+            if job.pods and job.workload.admitted:
+                yield from _missing_selector(index, job, job.workload)
+
+
+def _annotation(index: Index, job: Job, owner: Owner) -> Finding:
+    if job.workload or not settings_of(index).since(15):
+        effect = "this Kueue accepts it, but from 0.15 such a job waits for ever or runs outside all quota"
+    else:
+        effect = (
+            f"Kueue reads only the label, so it {'waits for ever' if owner.suspended else 'runs outside all quota'}"
+        )
+    return Finding(
+        "config/queue-name-annotation",
+        owner,
+        f"{owner.KIND} {owner.name} names its queue in an annotation: {effect}.",
+        fix=f"Move {QUEUE_NAME}: {owner.annotations[QUEUE_NAME]} from metadata.annotations to metadata.labels.",
+    )
+
+
+def _runs_nothing(index: Index, job: Job, workload: Workload) -> Iterator[Finding]:
+    progress = index.progress[job]
+    if progress not in (Progress.OWNERLESS, Progress.EVICTED):
+        return
+    condition = workload.status.condition("Evicted" if progress is Progress.EVICTED else "QuotaReserved")
+    since = condition and condition.last_transition_time
+    if since and index.older_than(since, _IDLE_SECONDS):
+        held = listed([human(pair.resource, amount) for pair, amount in charge_of(workload).items()]) or "quota"
+        why = "since it was evicted" if progress is Progress.EVICTED else "with no job behind it"
+        summary = f"Workload {workload.name} has held {held} for {duration(index.snapshot.now - since)} {why}."
+        yield Finding("config/holder-runs-nothing", workload, summary)
+
+
+def _missing_selector(index: Index, job: Job, workload: Workload) -> Iterator[Finding]:
+    flavors = {
+        assignment.name: [
+            flavor
+            for name in dict.fromkeys(assignment.flavors.values())
+            if (flavor := index.snapshot.get(ResourceFlavor, name)) and flavor.spec.node_labels
+        ]
+        for assignment in (workload.status.admission.pod_set_assignments if workload.status.admission else ())
+    }
+    wanted = {label for each in flavors.values() for flavor in each for label in flavor.spec.node_labels.items()}
+    for pod in [pod for pod in job.pods if not wanted <= pod.spec.node_selector.items()]:
+        # Kueue adds the selector to a gated pod when it lifts the gate.
+        if not pod.finished and not pod.terminating and not pod.spec.scheduling_gates:
+            for flavor in flavors.get(_pod_set(pod, flavors), ()):
+                if not flavor.spec.node_labels.items() <= pod.spec.node_selector.items():
+                    yield _without_selector(index, job, pod, flavor)
+                    break
+
+
+def _pod_set(pod: Pod, names: Mapping[str, object]) -> str:
+    if len(names) == 1:
+        return next(iter(names))
+    marks = [pod.annotations.get("kueue.x-k8s.io/role-hash", ""), *(pod.labels.get(key, "") for key in _POD_SET_LABELS)]
+    marks = [{"headgroup": "head"}.get(mark, mark.lower()) for mark in marks]
+    return next((mark for mark in marks if mark in names), "")
+
+
+def _without_selector(index: Index, job: Job, pod: Pod, flavor: ResourceFlavor) -> Finding:
+    labels = flavor.spec.node_labels
+    lacking = ", ".join(f"{key}={value}" for key, value in labels.items() if pod.spec.node_selector.get(key) != value)
+    node = index.snapshot.get(Node, pod.spec.node_name)
+    evidence = []
+    if node is None:
+        where = (
+            f"nothing ties it to the flavor's nodes (it is on {pod.spec.node_name})"
+            if pod.bound
+            else "it may land on any node"
+        )
+    elif labels.items() <= node.labels.items():
+        where = f"it is only by chance on {node.name}, one of the flavor's nodes"
+    else:
+        where = f"it runs on {node.name}, outside the flavor"
+        has = [f"{key}={node.labels[key]}" if key in node.labels else f"no label {key}" for key in labels]
+        evidence.append(f"Node {node.name} has {listed(has)}.")
+    launcher = isinstance(job.owner, MPIJob) and _pod_set(pod, dict.fromkeys(["launcher", "worker"])) == "launcher"
+    return Finding(
+        "config/pod-missing-flavor-selector",
+        pod,
+        f"Pod {pod.name} is charged to flavor {flavor.name} but lacks its node selector ({lacking}), so {where}.",
+        (*evidence, *([_MPI_OPERATOR_BUG] if launcher else [])),
+        _MPI_OPERATOR_FIX if launcher else "",
+    )

@@ -1,0 +1,105 @@
+"""What would stop the job next, at the scheduler of its pods, once Kueue lets them go."""
+
+from collections.abc import Hashable, Iterable, Iterator
+
+from dashboard.diagnosis.blockers import volcano_queue_of
+from dashboard.diagnosis.index import Index, per_index
+from dashboard.diagnosis.nodefit.fit import NodeFit
+from dashboard.diagnosis.nodefit.nodes import node_usage
+from dashboard.diagnosis.nodefit.volumes import claims_of
+from dashboard.diagnosis.schedulers.kube import checks as gang
+from dashboard.diagnosis.schedulers.kueue.case import KueueCase
+from dashboard.diagnosis.schedulers.volcano import checks as volcano
+from dashboard.diagnosis.verdict import Outcome
+from dashboard.model.codec import to_json
+from dashboard.model.core import LimitRange, ResourceQuota
+from dashboard.model.groups import ElasticQuota
+from dashboard.model.kueue import AdmissionCheck, ResourceFlavor
+from dashboard.model.pod import PodTemplate, Toleration
+from dashboard.placement.matching import with_flavor
+from dashboard.placement.requests import Members
+from dashboard.placement.targets import shunning
+from dashboard.quota.kueue.activity import MULTIKUEUE, PROVISIONING
+
+_ANY_TAINT = Toleration(operator="Exists")
+
+
+def flavored(index: Index, template: PodTemplate, flavor_names: Iterable[str]) -> PodTemplate:
+    """The template with the labels and tolerations that admission on these flavors adds."""
+    for flavor in filter(None, (index.snapshot.get(ResourceFlavor, name) for name in flavor_names)):
+        template = with_flavor(template, flavor.spec.node_labels, flavor.spec.tolerations)
+    return template
+
+
+def provisions_nodes(case: KueueCase) -> bool:
+    """An admission check will get it new nodes or another cluster, so the nodes at hand say nothing."""
+    flavors = {name for sized in case.sized for name in sized.flavors}
+    for rule in case.queue.queue.admission_checks if case.queue and case.queue.queue else ():
+        check = case.snapshot.get(AdmissionCheck, rule.name)
+        applies = not rule.on_flavors or not flavors.isdisjoint(rule.on_flavors)
+        if applies and check and check.spec.controller_name in (PROVISIONING, MULTIKUEUE):
+            return True
+    return False
+
+
+def node_fit(case: KueueCase) -> Iterator[Outcome]:
+    if not case.sized or provisions_nodes(case):
+        return
+    # Its pods do not exist yet, so jobs of one shape get one answer.
+    job = case.job
+    route = job.scheduler_name, job.on_volcano and volcano_queue_of(job), job.membership, id(job.group), bool(job.pods)
+    key = node_fit, route, _flavors_undecided(case), _no_flavor_suits(case), tuple(_shape(case))
+    if key not in case.index.memo:
+        case.index.memo[key] = tuple((volcano if job.on_volcano else gang).below_kueue(_fit(case)))
+    yield from case.index.memo[key]
+
+
+def _flavors_undecided(case: KueueCase) -> bool:
+    """A flavor that is not at hand may bring any toleration."""
+    if case.applicant is None or any(ask.uncovered for ask in case.applicant.asks) or _no_flavor_suits(case):
+        return True
+    return not all(case.snapshot.get(ResourceFlavor, name) for sized in case.sized for name in sized.flavors)
+
+
+def _no_flavor_suits(case: KueueCase) -> bool:
+    asks = case.applicant.asks if case.applicant and not case.workload.reserved else ()
+    return any(not want.flavors for ask in asks for want in ask.wants)
+
+
+def _shape(case: KueueCase) -> Iterator[Hashable]:
+    """Teams submit the same shapes, so a job's namespace and labels count only where some rule reads them."""
+    index, job, namespace = case.index, case.job, case.job.namespace
+    yield job.priority, job if any(pod.bound for pod in job.pods) else None
+    if job.membership or _has_limits(index, namespace):
+        yield namespace
+    for sized in case.sized:
+        name, template = sized.pod_set.name, sized.pod_set.template
+        spec, affinity = template.spec, template.spec.affinity
+        yield name, sized.count, sized.flavors, to_json(spec)
+        if affinity.pod_affinity.required or affinity.pod_anti_affinity.required or spec.topology_spread_constraints:
+            yield namespace, to_json(template.metadata)
+        elif claims_of(index, namespace, spec):
+            yield namespace
+        for _, owners in shunning(node_usage(index), Members(name, namespace, template, {}, sized.count)):
+            yield id(owners)
+
+
+@per_index
+def _has_limits(index: Index, namespace: str) -> bool:
+    """Or may have."""
+    kinds = (LimitRange, ResourceQuota, ElasticQuota)
+    return any(index.in_namespace(kind, namespace) or not index.snapshot.complete(kind, namespace) for kind in kinds)
+
+
+def _fit(case: KueueCase) -> NodeFit:
+    index, members, flavor_of = case.index, [], dict[str, str]()
+    undecided = _flavors_undecided(case)
+    for sized in (sized for sized in case.sized if sized.count):
+        flavors = () if _no_flavor_suits(case) else sized.flavors
+        template = flavored(index, sized.pod_set.template, flavors)
+        if undecided:
+            template = with_flavor(template, {}, [_ANY_TAINT])
+        members.append(index.members_from(case.job.namespace, sized.pod_set.name, template, sized.count))
+        for flavor in filter(None, (case.snapshot.get(ResourceFlavor, name) for name in flavors)):
+            flavor_of |= dict.fromkeys(flavor.spec.node_labels, flavor.name)
+    return NodeFit(index, case.job, tuple(members), flavor_of=flavor_of)

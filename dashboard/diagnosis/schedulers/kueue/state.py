@@ -1,0 +1,95 @@
+"""Kueue's view of one Snapshot, each part built once."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from dashboard.diagnosis.index import Index, per_index
+from dashboard.diagnosis.namespaces import NamespaceJobs, per_namespace
+from dashboard.model.core import Node
+from dashboard.model.kueue import ClusterQueue, Cohort, ResourceFlavor, Workload
+from dashboard.model.quantity import Amounts, amounts, total
+from dashboard.quota.kueue.guarantees import Guarantees
+from dashboard.quota.kueue.settings import KueueSettings, read_settings
+from dashboard.quota.kueue.tree import Tree
+from dashboard.quota.kueue.usage import KueueUsage, Reservation, read_usage, reservation_of
+
+
+@per_index
+def settings_of(index: Index) -> KueueSettings:
+    return read_settings(index.snapshot)
+
+
+@per_index
+def tree_of(index: Index) -> Tree:
+    return Tree(index.snapshot, settings_of(index))
+
+
+@per_index
+def usage_of(index: Index) -> KueueUsage:
+    """Shared: change only a `copy()`."""
+    reservations = (held for jobs in index.namespaces.values() for held in _reservations(jobs))
+    return read_usage(index.snapshot, tree_of(index), reservations)
+
+
+@per_namespace
+def _reservations(jobs: NamespaceJobs) -> Sequence[Reservation]:
+    workloads = sorted((job.workload for job in jobs.progress if job.workload), key=lambda workload: workload.name)
+    return list(filter(None, map(reservation_of, workloads)))
+
+
+@per_index
+def idle_usage(_: Index) -> KueueUsage:
+    """Under which what is available is the ceiling."""
+    return KueueUsage()
+
+
+@per_index
+def guarantees_of(index: Index) -> Guarantees:
+    return Guarantees(tree_of(index), usage_of(index))
+
+
+@per_index
+def assumptions(index: Index) -> tuple[str, ...]:
+    """What the quota numbers take on trust, as sentences."""
+    snapshot = index.snapshot
+    queues = snapshot.all(ClusterQueue)
+    notes = []
+    if not snapshot.complete(Workload) and queues:
+        notes.append(
+            "Not all Workloads were read, so usage is taken from each queue's status and holders may be missing."
+            if any(queue.status.flavors_reservation for queue in queues)
+            else "No queue reports its usage and not all Workloads were read, so usage may be higher than shown."
+        )
+    if any(queue.parent for queue in queues) and not snapshot.all(Cohort):
+        if not snapshot.complete(Cohort):
+            notes.append(
+                "Cohort objects were not read, so every cohort is taken to have no quota or parent of its own."
+            )
+        elif note := snapshot.coverage(Cohort).note:
+            notes.append(note)
+    return tuple(notes)
+
+
+@dataclass(frozen=True, slots=True)
+class Pool:
+    """The Nodes that carry a flavor's labels."""
+
+    nodes: tuple[Node, ...]
+    allocatable: Amounts
+
+
+@per_index
+def pool_of(index: Index, flavor_name: str) -> Pool | None:
+    """None where the flavor or some Nodes were not read."""
+    flavor = index.snapshot.get(ResourceFlavor, flavor_name)
+    if flavor is None or not index.snapshot.complete(Node):
+        return None
+    wanted = flavor.spec.node_labels.items()
+    nodes = tuple(node for node in index.snapshot.all(Node) if wanted <= node.labels.items())
+    allocatable = allocatable_by_node(index)
+    return Pool(nodes, total(allocatable[node.name] for node in nodes))
+
+
+@per_index
+def allocatable_by_node(index: Index) -> Mapping[str, Amounts]:
+    return {node.name: amounts(node.status.allocatable) for node in index.snapshot.all(Node)}

@@ -1,0 +1,80 @@
+"""Checks about the gang's pods: whether they exist, and may be scheduled."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from dashboard.diagnosis.gang import pods
+from dashboard.diagnosis.gang.members import counts
+from dashboard.diagnosis.schedulers.volcano.case import VolcanoCase
+from dashboard.diagnosis.schedulers.volcano.quota_checks import overstated
+from dashboard.diagnosis.verdict import Cause, Outcome, Outlook
+from dashboard.model.pod import Pod
+from dashboard.model.quantity import format_quantity
+from dashboard.model.volcano import TASK_SPEC
+from dashboard.model.words import human, number, plural
+
+
+def pod_group_missing(case: VolcanoCase) -> Iterator[Outcome]:
+    return pods.pod_group_missing(case.index, case.job)
+
+
+def resource_quota(case: VolcanoCase) -> Iterator[Outcome]:
+    """The API server refuses pods above a quota; before that, the resourcequota plugin may refuse the group."""
+    outcomes = list(pods.resource_quota(case.index, case.job))
+    yield from outcomes
+    refusal = next((refusal for refusal in case.refusals if refusal.plugin == "resourcequota"), None)
+    if refusal and refusal not in overstated(case) and not any(isinstance(found, Cause) for found in outcomes):
+        key, twice = refusal.resource, ", which counts its own pods a second time" if case.job.pods else ""
+        alone = refusal.asked * (2 if case.job.pods else 1) <= refusal.bound
+        yield Cause(
+            "gang/resource-quota",
+            f"Volcano's resourcequota plugin adds its minResources of {human(key, refusal.asked)} to the "
+            f"{number(key, refusal.used)} in use{twice}, and ResourceQuota {refusal.owner} allows "
+            f"{number(key, refusal.bound)} ({key}).",
+            {
+                "quota": refusal.owner,
+                "resource": key,
+                "hard": format_quantity(key, refusal.bound),
+                "short_by": format_quantity(key, refusal.short_by),
+            },
+            outlook=Outlook.WAITING if alone else Outlook.STUCK,
+            root=f"ResourceQuota/{case.job.namespace}/{refusal.owner}",
+        )
+
+
+def members_missing(case: VolcanoCase) -> Iterator[Outcome]:
+    if not _awaits_enqueue(case):
+        yield from pods.members_missing(case.index, case.job)
+
+
+def task_members_missing(case: VolcanoCase) -> Iterator[Outcome]:
+    """Mirrors v1.15.1 `CheckTaskValid`."""
+    group = case.pod_group
+    if group is None or case.job.shares_group or not case.index.snapshot.complete(Pod, group.namespace):
+        return
+    live = list(filter(counts, case.job.pods))
+    if len(live) < group.min_member or group.min_member < sum(group.spec.min_task_member.values()):
+        return
+    roles = Counter(pod.annotations.get(TASK_SPEC) or pod.labels.get(TASK_SPEC) for pod in live)
+    for task, minimum in group.spec.min_task_member.items():
+        if roles[task] < minimum:
+            yield Cause(
+                "volcano/task-members-missing",
+                f"Its PodGroup needs {plural(minimum, 'pod')} of the role {task}, and {roles[task]:,} of its "
+                f"{plural(len(live), 'pod')} {'has' if roles[task] == 1 else 'have'} it, so Volcano places none.",
+                {"task": task, "members": str(roles[task]), "min_member": str(minimum)},
+                notes=(f"A pod's role is its {TASK_SPEC} annotation.",),
+            )
+
+
+def scheduling_gated(case: VolcanoCase) -> Iterator[Outcome]:
+    return pods.scheduling_gated(case.index, case.job)
+
+
+def _awaits_enqueue(case: VolcanoCase) -> bool:
+    """Volcano's controller creates pods only for a group that is Inqueue, and so do Spark and others."""
+    if case.vcjob:
+        return case.before_gates
+    if case.pod_group is None:
+        return case.minimum <= len(case.job.pods)
+    return not case.job.pods and case.before_gates and (bool(case.refusals) or case.tree.total is None)
