@@ -16,11 +16,11 @@ from dashboard.model.meta import Object
 from dashboard.model.owners import Deployment
 from dashboard.model.snapshot import Coverage, Origin, Snapshot, State
 from dashboard.model.words import plural
-from dashboard.sources.advice import DUMP_COMMAND
 from dashboard.sources.cluster.access import Access, check_access
 from dashboard.sources.cluster.rbac import least_rules
 from dashboard.sources.cluster.targets import Target
 from dashboard.sources.configmaps import mounted
+from dashboard.sources.file_errors import DUMP_COMMAND
 
 _ROLE = "queuelens"
 

@@ -16,8 +16,8 @@ from dashboard.model.codec import Json
 from dashboard.model.meta import Object
 from dashboard.model.snapshot import Origin, Snapshot, Source
 from dashboard.model.words import listed
+from dashboard.sources.file_coverage import infer_snapshot
 from dashboard.sources.files import Manifest, read_manifests
-from dashboard.sources.inference import infer_snapshot
 from dashboard.whatif.compare import Change, WhatIf, what_if
 from dashboard.whatif.edit import EditError
 from dashboard.whatif.manifests import apply_manifests, as_whole_configuration

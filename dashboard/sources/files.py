@@ -14,12 +14,12 @@ from dashboard.model.meta import Object
 from dashboard.model.owners import Deployment
 from dashboard.model.snapshot import Malformed, Origin, Snapshot, Source
 from dashboard.sources import configmaps
-from dashboard.sources.advice import refusal
+from dashboard.sources.archives import File, files_at, files_in, out_of_memory
 from dashboard.sources.errors import SourceError
-from dashboard.sources.inference import infer_snapshot
+from dashboard.sources.file_coverage import infer_snapshot
+from dashboard.sources.file_errors import refusal
 from dashboard.sources.items import Item, fields_of, items_in
 from dashboard.sources.saved import load_snapshot
-from dashboard.sources.unpacking import File, files_at, files_in, out_of_memory
 
 # Of these groups, other versions have other fields, or may come to. A field that is not read would look unset.
 _VERSIONS = {

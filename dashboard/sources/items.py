@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec import Raw
 
-from dashboard.sources import pasted, saved
-from dashboard.sources.advice import Unreadable, refusal
-from dashboard.sources.spelling import KIND_NAMES, mistake_in
-from dashboard.sources.unpacking import Bytes, File, out_of_memory
+from dashboard.sources import documents, saved
+from dashboard.sources.archives import Bytes, File, out_of_memory
+from dashboard.sources.file_errors import Unreadable, refusal
+from dashboard.sources.mistyped_kinds import KIND_NAMES, mistake_in
 
 _HOLDS_OBJECTS = re.compile(rb"""(?m)\A\s*[{\[]|^[ \t-]*["']?(?:apiVersion|metadata)["']?:""")
 _OPENING = re.compile(rb'\{\s*"apiVersion": ?"[\w./-]+",\s*"kind": ?"\w+"')
@@ -62,7 +62,7 @@ def items_in(file: File, uncomment: bool) -> Iterator[Found]:
         if (whole := _whole_json(data)) is not None:
             yield from _from_json(whole, Raw(data), _Context(0, file.is_member))
             return
-        data = pasted.tidied(data)
+        data = documents.tidied(data)
         yield from _from_text(data, file.is_member, uncomment)
     except Unreadable as error:
         line = error.line_in(data)
@@ -89,7 +89,7 @@ def _may_hold_objects(data: Bytes) -> bool:
 def _whole_json(data: Bytes) -> _Head | list[Raw] | None:
     """The usual dump, which needs no search for its documents."""
     try:
-        return _JSON.decode(data) if pasted.starts_as_json(data) else None
+        return _JSON.decode(data) if documents.starts_as_json(data) else None
     except msgspec.DecodeError:
         return None
 
@@ -97,14 +97,14 @@ def _whole_json(data: Bytes) -> _Head | list[Raw] | None:
 def _from_text(data: Bytes, is_member: bool, uncomment: bool) -> Iterator[Found]:
     if 0 in data:
         raise Unreadable("it is not JSON or YAML text, plain or packed with gzip, tar or zip", data.index(0))
-    documents = list(pasted.documents(data))
-    if uncomment and not documents:
-        uncommented = pasted.unprefixed(data, b"#")
+    found = list(documents.documents_in(data))
+    if uncomment and not found:
+        uncommented = documents.unprefixed(data, b"#")
         if uncommented is not data:
             yield from _from_comments(uncommented)
-    for document in documents:
+    for document in found:
         context = _Context(document.start, is_member)
-        if isinstance(document, pasted.Json):
+        if isinstance(document, documents.Json):
             yield from _from_raw(Raw(memoryview(data)[document.start : document.end]), context)
         else:
             yield from _from_yaml(data, document, context)
@@ -166,7 +166,7 @@ def _from_data(data: object, context: _Context) -> Iterator[Found]:
         raise Unreadable(f"{str(data)[:40]!r} stands where a Kubernetes object should be", context.offset)
 
 
-def _from_yaml(data: Bytes, document: pasted.Yaml, context: _Context) -> Iterator[Found]:
+def _from_yaml(data: Bytes, document: documents.Yaml, context: _Context) -> Iterator[Found]:
     """A list is parsed item by item: whole, a large dump would take many times its size in memory."""
     keys = document.keys
     if b"items" in keys and b"apiVersion" in keys and b"kind" not in keys:
@@ -194,7 +194,7 @@ def _from_yaml(data: Bytes, document: pasted.Yaml, context: _Context) -> Iterato
         yield from _from_data(_load(data, start, stop, first[1]), context._replace(offset=start))
 
 
-def _has_anchors(data: Bytes, document: pasted.Yaml) -> bool:
+def _has_anchors(data: Bytes, document: documents.Yaml) -> bool:
     """Then an item may refer to an earlier one."""
     return re.compile(rb"&(?<=[:-] &)[\w-]+\s").search(data, document.start, document.end) is not None
 

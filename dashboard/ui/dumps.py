@@ -6,8 +6,8 @@ import streamlit as st
 
 from dashboard.diagnosis.report import analyse
 from dashboard.model.snapshot import Snapshot
-from dashboard.sources.advice import DUMP_COMMAND
 from dashboard.sources.errors import SourceError
+from dashboard.sources.file_errors import DUMP_COMMAND
 from dashboard.sources.files import read_bytes
 from dashboard.sources.redaction import redact
 from dashboard.sources.saved import snapshot_bytes

@@ -6,7 +6,7 @@ import subprocess
 from dashboard.model.kinds import KINDS
 from dashboard.model.kueue import ClusterQueue
 from dashboard.model.pod import Pod
-from dashboard.sources.advice import DUMP_COMMAND
+from dashboard.sources.file_errors import DUMP_COMMAND
 from dashboard.sources.files import read_files
 from tests.support.programs import program
 from tests.support.recordings import recorded_snapshot

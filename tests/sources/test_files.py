@@ -14,8 +14,8 @@ from dashboard.model.kinds import KINDS, resource_name
 from dashboard.model.kueue import ClusterQueue
 from dashboard.model.owners import BatchJob
 from dashboard.model.volcano import VolcanoJob
-from dashboard.sources.advice import DUMP_COMMAND
 from dashboard.sources.errors import SourceError
+from dashboard.sources.file_errors import DUMP_COMMAND
 from dashboard.sources.files import read_files, read_manifests
 from dashboard.sources.saved import snapshot_bytes
 from tests.support.files import JOB, LIST, OBJECTS, QUEUE, read, refused, tar, trimmed, zipped

@@ -7,7 +7,7 @@ from dashboard.diagnosis.report import analyse
 from dashboard.model.codec import from_builtins
 from dashboard.model.kinds import kind_of
 from dashboard.model.snapshot import Origin, Source
-from dashboard.sources.inference import infer_snapshot
+from dashboard.sources.file_coverage import infer_snapshot
 
 NOW = datetime(2026, 1, 1, 12, tzinfo=UTC)
 GPU = "nvidia.com/gpu"

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from dashboard.model.snapshot import Snapshot, State
 from dashboard.sources.cluster.api import Api, Refused
+from dashboard.sources.cluster.caches import Cache
 from dashboard.sources.cluster.kubeconfig import find_context
-from dashboard.sources.cluster.once import read_store
-from dashboard.sources.cluster.parts import Part
+from dashboard.sources.cluster.list_once import read_store
 from dashboard.sources.cluster.targets import Target
 from dashboard.sources.cluster.timing import Timing
 
@@ -25,14 +25,14 @@ def check_access(kubeconfig: str | None, context: str | None, namespace: str | N
     """Raises SourceError if the cluster cannot be reached or signed in to."""
     with closing(Api(find_context(kubeconfig, context), Timing())) as api, ThreadPoolExecutor(8) as pool:
         store = read_store(api, namespace, lambda text: None)
-        parts = [part for part in store.parts if part.target.name or not part.target.namespace]
-        verbs = pool.map(lambda part: _refused_verbs(api, part), parts)
-        refused = {part.target: lacking for part, lacking in zip(parts, verbs, strict=True) if lacking}
+        caches = [cache for cache in store.caches if cache.target.name or not cache.target.namespace]
+        verbs = pool.map(lambda cache: _refused_verbs(api, cache), caches)
+        refused = {cache.target: lacking for cache, lacking in zip(caches, verbs, strict=True) if lacking}
     return Access(store.snapshot(), refused)
 
 
-def _refused_verbs(api: Api, part: Part) -> tuple[str, ...]:
-    allowed = {"list": part.state is not State.FORBIDDEN, "watch": _may_watch(api, part.target)}
+def _refused_verbs(api: Api, cache: Cache) -> tuple[str, ...]:
+    allowed = {"list": cache.state is not State.FORBIDDEN, "watch": _may_watch(api, cache.target)}
     return tuple(verb for verb in allowed if not allowed[verb])
 
 

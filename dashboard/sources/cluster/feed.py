@@ -8,10 +8,10 @@ from datetime import UTC, datetime, timedelta
 
 from dashboard.model.snapshot import Snapshot, State
 from dashboard.sources.cluster.api import Api
+from dashboard.sources.cluster.caches import Cache, problems_of, progress_of, why_nothing_was_read
 from dashboard.sources.cluster.discovery import discover
 from dashboard.sources.cluster.health import Health
 from dashboard.sources.cluster.kubeconfig import find_context
-from dashboard.sources.cluster.parts import Part, problems_of, progress_of, why_nothing_was_read
 from dashboard.sources.cluster.reflector import Reflector
 from dashboard.sources.cluster.store import Store
 from dashboard.sources.cluster.timing import Backoff, Timing
@@ -28,7 +28,7 @@ def watch_cluster(
 
 
 class ClusterFeed:
-    """One thread repeats discovery, and keeps a Reflector running for each part that the store wants."""
+    """One thread repeats discovery, and keeps a Reflector running for each cache that the store wants."""
 
     def __init__(self, api: Api, namespace: str | None) -> None:
         self._api, self._timing = api, api.timing
@@ -50,46 +50,48 @@ class ClusterFeed:
 
     def snapshot(self) -> Snapshot | None:
         if not self._shown and self._show_by is not None:
-            states = {part.state for part in self._store.parts}
+            states = {cache.state for cache in self._store.caches}
             settled = State.LOADING not in states or time.monotonic() >= self._show_by
             self._shown = settled and State.READ in states
         return self._store.snapshot() if self._shown else None
 
     def health(self) -> Health:
-        parts, now = self._store.parts, datetime.now(UTC)
-        if not parts:
+        caches, now = self._store.caches, datetime.now(UTC)
+        if not caches:
             problems = (self._discovery_problem,) if self._discovery_problem else ()
             return Health(None, problems, f"Connecting to {self._api.context.name}")
-        faults = [(part, problem) for part in parts if (problem := self._fault(part, now))]
-        stale_since = min((part.heard for part, _ in faults if part.heard and part.state is State.READ), default=None)
-        said = [why] if (why := why_nothing_was_read(parts)) else problems_of(faults)
-        return Health(stale_since, tuple(said), progress_of(parts))
+        faults = [(cache, problem) for cache in caches if (problem := self._fault(cache, now))]
+        stale_since = min(
+            (cache.heard for cache, _ in faults if cache.heard and cache.state is State.READ), default=None
+        )
+        said = [why] if (why := why_nothing_was_read(caches)) else problems_of(faults)
+        return Health(stale_since, tuple(said), progress_of(caches))
 
-    def _fault(self, part: Part, now: datetime) -> str:
+    def _fault(self, cache: Cache, now: datetime) -> str:
         timing = self._timing
-        since = part.failing_since
-        if since and (part.state is State.UNAVAILABLE or now - since > timedelta(seconds=timing.grace)):
-            return part.problem
+        since = cache.failing_since
+        if since and (cache.state is State.UNAVAILABLE or now - since > timedelta(seconds=timing.grace)):
+            return cache.problem
         # Timeouts do not run while a laptop sleeps, and a new watch can be as silent as the last.
         limit = timedelta(seconds=timing.watch + timing.overdue)
-        if part.state is State.READ and part.heard and now - part.heard > limit:
-            return part.problem or "Nothing has been heard from the API server for too long."
+        if cache.state is State.READ and cache.heard and now - cache.heard > limit:
+            return cache.problem or "Nothing has been heard from the API server for too long."
         return ""
 
     def _run(self) -> None:
-        reflectors: dict[Part, Reflector] = {}
+        reflectors: dict[Cache, Reflector] = {}
         rediscover_at = 0.0
         while not self._stopped.is_set():
             self._wake.clear()
             if time.monotonic() >= rediscover_at:
                 rediscover_at = self._discover()
-            wanted = self._store.parts
-            for part in reflectors.keys() - wanted:
-                reflectors.pop(part).stop()
-            for part in wanted:
-                if part not in reflectors:
-                    reflectors[part] = Reflector(self._api, self._store, part)
-                    reflectors[part].start()
+            wanted = self._store.caches
+            for cache in reflectors.keys() - wanted:
+                reflectors.pop(cache).stop()
+            for cache in wanted:
+                if cache not in reflectors:
+                    reflectors[cache] = Reflector(self._api, self._store, cache)
+                    reflectors[cache].start()
             pause = rediscover_at - time.monotonic()
             if not self._shown:  # the time to show what has arrived may have come
                 self._store.on_change()

@@ -10,8 +10,8 @@ from dashboard.model.codec import from_json
 from dashboard.model.meta import Object
 from dashboard.model.snapshot import Key, Malformed
 from dashboard.sources.cluster.api import Api, Query, Refused
+from dashboard.sources.cluster.interning import shared
 from dashboard.sources.cluster.paging import Head, pages
-from dashboard.sources.cluster.sharing import shared
 from dashboard.sources.cluster.targets import Target
 
 PAGE_SIZE = 1000

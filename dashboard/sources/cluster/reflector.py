@@ -1,4 +1,4 @@
-"""Keeps one part current: list, watch, and recover. Modelled on client-go v0.36.3 `tools/cache/reflector.go`."""
+"""Keeps one cache current: list, watch, and recover. Modelled on client-go v0.36.3 `tools/cache/reflector.go`."""
 
 import logging
 import random
@@ -10,10 +10,10 @@ import msgspec
 from dashboard.model.core import Lease
 from dashboard.model.snapshot import Malformed
 from dashboard.sources.cluster.api import Api, ApiStatus, Refused, Stream
+from dashboard.sources.cluster.caches import Cache
+from dashboard.sources.cluster.interning import shared
 from dashboard.sources.cluster.listing import can_list, decode, list_target
 from dashboard.sources.cluster.paging import Head
-from dashboard.sources.cluster.parts import Part
-from dashboard.sources.cluster.sharing import shared
 from dashboard.sources.cluster.store import Store, definite_state
 from dashboard.sources.cluster.timing import Backoff
 from dashboard.sources.errors import SourceError
@@ -33,8 +33,8 @@ _EVENT = msgspec.json.Decoder(_Event)
 
 
 class Reflector:
-    def __init__(self, api: Api, store: Store, part: Part) -> None:
-        self._api, self._store, self._part = api, store, part
+    def __init__(self, api: Api, store: Store, cache: Cache) -> None:
+        self._api, self._store, self._cache = api, store, cache
         self._timing = api.timing
         self._backoff = Backoff(api.timing.first_retry)
         self._stopped = threading.Event()
@@ -45,7 +45,7 @@ class Reflector:
         self._throttled = 0
 
     def start(self) -> None:
-        threading.Thread(target=self._run, name=f"watch {self._part.target}", daemon=True).start()
+        threading.Thread(target=self._run, name=f"watch {self._cache.target}", daemon=True).start()
 
     def stop(self) -> None:
         self._stopped.set()
@@ -60,21 +60,21 @@ class Reflector:
             except SourceError as error:
                 pause = self._recover(error)
             except Exception as error:  # a thread that died would leave old data looking fresh
-                log.exception("Reading %s failed", self._part.target)
+                log.exception("Reading %s failed", self._cache.target)
                 self._resume_at = None
                 pause = self._recover(SourceError(f"queuelens failed ({type(error).__name__}); please report this."))
 
     def _list(self) -> float:
-        listing = list_target(self._api, self._part.target, self._on_page, lasting=True)
-        self._store.listed(self._part, listing)
+        listing = list_target(self._api, self._cache.target, self._on_page, lasting=True)
+        self._store.listed(self._cache, listing)
         self._version, self._resume_at, self._throttled = listing.version, listing.resource_version, 0
         return 0
 
     def _on_page(self, count: int) -> None:
-        self._part.loaded = count
+        self._cache.loaded = count
 
     def _watch(self, resume_at: str) -> float:
-        target, started = self._part.target, time.monotonic()
+        target, started = self._cache.target, time.monotonic()
         query = {**target.query, "resourceVersion": resume_at}
         with self._api.watch(target.path(self._version), query, self._watch_seconds()) as self._stream:
             if self._stopped.is_set():
@@ -83,7 +83,7 @@ class Reflector:
                 self._apply(_EVENT.decode(line))
         if time.monotonic() - started < 0.5:  # turned away politely: that proves nothing, and must not spin
             raise Refused(503, "the watch was closed at once")
-        self._store.caught_up(self._part)
+        self._store.caught_up(self._cache)
         self._backoff.reset()
         self._throttled = 0
         if self._version != target.versions[0] and can_list(self._api, target, target.versions[0]):
@@ -91,18 +91,18 @@ class Reflector:
         return 0
 
     def _watch_seconds(self) -> int:
-        if self._part.failing_since:
+        if self._cache.failing_since:
             return self._timing.catch_up
-        longest = self._timing.lease_watch if self._part.target.kind is Lease else self._timing.watch
+        longest = self._timing.lease_watch if self._cache.target.kind is Lease else self._timing.watch
         return random.randint((longest * 2 + 2) // 3, longest)
 
     def _apply(self, event: _Event) -> None:
         if event.type == "ERROR":
             status = msgspec.json.decode(event.object, type=ApiStatus)
             raise Refused(status.code, status.message, status.details.retry_after_seconds)
-        entry = None if event.type == "BOOKMARK" else decode(self._part.target, self._version, event.object)
+        entry = None if event.type == "BOOKMARK" else decode(self._cache.target, self._version, event.object)
         if entry is not None:
-            self._store.changed(self._part, shared(entry), deleted=event.type == "DELETED")
+            self._store.changed(self._cache, shared(entry), deleted=event.type == "DELETED")
         head = msgspec.json.decode(event.object, type=Head) if entry is None or isinstance(entry, Malformed) else entry
         self._resume_at = head.metadata.resource_version
 
@@ -119,5 +119,5 @@ class Reflector:
             if watching and error.code == 403:
                 error = SourceError("This account may not watch for changes. Run `queuelens doctor`.")
         if not self._stopped.is_set():
-            self._store.failed(self._part, error, definite)
+            self._store.failed(self._cache, error, definite)
         return retry_after + self._backoff.pause(self._timing.recheck if definite else self._timing.longest_retry)

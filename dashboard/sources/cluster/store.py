@@ -15,9 +15,9 @@ from dashboard.model.owners import Deployment
 from dashboard.model.snapshot import Key, Malformed, Origin, Snapshot, Source, State
 from dashboard.sources import configmaps
 from dashboard.sources.cluster.api import Api, Refused
+from dashboard.sources.cluster.caches import Cache, coverage_of
 from dashboard.sources.cluster.discovery import Served
 from dashboard.sources.cluster.listing import Entry, Listing
-from dashboard.sources.cluster.parts import Part, coverage_of
 from dashboard.sources.cluster.targets import Target
 from dashboard.sources.errors import SourceError
 
@@ -36,82 +36,82 @@ class Store:
         self.on_change: Callable[[], None] = lambda: None
         """Something changed that could change a Report."""
         self.on_plan: Callable[[], None] = lambda: None
-        """`parts` changed."""
+        """`caches` changed."""
         self._api = api
         # Trying every namespace for every kind would be thousands of refused requests.
         self._own_namespaces = sorted({api.context.namespace, namespace or api.context.namespace})
         self._lock = threading.RLock()
         self._served: Served = {}
-        self._parts: dict[type[Object], list[Part]] = {kind: [] for kind in KINDS}
+        self._caches: dict[type[Object], list[Cache]] = {kind: [] for kind in KINDS}
         self._frozen: dict[type[Object], tuple[Mapping[Key, Object], list[Malformed]]] = {}
         self._lapsed: set[Key] = set()
 
     @property
-    def parts(self) -> list[Part]:
+    def caches(self) -> list[Cache]:
         with self._lock:
-            return [part for parts in self._parts.values() for part in parts]
+            return [cache for caches in self._caches.values() for cache in caches]
 
     def serve(self, served: Served) -> None:
         with self._lock:
             # A server that has just started leaves CRDs out of discovery, so only a 404 removes a kind that was read.
-            held = {part.target.kind: part.target.versions for part in self.parts if part.state is State.READ}
+            held = {cache.target.kind: cache.target.versions for cache in self.caches if cache.state is State.READ}
             self._served = {**held, **served}
             for kind in KINDS:
                 self._plan(kind)
 
-    def listed(self, part: Part, listing: Listing) -> None:
+    def listed(self, cache: Cache, listing: Listing) -> None:
         with self._lock:
-            old, new = part.entries, listing.entries
-            matters = part.state is not State.READ or old.keys() != new.keys()
+            old, new = cache.entries, listing.entries
+            matters = cache.state is not State.READ or old.keys() != new.keys()
             matters = matters or any(_matters(old[key], entry) for key, entry in new.items())
-            part.state, part.entries, part.heard = State.READ, new, listing.taken
-            self._touched(part, matters)
-            self._plan(part.target.kind)
+            cache.state, cache.entries, cache.heard = State.READ, new, listing.taken
+            self._touched(cache, matters)
+            self._plan(cache.target.kind)
 
-    def changed(self, part: Part, entry: Entry, *, deleted: bool) -> None:
+    def changed(self, cache: Cache, entry: Entry, *, deleted: bool) -> None:
         key = (entry.namespace, entry.name)
         with self._lock:
-            old = part.entries.get(key)
+            old = cache.entries.get(key)
             if deleted:
-                part.entries.pop(key, None)
+                cache.entries.pop(key, None)
             else:
-                part.entries[key] = entry
-            if not part.failing_since:  # after a fault, events are a backlog and prove nothing about the present
-                part.heard = datetime.now(UTC)
-            self._touched(part, deleted or old is None or _matters(old, entry))
+                cache.entries[key] = entry
+            if not cache.failing_since:  # after a fault, events are a backlog and prove nothing about the present
+                cache.heard = datetime.now(UTC)
+            self._touched(cache, deleted or old is None or _matters(old, entry))
 
-    def caught_up(self, part: Part) -> None:
+    def caught_up(self, cache: Cache) -> None:
         with self._lock:
-            recovered = part.failing_since is not None
-            part.heard, part.failing_since, part.problem = datetime.now(UTC), None, ""
-            if self._lapses_changed(part) or recovered:
+            recovered = cache.failing_since is not None
+            cache.heard, cache.failing_since, cache.problem = datetime.now(UTC), None, ""
+            if self._lapses_changed(cache) or recovered:
                 self.on_change()
 
-    def failed(self, part: Part, error: SourceError, definite: State | None = None) -> None:
+    def failed(self, cache: Cache, error: SourceError, definite: State | None = None) -> None:
         """What was read is kept, as stale, unless the server has said that it is gone or not ours to see."""
         with self._lock:
-            before = (part.state, part.failing_since)
+            before = (cache.state, cache.failing_since)
             if definite:
-                part.state, part.entries, part.failing_since, part.problem = definite, {}, None, ""
+                cache.state, cache.entries, cache.failing_since, cache.problem = definite, {}, None, ""
             else:
-                part.failing_since, part.problem = part.failing_since or datetime.now(UTC), str(error)
-                if part.state is State.LOADING:
-                    part.state = State.UNAVAILABLE
-            self._plan(part.target.kind)
-            if before != (part.state, part.failing_since):
-                self._touched(part, True)
+                cache.failing_since, cache.problem = cache.failing_since or datetime.now(UTC), str(error)
+                if cache.state is State.LOADING:
+                    cache.state = State.UNAVAILABLE
+            self._plan(cache.target.kind)
+            if before != (cache.state, cache.failing_since):
+                self._touched(cache, True)
 
     def snapshot(self) -> Snapshot:
         """Its times are on the server's clock."""
         skew = self._api.skew
         with self._lock:
             now = self._time_of_reading()
-            kinds = {kind: coverage_of(parts) for kind, parts in self._parts.items()}
+            kinds = {kind: coverage_of(caches) for kind, caches in self._caches.items()}
             if doubted := self._unproven_lapse(now):
                 kinds[Lease] = replace(kinds[Lease], stale_since=doubted)
             for kind in KINDS:
                 if kind not in self._frozen:
-                    self._frozen[kind] = _freeze(self._parts[kind])
+                    self._frozen[kind] = _freeze(self._caches[kind])
             frozen = {kind: self._frozen[kind] for kind in KINDS}
         counts: Counter[str] = Counter()
         for kind, (objects, malformed) in frozen.items():
@@ -126,50 +126,50 @@ class Store:
 
     def _time_of_reading(self) -> datetime:
         """It stands still while nothing can be read, or jobs would seem to have been ignored for the whole outage."""
-        read = [part for part in self.parts if part.state is State.READ]
-        heard = [part.heard for part in read if part.heard]
-        return max(heard) if heard and all(part.failing_since for part in read) else datetime.now(UTC)
+        read = [cache for cache in self.caches if cache.state is State.READ]
+        heard = [cache.heard for cache in read if cache.heard]
+        return max(heard) if heard and all(cache.failing_since for cache in read) else datetime.now(UTC)
 
-    def _touched(self, part: Part, matters: bool) -> None:
-        kind = part.target.kind
+    def _touched(self, cache: Cache, matters: bool) -> None:
+        kind = cache.target.kind
         self._frozen.pop(kind, None)
         if matters and kind is Deployment:
             self._plan(ConfigMap)
-        if self._lapses_changed(part) or matters:
+        if self._lapses_changed(cache) or matters:
             self.on_change()
 
-    def _lapsed_at(self, part: Part, moment: datetime) -> set[Key]:
-        return {key for key, e in part.entries.items() if isinstance(e, Lease) and e.lapsed(moment + self._api.skew)}
+    def _lapsed_at(self, cache: Cache, moment: datetime) -> set[Key]:
+        return {key for key, e in cache.entries.items() if isinstance(e, Lease) and e.lapsed(moment + self._api.skew)}
 
-    def _lapses_changed(self, part: Part) -> bool:
-        if part.target.kind is not Lease:
+    def _lapses_changed(self, cache: Cache) -> bool:
+        if cache.target.kind is not Lease:
             return False
         before = self._lapsed
-        self._lapsed = {key for p in self._parts[Lease] if p.heard for key in self._lapsed_at(p, p.heard)}
+        self._lapsed = {key for c in self._caches[Lease] if c.heard for key in self._lapsed_at(c, c.heard)}
         return before != self._lapsed
 
     def _unproven_lapse(self, now: datetime) -> datetime | None:
         """A watch that has gone silent looks like a controller that has stopped, until the watch speaks again."""
-        doubted = (p.heard for p in self._parts[Lease] if p.heard and self._lapsed_at(p, now) - self._lapsed)
+        doubted = (c.heard for c in self._caches[Lease] if c.heard and self._lapsed_at(c, now) - self._lapsed)
         return min(doubted, default=None)
 
     def _plan(self, kind: type[Object]) -> None:
-        parts = {part.target: part for part in self._parts[kind]}
-        wanted = self._wanted(kind, parts)
-        if wanted != list(parts):
-            self._parts[kind] = [parts.get(target) or Part(target) for target in wanted]
+        caches = {cache.target: cache for cache in self._caches[kind]}
+        wanted = self._wanted(kind, caches)
+        if wanted != list(caches):
+            self._caches[kind] = [caches.get(target) or Cache(target) for target in wanted]
             self._frozen.pop(kind, None)
             self.on_plan()
             self.on_change()
 
-    def _wanted(self, kind: type[Object], parts: Mapping[Target, Part]) -> list[Target]:
+    def _wanted(self, kind: type[Object], caches: Mapping[Target, Cache]) -> list[Target]:
         if not (versions := self._served.get(kind)):
             return []
         if kind is ConfigMap:
-            deployments = (e for p in self._parts[Deployment] for e in p.entries.values() if isinstance(e, Deployment))
+            deployments = (e for c in self._caches[Deployment] for e in c.entries.values() if isinstance(e, Deployment))
             return [Target(kind, versions, *key) for key in sorted(configmaps.STOCK | configmaps.mounted(deployments))]
         everywhere = Target(kind, versions)
-        if kind.NAMESPACED and everywhere in parts and parts[everywhere].state is State.FORBIDDEN:
+        if kind.NAMESPACED and everywhere in caches and caches[everywhere].state is State.FORBIDDEN:
             return [everywhere, *(Target(kind, versions, namespace) for namespace in self._own_namespaces)]
         return [everywhere]
 
@@ -185,10 +185,10 @@ def _matters(old: Entry, new: Entry) -> bool:
     )
 
 
-def _freeze(parts: Sequence[Part]) -> tuple[Mapping[Key, Object], list[Malformed]]:
+def _freeze(caches: Sequence[Cache]) -> tuple[Mapping[Key, Object], list[Malformed]]:
     entries: dict[Key, Entry] = {}
-    for part in parts:
-        entries.update(part.entries)
+    for cache in caches:
+        entries.update(cache.entries)
     keys = sorted(entries)
     objects = {key: entry for key in keys if isinstance(entry := entries[key], Object)}
     unread = sorted(entries.keys() - objects.keys()) if len(objects) < len(entries) else ()

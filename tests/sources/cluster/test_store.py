@@ -32,12 +32,12 @@ def lease(renewed):
 
 
 class Watch:
-    """Plays the API server's part to a Store, and counts the passes that it asks for."""
+    """Plays the API server's cache to a Store, and counts the passes that it asks for."""
 
     def __init__(self):
         self.store = Store(Api(Context("test", "default", ()), Timing()), None)
         self.store.serve(dict.fromkeys((Node, Pod, Lease), ("v1",)))
-        self.parts = {part.target.kind: part for part in self.store.parts}
+        self.caches = {cache.target.kind: cache for cache in self.store.caches}
         self.passes = []
         self.store.on_change = lambda: self.passes.append(None)
 
@@ -53,7 +53,7 @@ class Watch:
 
     def _asks(self, action, kind, *args, **options):
         self.passes.clear()
-        action(self.parts[kind], *args, **options)
+        action(self.caches[kind], *args, **options)
         return bool(self.passes)
 
 

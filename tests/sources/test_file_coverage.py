@@ -9,7 +9,7 @@ from dashboard.model.kueue import ClusterQueue, Cohort, LocalQueue, ResourceFlav
 from dashboard.model.pod import Pod
 from dashboard.model.snapshot import State
 from dashboard.model.volcano import VolcanoQueue
-from dashboard.sources.inference import NO_TIME
+from dashboard.sources.file_coverage import NO_TIME
 from tests.support.build import NOW, ago, condition, listing, node, obj, paste, pod
 from tests.support.files import read
 

@@ -11,8 +11,8 @@ from functools import lru_cache
 import msgspec
 
 from dashboard.model.kinds import KINDS
-from dashboard.sources.advice import Unreadable
-from dashboard.sources.unpacking import Bytes
+from dashboard.sources.archives import Bytes
+from dashboard.sources.file_errors import Unreadable
 
 _KEY = rb"""["']?(?P<key>[a-z_][\w.-]*)["']?[ \t]*:(?=\s|\Z)"""
 _YAML_START = re.compile(rb"(?P<margin>[ \t]*)(?P<dash>-\s+)?" + _KEY)
@@ -74,7 +74,7 @@ def starts_as_json(data: Bytes) -> bool:
     return _JSON_START.match(data) is not None
 
 
-def documents(data: Bytes) -> Iterator[Json | Yaml]:
+def documents_in(data: Bytes) -> Iterator[Json | Yaml]:
     """Raises Unreadable where text that is passed over might be an object, or a part of one."""
     if not any(word in data for word in _TELLING_WORDS) and not starts_as_json(data):
         return  # a large log, given by mistake, would take long to go through

@@ -1,4 +1,4 @@
-"""What is known of each target, and what that adds up to for its kind and for the feed."""
+"""The cached objects of each list and watch, and what their states add up to for a kind and for the feed."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -14,7 +14,7 @@ from dashboard.sources.cluster.targets import Target
 
 
 @dataclass(eq=False, slots=True)
-class Part:
+class Cache:
     target: Target
     state: State = State.LOADING
     entries: dict[Key, Entry] = field(default_factory=dict)
@@ -26,51 +26,51 @@ class Part:
     """How far its first list has come."""
 
 
-def coverage_of(parts: Sequence[Part]) -> Coverage:
-    """Of one kind, from all its parts."""
-    read = [part for part in parts if part.state is State.READ]
-    unread = [part for part in parts if part.state is not State.READ]
-    stale_since = min((part.heard for part in read if part.failing_since and part.heard), default=None)
-    if not parts:
+def coverage_of(caches: Sequence[Cache]) -> Coverage:
+    """Of one kind, from all its caches."""
+    read = [cache for cache in caches if cache.state is State.READ]
+    unread = [cache for cache in caches if cache.state is not State.READ]
+    stale_since = min((cache.heard for cache in read if cache.failing_since and cache.heard), default=None)
+    if not caches:
         return Coverage(State.NOT_INSTALLED)
     if not unread:
         return Coverage(State.READ, stale_since=stale_since)
-    if any(part.state is State.LOADING for part in unread):
+    if any(cache.state is State.LOADING for cache in unread):
         return Coverage(State.LOADING)
     if not read:
         return Coverage(unread[0].state, note=_why_unread(unread[0]))
-    namespaces = frozenset(part.target.namespace for part in read) - {part.target.namespace for part in unread}
-    if parts[0].target.kind is ConfigMap:
+    namespaces = frozenset(cache.target.namespace for cache in read) - {cache.target.namespace for cache in unread}
+    if caches[0].target.kind is ConfigMap:
         note = " ".join(dict.fromkeys(map(_why_unread, unread)))
     else:
-        note = f"This account may list {resource_name(parts[0].target.kind)} only in {listed(sorted(namespaces))}."
+        note = f"This account may list {resource_name(caches[0].target.kind)} only in {listed(sorted(namespaces))}."
     return Coverage(State.PARTIAL, namespaces, note, stale_since)
 
 
-def problems_of(parts: Iterable[tuple[Part, str]]) -> list[str]:
+def problems_of(caches: Iterable[tuple[Cache, str]]) -> list[str]:
     """One entry for each distinct fault, however many kinds it strikes."""
     kinds: dict[str, set[str]] = defaultdict(set)
-    for part, problem in parts:
-        kinds[problem].add(resource_name(part.target.kind))
+    for cache, problem in caches:
+        kinds[problem].add(resource_name(cache.target.kind))
     return [f"{problem} This affects {listed(sorted(names))}." for problem, names in kinds.items()]
 
 
-def progress_of(parts: Sequence[Part]) -> str:
-    loading = dict.fromkeys(part.target.kind.PLURAL for part in parts if part.state is State.LOADING)
-    count = sum(part.loaded for part in parts)
+def progress_of(caches: Sequence[Cache]) -> str:
+    loading = dict.fromkeys(cache.target.kind.PLURAL for cache in caches if cache.state is State.LOADING)
+    count = sum(cache.loaded for cache in caches)
     return f"Reading {listed(list(loading))} ({count:,} objects so far)" if loading else ""
 
 
-def why_nothing_was_read(parts: Sequence[Part]) -> str:
+def why_nothing_was_read(caches: Sequence[Cache]) -> str:
     """Empty if something was, or still may be."""
-    if not parts or any(part.state in (State.READ, State.LOADING) for part in parts):
+    if not caches or any(cache.state in (State.READ, State.LOADING) for cache in caches):
         return ""
-    tried = sorted({part.target.namespace for part in parts if not part.target.name} - {""})
-    return next((part.problem for part in parts if part.problem), "") or (
+    tried = sorted({cache.target.namespace for cache in caches if not cache.target.name} - {""})
+    return next((cache.problem for cache in caches if cache.problem), "") or (
         f"This account may list nothing that queuelens reads, neither cluster-wide nor in {listed(tried)}. "
         "Name your namespace with `-n`, or run `queuelens doctor` for the rights to ask for."
     )
 
 
-def _why_unread(part: Part) -> str:
-    return f"This account may not list {part.target}." if part.state is State.FORBIDDEN else part.problem
+def _why_unread(cache: Cache) -> str:
+    return f"This account may not list {cache.target}." if cache.state is State.FORBIDDEN else cache.problem

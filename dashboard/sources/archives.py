@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO, cast
 
-from dashboard.sources.advice import refusal
 from dashboard.sources.errors import SourceError
+from dashboard.sources.file_errors import refusal
 
 MAX_FILE_BYTES = 4 * 2**30
 MAX_UNPACKED_BYTES = 16 * 2**30

@@ -7,10 +7,10 @@ from contextlib import closing
 
 from dashboard.model.snapshot import Snapshot, State
 from dashboard.sources.cluster.api import Api, Refused, Unreachable
+from dashboard.sources.cluster.caches import Cache, progress_of, why_nothing_was_read
 from dashboard.sources.cluster.discovery import discover
 from dashboard.sources.cluster.kubeconfig import find_context
 from dashboard.sources.cluster.listing import Listing, list_target
-from dashboard.sources.cluster.parts import Part, progress_of, why_nothing_was_read
 from dashboard.sources.cluster.store import Store, definite_state
 from dashboard.sources.cluster.targets import Target
 from dashboard.sources.cluster.timing import Timing
@@ -32,39 +32,39 @@ def read_cluster(
     """
     with closing(Api(find_context(kubeconfig, context), timing or Timing())) as api:
         store = read_store(api, namespace, progress or (lambda text: None))
-    if why := why_nothing_was_read(store.parts):
+    if why := why_nothing_was_read(store.caches):
         raise SourceError(why)
     return store.snapshot()
 
 
 def read_store(api: Api, namespace: str | None, tell: Callable[[str], None]) -> Store:
-    """Lists every part, and those that their answers call for. The threads are daemons, so Ctrl-C ends it at once."""
+    """Lists every cache, and those that their answers call for. The threads are daemons, so Ctrl-C ends it at once."""
     tell(f"Connecting to {api.context.name}")
     store = Store(api, namespace)
     store.serve(discover(api))
-    news: queue.SimpleQueue[tuple[Part, int | Listing | Exception]] = queue.SimpleQueue()
-    running: set[Part] = set()
+    news: queue.SimpleQueue[tuple[Cache, int | Listing | Exception]] = queue.SimpleQueue()
+    running: set[Cache] = set()
 
-    def run(part: Part) -> None:
+    def run(cache: Cache) -> None:
         try:
-            news.put((part, _list(api, part.target, lambda count: news.put((part, count)))))
+            news.put((cache, _list(api, cache.target, lambda count: news.put((cache, count)))))
         except Exception as error:  # raised again in the caller's thread
-            news.put((part, error))
+            news.put((cache, error))
 
-    while loading := [part for part in store.parts if part.state is State.LOADING]:
-        for part in [part for part in loading if part not in running][: _AT_ONCE - len(running)]:
-            running.add(part)
-            threading.Thread(target=run, args=(part,), daemon=True).start()
-        tell(progress_of(store.parts))
-        part, result = news.get()
+    while loading := [cache for cache in store.caches if cache.state is State.LOADING]:
+        for cache in [cache for cache in loading if cache not in running][: _AT_ONCE - len(running)]:
+            running.add(cache)
+            threading.Thread(target=run, args=(cache,), daemon=True).start()
+        tell(progress_of(store.caches))
+        cache, result = news.get()
         if isinstance(result, int):
-            part.loaded = result
+            cache.loaded = result
             continue
-        running.remove(part)
+        running.remove(cache)
         if isinstance(result, Listing):
-            store.listed(part, result)
+            store.listed(cache, result)
         elif isinstance(result, Refused | Unreachable):
-            store.failed(part, result, definite_state(result))
+            store.failed(cache, result, definite_state(result))
         else:
             raise result
     return store

@@ -1,6 +1,6 @@
 from dashboard.model.codec import from_builtins, to_json
 from dashboard.model.pod import Pod
-from dashboard.sources.cluster.sharing import shared
+from dashboard.sources.cluster.interning import shared
 from tests.support.build import pod
 from tests.support.recordings import recorded_snapshot
 

@@ -8,7 +8,7 @@ import zipfile
 import pytest
 import yaml
 
-from dashboard.sources import unpacking
+from dashboard.sources import archives
 from dashboard.sources.errors import SourceError
 from dashboard.sources.files import read_files
 from tests.support.files import JOB, OBJECTS, QUEUE, read, refused, tar, trimmed, zipped
@@ -79,7 +79,7 @@ def test_a_zip_method_whose_output_cannot_be_metered_is_refused():
 
 
 def test_the_unpacked_size_of_all_members_is_limited(monkeypatch):
-    monkeypatch.setattr(unpacking, "MAX_UNPACKED_BYTES", len(QUEUE) + len(JOB) - 1)
+    monkeypatch.setattr(archives, "MAX_UNPACKED_BYTES", len(QUEUE) + len(JOB) - 1)
 
     assert "unpacks to more than the limit" in refused(zipped(TWO))
 
