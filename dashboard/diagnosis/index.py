@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.job import Job, JobId
 from dashboard.diagnosis.namespaces import Namespaces, link_namespaces, rejudged, relink
 from dashboard.diagnosis.progress import Progress, progress_carries_over
 from dashboard.model.core import Event, LimitRange, RuntimeClass
@@ -60,6 +60,11 @@ class Index:
     def job_of(self, obj: Object) -> Job:
         """The job of one of this Snapshot's own pods, Workloads or PodGroups."""
         return self.namespaces[obj.metadata.namespace].job_by_identity[id(obj)]
+
+    def find(self, job_id: JobId) -> Job | None:
+        """The job with this id, or else the one that its object has become a part of."""
+        jobs = self.namespaces.get(job_id.namespace)
+        return (jobs.job_by_id.get(job_id) or jobs.job_by_other_id.get(job_id)) if jobs else None
 
     def in_namespace(self, kind: type[O], namespace: str) -> Sequence[O]:
         return _by_namespace(self, kind).get(namespace, ())

@@ -1,7 +1,9 @@
 """A job as people know it: an owner, its Workload, its PodGroup and its pods, whichever of them exist."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -71,8 +73,32 @@ def was_rejected(pod: Pod) -> bool:
     return pod.status.phase == "Failed" and pod.status.reason in KUBELET_REJECTIONS
 
 
+def _is_owned_by(obj: Object, owner: Object) -> bool:
+    return any(each.uid == owner.uid for each in obj.metadata.owner_references)
+
+
+class JobId(NamedTuple):
+    """Names one job in every Snapshot of a cluster. It holds no uid, so a job that is submitted again keeps it."""
+
+    namespace: str
+    kind: str
+    """With its API group, as in `Job.batch`."""
+    name: str
+
+    @classmethod
+    def of(cls, obj: Object) -> "JobId":
+        return cls(obj.namespace, f"{obj.KIND}.{obj.GROUP}".rstrip("."), obj.name)
+
+    @classmethod
+    def of_owner(cls, namespace: str, owner: OwnerReference) -> "JobId":
+        return cls(namespace, f"{owner.kind}.{owner.api_version.rpartition('/')[0]}".rstrip("."), owner.name)
+
+    def __str__(self) -> str:
+        return make_ref(self.kind, self.namespace, self.name)
+
+
 class Job(Struct, frozen=True, eq=False, gc=False):
-    """Compared by identity: an Index holds each job once."""
+    """One job in one Snapshot, equal only to itself. Its `id` finds it in another."""
 
     namespace: str
     owners: tuple[Owner, ...] = ()
@@ -88,6 +114,35 @@ class Job(Struct, frozen=True, eq=False, gc=False):
     """By name, finished ones included."""
     shares_group: bool = False
     """Another Workload's pods are in the same PodGroup, so `pods` are not all its members."""
+    shares_owner: bool = False
+    """Its owner has other jobs too, as a JobSet with several PodGroups does."""
+
+    @property
+    def id(self) -> JobId:
+        """What its submitter made, so it does not change when a controller adds a Workload, a PodGroup or pods."""
+        return next(self.ids())
+
+    def ids(self) -> Iterator[JobId]:
+        """Its `id`, then those that it has in a Snapshot where its objects are grouped otherwise."""
+        owners = [JobId.of(owner) for owner in self.owners]
+        if self.absent_owner:
+            owners.insert(0, JobId.of_owner(self.namespace, self.absent_owner))
+        # A service outlives the jobs that Kueue makes of its pods.
+        if isinstance(self.owner, LeaderWorkerSet) or (self.workload and isinstance(self.owner, Replicated)):
+            owners = []
+        if self.pods and (name := kueue_group_name(self.pods[0])):
+            yield JobId(self.namespace, f"Workload.{kueue.Workload.GROUP}", name)
+        elif len(owners) == 1 and not self.shares_owner:
+            yield owners[0]
+        elif (made := self.workload or self.group) and len(self.pods) == 1 and _is_owned_by(made, self.pods[0]):
+            yield JobId.of(self.pods[0])
+        if self.workload:
+            yield JobId.of(self.workload)
+        if (gang := self.membership or self.group) and not self.shares_group:
+            part = self.membership.part if self.membership else ()
+            yield JobId(self.namespace, "PodGroup", "/".join(filter(None, (gang.name, *part))))
+        yield from map(JobId.of, self.pods[:1])
+        yield from owners
 
     @property
     def owner(self) -> Owner | None:

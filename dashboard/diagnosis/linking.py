@@ -63,6 +63,11 @@ class _Draft(Struct, gc=False):
     pods: list[Pod] = []
     adopted: _Lineage = _NO_LINEAGE
 
+    @property
+    def tops(self) -> Collection[str]:
+        absent = self.absent_owner
+        return [make_ref(absent.kind, self.namespace, absent.name)] if absent else self.owners
+
     def adopt(self, lineage: _Lineage) -> None:
         # An owner's pods all share one lineage, and come one after another.
         if lineage.owners and lineage is not self.adopted:
@@ -105,7 +110,11 @@ class _Linker:
             self._add_owner(other, joined)
         self._add_groups(groups)
         claims = Counter(id(draft.group) for draft in self._drafts.values() if draft.workload)
-        return tuple(_finish(d, d.group is not None and claims[id(d.group)] > 1) for d in self._drafts.values())
+        tops = Counter(top for draft in self._drafts.values() for top in draft.tops)
+        return tuple(
+            _finish(d, d.group is not None and claims[id(d.group)] > 1, any(tops[top] > 1 for top in d.tops))
+            for d in self._drafts.values()
+        )
 
     def _all(self, *kinds: type[T]) -> list[T]:
         return [obj for kind in kinds for obj in self._objects.get(kind, ())]
@@ -286,7 +295,7 @@ def _by_ref(owners: dict[str, Owner]) -> tuple[Owner, ...]:
     return tuple(map(owners.__getitem__, sorted(owners))) if owners else ()
 
 
-def _finish(draft: _Draft, shares_group: bool) -> Job:
+def _finish(draft: _Draft, shares_group: bool, shares_owner: bool) -> Job:
     return Job(
         draft.namespace,
         _by_ref(draft.owners),
@@ -297,4 +306,5 @@ def _finish(draft: _Draft, shares_group: bool) -> Job:
         draft.membership,
         tuple(sorted(draft.pods, key=_NAME)),
         shares_group,
+        shares_owner,
     )

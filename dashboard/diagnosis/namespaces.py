@@ -4,7 +4,7 @@ from collections.abc import Collection, Hashable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.job import Job, JobId
 from dashboard.diagnosis.linking import LINKED_KINDS, link_jobs
 from dashboard.diagnosis.progress import Progress, progress_of
 from dashboard.model.memo import memoised
@@ -25,6 +25,14 @@ class NamespaceJobs:
     @cached_property
     def job_by_identity(self) -> Mapping[int, Job]:
         return {id(obj): job for job in self.progress for obj in job.objects}
+
+    @cached_property
+    def job_by_id(self) -> Mapping[JobId, Job]:
+        return {job.id: job for job in self.progress}
+
+    @cached_property
+    def job_by_other_id(self) -> Mapping[JobId, Job]:
+        return {other: job for job in self.progress for other in (*job.ids(), *map(JobId.of, job.pods))}
 
 
 Namespaces = Mapping[str, NamespaceJobs]
@@ -85,4 +93,4 @@ def _namespace(snapshot: Snapshot, jobs: Sequence[Job], earlier: NamespaceJobs) 
 
 
 def _identity(job: Job) -> tuple[object, ...]:
-    return job.shares_group, job.membership, job.absent_owner, *map(id, job.objects)
+    return job.shares_group, job.shares_owner, job.membership, job.absent_owner, *map(id, job.objects)
