@@ -4,12 +4,13 @@ from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import dataclass, replace
 
+import jsonpatch
 import msgspec
+from jsonpointer import JsonPointerException
 
 from dashboard.model.codec import Json, from_builtins, to_builtins
 from dashboard.model.meta import Object, make_ref
 from dashboard.model.snapshot import Coverage, Key, Snapshot, State
-from dashboard.whatif.pointer import apply_operation
 
 
 class EditError(Exception):
@@ -113,12 +114,17 @@ def delete(objects: Iterable[Object]) -> Edit:
 
 def patched(obj: Object, json_patch: Iterable[Json]) -> Object:
     document: Json = {"spec": {}} | to_builtins(obj)
+    refusal = f"The change does not apply to {obj.ref}"
     try:
-        for operation in json_patch:
-            apply_operation(document, deepcopy(operation))
+        for step in json_patch:
+            jsonpatch.apply_patch(document, [deepcopy(step)], in_place=True)
         result = from_builtins(type(obj), document)
+    except jsonpatch.JsonPatchTestFailed as error:
+        raise EditError(f"{refusal}: {step['path']} is no longer {step['value']!r}.") from error
+    except (jsonpatch.JsonPatchException, JsonPointerException, TypeError) as error:
+        raise EditError(f"{refusal}: cannot {step['op']} {step['path']}.") from error
     except (ValueError, msgspec.ValidationError) as error:
-        raise EditError(f"The change does not apply to {obj.ref}: {error}.") from error
+        raise EditError(f"{refusal}: {error}.") from error
     if result.ref != obj.ref:
         raise EditError(f"A patch cannot rename {obj.ref}.")
     return result

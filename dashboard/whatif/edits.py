@@ -17,8 +17,7 @@ from dashboard.model.quantity import parse_quantity
 from dashboard.model.snapshot import Snapshot
 from dashboard.model.volcano import NumaResource, Numatopology, VolcanoQueue
 from dashboard.whatif.edit import Edit, EditError, create, delete
-from dashboard.whatif.patches import patch
-from dashboard.whatif.pointer import pointer
+from dashboard.whatif.patches import patch, pointer
 
 HOSTNAME = "kubernetes.io/hostname"
 NODE_CONDITION_TAINTS = "node.kubernetes.io/"

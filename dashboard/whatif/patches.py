@@ -8,15 +8,22 @@ from collections.abc import Iterable, Iterator, Mapping
 from copy import deepcopy
 from typing import Any, TypeVar, cast
 
+from jsonpatch import apply_patch
+from jsonpointer import JsonPointer, resolve_pointer
+
 from dashboard.model.codec import Json, to_builtins
 from dashboard.model.meta import Object
 from dashboard.whatif.edit import Edit, Patch, Target, patched
-from dashboard.whatif.pointer import ABSENT, apply_operation, lookup, parts_of, pointer
 
 T = TypeVar("T", bound=Object)
 
 IDENTITY = ("name", "key", "effect", "type", "topologyKey")
 """The fields that say which item of a list is meant, should the list be reordered."""
+
+
+def pointer(*parts: str | int) -> str:
+    """The JSON pointer to the field at this path."""
+    return str(JsonPointer.from_parts(parts).path)
 
 
 def patch(obj: Object, changes: Mapping[str, Any]) -> Edit:
@@ -33,32 +40,37 @@ def json_patch(obj: Object, changes: Mapping[str, Any]) -> list[Json]:
     document: Json = {"spec": {}} | to_builtins(obj)
     operations: list[Json] = []
     for path, value in changes.items():
-        for operation in _guarded(obj, document, parts_of(path), value):
+        for operation in _guarded(obj, document, JsonPointer(path).parts, value):
             if operation["op"] != "test" or operation not in operations:
                 operations.append(operation)
-                apply_operation(document, deepcopy(operation))
+                apply_patch(document, [deepcopy(operation)], in_place=True)
     return operations
 
 
 def _guarded(obj: Object, document: Json, parts: list[str], value: Any) -> list[Json]:
-    current = lookup(document, parts)
-    if current == value or (current is ABSENT and value is None):
+    current = _value(document, parts)
+    if current == value:
         return []
     tests = list(_identities(document, parts))
-    if current is not ABSENT:
+    if current is not None:
         tests += list(_leaves(current, parts)) or [_unchanged_since(obj, parts)]
         write = {"op": "remove"} if value is None else {"op": "replace", "value": value}
         return [*tests, {"op": write["op"], "path": pointer(*parts)} | write]
-    while lookup(document, parts[:-1]) is ABSENT:
+    while _value(document, parts[:-1]) is None:
         *parts, last = parts
         value = [value] if last == "-" else {last: value}
     return [*tests, _unchanged_since(obj, parts), {"op": "add", "path": pointer(*parts), "value": value}]
 
 
+def _value(document: Json, parts: list[str]) -> Any:
+    """None where there is no such field, as at the end of a list."""
+    return None if parts[-1:] == ["-"] else resolve_pointer(document, pointer(*parts), None)
+
+
 def _identities(document: Json, parts: list[str]) -> Iterator[Json]:
     for depth in range(1, len(parts)):
-        item = lookup(document, parts[:depth])
-        if isinstance(item, dict) and isinstance(lookup(document, parts[: depth - 1]), list):
+        item = _value(document, parts[:depth])
+        if isinstance(item, dict) and isinstance(_value(document, parts[: depth - 1]), list):
             yield from (_test([*parts[:depth], field], item[field]) for field in IDENTITY if field in item)
 
 

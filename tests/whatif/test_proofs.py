@@ -12,8 +12,7 @@ from dashboard.model.volcano import VolcanoQueue
 from dashboard.whatif.compare import what_if
 from dashboard.whatif.edit import Edit
 from dashboard.whatif.edits import add_nodes, finish_job, set_field, set_queue, set_quota
-from dashboard.whatif.patches import changed
-from dashboard.whatif.pointer import pointer
+from dashboard.whatif.patches import changed, pointer
 from tests.support.build import GPU
 from tests.support.recordings import CASES, recorded_report, truth
 

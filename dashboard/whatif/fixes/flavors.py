@@ -22,8 +22,7 @@ from dashboard.whatif.fixes.gang import raised
 from dashboard.whatif.fixes.queueing import api_version, retry
 from dashboard.whatif.fixes.resubmit import Changes, reselect, resubmit_templates, smaller_pods, tolerate
 from dashboard.whatif.fixes.step import Cost, FixCase, Step
-from dashboard.whatif.patches import patch
-from dashboard.whatif.pointer import pointer
+from dashboard.whatif.patches import patch, pointer
 from dashboard.whatif.replay.accounts import as_quantities
 
 _FLAVORS_TRIED = 2

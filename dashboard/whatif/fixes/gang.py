@@ -23,8 +23,7 @@ from dashboard.whatif.edits import set_field
 from dashboard.whatif.fixes.resubmit import resubmit, resubmit_templates
 from dashboard.whatif.fixes.settings import rewrite
 from dashboard.whatif.fixes.step import Cost, FixCase, Step
-from dashboard.whatif.patches import patch
-from dashboard.whatif.pointer import pointer
+from dashboard.whatif.patches import patch, pointer
 from dashboard.whatif.submission import submitted
 
 MOST_PODS_MADE = 5000

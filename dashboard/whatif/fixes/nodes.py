@@ -34,8 +34,7 @@ from dashboard.whatif.fixes.resubmit import (
     tolerate,
 )
 from dashboard.whatif.fixes.step import Cost, FixCase, Step
-from dashboard.whatif.patches import patch
-from dashboard.whatif.pointer import pointer
+from dashboard.whatif.patches import patch, pointer
 
 _MANY_JOBS = 500
 

@@ -17,8 +17,7 @@ from dashboard.whatif.edits import set_field
 from dashboard.whatif.fixes.resubmit import resubmit_unchanged
 from dashboard.whatif.fixes.settings import rewrite
 from dashboard.whatif.fixes.step import Cost, FixCase, Step
-from dashboard.whatif.patches import changed, json_patch
-from dashboard.whatif.pointer import pointer
+from dashboard.whatif.patches import changed, json_patch, pointer
 
 _QUEUES_TRIED = 2
 

@@ -18,8 +18,7 @@ from dashboard.model.words import human, number, plural
 from dashboard.placement.requests import spec_requests
 from dashboard.whatif.edit import create, delete
 from dashboard.whatif.fixes.step import Cost, FixCase, Step
-from dashboard.whatif.patches import changed
-from dashboard.whatif.pointer import pointer
+from dashboard.whatif.patches import changed, pointer
 from dashboard.whatif.replay.workloads import as_submitted
 from dashboard.whatif.submission import submitted, with_dependents
 

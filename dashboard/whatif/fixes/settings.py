@@ -9,7 +9,7 @@ from dashboard.model.owners import Deployment
 from dashboard.whatif.commands import restart_command
 from dashboard.whatif.edits import set_field
 from dashboard.whatif.fixes.step import Cost, FixCase, Step
-from dashboard.whatif.pointer import pointer
+from dashboard.whatif.patches import pointer
 
 
 def rewrite(

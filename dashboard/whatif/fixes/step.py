@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import TypeVar, cast
 
+from jsonpointer import resolve_pointer
+
 from dashboard.diagnosis.diagnose import outcomes
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import Job
@@ -16,7 +18,6 @@ from dashboard.model.quantity import parse_quantity
 from dashboard.model.snapshot import Snapshot
 from dashboard.whatif.counterparts import counterpart
 from dashboard.whatif.edit import NO_EDIT, Edit, Target
-from dashboard.whatif.pointer import ABSENT, lookup, parts_of
 from dashboard.whatif.replay.world import advanced
 
 T = TypeVar("T", bound=Object)
@@ -101,8 +102,8 @@ class FixCase:
 
     def written(self, obj: Object, path: str) -> int | None:
         """The amount of its resource at this JSON pointer, before any step."""
-        value = lookup(to_builtins(self.original(obj)), parts_of(path))
-        return None if value is ABSENT else parse_quantity(value).units(self.resource)
+        value = resolve_pointer(to_builtins(self.original(obj)), path, None)
+        return None if value is None else parse_quantity(value).units(self.resource)
 
     def original(self, obj: T) -> T:
         return cast("T", Target.of(obj).find(self.origin) or obj)

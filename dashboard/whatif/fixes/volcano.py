@@ -19,7 +19,7 @@ from dashboard.whatif.fixes.gang import raised
 from dashboard.whatif.fixes.resubmit import resubmit, resubmit_templates
 from dashboard.whatif.fixes.settings import rewrite
 from dashboard.whatif.fixes.step import Cost, FixCase, Step
-from dashboard.whatif.pointer import pointer
+from dashboard.whatif.patches import pointer
 
 _LEAVES_TRIED = 2
 _WEIGHT_FACTOR_TRIED = 64
