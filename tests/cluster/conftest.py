@@ -6,8 +6,10 @@ import pytest
 
 from tests.support.cluster import Cluster, write_kubeconfig
 from tests.support.cluster_proxy import Proxy
+from tests.support.cluster_scheduler import PROGRAMS, scheduling
 from tests.support.cluster_server import ControlPlane, missing_programs
 from tests.support.cluster_watch import watching
+from tests.support.programs import program
 
 
 @pytest.fixture(scope="session")
@@ -48,3 +50,12 @@ def watch():
     """`watch(kubeconfig)` starts the service, for as long as the test runs."""
     with ExitStack() as stack:
         yield lambda *args, **options: stack.enter_context(watching(*args, **options))
+
+
+@pytest.fixture
+def start_scheduler(cluster):
+    """`start_scheduler()` runs the real kube-scheduler and controllers, for as long as the test runs."""
+    for name in PROGRAMS:
+        program(name, "conda-forge's kubernetes-server")
+    with ExitStack() as stack:
+        yield lambda **options: stack.enter_context(scheduling(cluster, **options))

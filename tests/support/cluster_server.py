@@ -64,7 +64,7 @@ class ControlPlane:
         (self.folder / "audit.json").write_text(json.dumps(_AUDIT_POLICY))
         peer = f"http://127.0.0.1:{self._peer_port}"
         try:
-            self._run(
+            self.run(
                 "etcd",
                 f"--data-dir={self.folder / 'etcd'}",
                 f"--listen-client-urls={self.etcd.url}",
@@ -82,11 +82,11 @@ class ControlPlane:
 
     def __exit__(self, *error):
         for name in reversed(list(self._processes)):
-            self._end(name)
+            self.end(name)
         shutil.rmtree(self.folder / "etcd", ignore_errors=True)
 
     def start_api_server(self):
-        self._run(
+        self.run(
             "kube-apiserver",
             f"--etcd-servers={self.etcd.url}",
             "--bind-address=127.0.0.1",
@@ -108,7 +108,7 @@ class ControlPlane:
         eventually(self._ready, "the API server")
 
     def stop_api_server(self):
-        self._end("kube-apiserver")
+        self.end("kube-apiserver")
 
     def request(self, method, path, body=None, token=ADMIN_TOKEN, **headers):
         """The raw response, whatever its status."""
@@ -128,11 +128,12 @@ class ControlPlane:
             return self.request("GET", "/readyz").status == 200
         return False
 
-    def _run(self, name, *flags):
+    def run(self, name, *flags):
+        """Starts a program, which ends with the control plane at the latest."""
         with (self.folder / f"{name}.log").open("ab") as log:
             self._processes[name] = subprocess.Popen([name, *flags], stdout=log, stderr=log)
 
-    def _end(self, name):
+    def end(self, name):
         process = self._processes.pop(name)
         process.kill()
         process.wait()
