@@ -1,10 +1,10 @@
 """Look-ups over one Snapshot, each built once and only when a rule first asks for it."""
 
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from msgspec.structs import replace
 
@@ -12,6 +12,7 @@ from dashboard.diagnosis.job import Job, JobId
 from dashboard.diagnosis.namespaces import Namespaces, link_namespaces, rejudged, relink
 from dashboard.diagnosis.progress import Progress, progress_carries_over
 from dashboard.model.core import Event, LimitRange, RuntimeClass
+from dashboard.model.derived import Derived
 from dashboard.model.memo import memoised
 from dashboard.model.meta import Object
 from dashboard.model.pod import PodSpec, PodTemplate
@@ -19,6 +20,7 @@ from dashboard.model.snapshot import Snapshot
 from dashboard.placement.requests import Members, spec_requests, with_defaults
 
 O = TypeVar("O", bound=Object)  # noqa: E741
+T = TypeVar("T")
 
 LONG_AGO = datetime.min.replace(tzinfo=UTC)
 
@@ -27,6 +29,19 @@ class Index:
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
         self.memo: dict[Hashable, Any] = {}
+        self.derived: dict[Hashable, Derived] = {}
+
+    @property
+    def origin(self) -> "Index":
+        """That of the cluster as it was read, before any what-if."""
+        return self
+
+    def derive(self, compute: Callable[..., T], *args: object) -> T:
+        """`compute(snapshot, *args)`. A what-if reuses it while `args` and every kind that it read are unchanged."""
+        known = self.derived.get(compute)
+        if known is None or not known.holds_for(self.snapshot, args):
+            known = self.derived[compute] = Derived(self.snapshot, compute, args)
+        return cast("T", known.result)
 
     def inherit(self, earlier: "Index", changed: Collection[str]) -> None:
         """Links only the `changed` namespaces, and shares the rest. Call it before any look-up."""
@@ -37,6 +52,7 @@ class Index:
     def release(self) -> None:
         """For one that is finished with. Its look-ups refer back to it, so they would wait for the collector."""
         self.memo.clear()
+        self.derived.clear()
 
     @cached_property
     def namespaces(self) -> Namespaces:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from functools import wraps
+from inspect import unwrap
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
 
@@ -28,3 +29,8 @@ def memoised(compute: Callable[Concatenate[M, P], T]) -> Callable[Concatenate[M,
         return result
 
     return remembered
+
+
+def remember(holder: M, lookup: Callable[[M], T], result: T) -> None:
+    """Gives a memoised look-up a result that was found in a cheaper way."""
+    holder.memo[(unwrap(lookup),)] = result

@@ -73,6 +73,17 @@ class Fleet:
         """The nodes that have the label, by its value."""
         return _grouped(self.labelled(key).items())
 
+    @memoised
+    def domain_of(self, levels: tuple[str, ...]) -> Mapping[str, tuple[str, ...]]:
+        """By node that has all these labels, their values. A rack's name is its own only within its block."""
+        labels = [self.labelled(level) for level in levels]
+        return {node: tuple(values[node] for values in labels) for node in self.names.intersection(*labels)}
+
+    @memoised
+    def nested_domains(self, levels: tuple[str, ...]) -> Mapping[tuple[str, ...], Nodes]:
+        """The nodes of each domain that `domain_of` gives."""
+        return _grouped(self.domain_of(levels).items())
+
     def selected(self, spec: PodSpec) -> Nodes:
         """The nodes for which `matching.selects` holds."""
         by_label = (self.domains(key).get(value, NONE) for key, value in spec.node_selector.items())

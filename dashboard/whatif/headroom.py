@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import repeat
 from typing import Literal
 
 from dashboard.diagnosis.checks import run_checks, unread
@@ -30,7 +31,7 @@ from dashboard.model.quantity import Amounts, scaled
 from dashboard.model.volcano import VolcanoPodGroup, VolcanoQueue
 from dashboard.model.words import listed, plural
 from dashboard.placement.funnel import narrow
-from dashboard.placement.numa.kubelet import KubeletAdmission, admit
+from dashboard.placement.numa.kubelet import admit_in_turn
 from dashboard.placement.requests import Members
 from dashboard.quota.kueue.tree import Member
 from dashboard.quota.volcano.gates import allocate_refusals, enqueue_refusals, is_halted
@@ -178,13 +179,7 @@ def _aligned(index: Index, node: str, spec: PodSpec, most: int) -> int:
     topology = topologies(index).get(node)
     if topology is None or not topology.zones or not topology.policy.rejects:
         return most
-    free, demand = topology.available, demand_of(index, spec)
-    for count in range(most):
-        admission = admit(topology, demand, free)
-        if not isinstance(admission, KubeletAdmission):
-            return count
-        free = admission.free
-    return most
+    return admit_in_turn(topology, repeat(demand_of(index, spec), most))[0]
 
 
 def _most(passes: Callable[[int], bool]) -> int:

@@ -12,10 +12,23 @@ from dashboard.model.pod import Pod
 from dashboard.model.snapshot import Coverage, State
 from dashboard.model.volcano import VolcanoQueue
 from dashboard.whatif.compare import what_if
+from dashboard.whatif.edit import delete
 from dashboard.whatif.edits import add_nodes, drain_nodes, finish_job, set_field, set_queue, set_quota
+from dashboard.whatif.replay.world import advanced
 from tests.support import gang, numa, volcano
-from tests.support.build import listing, node, obj, pod
-from tests.support.kueue import admission_check, cluster_queue, configuration, holder, kueue_cluster, workload
+from tests.support.build import batch_job, condition, listing, node, obj, pod
+from tests.support.kueue import (
+    API,
+    admission_check,
+    cluster_queue,
+    configuration,
+    flavor,
+    holder,
+    kueue_cluster,
+    local_queue,
+    pod_set,
+    workload,
+)
 from tests.support.recordings import recorded_report
 
 
@@ -175,3 +188,38 @@ def test_a_borrower_does_not_take_what_is_set_aside_for_a_strict_head(quota, sta
         workload("small", "c", 1),
     )
     assert names(with_quota(kueue_cluster(*queues, *jobs), quota).starts) == started
+
+
+def test_block_admission_is_known_from_a_message_where_the_configuration_was_not_read():
+    message = "waiting for all admitted workloads to be in PodsReady condition"
+    first = workload("first", "a", age=30, conditions=[condition("QuotaReserved", "False", "Waiting", message)])
+    others = workload("second", "a", age=20), workload("third", "a")
+    report = analyse(kueue_cluster(cluster_queue("a", 8), holder("unready", "a", 1), first, *others))
+    result = what_if(report, finish_job(*find_jobs(report.index, "unready")))
+    assert names(result.starts + result.admits) == ["first"]
+    assert causes(result) == dict.fromkeys(["second", "third"], "kueue/waiting-for-pods-ready")
+
+
+def test_a_gang_that_requires_one_rack_is_not_split_over_two_racks_of_one_name():
+    """Only the rack in block b2 holds both pods. The other one, with room for one pod, comes first by name."""
+    levels = [{"nodeLabel": level} for level in ("block", "rack", "kubernetes.io/hostname")]
+    blocks = {"n1": "b1", "n2": "b2", "n3": "b2"}
+    job = batch_job("job", count=2, suspend=True, cpu=1, meta={"labels": {"kueue.x-k8s.io/queue-name": "a"}})
+    pods = pod_set(count=2, cpu=1, extra={"topologyRequest": {"required": "rack"}})
+    snapshot = listing(
+        obj(API, "Topology", "dc", spec={"levels": levels}),
+        flavor(topologyName="dc", nodeLabels={"rack": "r1"}),
+        *(node(name, cpu=1, labels={"block": block, "rack": "r1"}) for name, block in blocks.items()),
+        *(cluster_queue("a"), local_queue("a"), job, workload("job", "a", pod_sets=[pods], owner=job)),
+    )
+    assert {each.spec.node_name for each in with_quota(snapshot, 2).after.snapshot.all(Pod)} == {"n2", "n3"}
+
+
+def test_a_look_up_is_reused_until_a_kind_that_it_read_changes():
+    def count_nodes(snapshot):
+        return [len(snapshot.all(Node))]
+
+    report = analyse(listing(node("n", cpu=1), pod("job", cpu=1)))
+    first = report.index.derive(count_nodes)
+    assert advanced(report.index, delete(report.snapshot.all(Pod))).derive(count_nodes) is first
+    assert advanced(report.index, delete(report.snapshot.all(Node))).derive(count_nodes) == [0]

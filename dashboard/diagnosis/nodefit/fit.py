@@ -1,23 +1,27 @@
 """One job's pods against the nodes. The checks of every scheduler's ladder ask their questions of this."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
+from typing import cast
 
+from dashboard.diagnosis.blockers import volcano_queue_of
 from dashboard.diagnosis.gang.members import admitted_flavors
-from dashboard.diagnosis.index import LONG_AGO, Index
+from dashboard.diagnosis.index import LONG_AGO, Index, per_index
 from dashboard.diagnosis.job import Job
-from dashboard.diagnosis.nodefit.nodes import emptied_usage, fleet, occupants_of, usage_seen_by
+from dashboard.diagnosis.nodefit.nodes import emptied_usage, fleet, node_usage, occupants_of, usage_seen_by
 from dashboard.diagnosis.nodefit.volumes import claims_of, volume_reach
-from dashboard.diagnosis.verdict import FunnelStep, Outlook
-from dashboard.model.core import Event, Node
-from dashboard.model.groups import NativePodGroup
+from dashboard.diagnosis.verdict import FunnelStep, Outcome, Outlook
+from dashboard.model.codec import to_json
+from dashboard.model.core import Event, LimitRange, Node, ResourceQuota
+from dashboard.model.groups import ElasticQuota, NativePodGroup
 from dashboard.model.pod import Pod
 from dashboard.placement.fleet import NONE, Nodes
 from dashboard.placement.funnel import Filter, Funnel, narrow
 from dashboard.placement.packing import Demand, Holds, Packing, pack, pack_in_one
 from dashboard.placement.requests import Members
+from dashboard.placement.targets import shunning
 from dashboard.placement.usage import NodeUsage
 
 _SCALING_UP = ("TriggeredScaleUp", "Nominated")
@@ -80,11 +84,11 @@ class NodeFit:
         return union([demand.nodes for demand in self.demands])
 
     @cached_property
-    def confined_by(self) -> str:
-        """The node label of which the whole gang must share one value, if there is one."""
+    def confined_by(self) -> tuple[str, ...]:
+        """The node labels on which the whole gang must agree, the widest domain first."""
         group = self.job.group
         topology = group.spec.scheduling_constraints.topology if isinstance(group, NativePodGroup) else ()
-        return topology[0].key if topology else ""
+        return tuple(each.key for each in topology[:1])
 
     @cached_property
     def packing(self) -> Packing:
@@ -125,10 +129,38 @@ class NodeFit:
         """Under every rule of the pods and of their group."""
         if not self.confined_by:
             return pack(usage, self.demands, holds=holds)
-        domains = self.fleet.domains(self.confined_by)
-        labelled = self.fleet.labelled(self.confined_by)
+        domains = self.fleet.nested_domains(self.confined_by)
+        labelled = self.fleet.domain_of(self.confined_by)
         settled = {labelled[o.node] for o in occupants_of(self.index, self.job) if o.node in labelled}
         return pack_in_one(usage, self.demands, [domains[value] for value in sorted(settled or domains)], holds=holds)
+
+    def shared(self, checks: Callable[["NodeFit"], Iterable[Outcome]]) -> Sequence[Outcome]:
+        """What the checks find, worked out once for all jobs of this shape."""
+        key, memo = (checks, *self._shape()), self.index.memo
+        if key not in memo:
+            memo[key] = tuple(checks(self))
+        return cast("Sequence[Outcome]", memo[key])
+
+    def _shape(self) -> Iterator[Hashable]:
+        """Teams submit the same shapes, so a job's namespace and labels count only where some rule reads them."""
+        index, job, namespace = self.index, self.job, self.job.namespace
+        yield self._usage, self.confined_by, *self.flavor_of.items()
+        yield job.scheduler_name, job.on_volcano and volcano_queue_of(job), job.membership, id(job.group), job.priority
+        yield job if any(pod.bound for pod in job.pods) else bool(job.pods)
+        if job.membership or _may_have_limits(index, namespace):
+            yield namespace
+        for members in self.members:
+            spec, affinity = members.spec, members.spec.affinity
+            yield members.role, members.count, to_json(spec)
+            if (
+                affinity.pod_affinity.required
+                or affinity.pod_anti_affinity.required
+                or spec.topology_spread_constraints
+            ):
+                yield namespace, to_json(members.template.metadata)
+            elif claims_of(index, namespace, spec):
+                yield namespace
+            yield from (id(owners) for _, owners in shunning(node_usage(index), members))
 
     def narrowed(self, demands: Sequence[Demand]) -> "NodeFit":
         """The same job on fewer nodes. `demands` are in the order of its own."""
@@ -155,3 +187,10 @@ class NodeFit:
 
 def union(sets: Sequence[Nodes]) -> Nodes:
     return sets[0] if len(sets) == 1 else NONE.union(*sets)
+
+
+@per_index
+def _may_have_limits(index: Index, namespace: str) -> bool:
+    """Whether the namespace has a LimitRange or a quota, or one of those kinds was not read there."""
+    kinds = (LimitRange, ResourceQuota, ElasticQuota)
+    return any(index.in_namespace(kind, namespace) or not index.snapshot.complete(kind, namespace) for kind in kinds)

@@ -16,6 +16,7 @@ from dashboard.diagnosis.namespaces import NamespaceJobs, per_namespace
 from dashboard.diagnosis.verdict import Blockers
 from dashboard.model.core import Namespace, Node
 from dashboard.model.pod import Pod
+from dashboard.model.snapshot import Snapshot
 from dashboard.placement.fleet import Fleet, Nodes
 from dashboard.placement.usage import NodeUsage, Occupant
 
@@ -24,7 +25,11 @@ _NODE, _REF, _TOTAL = attrgetter("node"), attrgetter("ref"), attrgetter("total")
 
 @per_index
 def fleet(index: Index) -> Fleet:
-    return Fleet(index.snapshot.all(Node), index.snapshot.all(Namespace))
+    return index.derive(_read_fleet)
+
+
+def _read_fleet(snapshot: Snapshot) -> Fleet:
+    return Fleet(snapshot.all(Node), snapshot.all(Namespace))
 
 
 @per_index

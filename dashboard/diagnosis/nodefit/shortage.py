@@ -158,7 +158,7 @@ def _spread_conflict(fit: NodeFit) -> Cause:
     rules = [rule for own in rules_of(fit.usage, [demand.members for demand in fit.demands]) for rule in own]
     names = list(dict.fromkeys(rule.name for rule in rules))
     if fit.confined_by:
-        names.append(f"its PodGroup's need for a single {fit.confined_by}")
+        names.append(f"its PodGroup's need for a single {fit.confined_by[-1]}")
     eligible = fit.eligible
     in_the_way = {
         occupant: None

@@ -7,6 +7,7 @@ from dashboard.diagnosis.index import Index, per_index
 from dashboard.model.numa import NodeResourceTopology
 from dashboard.model.pod import Pod, PodSpec, Resources
 from dashboard.model.quantity import Amounts, total
+from dashboard.model.snapshot import Snapshot
 from dashboard.placement.numa.demand import NumaDemand
 from dashboard.placement.numa.freshness import Freshness, freshness
 from dashboard.placement.numa.topology import NodeTopology
@@ -17,16 +18,25 @@ PLUGIN = "NodeResourceTopologyMatch"
 @per_index
 def topologies(index: Index) -> Mapping[str, NodeTopology]:
     """By node name."""
-    return {nrt.name: one_of(index, NodeTopology.of(nrt)) for nrt in index.snapshot.all(NodeResourceTopology)}
+    return index.derive(_read_topologies)
+
+
+def _read_topologies(snapshot: Snapshot) -> Mapping[str, NodeTopology]:
+    distinct: dict[Hashable, NodeTopology] = {}
+    return {nrt.name: _interned(distinct, NodeTopology.of(nrt)) for nrt in snapshot.all(NodeResourceTopology)}
 
 
 def one_of(index: Index, topology: NodeTopology) -> NodeTopology:
     """The same object for all nodes whose zones are equal, so that they share what is cached for it."""
+    return _interned(_topologies(index), topology)
+
+
+def _interned(distinct: dict[Hashable, NodeTopology], topology: NodeTopology) -> NodeTopology:
     zones = (
         (zone.name, *zone.capacity.items(), *zone.allocatable.items(), *zone.available.items())
         for zone in topology.zones
     )
-    return _topologies(index).setdefault((topology.policy, topology.scope, *zones), topology)
+    return distinct.setdefault((topology.policy, topology.scope, *zones), topology)
 
 
 def pods_on(index: Index, node: str) -> Sequence[Pod]:

@@ -4,6 +4,7 @@ How full a zone is plays no part: of the sets of zones that will do, the narrowe
 """
 
 import heapq
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from dashboard.model.quantity import Amounts
@@ -44,6 +45,16 @@ def admit(topology: NodeTopology, demand: NumaDemand, free: Free) -> KubeletAdmi
         if unit.part is not Part.INIT:
             free = _taken(needs, chosen, free)
     return KubeletAdmission(() if topology.policy is Policy.NONE else tuple(choices), free)
+
+
+def admit_in_turn(topology: NodeTopology, demands: Iterable[NumaDemand]) -> tuple[int, Free]:
+    """How many of these pods the kubelet takes before it rejects one, and what the zones then have left."""
+    taken, free = 0, topology.available
+    for demand in demands:
+        if isinstance(admission := admit(topology, demand, free), Refusal):
+            break
+        taken, free = taken + 1, admission.free
+    return taken, free
 
 
 def fewest_zones(topology: NodeTopology, resource: str, amount: int) -> int:

@@ -7,7 +7,7 @@ from fractions import Fraction
 from dashboard.model.pod import Pod
 from dashboard.model.quantity import Amounts
 from dashboard.quota.volcano.gates import allocate_refusals
-from dashboard.quota.volcano.settings import Plugin
+from dashboard.quota.volcano.settings import Plugin, VolcanoSettings
 from dashboard.quota.volcano.shares import Shares
 from dashboard.quota.volcano.usage import GroupUsage
 
@@ -34,10 +34,9 @@ def offer(shares: Shares, claimant: GroupUsage, need: Amounts, holder: GroupUsag
     if rule := _action_forbids(shares, action, claimant, need, holder):
         return Offer(protected_by=rule)
     settings = shares.tree.settings
-    candidates = [member for member in holder.bound if _is_preemptable(member[0], settings.version >= (1, 7, 0))]
+    candidates = _preemptable(settings, holder)
     if not candidates:
         return Offer(protected_by=f"its pods are not marked {PREEMPTABLE}: true" if holder.bound else "it runs no pod")
-    candidates.sort(key=lambda member: member[0].spec.priority or 0)
     vetoes = []
     for tier in settings.tiers:
         votes = [v for plugin in tier if (v := _vote(shares, plugin, action, claimant, need, holder, candidates))]
@@ -48,10 +47,15 @@ def offer(shares: Shares, claimant: GroupUsage, need: Amounts, holder: GroupUsag
     return Offer(protected_by=vetoes[0] if vetoes else f"no plugin offers its pods to {action}")
 
 
-def spare_pods(holder: GroupUsage) -> Sequence[Member]:
-    """Those above its minMember, the lowest priority first: what the gang plugin lets go."""
-    members = sorted(holder.bound, key=lambda member: member[0].spec.priority or 0)
-    return members[: max(len(members) - holder.min_member, 0)]
+def spare_pods(settings: VolcanoSettings, holder: GroupUsage) -> Sequence[Member]:
+    """The preemptable pods above its minMember, which the gang plugin lets go."""
+    return _preemptable(settings, holder)[: max(len(holder.bound) - holder.min_member, 0)]
+
+
+def _preemptable(settings: VolcanoSettings, holder: GroupUsage) -> Sequence[Member]:
+    """The pods that an action may evict at all, the lowest priority first."""
+    members = (member for member in holder.bound if _is_preemptable(member[0], settings.version >= (1, 7, 0)))
+    return sorted(members, key=lambda member: member[0].spec.priority or 0)
 
 
 def _action_forbids(shares: Shares, action: str, claimant: GroupUsage, need: Amounts, holder: GroupUsage) -> str:
@@ -95,7 +99,7 @@ def _vote(
         return None
     match plugin.name, action:
         case "gang", _:
-            allowed = candidates[: max(len(holder.bound) - holder.min_member, 0)]
+            allowed = spare_pods(shares.tree.settings, holder)
             rule = f"the gang plugin keeps it at its minMember of {holder.min_member:,}"
         case "conformance", _:
             allowed = [member for member in candidates if not _is_critical(member[0])]

@@ -32,7 +32,7 @@ def more_nodes(case: FixCase, fit: NodeFit, apart: Sequence[str] = ()) -> Iterat
     if not fit.members:
         return
     demand, missing = _short_shape(fit)
-    keys = [key for key in (*apart, *_spread_keys(demand.members.spec), fit.confined_by) if key and key != HOSTNAME]
+    keys = [key for key in (*apart, *_spread_keys(demand.members.spec), *fit.confined_by) if key and key != HOSTNAME]
     for model in _models(fit, demand, keys):
         reserved = _reserved(fit, model)
         node = _tailored(case, model, demand, reserved)

@@ -10,7 +10,7 @@ from dashboard.diagnosis.schedulers.kueue.after_quota import held_for_peer, wait
 from dashboard.diagnosis.schedulers.kueue.case import KueueCase, case_of
 from dashboard.diagnosis.schedulers.kueue.checks import standing
 from dashboard.diagnosis.schedulers.kueue.order import line, order_key
-from dashboard.diagnosis.schedulers.kueue.state import settings_of, usage_of
+from dashboard.diagnosis.schedulers.kueue.state import blocks_admission, settings_of, usage_of
 from dashboard.diagnosis.schedulers.kueue.topology import topology_no_fit
 from dashboard.model.kueue import ClusterQueue, Cohort, ResourceFlavor, Workload
 from dashboard.quota.kueue.admission import Attempt, Mode, attempt
@@ -100,7 +100,7 @@ class _Cycles:
 
     def _needs_a_recount(self, entry: _Entry) -> bool:
         """The checks after quota read an Index, which has yet to count what these cycles have admitted."""
-        if self.admitted and (self.settings.blocks_admission or self._has_topology(entry.found)):
+        if self.admitted and (blocks_admission(self.index) or self._has_topology(entry.found)):
             return True
         return self.changed and entry.found.fits and bool(entry.found.borrowing) and self._may_be_held(entry)
 

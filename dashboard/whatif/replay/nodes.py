@@ -12,10 +12,12 @@ from dashboard.diagnosis.nodefit.fit import NodeFit
 from dashboard.diagnosis.nodefit.nodes import node_usage, usage_seen_by
 from dashboard.diagnosis.numa.topologies import demand_of, topologies
 from dashboard.diagnosis.numa.zone_fit import ZoneFit, zone_fit_applies
+from dashboard.diagnosis.schedulers.kueue.case import case_of
+from dashboard.diagnosis.schedulers.kueue.topology import required_levels
 from dashboard.model.meta import Condition
 from dashboard.model.numa import NodeResourceTopology
 from dashboard.model.pod import Pod, PodStatus
-from dashboard.placement.numa.kubelet import KubeletAdmission, admit
+from dashboard.placement.numa.kubelet import admit_in_turn
 from dashboard.placement.numa.topology import Free, NodeTopology, Policy
 from dashboard.placement.packing import Packing
 from dashboard.placement.requests import Members, pod_requests
@@ -44,9 +46,8 @@ class Room:
     def packing(self, job: Job, members: Sequence[Members]) -> Packing:
         """As kube-scheduler would place them."""
         fit = NodeFit(self.index, job, members, usage=self.usage(job))
-        requests = (each.topology_request for each in (job.workload.spec.pod_sets if job.workload else ()))
-        if level := next((request.required for request in requests if request and request.required), ""):
-            fit.confined_by = level  # Kueue has chosen one such domain for it
+        if job.workload and (levels := required_levels(case_of(self.index, job))):
+            fit.confined_by = levels  # Kueue has chosen one such domain for it
         if not zone_fit_applies(self.index, job):
             return fit.packing
         return ZoneFit(fit, fit.usage, fit.demands, rules=True, instead=self._zones).packing
@@ -89,15 +90,9 @@ class Room:
         return zones
 
     def _after(self, topology: NodeTopology, arrivals: Iterable[Members]) -> Free | None:
-        free = topology.available
-        for members in arrivals:
-            demand = demand_of(self.index, members.spec)
-            for _ in range(members.count):
-                admission = admit(topology, demand, free)
-                if not isinstance(admission, KubeletAdmission):
-                    return None
-                free = admission.free
-        return free
+        demands = [demand for m in arrivals for demand in [demand_of(self.index, m.spec)] * m.count]
+        taken, free = admit_in_turn(topology, demands)
+        return free if taken == len(demands) else None
 
     def _risky_node(self, job: Job, members: Sequence[Members], known: Mapping[str, NodeTopology]) -> str:
         """One with room that the scheduler does not rule out, though its kubelet would."""

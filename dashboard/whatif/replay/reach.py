@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dashboard.diagnosis.blockers import queue_of
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.linking import JOB_KINDS
-from dashboard.diagnosis.schedulers.kueue.state import settings_of, tree_of
+from dashboard.diagnosis.schedulers.kueue.state import blocks_admission, tree_of
 from dashboard.model.core import Node, ResourceQuota
 from dashboard.model.groups import ElasticQuota
 from dashboard.model.kueue import ClusterQueue, Cohort, KueueObject, LocalQueue, ResourceFlavor, Workload
@@ -40,9 +40,7 @@ def wake_affected(world: World, targets: Sequence[Target]) -> None:
 
 def kueue_watches_pods(world: World) -> bool:
     flavors = world.snapshot.all(ResourceFlavor)
-    return bool(flavors) and (
-        any(flavor.spec.topology_name for flavor in flavors) or settings_of(world.index).blocks_admission
-    )
+    return bool(flavors) and (any(flavor.spec.topology_name for flavor in flavors) or blocks_admission(world.index))
 
 
 def _queues_near(index: Index, targets: Sequence[Target]) -> Iterator[str]:

@@ -8,9 +8,9 @@ from dataclasses import replace
 from msgspec.structs import replace as replace_fields
 
 from dashboard.diagnosis.job import Job
-from dashboard.diagnosis.nodefit.nodes import occupants_of
 from dashboard.diagnosis.progress import held_by_kueue
 from dashboard.diagnosis.schedulers.volcano.case import VolcanoCase
+from dashboard.diagnosis.schedulers.volcano.holders import occupants_among
 from dashboard.diagnosis.schedulers.volcano.placing import place
 from dashboard.diagnosis.schedulers.volcano.state import groups_of, settings_of, shares_of
 from dashboard.diagnosis.verdict import Cause
@@ -140,8 +140,8 @@ def _victims(case: VolcanoCase, nodes: NodeUsage) -> list[Pod]:
     offered: list[tuple[Job, Occupant]] = []
     for job, holder in groups_of(case.index).items():
         if holder.bound and holder is not case.group:
-            pods = {id(pod) for pod, _ in offer(case.shares, case.group, case.need, holder).victims}
-            offered += ((job, occupant) for occupant in occupants_of(case.index, job) if id(occupant.pod) in pods)
+            victims = offer(case.shares, case.group, case.need, holder).victims
+            offered += ((job, occupant) for occupant in occupants_among(case.index, job, victims))
     packing = place(case, nodes.changed(remove=(occupant for _, occupant in offered))) if offered else None
     if packing is None or not packing.fits:
         return []

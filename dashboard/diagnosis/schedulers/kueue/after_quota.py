@@ -10,7 +10,7 @@ from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.schedulers.kueue.case import KueueCase, case_of
 from dashboard.diagnosis.schedulers.kueue.order import line, order_key
 from dashboard.diagnosis.schedulers.kueue.queue_checks import is_forgotten
-from dashboard.diagnosis.schedulers.kueue.state import settings_of, usage_of
+from dashboard.diagnosis.schedulers.kueue.state import blocks_admission, usage_of
 from dashboard.diagnosis.verdict import Blockers, Cause, Outcome, Unchecked
 from dashboard.model.kueue import AdmissionCheck, Workload
 from dashboard.model.words import duration, human, listed
@@ -20,7 +20,6 @@ from dashboard.quota.kueue.headroom import available
 from dashboard.quota.kueue.tree import Member, Pair
 
 _PATIENCE_SECONDS = 60
-_BLOCKED = "waiting for all admitted workloads to be in PodsReady condition"
 _WAITS_FOR = {PROVISIONING: " (new nodes from the autoscaler)", MULTIKUEUE: " (a MultiKueue worker cluster)"}
 
 
@@ -82,17 +81,9 @@ def waiting_for_pods_ready(case: KueueCase) -> Iterator[Outcome]:
         yield cause
 
 
-def _blocks_admission(index: Index) -> bool:
-    """Without the Configuration, Kueue's message on any one Workload shows the setting."""
-    settings = settings_of(index)
-    workloads = index.snapshot.all(Workload) if settings.assumed else ()
-    conditions = (each.status.condition("QuotaReserved") for each in workloads)
-    return settings.blocks_admission or any(each and _BLOCKED in each.message for each in conditions)
-
-
 @per_index
 def _unready(index: Index) -> Cause | None:
-    if not _blocks_admission(index):
+    if not blocks_admission(index):
         return None
     workloads = (each for each in index.snapshot.all(Workload) if each.reserved and each.active)
     jobs = [index.job_of(each) for each in workloads if not each.status.is_true("PodsReady")]

@@ -1,24 +1,16 @@
 """What would stop the job next, at the scheduler of its pods, once Kueue lets them go."""
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
-from dashboard.diagnosis.blockers import volcano_queue_of
-from dashboard.diagnosis.index import Index, per_index
+from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.nodefit.fit import NodeFit
-from dashboard.diagnosis.nodefit.nodes import node_usage
-from dashboard.diagnosis.nodefit.volumes import claims_of
 from dashboard.diagnosis.schedulers.kube import checks as gang
 from dashboard.diagnosis.schedulers.kueue.case import KueueCase
 from dashboard.diagnosis.schedulers.volcano import checks as volcano
 from dashboard.diagnosis.verdict import Outcome
-from dashboard.model.codec import to_json
-from dashboard.model.core import LimitRange, ResourceQuota
-from dashboard.model.groups import ElasticQuota
 from dashboard.model.kueue import AdmissionCheck, ResourceFlavor
 from dashboard.model.pod import PodTemplate, Toleration
 from dashboard.placement.matching import with_flavor
-from dashboard.placement.requests import Members
-from dashboard.placement.targets import shunning
 from dashboard.quota.kueue.activity import MULTIKUEUE, PROVISIONING
 
 _ANY_TAINT = Toleration(operator="Exists")
@@ -45,13 +37,9 @@ def provisions_nodes(case: KueueCase) -> bool:
 def node_fit(case: KueueCase) -> Iterator[Outcome]:
     if not case.sized or provisions_nodes(case):
         return
+    fit = _fit(case)
     # Its pods do not exist yet, so jobs of one shape get one answer.
-    job = case.job
-    route = job.scheduler_name, job.on_volcano and volcano_queue_of(job), job.membership, id(job.group), bool(job.pods)
-    key = node_fit, route, _flavors_undecided(case), _no_flavor_suits(case), tuple(_shape(case))
-    if key not in case.index.memo:
-        case.index.memo[key] = tuple((volcano if job.on_volcano else gang).below_kueue(_fit(case)))
-    yield from case.index.memo[key]
+    yield from fit.shared((volcano if case.job.on_volcano else gang).below_kueue)
 
 
 def _flavors_undecided(case: KueueCase) -> bool:
@@ -64,31 +52,6 @@ def _flavors_undecided(case: KueueCase) -> bool:
 def _no_flavor_suits(case: KueueCase) -> bool:
     asks = case.applicant.asks if case.applicant and not case.workload.reserved else ()
     return any(not want.flavors for ask in asks for want in ask.wants)
-
-
-def _shape(case: KueueCase) -> Iterator[Hashable]:
-    """Teams submit the same shapes, so a job's namespace and labels count only where some rule reads them."""
-    index, job, namespace = case.index, case.job, case.job.namespace
-    yield job.priority, job if any(pod.bound for pod in job.pods) else None
-    if job.membership or _has_limits(index, namespace):
-        yield namespace
-    for sized in case.sized:
-        name, template = sized.pod_set.name, sized.pod_set.template
-        spec, affinity = template.spec, template.spec.affinity
-        yield name, sized.count, sized.flavors, to_json(spec)
-        if affinity.pod_affinity.required or affinity.pod_anti_affinity.required or spec.topology_spread_constraints:
-            yield namespace, to_json(template.metadata)
-        elif claims_of(index, namespace, spec):
-            yield namespace
-        for _, owners in shunning(node_usage(index), Members(name, namespace, template, {}, sized.count)):
-            yield id(owners)
-
-
-@per_index
-def _has_limits(index: Index, namespace: str) -> bool:
-    """Or may have."""
-    kinds = (LimitRange, ResourceQuota, ElasticQuota)
-    return any(index.in_namespace(kind, namespace) or not index.snapshot.complete(kind, namespace) for kind in kinds)
 
 
 def _fit(case: KueueCase) -> NodeFit:

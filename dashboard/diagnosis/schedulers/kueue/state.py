@@ -16,19 +16,33 @@ from dashboard.quota.kueue.usage import KueueUsage, Reservation, read_usage, res
 
 @per_index
 def settings_of(index: Index) -> KueueSettings:
-    return read_settings(index.snapshot)
+    return index.derive(read_settings)
+
+
+def blocks_admission(index: Index) -> bool:
+    """Whether nothing is admitted while a Workload that holds quota lacks ready pods."""
+    settings = settings_of(index)
+    return settings.blocks_admission or (bool(settings.assumed) and _says_it_blocks(index.origin))
+
+
+@per_index
+def _says_it_blocks(index: Index) -> bool:
+    """Without the Configuration, Kueue's message on any one Workload shows the setting."""
+    conditions = (each.status.condition("QuotaReserved") for each in index.snapshot.all(Workload))
+    message = "waiting for all admitted workloads to be in PodsReady condition"
+    return any(each and message in each.message for each in conditions)
 
 
 @per_index
 def tree_of(index: Index) -> Tree:
-    return Tree(index.snapshot, settings_of(index))
+    return index.derive(Tree, settings_of(index))
 
 
 @per_index
 def usage_of(index: Index) -> KueueUsage:
     """Shared: change only a `copy()`."""
-    reservations = (held for jobs in index.namespaces.values() for held in _reservations(jobs))
-    return read_usage(index.snapshot, tree_of(index), reservations)
+    reservations = [held for jobs in index.namespaces.values() for held in _reservations(jobs)]
+    return index.derive(read_usage, tree_of(index), reservations)
 
 
 @per_namespace

@@ -38,6 +38,17 @@ class _Placing:
     def request(self) -> TopologyRequest:
         return self.sized.pod_set.topology_request or TopologyRequest()
 
+    @property
+    def levels(self) -> tuple[str, ...]:
+        """The required level and those above it, which together name one domain."""
+        levels, required = self.topology.levels, self.request.required
+        return levels[: levels.index(required) + 1] if required else ()
+
+
+def required_levels(case: KueueCase) -> tuple[str, ...]:
+    """The node labels on which Kueue makes the job's pods agree."""
+    return next((placing.levels for placing in _placings(case, case.sized) if placing.levels), ())
+
 
 def topology_no_fit(case: KueueCase) -> Iterator[Outcome]:
     placings = list(_placings(case, case.sized))
@@ -126,19 +137,18 @@ def _no_fit(case: KueueCase, placing: _Placing) -> Cause:
 
 def _room(index: Index, usage: NodeUsage, placing: _Placing) -> int:
     """Whole pods in the best domain of the required level, or in the whole topology."""
-    levels, required = placing.topology.levels, placing.request.required
-    above = levels[: levels.index(required) + 1] if required else ()
-    return _best_domain(index, usage, _nodes(index, placing), tuple(spec_requests(placing.spec).items()), above)
+    requests = tuple(spec_requests(placing.spec).items())
+    return _best_domain(index, usage, _nodes(index, placing), requests, placing.levels)
 
 
 @per_index
 def _best_domain(
     index: Index, usage: NodeUsage, nodes: Nodes, requests: tuple[tuple[str, int], ...], levels: tuple[str, ...]
 ) -> int:
-    labels = [fleet(index).labelled(level) for level in levels]
+    domain_of = fleet(index).domain_of(levels)
     room: Counter[tuple[str, ...]] = Counter()
     for node, pods in usage.slots(nodes, dict(requests)).items():
-        room[tuple(values[node] for values in labels)] += pods
+        room[domain_of[node]] += pods
     return max(room.values(), default=0)
 
 

@@ -1,6 +1,6 @@
 """The groups that are in a job's way in its queue, and the rule that keeps Volcano from evicting them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from enum import Enum, auto
 from itertools import islice
@@ -10,12 +10,14 @@ from msgspec import structs
 from dashboard.diagnosis.blockers import MOST_BLOCKERS, blocker
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.nodefit.nodes import occupants_of
 from dashboard.diagnosis.schedulers.volcano.case import VolcanoCase
 from dashboard.diagnosis.schedulers.volcano.state import group_of, groups_by_queue, groups_of, settings_of, tree_of
 from dashboard.diagnosis.verdict import Blockers, Cause
 from dashboard.model.quantity import Amounts
 from dashboard.model.words import listed
-from dashboard.quota.volcano.eviction import offer
+from dashboard.placement.usage import Occupant
+from dashboard.quota.volcano.eviction import Member, offer
 from dashboard.quota.volcano.usage import GroupUsage, booked
 
 CLUSTER = ""
@@ -52,6 +54,12 @@ def as_blockers(case: VolcanoCase, held: Mapping[Job, int], resource: str) -> Bl
     others = islice((job for job in held if job is not case.job), MOST_BLOCKERS)
     largest = tuple(blocker(case.index, job, {resource: held[job]}) for job in others)
     return Blockers(largest, len(held) - (case.job in held))
+
+
+def occupants_among(index: Index, job: Job, victims: Iterable[Member]) -> list[Occupant]:
+    """The room on the nodes that evicting these pods of the job would free."""
+    pods = {id(pod) for pod, _ in victims}
+    return [occupant for occupant in occupants_of(index, job) if id(occupant.pod) in pods]
 
 
 def names(blockers: Blockers) -> str:

@@ -7,12 +7,12 @@ from dashboard.diagnosis.checks import unread
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.nodefit.checks import node_checks
-from dashboard.diagnosis.nodefit.nodes import fleet, node_holders, node_usage, occupants_of
+from dashboard.diagnosis.nodefit.nodes import fleet, node_holders, node_usage
 from dashboard.diagnosis.nodefit.wording import quantities
 from dashboard.diagnosis.schedulers.volcano.case import VolcanoCase
-from dashboard.diagnosis.schedulers.volcano.holders import as_blockers, with_protections
+from dashboard.diagnosis.schedulers.volcano.holders import as_blockers, occupants_among, with_protections
 from dashboard.diagnosis.schedulers.volcano.placing import place
-from dashboard.diagnosis.schedulers.volcano.state import groups_by_queue, groups_of, sees_all_usage
+from dashboard.diagnosis.schedulers.volcano.state import groups_by_queue, groups_of, sees_all_usage, settings_of
 from dashboard.diagnosis.verdict import Cause, Need, Outcome, Outlook, Unchecked
 from dashboard.model.core import Node
 from dashboard.model.words import human, listed, number
@@ -85,14 +85,13 @@ def _share_not_reclaimed(case: VolcanoCase, shortage: Cause) -> Iterator[Cause]:
 def _loan(index: Index, resource: str, borrowers: frozenset[str]) -> _Loan:
     groups = groups_of(index)
     jobs = [job for name in borrowers for job in groups_by_queue(index)[name] if groups[job].queue == name]
-    spare = {job: spare_pods(groups[job]) for job in jobs}
-    held = {job: amount for job in jobs if (amount := sum(asked.get(resource, 0) for _, asked in spare[job]))}
-    gone = {id(pod) for job in held for pod, _ in spare[job]}
+    spare = {job: occupants_among(index, job, spare_pods(settings_of(index), groups[job])) for job in jobs}
+    held = {job: amount for job in jobs if (amount := sum(o.requests.get(resource, 0) for o in spare[job]))}
     largest_first = dict(sorted(held.items(), key=lambda pair: (-pair[1], pair[0].ref)))
     return _Loan(
         list(dict.fromkeys(groups[job].queue for job in largest_first)),
         largest_first,
-        node_usage(index).changed(remove=(o for job in held for o in occupants_of(index, job) if id(o.pod) in gone)),
+        node_usage(index).changed(remove=(occupant for job in held for occupant in spare[job])),
     )
 
 
