@@ -5,7 +5,9 @@ from importlib import import_module
 
 import click
 
+from dashboard.model.spelling import did_you_mean
 from dashboard.model.words import printable
+from dashboard.queries.errors import QueryError
 from dashboard.sources.errors import SourceError
 
 COMMANDS = ("serve", "why", "quota", "numa", "check", "whatif", "headroom", "snapshot", "explain", "doctor")
@@ -30,8 +32,6 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
-            from dashboard.model.spelling import did_you_mean
-
             raise click.UsageError(f"No such command {cmd_name!r}.{did_you_mean(cmd_name, COMMANDS)}", ctx)
         command: click.Command = import_module(f"dashboard.cli.{cmd_name}").command
         return command
@@ -46,7 +46,7 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
-        except (SourceError, click.UsageError) as error:
+        except (SourceError, QueryError, click.UsageError) as error:
             if type(error) is not click.UsageError and isinstance(error, click.UsageError):
                 raise  # a wrong option: click adds the usage line
             click.echo(f"Error: {printable(str(error))}", err=True)

@@ -5,25 +5,40 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import wraps
-from typing import Any
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar, cast
 
 import click
 
 from dashboard.model.snapshot import Snapshot
+from dashboard.queries.scope import WHOLE_CLUSTER, Scope
 
+if TYPE_CHECKING:
+    from dashboard.queries.engine import Report
+
+P = ParamSpec("P")
+T = TypeVar("T")
 Handler = Callable[..., None]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class SourceChoice:
     kubeconfig: str | None = None
     context: str | None = None
     paths: tuple[str, ...] = ()
     demo: bool = False
+    _report: "Report | None" = None
 
     @property
     def live(self) -> bool:
         return not self.paths and not self.demo
+
+    def ask(self, query: "Callable[Concatenate[Report, Scope, P], T]", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """Puts a query to the source, which is read once. A `namespace` keyword is also where `read` looks."""
+        from dashboard.queries.engine import analyse
+
+        if self._report is None:
+            self._report = analyse(self.read(cast("str | None", kwargs.get("namespace"))))
+        return query(self._report, WHOLE_CLUSTER, *args, **kwargs)
 
     def read(self, namespace: str | None = None) -> Snapshot:
         """`namespace` is where to look if the credentials may not list the whole cluster."""

@@ -2,75 +2,36 @@
 
 import json
 from collections.abc import Iterable
-from datetime import UTC, datetime
 from fractions import Fraction
 
-import msgspec
-
-from dashboard.diagnosis.catalogue import FINDINGS
 from dashboard.diagnosis.diagnose import Verdict
-from dashboard.diagnosis.report import unknown_kinds
 from dashboard.diagnosis.schedulers.kueue.quotas import CohortQuota, QueueQuota
 from dashboard.diagnosis.schedulers.volcano.queues import QueueShare
-from dashboard.diagnosis.verdict import Blocker, Cause, Finding, Unchecked
+from dashboard.diagnosis.verdict import Finding, Unchecked
 from dashboard.model.codec import Json
 from dashboard.model.quantity import format_quantity
 from dashboard.model.snapshot import Snapshot
+from dashboard.queries.answer import SCHEMA_VERSION, header, to_json
+from dashboard.queries.findings import finding_views
+from dashboard.queries.scope import WHOLE_CLUSTER
+from dashboard.queries.verdicts import verdict_view
 from dashboard.quota.kueue.guarantees import Guarantee
-
-SCHEMA_VERSION = 1
 
 
 def print_json(snapshot: Snapshot, unchecked: Iterable[Unchecked], **keys: object) -> None:
-    checks = list(unchecked)
-    source = {
-        "origin": snapshot.source.origin,
-        "name": snapshot.source.name,
-        "objects": {kind: count for kind, count in sorted(snapshot.source.objects.items()) if count},
-        "unknown": unknown_kinds(checks),
-        "unchecked": list(dict.fromkeys(check.reason for check in checks)),
-        "malformed": [{"ref": bad.ref, "problem": bad.problem} for bad in snapshot.malformed],
-    }
-    print_document(takenAt=timestamp(snapshot.now), source=source, **keys)
+    print_document(takenAt=snapshot.now, source=header(snapshot, unchecked)["source"], **keys)
 
 
 def print_document(**keys: object) -> None:
-    # json.dumps escapes all that is not ASCII, so no name can drive a terminal; its own indenting is slow.
-    print(msgspec.json.format(json.dumps({"schemaVersion": SCHEMA_VERSION, **keys})))
-
-
-def timestamp(moment: datetime | None) -> str | None:
-    return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ") if moment else None
+    print(to_json({"schemaVersion": SCHEMA_VERSION, **keys}))
 
 
 def verdict_json(verdict: Verdict) -> Json:
-    return {
-        "refs": verdict.job.refs,
-        "namespace": verdict.job.namespace,
-        "name": verdict.job.name,
-        "scheduler": verdict.scheduler,
-        "queue": verdict.queue or None,
-        "position": verdict.position,
-        "since": timestamp(verdict.since),
-        "outlook": verdict.outlook,
-        "cause": _cause_json(verdict.cause),
-        "also": [_cause_json(cause) for cause in verdict.also],
-        "unchecked": [check.reason for check in verdict.unchecked],
-        "schedulerSaid": verdict.scheduler_said,
-    }
+    return dict(json.loads(to_json(verdict_view(WHOLE_CLUSTER, verdict))))
 
 
 def finding_json(finding: Finding) -> Json:
-    entry = FINDINGS[finding.code]
-    return {
-        "code": finding.code,
-        "ref": finding.ref,
-        "severity": entry.severity,
-        "summary": finding.summary,
-        "evidence": finding.evidence,
-        "fix": finding.fix or entry.fix,
-        "acknowledged": finding.acknowledged,
-    }
+    return dict(json.loads(to_json(finding_views(WHOLE_CLUSTER, [finding])[0])))
 
 
 def quota_json(row: QueueQuota) -> Json:
@@ -120,28 +81,3 @@ def _guarantee_json(resource: str, parts: Guarantee) -> Json:
 
 def _amounts(resource: str, **amounts: int | Fraction | None) -> Json:
     return {key: None if amount is None else format_quantity(resource, amount) for key, amount in amounts.items()}
-
-
-def _cause_json(cause: Cause) -> Json:
-    return {
-        "code": cause.code,
-        "summary": cause.summary,
-        "facts": dict(cause.facts),
-        "blockers": [blocker.job.ref for blocker in cause.blockers.largest],
-        "blockerCount": cause.blockers.count,
-        "blockerDetails": [_blocker_json(blocker) for blocker in cause.blockers.largest],
-        "notes": cause.notes,
-        "funnel": [{"step": step.label, "nodes": step.nodes} for step in cause.funnel],
-    }
-
-
-def _blocker_json(blocker: Blocker) -> Json:
-    return {
-        "ref": blocker.job.ref,
-        "queue": blocker.queue or None,
-        "priority": blocker.job.priority,
-        "since": timestamp(blocker.since),
-        "holds": {resource: format_quantity(resource, amount) for resource, amount in blocker.holds.items()},
-        "runsNothing": blocker.runs_nothing,
-        "protectedBy": blocker.protected_by or None,
-    }

@@ -1,32 +1,39 @@
 """Blocks of text that several commands print."""
 
+from collections.abc import Sequence
+from datetime import datetime
+
 from dashboard.cli.terminal import Terminal, table, text
-from dashboard.diagnosis.catalogue import FINDINGS
-from dashboard.diagnosis.lifecycle import waited
 from dashboard.diagnosis.verdict import Blockers, Finding
 from dashboard.model.snapshot import Snapshot
-from dashboard.model.words import human
+from dashboard.model.words import duration
+from dashboard.queries.findings import FindingView, finding_views
+from dashboard.queries.scope import WHOLE_CLUSTER
+from dashboard.queries.verdicts import BlockerView, blocker_views
 
 
-def print_finding(out: Terminal, finding: Finding) -> None:
-    entry = FINDINGS[finding.code]
+def print_finding(out: Terminal, finding: FindingView | Finding) -> None:
+    if isinstance(finding, Finding):
+        (finding,) = finding_views(WHOLE_CLUSTER, [finding])
     code = f"  {finding.code}" + "  (acknowledged)" * finding.acknowledged
     out.say()
-    out.say((entry.severity.upper(), entry.severity), "  ", (finding.ref, "bold"), (code, "dim"))
+    out.say((finding.severity.upper(), finding.severity), "  ", (finding.ref, "bold"), (code, "dim"))
     for line in (finding.summary, *finding.evidence):
         out.say(line, indent=2)
-    out.say(("Fix: ", "bold"), finding.fix or entry.fix, indent=2)
+    out.say(("Fix: ", "bold"), finding.fix, indent=2)
 
 
 def print_blockers(out: Terminal, snapshot: Snapshot, heading: str, blockers: Blockers) -> None:
-    shown = len(blockers.largest)
-    out.heading(heading + (f" (the largest {shown} of {blockers.count:,})" if blockers.count > shown else ""))
+    print_holders(out, snapshot.now, heading, blocker_views(WHOLE_CLUSTER, blockers), blockers.count)
+
+
+def print_holders(out: Terminal, now: datetime, heading: str, largest: Sequence[BlockerView], count: int) -> None:
+    out.heading(heading + (f" (the largest {len(largest)} of {count:,})" if count > len(largest) else ""))
     rows = table("Job", "Queue", "Priority", "Age", "Holds", "Note", right=["Priority"])
-    for blocker in blockers.largest:
-        holds = ", ".join(human(resource, amount) for resource, amount in blocker.holds.items())
-        notes = ("runs nothing" * blocker.runs_nothing, blocker.protected_by and f"not evicted: {blocker.protected_by}")
-        job, age = blocker.job, waited(snapshot, blocker.since)
-        rows.add_row(
-            *map(text, (job.title, blocker.queue, str(job.priority), age, holds, "; ".join(filter(None, notes))))
-        )
+    for job in largest:
+        holds = ", ".join(amount.human(resource) for resource, amount in job.holds.items())
+        notes = ("runs nothing" * job.runs_nothing, job.protected_by and f"not evicted: {job.protected_by}")
+        age = duration(now - job.since) if job.since else ""
+        cells = job.title, job.queue or "", str(job.priority), age, holds, "; ".join(filter(None, notes))
+        rows.add_row(*map(text, cells))
     out.show(rows, indent=2)

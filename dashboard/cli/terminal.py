@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import UTC
 
 from rich.console import Console, RenderableType
 from rich.padding import Padding
@@ -11,6 +12,7 @@ from rich.text import Text
 from dashboard.diagnosis.verdict import Unchecked
 from dashboard.model.snapshot import Origin, Snapshot
 from dashboard.model.words import printable
+from dashboard.queries.answer import Answer, header
 
 Part = str | tuple[str, str] | Text
 """Plain text, or text with a style."""
@@ -44,8 +46,8 @@ def text(*parts: Part) -> Text:
 def table(*headers: str, right: Sequence[str] = ()) -> Table:
     """Fill it with `text` cells. The columns named in `right` hold numbers."""
     grid = Table(box=None, pad_edge=False, header_style="dim", show_header=any(headers))
-    for header in headers:
-        grid.add_column(header, justify="right" if header in right else "left", overflow="fold")
+    for title in headers:
+        grid.add_column(title, justify="right" if title in right else "left", overflow="fold")
     return grid
 
 
@@ -87,24 +89,31 @@ class Terminal:
         self.say()
         self.say((title, "bold"))
 
-    def source(self, snapshot: Snapshot) -> None:
+    def header(self, answer: Answer) -> None:
         """The first line of every answer."""
-        source = snapshot.source
+        source = answer.source
         name = "Demo data, not a live cluster" if source.origin is Origin.DEMO else f"From {source.name}"
-        taken = f", as of {snapshot.now:%Y-%m-%d %H:%M:%S %Z}" if snapshot.now.timestamp() else ""
+        when = answer.taken_at.astimezone(UTC)
+        taken = f", as of {when:%Y-%m-%d %H:%M:%S} UTC" if when.timestamp() else ""
         self.say((name + taken, "dim"))
 
-    def caveats(self, snapshot: Snapshot, unchecked: Iterable[Unchecked], notes: Iterable[str] = ()) -> None:
-        """The last lines of every answer: what it could not see."""
+    def footer(self, answer: Answer, notes: Iterable[str] = (), unchecked: Iterable[str] | None = None) -> None:
+        """The last lines of every answer: what it could not see. `unchecked` replaces the source's own list."""
         lines = [
-            *(f"Could not read {bad.ref}: {bad.problem}" for bad in snapshot.malformed),
-            *(f"Not checked: {check.reason}." for check in unchecked),
+            *(f"Could not read {bad.ref}: {bad.problem}" for bad in answer.source.malformed),
+            *(f"Not checked: {reason}." for reason in (answer.source.unchecked if unchecked is None else unchecked)),
             *notes,
         ]
         if lines:
             self.say()
         for line in dict.fromkeys(lines):
             self.say(("! ", "warning"), line)
+
+    def source(self, snapshot: Snapshot) -> None:
+        self.header(Answer(**header(snapshot)))
+
+    def caveats(self, snapshot: Snapshot, unchecked: Iterable[Unchecked], notes: Iterable[str] = ()) -> None:
+        self.footer(Answer(**header(snapshot, unchecked)), notes)
 
 
 @contextmanager

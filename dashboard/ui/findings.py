@@ -6,6 +6,8 @@ from itertools import groupby
 from dashboard.diagnosis.catalogue import FINDINGS
 from dashboard.diagnosis.verdict import ACKNOWLEDGE, Finding
 from dashboard.model import words
+from dashboard.queries.findings import FindingView, finding_views
+from dashboard.queries.scope import WHOLE_CLUSTER
 from dashboard.ui.glossary import explained
 from dashboard.ui.links import lesson_link, object_link
 from dashboard.ui.markup import Html, prose, tag
@@ -15,12 +17,13 @@ from dashboard.ui.widgets import badge, card, more
 _MOST_EVIDENCE = 8
 
 
-def finding_cards(findings: Iterable[Finding]) -> list[Html]:
+def finding_cards(findings: Iterable[FindingView | Finding]) -> list[Html]:
     """Neighbours with the same code share a card."""
-    return [_card(code, list(same)) for code, same in groupby(findings, lambda finding: finding.code)]
+    views = (finding_views(WHOLE_CLUSTER, [f])[0] if isinstance(f, Finding) else f for f in findings)
+    return [_card(code, list(same)) for code, same in groupby(views, lambda finding: finding.code)]
 
 
-def _card(code: str, findings: list[Finding]) -> Html:
+def _card(code: str, findings: list[FindingView]) -> Html:
     entry = FINDINGS[code]
     meaning = SEVERITIES[entry.severity]
     title = tag(
@@ -30,11 +33,12 @@ def _card(code: str, findings: list[Finding]) -> Html:
         tag("span.muted", words.plural(len(findings), "object")) if len(findings) > 1 else None,
         tag("span.end.small", tag("code", code), " ", lesson_link(entry)),
     )
-    usual = None if all(finding.fix for finding in findings) else tag("p", tag("b", "Usual fix: "), prose(entry.fix))
-    return card(title, tag("p.muted.small", prose(entry.meaning)), map(_finding, findings), usual, meaning=meaning)
+    items = [_finding(finding, own_fix=finding.fix != entry.fix) for finding in findings]
+    usual = tag("p", tag("b", "Usual fix: "), prose(entry.fix)) if any(f.fix == entry.fix for f in findings) else None
+    return card(title, tag("p.muted.small", prose(entry.meaning)), items, usual, meaning=meaning)
 
 
-def _finding(finding: Finding) -> Html:
+def _finding(finding: FindingView, *, own_fix: bool) -> Html:
     acknowledged = tag("span", badge(UNKNOWN, "Acknowledged"), title=f"By its annotation {ACKNOWLEDGE}")
     evidence = [tag("li", line) for line in finding.evidence[:_MOST_EVIDENCE]]
     return tag(
@@ -42,5 +46,5 @@ def _finding(finding: Finding) -> Html:
         tag("div.row", tag("b", object_link(finding.ref)), acknowledged if finding.acknowledged else None),
         tag("p", explained(finding.summary)),
         tag("ul.small", evidence, more(len(finding.evidence) - _MOST_EVIDENCE, "more")) if evidence else None,
-        tag("p", tag("b", "Fix: "), explained(finding.fix)) if finding.fix else None,
+        tag("p", tag("b", "Fix: "), explained(finding.fix)) if own_fix else None,
     )

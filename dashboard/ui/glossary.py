@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 
+from dashboard.model.sentence import parts_of
 from dashboard.ui.markup import Content, Html, tag
 
 TERMS: Mapping[str, str] = {
@@ -47,8 +48,8 @@ def term(name: str, label: str = "") -> Html:
 
 def explained(sentence: str) -> list[Content]:
     """Any plain text, with a tooltip on the first use of each term."""
-    pieces = _TERM.split(sentence)
+    pieces = [each for part in parts_of(sentence) for each in (_TERM.split(part) if isinstance(part, str) else [part])]
     shown: list[Content] = list(pieces)
-    for word in set(pieces[1::2]):
+    for word in {piece for piece in pieces if isinstance(piece, str) and _TERM.fullmatch(piece)}:
         shown[pieces.index(word)] = term(word if word in TERMS else word.lower(), word)
     return shown

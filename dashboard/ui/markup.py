@@ -7,7 +7,9 @@ from typing import TypeAlias
 
 import streamlit as st
 
+from dashboard.model.sentence import Mention, Sentence
 from dashboard.model.words import printable
+from dashboard.ui.addresses import address_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,7 +17,7 @@ class Html:
     source: str
 
 
-Content: TypeAlias = "Html | str | Iterable[Content] | None"
+Content: TypeAlias = "Html | str | Mention | Iterable[Content] | None"
 
 
 def tag(element: str, /, *children: Content, **attributes: str | None) -> Html:
@@ -29,8 +31,14 @@ def tag(element: str, /, *children: Content, **attributes: str | None) -> Html:
 
 
 def render(content: Content) -> str:
+    """Each object that a Sentence mentions becomes a link."""
     if isinstance(content, Html):
         return content.source
+    if isinstance(content, Mention):
+        address = None if content.quoted else address_of(content.ref)
+        return render(tag("a.link", content.text, href=address) if address else content.text)
+    if isinstance(content, Sentence):
+        return render(content.parts)
     if isinstance(content, str):
         return html.escape(printable(content), quote=False)
     return "".join(map(render, content or ()))

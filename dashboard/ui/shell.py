@@ -36,7 +36,8 @@ def run_shell(service: Service) -> None:
     page = st.navigation(_pages(), position="top")
     st.set_page_config(page_title=f"{page.title} · queuelens")
     st.logo(str(_STATIC / "wordmark.svg"))
-    st.html(_STATIC / "style.css")
+    for sheet in sorted(_STATIC.glob("*.css")):
+        st.html(sheet)
     st.html(f"<script>{(_STATIC / 'links.js').read_text(encoding='utf-8')}</script>", unsafe_allow_javascript=True)
     viewer().follow(service.state())
     viewer().drawing = True

@@ -1,13 +1,19 @@
 """Which Report one viewer is looking at: the service's newest, one held by a pause, or that of their own dump."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Concatenate, ParamSpec, TypeVar
 
 import streamlit as st
 
-from dashboard.diagnosis.report import Report
+from dashboard.queries.engine import Report
+from dashboard.queries.scope import WHOLE_CLUSTER, Scope
 from dashboard.service import ServiceState
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 PAUSE_KEY = "paused"
 _REST_PER_DRAWING_SECOND, _LONGEST_REST = 10, 10
@@ -19,6 +25,7 @@ class Viewer:
     current_at: datetime | None = None
     """When the service's Report, as shown, was last known to match its source."""
     dump: Report | None = None
+    scope: Scope = WHOLE_CLUSTER
     drawing: bool = False
     """A whole run has begun. It finishes with its Report, or a busy cluster could restart it for ever."""
     rested_at: float = 0
@@ -53,3 +60,8 @@ def current_report() -> Report:
     report = viewer().shown
     assert report is not None
     return report
+
+
+def ask(query: Callable[Concatenate[Report, Scope, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+    """Puts a query to this viewer's Report, within this viewer's Scope."""
+    return query(current_report(), viewer().scope, *args, **kwargs)

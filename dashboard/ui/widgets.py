@@ -1,6 +1,6 @@
 """The pieces that every page is made of. Those that return `Html` are drawn with `markup.show`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from fractions import Fraction
 
@@ -10,8 +10,9 @@ import streamlit as st
 from dashboard.diagnosis.verdict import Unchecked
 from dashboard.model import words
 from dashboard.model.meta import Object
-from dashboard.model.quantity import Amounts, format_quantity
+from dashboard.model.quantity import format_quantity
 from dashboard.model.snapshot import Snapshot, State
+from dashboard.queries.amount import Amount
 from dashboard.ui.markup import Content, Html, joined, show, tag
 from dashboard.ui.meanings import UNKNOWN, Meaning
 
@@ -84,13 +85,14 @@ def swatch(meaning: Meaning) -> Html:
     return tag("span.swatch", bar([(meaning, 1)], 1), meaning.label, title=meaning.explanation)
 
 
-def amount(resource: str, value: int | Fraction, *, bare: bool = False) -> Html:
+def amount(resource: str, value: Amount | int | Fraction, *, bare: bool = False) -> Html:
     """`12 GPUs`, or `12` if bare, with the exact quantity on hover."""
+    value = value.units(resource) if isinstance(value, Amount) else value
     text = words.number(resource, value) if bare else words.human(resource, value)
     return tag("span.amount", text, title=f"{resource}: {format_quantity(resource, value)}")
 
 
-def amounts(values: Amounts) -> Content:
+def amounts(values: Mapping[str, Amount | int]) -> Content:
     """GPUs first, since they are what people wait for."""
     order = sorted(values, key=lambda resource: (not words.is_gpu(resource), resource))
     return joined((amount(resource, values[resource]) for resource in order if values[resource]), ", ")
@@ -127,8 +129,8 @@ def kind_name(kind: type[Object]) -> str:
     return f"{plural} ({kind.GROUP})" if kind.KIND in ("Job", "Queue", "PodGroup", "Workload") else plural
 
 
-def not_checked(unchecked: Iterable[Unchecked]) -> Html | None:
-    reasons = list(dict.fromkeys(check.reason for check in unchecked))
+def not_checked(unchecked: Iterable[str | Unchecked]) -> Html | None:
+    reasons = list(dict.fromkeys(check if isinstance(check, str) else check.reason for check in unchecked))
     listing = tag("ul", [tag("li.capital", f"{reason}.") for reason in reasons[:10]], more(len(reasons) - 10, "more"))
     return card(badge(UNKNOWN, "Not checked"), listing) if reasons else None
 

@@ -1,3 +1,4 @@
+from dashboard.model.sentence import Mention, say
 from dashboard.ui.glossary import TERMS, explained
 from dashboard.ui.links import object_link, url
 from dashboard.ui.markup import joined, prose, render, tag
@@ -38,4 +39,9 @@ def test_a_name_cannot_leave_its_query_parameter():
 def test_an_object_links_to_the_page_that_shows_it():
     assert 'href="./quotas?cohort=all"' in render(object_link("Cohort/all"))
     assert 'href="./job?ref=MPIJob/a/b"' in render(object_link("MPIJob/a/b"))
-    assert object_link("ResourceFlavor/x") == "ResourceFlavor/x"
+    assert render(object_link("StorageClass/x")) == "StorageClass/x"
+
+
+def test_what_a_sentence_mentions_is_a_link_and_its_terms_are_still_explained():
+    shown = render(explained(say("The cohort waits for ", Mention("Job/a/<b>", "a/<b>"), ".")))
+    assert shown.endswith('cohort</abbr> waits for <a class="ql-link" href="./job?ref=Job/a/%3Cb%3E">a/&lt;b&gt;</a>.')

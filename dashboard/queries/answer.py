@@ -1,0 +1,93 @@
+"""The shape that every answer shares, and its JSON. The keys are public: add to them, and never rename or remove."""
+
+import json
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import Any, ClassVar, TypedDict, TypeVar
+
+import msgspec
+
+from dashboard.diagnosis.verdict import Unchecked
+from dashboard.model.snapshot import Origin, Snapshot
+from dashboard.queries.amount import Amount
+
+SCHEMA_VERSION = 1
+
+T = TypeVar("T")
+
+
+class View(msgspec.Struct, frozen=True, rename="camel", gc=False):
+    """Any part of an answer. It holds refs and plain data, so it can be pickled or sent as JSON."""
+
+    UNPUBLISHED: ClassVar[tuple[str, ...]] = ()
+    """Fields that the JSON does not carry yet."""
+
+
+class MalformedView(View, frozen=True):
+    ref: str
+    problem: str
+
+
+class SourceView(View, frozen=True):
+    origin: Origin
+    name: str
+    objects: dict[str, int]
+    """How many objects of each kind the input has."""
+    unknown: tuple[str, ...]
+    """The kinds that the answer needed and that were not read in full."""
+    unchecked: tuple[str, ...]
+    """The checks that could not be made, each as a clause with no full stop."""
+    malformed: tuple[MalformedView, ...]
+
+
+class Answer(View, frozen=True):
+    """The whole of what one command prints. Make one with `WhyAnswer(**header(snapshot, unchecked), ...)`."""
+
+    schema_version: int
+    taken_at: datetime
+    source: SourceView
+
+
+class Header(TypedDict):
+    schema_version: int
+    taken_at: datetime
+    source: SourceView
+
+
+def header(snapshot: Snapshot, unchecked: Iterable[Unchecked] = ()) -> Header:
+    checks = list(unchecked)
+    source = SourceView(
+        snapshot.source.origin,
+        snapshot.source.name,
+        objects={kind: count for kind, count in sorted(snapshot.source.objects.items()) if count},
+        unknown=tuple(sorted({kind.KIND for check in checks for kind in check.kinds})),
+        unchecked=reasons(checks),
+        malformed=tuple(MalformedView(bad.ref, bad.problem) for bad in snapshot.malformed),
+    )
+    return Header(schema_version=SCHEMA_VERSION, taken_at=snapshot.now, source=source)
+
+
+def reasons(unchecked: Iterable[Unchecked]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(check.reason for check in unchecked))
+
+
+def to_json(answer: object) -> str:
+    """Indented. All that is not ASCII is escaped, so that no name can drive a terminal."""
+    return msgspec.json.format(json.dumps(answer, default=_plain))
+
+
+def from_json(text: str | bytes, shape: type[T]) -> T:
+    return msgspec.json.decode(text, type=shape, dec_hook=lambda kind, written: kind(written))
+
+
+def _plain(value: object) -> Any:
+    if isinstance(value, msgspec.Struct):
+        values = msgspec.structs.astuple(value)
+        fields = zip(value.__struct_fields__, value.__struct_encode_fields__, values, strict=True)
+        held = getattr(value, "UNPUBLISHED", ())
+        return {key: each for name, key, each in fields if each is not msgspec.UNSET and name not in held}
+    if isinstance(value, Amount):
+        return value.quantity
+    if isinstance(value, datetime):
+        return value.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    raise TypeError(f"An answer cannot hold a {type(value).__name__}.")

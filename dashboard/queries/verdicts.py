@@ -1,0 +1,194 @@
+"""Why one job is pending, as every answer gives it."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any
+
+from msgspec import UNSET, UnsetType
+
+from dashboard.diagnosis.catalogue import CAUSES
+from dashboard.diagnosis.diagnose import Verdict
+from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.verdict import Blocker, Blockers, Cause, Outlook
+from dashboard.queries.amount import Amount, amount_of, amounts_of
+from dashboard.queries.answer import View
+from dashboard.queries.findings import FindingView
+from dashboard.queries.scope import Scope
+
+OUTLOOK_MEANS = {
+    Outlook.STUCK: "It will not start unless something is changed",
+    Outlook.WAITING: "It can start when other work ends",
+    Outlook.UNKNOWN: "The cluster's objects do not say whether it will start",
+}
+
+
+class JobName(View, frozen=True):
+    ref: str
+    title: str
+    """Its namespace, and the name that its submitter knows it by."""
+
+
+class BlockerView(View, frozen=True):
+    """A job that holds what another needs, or stands before it."""
+
+    UNPUBLISHED = ("title",)
+
+    ref: str
+    title: str
+    queue: str | None
+    priority: int
+    since: datetime | None
+    holds: dict[str, Amount]
+    runs_nothing: bool
+    protected_by: str | None
+    """Why it was not preempted, as a clause."""
+
+
+class NeedView(View, frozen=True):
+    resource: str
+    where: str
+    needed: Amount
+    available: Amount
+
+
+class FunnelStepView(View, frozen=True):
+    step: str
+    nodes: int
+
+
+class CauseView(View, frozen=True):
+    UNPUBLISHED = ("title", "root", "needs")
+
+    code: str
+    title: str
+    summary: str
+    root: str | None
+    """The ref of what is at fault, where many jobs can share it."""
+    facts: dict[str, str]
+    blockers: tuple[str, ...]
+    """The refs of the largest few jobs in its way."""
+    blocker_count: int
+    blocker_details: tuple[BlockerView, ...]
+    notes: tuple[str, ...]
+    needs: tuple[NeedView, ...]
+    funnel: tuple[FunnelStepView, ...]
+
+
+class PatchView(View, frozen=True):
+    api_version: str
+    kind: str
+    namespace: str | None
+    name: str
+    json_patch: tuple[dict[str, Any], ...]
+
+
+class FixView(View, frozen=True):
+    UNPUBLISHED = ("started_jobs", "evicted_jobs", "edit")
+
+    summary: str
+    checked: bool
+    """The job started in a replay with this change. Otherwise it is advice."""
+    starts: tuple[str, ...]
+    evicts: tuple[str, ...]
+    started_jobs: tuple[JobName, ...]
+    evicted_jobs: tuple[JobName, ...]
+    patches: tuple[PatchView, ...]
+    manifests: tuple[dict[str, Any], ...]
+    commands: tuple[str, ...]
+    diff: str | None
+    managed_by: str | None
+    shrinks: bool
+    notes: tuple[str, ...]
+    edit: str | None
+    """The change as the `edit` parameter of the What-if page."""
+
+
+class VerdictView(View, frozen=True):
+    UNPUBLISHED = ("ref", "findings")
+
+    ref: str
+    refs: tuple[str, ...]
+    namespace: str
+    name: str
+    scheduler: str
+    queue: str | None
+    position: int | None
+    since: datetime | None
+    outlook: Outlook
+    cause: CauseView
+    also: tuple[CauseView, ...]
+    """What would stop it next, in order."""
+    unchecked: tuple[str, ...]
+    scheduler_said: str
+    fixes: tuple[FixView, ...] | UnsetType = UNSET
+    findings: tuple[FindingView, ...] | UnsetType = UNSET
+    """Those about the job, or about the object that its cause blames. Only a named job has them."""
+
+    @property
+    def title(self) -> str:
+        return f"{self.namespace}/{self.name}"
+
+
+def job_name(job: Job) -> JobName:
+    return JobName(job.ref, job.title)
+
+
+def job_names(scope: Scope, jobs: Iterable[Job]) -> tuple[JobName, ...]:
+    return tuple(job_name(job) for job in jobs if scope.sees(job.namespace))
+
+
+def verdict_view(scope: Scope, verdict: Verdict) -> VerdictView:
+    job = verdict.job
+    return VerdictView(
+        job.ref,
+        job.refs,
+        job.namespace,
+        job.name,
+        verdict.scheduler,
+        verdict.queue or None,
+        verdict.position,
+        verdict.since,
+        verdict.outlook,
+        cause=cause_view(scope, verdict.cause),
+        also=tuple(cause_view(scope, cause) for cause in verdict.also),
+        unchecked=tuple(check.reason for check in verdict.unchecked),
+        scheduler_said=verdict.scheduler_said,
+    )
+
+
+def cause_view(scope: Scope, cause: Cause) -> CauseView:
+    blockers = blocker_views(scope, cause.blockers)
+    return CauseView(
+        cause.code,
+        CAUSES[cause.code].title,
+        cause.summary,
+        cause.root or None,
+        dict(cause.facts),
+        blockers=tuple(blocker.ref for blocker in blockers),
+        blocker_count=cause.blockers.count,
+        blocker_details=blockers,
+        notes=cause.notes,
+        needs=tuple(
+            NeedView(n.resource, n.where, amount_of(n.resource, n.needed), amount_of(n.resource, n.available))
+            for n in cause.needs
+        ),
+        funnel=tuple(FunnelStepView(step.label, step.nodes) for step in cause.funnel),
+    )
+
+
+def blocker_views(scope: Scope, blockers: Blockers) -> tuple[BlockerView, ...]:
+    return tuple(_blocker_view(blocker) for blocker in blockers.largest if scope.sees(blocker.job.namespace))
+
+
+def _blocker_view(blocker: Blocker) -> BlockerView:
+    job = blocker.job
+    return BlockerView(
+        job.ref,
+        job.title,
+        blocker.queue or None,
+        job.priority,
+        blocker.since,
+        amounts_of(blocker.holds),
+        blocker.runs_nothing,
+        blocker.protected_by or None,
+    )

@@ -1,0 +1,35 @@
+"""Addresses of views. Each reopens its view from a cold start, and `url` builds every one of them."""
+
+from collections.abc import Sequence
+from urllib.parse import urlencode
+
+from dashboard.model.groups import Group
+from dashboard.model.kinds import KINDS
+from dashboard.model.kueue import Workload
+from dashboard.model.owners import Owner, Replicated
+from dashboard.model.pod import Pod
+
+_SHOWN_ON = {
+    "ClusterQueue": ("quotas", "queue"),
+    "Queue": ("quotas", "queue"),
+    "Cohort": ("quotas", "cohort"),
+    "Node": ("nodes", "node"),
+    "NodeResourceTopology": ("nodes", "node"),
+}
+_JOB_KINDS = {k.KIND for k in KINDS if issubclass(k, Owner | Group | Workload | Pod) and not issubclass(k, Replicated)}
+
+
+def url(page: str, /, **params: str | Sequence[str]) -> str:
+    """Relative, so that it also works behind a proxy's prefix. Empty parameters are left out."""
+    query = urlencode({key: value for key, value in params.items() if value}, doseq=True, safe="/")
+    path = "./" if page == "overview" else f"./{page}"
+    return f"{path}?{query}" if query else path
+
+
+def address_of(ref: str) -> str | None:
+    """The address of the page that shows the object, or None where no page does."""
+    kind, _, name = ref.partition("/")
+    if kind in _SHOWN_ON:
+        page, key = _SHOWN_ON[kind]
+        return url(page, **{key: name})
+    return url("job", ref=ref) if kind in _JOB_KINDS else None
