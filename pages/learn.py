@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from dashboard.diagnosis.catalogue.entry import Lesson
+from dashboard.diagnosis.codes import Lesson
 from dashboard.ui.learn.contents import contents_view
 from dashboard.ui.learn.incidents import INCIDENTS, incident_view
 from dashboard.ui.learn.lesson import lesson_view

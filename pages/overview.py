@@ -5,7 +5,7 @@ from itertools import groupby
 import streamlit as st
 
 from dashboard.diagnosis.catalogue import FINDINGS
-from dashboard.diagnosis.catalogue.entry import Severity
+from dashboard.diagnosis.codes import Severity
 from dashboard.diagnosis.grouping import group_by_root
 from dashboard.diagnosis.overview.evictions import recent_evictions
 from dashboard.diagnosis.overview.health import scheduler_health

@@ -7,8 +7,8 @@ import click
 from dashboard.cli.output import print_document
 from dashboard.cli.terminal import Terminal, table, text
 from dashboard.diagnosis.catalogue import ENTRIES
-from dashboard.diagnosis.catalogue.entry import Entry
-from dashboard.diagnosis.catalogue.reference import sections, standing, to_markdown
+from dashboard.diagnosis.catalogue_text import sections, standing, to_markdown
+from dashboard.diagnosis.codes import CauseType, Entry, Trait
 from dashboard.model.spelling import did_you_mean
 
 
@@ -24,7 +24,7 @@ def command(code: str | None, output: str) -> None:
     if code and not entries:
         raise click.UsageError(f"No code is named {code!r}.{did_you_mean(code, ENTRIES)}")
     if output == "json":
-        print_document(codes=[asdict(entry) for entry in entries])
+        print_document(codes=[_entry_json(entry) for entry in entries])
     elif output == "markdown":
         print(to_markdown(entries), end="")
     elif len(entries) == 1:
@@ -34,6 +34,14 @@ def command(code: str | None, output: str) -> None:
         for entry in entries:
             listing.add_row(text(entry.code), text(standing(entry)), text(entry.title))
         Terminal().show(listing)
+
+
+def _entry_json(entry: Entry) -> dict[str, object]:
+    keys = asdict(entry)
+    if isinstance(entry, CauseType):
+        del keys["facts"]
+        keys["deliberate"] = Trait.DELIBERATE in keys.pop("traits")
+    return keys
 
 
 def _print_entry(entry: Entry) -> None:

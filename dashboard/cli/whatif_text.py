@@ -10,11 +10,11 @@ from dashboard.cli.terminal import Terminal, table, text
 from dashboard.diagnosis.catalogue import FINDINGS
 from dashboard.diagnosis.diagnose import Verdict
 from dashboard.diagnosis.schedulers.kueue.quotas import QueueQuota
+from dashboard.diagnosis.schedulers.kueue.spec_findings import WEBHOOK_WOULD_REFUSE
 from dashboard.diagnosis.schedulers.volcano.queues import QueueShare
 from dashboard.diagnosis.verdict import Finding
 from dashboard.model.words import number, plural, printable
 from dashboard.whatif.compare import Change, WhatIf
-from dashboard.whatif.refusals import REFUSED
 
 Row = TypeVar("Row", QueueQuota, QueueShare)
 
@@ -76,7 +76,7 @@ def _headline(result: WhatIf) -> str:
     )
     clauses = [f"{plural(count, noun)} {verb}" for count, noun, verb in counts if count]
     effects = f"{'; '.join(clauses)}." if clauses else "No job would start or stop, and no quota would change."
-    refused = {c.after.ref for c in result.findings if c.after and c.after.code == REFUSED}
+    refused = {c.after.ref for c in result.findings if c.after and c.after.type is WEBHOOK_WOULD_REFUSE}
     return f"Kueue would refuse {plural(len(refused), 'object')}. If it did not: {effects}" if refused else effects
 
 

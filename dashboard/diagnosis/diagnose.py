@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from dashboard.diagnosis.blockers import queue_of
+from dashboard.diagnosis.codes import CauseType, Party
+from dashboard.diagnosis.facts import Facts
 from dashboard.diagnosis.index import LONG_AGO, Index
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.messages import scheduler_said
@@ -19,6 +21,32 @@ from dashboard.diagnosis.schedulers.volcano import order as volcano_order
 from dashboard.diagnosis.verdict import Cause, Outcome, Outlook, Unchecked
 
 log = logging.getLogger(__name__)
+
+
+CANNOT_TELL = CauseType(
+    code="unknown/cannot-tell",
+    title="Cannot tell",
+    meaning="The checks that could be made pass, but at least one could not be made.",
+    detected="A check needs a kind that was not read in full, or the job uses a feature that is not modelled.",
+    fix="Add the missing kinds to the dump, or ask for the rights that `queuelens doctor` lists.",
+    limits="For a feature that is not modelled, only the scheduler's own words are available.",
+    stage=None,
+    outlook=Outlook.UNKNOWN,
+    party=Party.PLATFORM,
+    facts=Facts,
+)
+SHOULD_FIT = CauseType(
+    code="unknown/should-fit",
+    title="Every check passes",
+    meaning="Nothing in the cluster's objects holds the job back. It is probably about to start.",
+    detected="Every check of its scheduler's ladder was checked, and none applies.",
+    fix="Wait a minute. If it is still pending, read the scheduler's own words and then its log.",
+    limits="A scheduler plugin or an admission webhook that queuelens does not model can still refuse the job.",
+    stage=None,
+    outlook=Outlook.UNKNOWN,
+    party=Party.PLATFORM,
+    facts=Facts,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,10 +102,8 @@ def _causes(found: Sequence[Outcome]) -> list[Cause]:
     if causes:
         return list(causes.values())
     if reasons := dict.fromkeys(outcome.reason for outcome in found if isinstance(outcome, Unchecked)):
-        return [Cause("unknown/cannot-tell", f"Cannot tell: {'; '.join(reasons)}.")]
-    return [
-        Cause("unknown/should-fit", "Every check passes, so it should start shortly; no object shows a reason to wait.")
-    ]
+        return [CANNOT_TELL(Facts(), f"Cannot tell: {'; '.join(reasons)}.")]
+    return [SHOULD_FIT(Facts(), "Every check passes, so it should start shortly; no object shows a reason to wait.")]
 
 
 def _verdict(index: Index, job: Job, causes: Sequence[Cause], found: Sequence[Outcome], outlook: Outlook) -> Verdict:

@@ -6,8 +6,7 @@ from datetime import datetime
 from enum import StrEnum
 
 from dashboard.diagnosis.blockers import queue_of
-from dashboard.diagnosis.catalogue import CAUSES
-from dashboard.diagnosis.catalogue.entry import Stage
+from dashboard.diagnosis.codes import Stage
 from dashboard.diagnosis.diagnose import Verdict
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import Job
@@ -52,8 +51,8 @@ class Moment:
 def path_of(verdict: Verdict) -> list[PathStep]:
     """From submitted to running, without the stages that this job does not go through."""
     job = verdict.job
-    failing = CAUSES[verdict.cause.code].stage
-    later = {CAUSES[cause.code].stage for cause in verdict.also}
+    failing = verdict.cause.type.stage
+    later = {cause.type.stage for cause in verdict.also}
     queued = verdict.scheduler == "kueue" or job.workload is not None or job.on_volcano
     optional = {
         Stage.QUEUE: queued,

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from dashboard.diagnosis.catalogue import CAUSES
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.verdict import Cause, Outlook
 
@@ -32,7 +31,7 @@ def outlooks(causes: Mapping[Job, Sequence[Cause]]) -> dict[Job, Outlook]:
 
 def _own_outlook(causes: Sequence[Cause]) -> Outlook | None:
     """None where it is that of the jobs in the way."""
-    each = [cause.outlook or CAUSES[cause.code].outlook for cause in causes]
+    each = [cause.outlook for cause in causes]
     return Outlook.STUCK if Outlook.STUCK in each else each[0]
 
 

@@ -5,9 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from dashboard.diagnosis.catalogue import FINDINGS
-from dashboard.diagnosis.catalogue.entry import Severity
 from dashboard.diagnosis.checks import unread
+from dashboard.diagnosis.codes import Severity
 from dashboard.diagnosis.diagnose import Verdict, diagnose
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import Job
@@ -83,7 +82,7 @@ class Report:
         results = [result for family in families for result in family.findings(self.index)]
         order = list(Severity)
         found = [result for result in results if isinstance(result, Finding)]
-        found.sort(key=lambda finding: (order.index(FINDINGS[finding.code].severity), finding.code, finding.ref))
+        found.sort(key=lambda finding: (order.index(finding.type.severity), finding.code, finding.ref))
         return Findings(tuple(found), tuple(dict.fromkeys(r for r in results if isinstance(r, Unchecked))))
 
     def findings_about(self, job: Job) -> list[Finding]:
@@ -98,7 +97,7 @@ class Report:
     def _faults_by_ref(self) -> Mapping[str, Sequence[Finding]]:
         faults = defaultdict(list)
         for finding in self.findings.found:
-            if FINDINGS[finding.code].severity is not Severity.NOTICE and not finding.acknowledged:
+            if finding.type.severity is not Severity.NOTICE and not finding.acknowledged:
                 faults[finding.ref].append(finding)
         return faults
 

@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-from dashboard.diagnosis.catalogue import CAUSES
-from dashboard.diagnosis.catalogue.entry import Party
+from dashboard.diagnosis.codes import Party, Trait
 from dashboard.diagnosis.diagnose import Verdict
 from dashboard.diagnosis.report import Report
 from dashboard.diagnosis.verdict import Cause, Outlook
@@ -23,8 +22,9 @@ class Responsibility:
 def responsibility(report: Report, verdict: Verdict) -> Responsibility:
     """A fault in the shared object that refuses a job is not its submitter's."""
     cause = _deciding_cause(report, verdict)
-    entry = CAUSES[cause.code]
-    return Responsibility(Party.PLATFORM if report.findings_behind(cause) else entry.party, entry.deliberate)
+    return Responsibility(
+        Party.PLATFORM if report.findings_behind(cause) else cause.type.party, cause.has(Trait.DELIBERATE)
+    )
 
 
 def _deciding_cause(report: Report, verdict: Verdict) -> Cause:
@@ -33,7 +33,7 @@ def _deciding_cause(report: Report, verdict: Verdict) -> Cause:
     while verdict.outlook is Outlook.STUCK and verdict.job not in seen:
         seen.add(verdict.job)
         for cause in (verdict.cause, *verdict.also):
-            if (cause.outlook or CAUSES[cause.code].outlook) is Outlook.STUCK:
+            if cause.outlook is Outlook.STUCK:
                 return cause
         in_the_way = (report.verdict_of.get(blocker.job) for blocker in verdict.cause.blockers.largest)
         verdict = next(filter(None, in_the_way), verdict)

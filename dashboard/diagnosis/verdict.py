@@ -1,15 +1,22 @@
 """What a check can answer. The command line, the JSON and the pages all render these same values."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from typing import TYPE_CHECKING, Any, Generic
 
 from msgspec import Struct
+from typing_extensions import TypeVar
 
+from dashboard.diagnosis.facts import Facts
 from dashboard.diagnosis.job import Job
 from dashboard.model.meta import Object
 from dashboard.model.quantity import Amounts
+
+if TYPE_CHECKING:
+    from dashboard.diagnosis.codes import CauseType, FindingType, Trait
+
+F_co = TypeVar("F_co", bound=Facts, covariant=True, default=Facts)
 
 
 class Outlook(StrEnum):
@@ -38,6 +45,9 @@ class Blockers:
     count: int = 0
 
 
+NO_BLOCKERS = Blockers()
+
+
 class Need(Struct, frozen=True, gc=False):
     """What a job asks for against what it can get, in scheduler units."""
 
@@ -56,15 +66,16 @@ class FunnelStep:
 
 
 @dataclass(frozen=True, slots=True)
-class Cause:
-    code: str
+class Cause(Generic[F_co]):
+    """Made by calling a CauseType."""
+
+    type: "CauseType[Any]"
+    facts: F_co
     summary: str
-    """One plain sentence with the numbers. Like all text here it is plain, and holds untrusted names."""
-    facts: Mapping[str, str] = field(default_factory=dict)
-    """Amounts are exact quantities."""
-    blockers: Blockers = Blockers()
+    """One sentence with the numbers. It holds untrusted names, and keeps those of other objects as Mentions."""
+    blockers: Blockers = NO_BLOCKERS
     outlook: Outlook | None = None
-    """Only where the catalogue leaves it open. If that is None too, the outlook is that of the blockers."""
+    """None where it is that of the blockers."""
     root: str = ""
     """The ref of what is at fault, where many jobs can share it: a stopped queue, an exhausted quota."""
     notes: tuple[str, ...] = ()
@@ -73,6 +84,13 @@ class Cause:
     funnel: tuple[FunnelStep, ...] = ()
     final: bool = False
     """Later checks need the very object that is missing."""
+
+    @property
+    def code(self) -> str:
+        return self.type.code
+
+    def has(self, trait: "Trait") -> bool:
+        return trait in self.type.traits
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,14 +110,18 @@ ACKNOWLEDGE = "queuelens/acknowledge"
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    """A problem in the configuration. Its severity is in the catalogue."""
+    """A problem in the configuration. Made by calling a FindingType."""
 
-    code: str
+    type: "FindingType"
     subject: Object
     summary: str
     evidence: tuple[str, ...] = ()
     fix: str = ""
     """For this object, with its numbers. Empty where the catalogue's usual fix says it all."""
+
+    @property
+    def code(self) -> str:
+        return self.type.code
 
     @property
     def ref(self) -> str:

@@ -8,12 +8,12 @@ _LEAST_LIKENESS = 0.8
 """Below this, short names such as `h100` and `a100` would pass for slips of each other."""
 
 
-def nearest_name(name: str, known: Iterable[str]) -> str:
+def nearest_name(name: str, known: Iterable[str], likeness: float = _LEAST_LIKENESS) -> str:
     """The most alike of the other names, in any letter case, or an empty string if none is near."""
     spellings = {other.lower(): other for other in sorted(known, reverse=True) if other != name}
     wanted, letters = name.lower(), sorted(name.lower())
     swapped = [other for other in spellings if sorted(other) == letters]
-    near = get_close_matches(wanted, spellings, 1, _LEAST_LIKENESS) or get_close_matches(wanted, swapped, 1)
+    near = get_close_matches(wanted, spellings, 1, likeness) or get_close_matches(wanted, swapped, 1)
     return spellings[near[0]] if near else ""
 
 

@@ -51,6 +51,10 @@ class Packing:
         """`fit` is the most there can be."""
         return self.fit == self.at_most
 
+    @property
+    def sure_fit(self) -> int | None:
+        return self.fit if self.sure else None
+
     def occupants(self) -> Iterator[Occupant]:
         for members, nodes in self.placement.items():
             for node, count in nodes.items():

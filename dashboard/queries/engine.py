@@ -1,6 +1,6 @@
 """The few names of the engine that commands and pages may use: the Report, which they only hand on, and enums."""
 
-from dashboard.diagnosis.catalogue.entry import Party, Severity, Stage
+from dashboard.diagnosis.codes import Party, Severity, Stage
 from dashboard.diagnosis.progress import Progress
 from dashboard.diagnosis.report import Report, analyse
 from dashboard.diagnosis.verdict import Outlook

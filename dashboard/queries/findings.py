@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable
 
-from dashboard.diagnosis.catalogue import FINDINGS
-from dashboard.diagnosis.catalogue.entry import Severity
+from dashboard.diagnosis.codes import Severity
 from dashboard.diagnosis.report import Report
 from dashboard.diagnosis.verdict import Finding
 from dashboard.queries.answer import Answer, View, header
@@ -37,7 +36,7 @@ def finding_views(scope: Scope, findings: Iterable[Finding]) -> tuple[FindingVie
 
 
 def _view(finding: Finding) -> FindingView:
-    entry = FINDINGS[finding.code]
+    entry = finding.type
     fix = finding.fix or entry.fix
     return FindingView(
         finding.code, finding.ref, entry.severity, finding.summary, finding.evidence, fix, finding.acknowledged

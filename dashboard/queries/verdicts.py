@@ -6,7 +6,6 @@ from typing import Any
 
 from msgspec import UNSET, UnsetType
 
-from dashboard.diagnosis.catalogue import CAUSES
 from dashboard.diagnosis.diagnose import Verdict
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.verdict import Blocker, Blockers, Cause, Outlook
@@ -160,10 +159,10 @@ def cause_view(scope: Scope, cause: Cause) -> CauseView:
     blockers = blocker_views(scope, cause.blockers)
     return CauseView(
         cause.code,
-        CAUSES[cause.code].title,
+        cause.type.title,
         cause.summary,
         cause.root or None,
-        dict(cause.facts),
+        cause.facts.strings(),
         blockers=tuple(blocker.ref for blocker in blockers),
         blocker_count=cause.blockers.count,
         blocker_details=blockers,

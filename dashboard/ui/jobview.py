@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import plotly.graph_objects as go
 
 from dashboard.diagnosis.catalogue import CAUSES
-from dashboard.diagnosis.catalogue.entry import Party, Stage
-from dashboard.diagnosis.catalogue.reference import sections
+from dashboard.diagnosis.catalogue_text import sections
+from dashboard.diagnosis.codes import Party, Stage
 from dashboard.diagnosis.diagnose import Verdict
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.lifecycle import Mark, Moment, PathStep, path_of, state_of, waited

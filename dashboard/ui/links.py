@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from dashboard.diagnosis.catalogue.entry import Entry
+from dashboard.diagnosis.codes import Entry
 from dashboard.model.sentence import Mention
 from dashboard.ui.addresses import url as url
 from dashboard.ui.markup import Content, Html, tag

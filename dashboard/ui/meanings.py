@@ -6,7 +6,7 @@ The hues are Okabe and Ito's, which colour-blind readers can tell apart, in tone
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from dashboard.diagnosis.catalogue.entry import Severity
+from dashboard.diagnosis.codes import Severity
 from dashboard.diagnosis.lifecycle import OUTLOOK_MEANS
 from dashboard.diagnosis.verdict import Outlook
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import plotly.graph_objects as go
 
 from dashboard.diagnosis.catalogue import CAUSES, FINDINGS
-from dashboard.diagnosis.catalogue.entry import Severity
+from dashboard.diagnosis.codes import Severity
 from dashboard.diagnosis.grouping import CauseGroup
 from dashboard.diagnosis.overview.evictions import Eviction
 from dashboard.diagnosis.overview.health import SchedulerHealth

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from dashboard.diagnosis.diagnose import Verdict
+from dashboard.diagnosis.facts import Facts, PodsFit, Shortage
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.report import Report
 from dashboard.diagnosis.schedulers.kueue.quotas import QueueQuota, kueue_quotas
@@ -128,4 +129,8 @@ def _changed_jobs(before: Report, after: Report, starts: Iterable[Job]) -> Itera
 
 def _gist(verdict: Verdict) -> object:
     causes = (verdict.cause, *verdict.also)
-    return verdict.outlook, [(cause.code, cause.facts.get("short_by"), cause.facts.get("pods_fit")) for cause in causes]
+    return verdict.outlook, [(cause.type, _margin(cause.facts)) for cause in causes]
+
+
+def _margin(facts: Facts) -> object:
+    return facts.short_by if isinstance(facts, Shortage) else facts.pods_fit if isinstance(facts, PodsFit) else None

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 
+from dashboard.diagnosis.schedulers.kueue.spec_findings import WEBHOOK_WOULD_REFUSE
 from dashboard.diagnosis.verdict import Finding
 from dashboard.model.kueue import AdmissionCheck, LocalQueue
 from dashboard.model.meta import Object
 from dashboard.model.snapshot import Snapshot
 from dashboard.whatif.edit import Edit
-
-REFUSED = "config/webhook-would-refuse"
 
 
 def refused_updates(before: Snapshot, after: Snapshot, edit: Edit) -> Iterator[Finding]:
@@ -17,7 +16,7 @@ def refused_updates(before: Snapshot, after: Snapshot, edit: Edit) -> Iterator[F
         old, new = target.find(before), target.find(after)
         if old and new and old.uid == new.uid and (fixed := _immutable(old)) and fixed != _immutable(new):
             summary = f"Kueue would refuse {new.KIND} {new.name}: its {fixed[0]} is {fixed[1]} and cannot be changed."
-            yield Finding(REFUSED, new, summary, fix=f"Delete the {new.KIND} and create it again.")
+            yield WEBHOOK_WOULD_REFUSE(new, summary, fix=f"Delete the {new.KIND} and create it again.")
 
 
 def _immutable(obj: Object) -> tuple[str, str] | None:

@@ -3,6 +3,7 @@ from pathlib import Path
 
 from dashboard.diagnosis.catalogue import ENTRIES
 from tests.support.cli import run, run_json
+from tests.support.recordings import CASES, recorded_report
 
 ROOT = Path(__file__).parents[2]
 
@@ -30,13 +31,17 @@ def test_every_entry_is_filled_in():
         assert all((entry.title, entry.meaning, entry.detected, entry.fix, entry.limits)), code
 
 
-def test_the_code_raises_exactly_the_codes_of_the_catalogue():
-    families = "|".join({code.partition("/")[0] for code in ENTRIES})
-    sources = [path for path in (ROOT / "dashboard").rglob("*.py") if "catalogue" not in path.parts]
-    raised = {
-        code for path in sources for code in re.findall(rf'"((?:{families})/[a-z-]*[a-z])"', path.read_text("utf-8"))
+def test_every_code_that_a_recording_gives_is_explained_by_the_text_that_it_carries():
+    reports = map(recorded_report, CASES)
+    given = {
+        found.type
+        for report in reports
+        for found in (*report.findings.found, *(c for v in report.verdicts for c in (v.cause, *v.also)))
     }
-    assert raised == set(ENTRIES)
+    assert len(given) > 50
+    for entry in given:
+        assert ENTRIES[entry.code] is entry, f"two types share the code {entry.code}"
+        assert entry.title in run("explain", entry.code).stdout
 
 
 def test_the_reference_in_docs_is_current():

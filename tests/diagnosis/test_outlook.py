@@ -1,8 +1,10 @@
 from dashboard.diagnosis import diagnose
+from dashboard.diagnosis.catalogue import CAUSES
+from dashboard.diagnosis.facts import Facts
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.outlook import outlooks
 from dashboard.diagnosis.report import analyse
-from dashboard.diagnosis.verdict import Blocker, Blockers, Cause, Outlook
+from dashboard.diagnosis.verdict import Blocker, Blockers, Outlook
 from tests.support.build import listing, node, pod
 
 BEHIND, IN_USE, TOO_LARGE = "kueue/behind-strict-fifo-head", "kueue/quota-in-use", "node/pod-too-large"
@@ -10,8 +12,8 @@ A, B, C, RUNNING = (Job(name) for name in ("a", "b", "c", "running"))
 
 
 def cause(code, *holders, more=0):
-    return Cause(
-        code, "", blockers=Blockers(tuple(Blocker(job, "", None, {}, False) for job in holders), len(holders) + more)
+    return CAUSES[code](
+        Facts(), "", blockers=Blockers(tuple(Blocker(job, "", None, {}, False) for job in holders), len(holders) + more)
     )
 
 

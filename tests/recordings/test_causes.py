@@ -43,7 +43,7 @@ def test_cause(case, want):
     cause = verdict.cause
     assert cause.code == want["cause"], cause.summary
     facts = {key: value(fact) for key, fact in (want.get("facts") or {}).items() if key in GRADED_FACTS}
-    assert {key: value(cause.facts.get(key, "absent")) for key in facts} == facts
+    assert {key: value(cause.facts.strings().get(key, "absent")) for key in facts} == facts
     assert set(want.get("also") or ()) <= {further.code for further in verdict.also}
     if cause.code in HELD_BY_OTHERS:
         assert {blocker.job for blocker in cause.blockers.largest} - {verdict.job}

@@ -18,7 +18,7 @@ PREFIX = "zq0-"
 
 def facts(cause):
     """A suggestion for a typo is the one fact that depends on spelling."""
-    return {key: fact for key, fact in cause.facts.items() if key != "did_you_mean"}
+    return {key: fact for key, fact in cause.facts.strings().items() if key != "did_you_mean"}
 
 
 def answers(report, rename=str):

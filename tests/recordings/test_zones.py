@@ -32,4 +32,4 @@ def test_zones(case):
 @pytest.mark.parametrize(("case", "want"), ZONE_JOBS)
 def test_every_fact_of_a_zone_cause(case, want):
     (verdict,) = [verdict for verdict in recorded_report(case).verdicts if want["ref"] in verdict.job.refs]
-    assert want["facts"].items() <= verdict.cause.facts.items()
+    assert want["facts"].items() <= verdict.cause.facts.strings().items()

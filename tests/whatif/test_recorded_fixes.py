@@ -6,12 +6,10 @@ import jsonpatch
 import pytest
 
 from dashboard.cli.fixes import fix_json
-from dashboard.diagnosis.catalogue import CAUSES
 from dashboard.diagnosis.report import analyse
 from dashboard.sources.files import read_bytes
 from dashboard.whatif.compare import what_if
 from dashboard.whatif.fixes import fixes_for
-from dashboard.whatif.fixes.remedies import REMEDIES
 from dashboard.whatif.link import from_token, to_token
 from tests.support.recordings import CASES, raw_objects, recorded_report, truth
 
@@ -36,10 +34,6 @@ def test_most_jobs_have_a_checked_fix_and_the_rest_have_advice():
     assert share(jobs, lambda fix: not fix.shrinks and not fix.evicts) >= 0.5
     for scheduler in ("kueue", "volcano"):
         assert share([job for job in jobs if job[0].scheduler == scheduler], lambda fix: fix.patches) >= 0.2
-
-
-def test_every_remedy_is_for_a_code_in_the_catalogue():
-    assert REMEDIES.keys() <= CAUSES.keys()
 
 
 def with_patches(case, patches):

@@ -5,12 +5,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 
 from dashboard.diagnosis.checks import unread
+from dashboard.diagnosis.codes import CauseType, Party, Stage, Trait
+from dashboard.diagnosis.facts import Facts
 from dashboard.diagnosis.gang.members import counts, still_to_bind, templates_of, uncreated_members
 from dashboard.diagnosis.gang.resource_quota import overruns, resource_quota
 from dashboard.diagnosis.index import LONG_AGO, Index, per_index
 from dashboard.diagnosis.job import Job, was_rejected
 from dashboard.diagnosis.nodefit.wording import agree
-from dashboard.diagnosis.verdict import Cause, Outcome
+from dashboard.diagnosis.verdict import Outcome, Outlook
 from dashboard.model.core import Event
 from dashboard.model.groups import NativeWorkload
 from dashboard.model.meta import Object, make_ref
@@ -23,6 +25,76 @@ SLOW_START_SECONDS = 600
 _STARTING = ("", "ContainerCreating", "PodInitializing")
 
 
+class PodGroupName(Facts, frozen=True, kw_only=True):
+    pod_group: str
+
+
+class MemberCount(Facts, frozen=True, kw_only=True):
+    members: int
+    min_member: int
+
+
+class GatedPods(Facts, frozen=True, kw_only=True):
+    gate: str
+    gated: int
+
+
+class UnstartedPods(Facts, frozen=True, kw_only=True):
+    pods: int
+    reason: str = ""
+
+
+POD_GROUP_MISSING = CauseType(
+    code="gang/pod-group-missing",
+    title="PodGroup does not exist",
+    meaning="The pods name a gang that is not in their namespace, so the scheduler will not let them start.",
+    detected="The group label, annotation or field of the pods or their template names no object.",
+    fix="Create the PodGroup in the pods' own namespace, or correct the name.",
+    limits="A controller that creates the group a moment after the pods makes this appear briefly.",
+    stage=Stage.PODS,
+    outlook=Outlook.STUCK,
+    party=Party.TENANT,
+    facts=PodGroupName,
+)
+MEMBERS_MISSING = CauseType(
+    code="gang/members-missing",
+    title="Too few pods exist",
+    meaning="A gang starts only when its minimum number of pods exists, and this one has fewer.",
+    detected="The pods that are Pending, Running or Succeeded, and not being deleted, are fewer than the minimum.",
+    fix="Make the replica count, the group label and the minimum agree. Read the owner's `FailedCreate` events.",
+    limits="This is normal for the first seconds of a job.",
+    stage=Stage.PODS,
+    outlook=Outlook.STUCK,
+    party=Party.TENANT,
+    facts=MemberCount,
+    traits=Trait.NO_WORKLOAD | Trait.NO_PODS,
+)
+SCHEDULING_GATED = CauseType(
+    code="gang/scheduling-gated",
+    title="Pods are gated",
+    meaning="A scheduling gate hides pods from the scheduler until the controller that set it lifts it.",
+    detected="Too few of the pods are without `spec.schedulingGates` to make up the minimum.",
+    fix="Find out what the gate's controller waits for. Remove the gate only if that controller is gone.",
+    limits="The objects do not say when a gate will be lifted.",
+    stage=Stage.PODS,
+    outlook=Outlook.UNKNOWN,
+    party=Party.TENANT,
+    facts=GatedPods,
+)
+PODS_NOT_STARTING = CauseType(
+    code="gang/pods-not-starting",
+    title="Placed, but not starting",
+    meaning="The pods have their nodes and hold the resources there, but their containers do not start.",
+    detected="The minimum is bound, and a container waits with an error or a pod has not started in 10 minutes.",
+    fix="Correct the image, or create the Secret, ConfigMap or volume that the pod refers to.",
+    limits="A very large image or a long init container also takes over 10 minutes. Logs are not read.",
+    stage=Stage.START,
+    outlook=Outlook.STUCK,
+    party=Party.TENANT,
+    facts=UnstartedPods,
+)
+
+
 def pod_group_missing(index: Index, job: Job) -> Iterator[Outcome]:
     membership, snapshot = job.membership, index.snapshot
     if membership is None or membership.kind is None or not still_to_bind(job):
@@ -30,13 +102,12 @@ def pod_group_missing(index: Index, job: Job) -> Iterator[Outcome]:
     kind, name, part = membership.kind, membership.name, membership.part[0]
     if isinstance(job.group, NativeWorkload) and all(group.name != part for group in job.group.spec.pod_groups):
         summary = f"Its pods name the pod group {part}, which the Workload {name} does not list."
-        yield Cause("gang/pod-group-missing", summary, {"pod_group": part}, root=job.group.ref)
+        yield POD_GROUP_MISSING(PodGroupName(pod_group=part), summary, root=job.group.ref)
     elif job.group is None and snapshot.lacks(kind, name, job.namespace):
         elsewhere = _namespaces_by_name(index, kind).get(name)
-        yield Cause(
-            "gang/pod-group-missing",
+        yield POD_GROUP_MISSING(
+            PodGroupName(pod_group=name),
             f"Its pods name the {kind.KIND} {name}, which does not exist in the namespace {job.namespace}.",
-            {"pod_group": name},
             root=make_ref(kind.KIND, job.namespace, name),
             notes=(f"One of that name is in {listed(elsewhere)}, where it does not count.",) if elsewhere else (),
         )
@@ -63,10 +134,9 @@ def members_missing(index: Index, job: Job) -> Iterator[Outcome]:
     else:
         why = ""
     exist = f"only {have:,} {agree(have, 'exists', 'exist')}" if have else "it has none"
-    yield Cause(
-        "gang/members-missing",
+    yield MEMBERS_MISSING(
+        MemberCount(members=have, min_member=minimum),
         f"It needs {plural(minimum, 'pod')} to start, but {exist}{why}.",
-        {"members": str(have), "min_member": str(minimum)},
         notes=tuple(_absence_notes(index, job)),
     )
 
@@ -78,11 +148,10 @@ def scheduling_gated(index: Index, job: Job) -> Iterator[Outcome]:
     if gated and len(present) - len(gated) + job.forgotten_successes < minimum:
         ((gate, _),) = Counter(gate.name for pod in gated for gate in pod.spec.scheduling_gates).most_common(1)
         kueue = gate.startswith("kueue.x-k8s.io/")
-        yield Cause(
-            "gang/scheduling-gated",
+        yield SCHEDULING_GATED(
+            GatedPods(gate=gate, gated=len(gated)),
             f"The scheduling gate {gate} holds {len(gated):,} of its {plural(len(present), 'pod')}, "
             f"and it needs {minimum:,} to start.",
-            {"gate": gate, "gated": str(len(gated))},
             notes=("Kueue lifts this gate once it has admitted the pod's Workload and placed it.",) if kueue else (),
         )
 
@@ -95,20 +164,18 @@ def pods_not_starting(index: Index, job: Job) -> Iterator[Outcome]:
     if errors:
         ((reason, count),) = Counter(error.reason for _, error in errors).most_common(1)
         pod, error = next(pair for pair in errors if pair[1].reason == reason)
-        yield Cause(
-            "gang/pods-not-starting",
+        yield PODS_NOT_STARTING(
+            UnstartedPods(pods=count, reason=reason),
             f"Its pods have nodes, but {count:,} of them cannot start: {reason}.",
-            {"reason": reason, "pods": str(count)},
             notes=(f"{pod.name} on {pod.spec.node_name}: {error.message or reason}",),
         )
     elif slow := [pod for pod in starting if index.older_than(_bound_at(pod), SLOW_START_SECONDS)]:
         warning = _newest_warning(index, slow, besides="FailedScheduling")
         waited = duration(index.snapshot.now - max(filter(None, map(_bound_at, slow))))
-        yield Cause(
-            "gang/pods-not-starting",
+        yield PODS_NOT_STARTING(
+            UnstartedPods(pods=len(slow), reason=warning.reason if warning else ""),
             f"Its pods have nodes, but {len(slow):,} of them {agree(len(slow), 'has', 'have')} not started "
             f"after {waited}{f': {warning.reason}' if warning else ''}.",
-            ({"reason": warning.reason} if warning else {}) | {"pods": str(len(slow))},
             notes=(f"{warning.involved_object.name}: {warning.message}",) if warning else (),
         )
 

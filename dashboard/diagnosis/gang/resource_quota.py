@@ -8,11 +8,13 @@ from msgspec.structs import replace
 
 from dashboard.diagnosis.blockers import largest_blockers
 from dashboard.diagnosis.checks import unread
+from dashboard.diagnosis.codes import CauseType, Party, Stage
+from dashboard.diagnosis.facts import ExactAmount, Shortage
 from dashboard.diagnosis.gang.members import missing_members
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.nodefit.nodes import stays
-from dashboard.diagnosis.nodefit.wording import agree, quantities
+from dashboard.diagnosis.nodefit.wording import agree
 from dashboard.diagnosis.verdict import Cause, Need, Outcome, Outlook
 from dashboard.model.core import ResourceQuota, ScopeRequirement
 from dashboard.model.meta import Requirement
@@ -21,6 +23,25 @@ from dashboard.model.qos import qos_of
 from dashboard.model.quantity import amounts, scaled, total
 from dashboard.model.words import human, number
 from dashboard.placement.requests import devices_first, spec_requests
+
+
+class QuotaOverrun(Shortage, frozen=True, kw_only=True):
+    quota: str
+    hard: ExactAmount
+
+
+RESOURCE_QUOTA = CauseType(
+    code="gang/resource-quota",
+    title="ResourceQuota refuses its pods",
+    meaning="The API server will not create the rest of the pods. Those that exist keep their share as they wait.",
+    detected="The quota's `status.used` and the missing pods' requests or limits add up to more than `hard`.",
+    fix="Raise the ResourceQuota, or wait for other pods in the namespace to end.",
+    limits="Only what pods count is checked, not claims, services or other objects.",
+    stage=Stage.PODS,
+    outlook=None,
+    party=Party.PLATFORM,
+    facts=QuotaOverrun,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,14 +108,13 @@ def _cause(index: Index, job: Job, found: list[Overrun]) -> Cause:
     passes = all(o.needed + sum(_held(index, o).get(holder, 0) for holder in (job, None)) <= o.hard for o in found)
     left = max(worst.hard - worst.used, 0)
     held = {holder: amount for holder, amount in _held(index, worst).items() if holder}
-    return Cause(
-        "gang/resource-quota",
+    return RESOURCE_QUOTA(
+        QuotaOverrun(quota=quota.name, resource=key, hard=worst.hard, short_by=worst.short_by),
         f"{count:,} of its pods cannot be created: {agree(count, 'it needs', 'they need')} {human(key, worst.needed)}, "
         f"but the ResourceQuota {quota.name} has {number(key, left)} "
         f"of its {number(key, worst.hard)} left under {key}.",
-        {"quota": quota.name} | quantities(key, hard=worst.hard, short_by=worst.short_by),
-        largest_blockers(index, key, held, job),
-        Outlook.WAITING if passes else Outlook.STUCK,
+        blockers=largest_blockers(index, key, held, job),
+        outlook=Outlook.WAITING if passes else Outlook.STUCK,
         root=quota.ref,
         notes=() if passes else ("The quota is too small for this job even with every other job gone.",),
         needs=(Need(key, f"ResourceQuota {quota.name}", worst.needed, left),),

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
+from dashboard.diagnosis.codes import CauseType, Party, Stage, Trait
+from dashboard.diagnosis.facts import Facts
 from dashboard.diagnosis.gang.members import counts, still_to_bind
 from dashboard.diagnosis.gang.pods import whole_gang
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.nodefit.profile import PluginArgs, profile_of, profiles
-from dashboard.diagnosis.verdict import Cause, Outcome, Unchecked
+from dashboard.diagnosis.verdict import Outcome, Outlook, Unchecked
 from dashboard.model.core import Lease
 from dashboard.model.groups import CoschedulingGroup, KaiPodGroup, PluginsPodGroup
 from dashboard.model.pod import DEFAULT_SCHEDULER, Pod
@@ -19,6 +21,26 @@ KOORDINATOR = "koord-scheduler"
 KAI = "kai-scheduler"
 
 
+class SchedulerName(Facts, frozen=True, kw_only=True):
+    scheduler: str
+
+
+SCHEDULER_ABSENT = CauseType(
+    code="gang/scheduler-absent",
+    title="No scheduler is looking",
+    meaning="Nothing serves the pods' `schedulerName`: the name is wrong, or that scheduler has stopped.",
+    detected="The scheduler's Lease has lapsed, or the pods are over a minute old and no scheduler has written "
+    "on them. For Volcano: no scheduler pod is Ready, or its PodGroups get no phase or heartbeat.",
+    fix="Correct `schedulerName`, or restore the scheduler.",
+    limits="A scheduler without a Lease that stops after it has written on the pods goes unnoticed.",
+    stage=Stage.NODES,
+    outlook=Outlook.STUCK,
+    party=Party.PLATFORM,
+    facts=SchedulerName,
+    traits=Trait.OUTAGE | Trait.NO_ENQUEUE,
+)
+
+
 def scheduler_absent(index: Index, job: Job) -> Iterator[Outcome]:
     if not still_to_bind(job):
         return
@@ -26,14 +48,13 @@ def scheduler_absent(index: Index, job: Job) -> Iterator[Outcome]:
     if lease := _lapsed_lease(index, name):
         silence = duration(index.snapshot.current_at(Lease) - (lease.spec.renew_time or index.snapshot.now))
         summary = f"The scheduler {name} has stopped: it last renewed its Lease {silence} ago."
-        yield Cause("gang/scheduler-absent", summary, {"scheduler": name}, root=lease.ref)
+        yield SCHEDULER_ABSENT(SchedulerName(scheduler=name), summary, root=lease.ref)
     elif untouched := _untouched(index, job):
         waited = duration(index.snapshot.now - max(pod.created for pod in untouched if pod.created))
         known = sorted({DEFAULT_SCHEDULER, *profiles(index)})
-        yield Cause(
-            "gang/scheduler-absent",
+        yield SCHEDULER_ABSENT(
+            SchedulerName(scheduler=name),
             f"No scheduler has looked at its pods in {waited}, so nothing is serving the schedulerName {name}.",
-            {"scheduler": name},
             notes=() if name in known else (f"The scheduler names that were found: {listed(known, 5)}.",),
         )
 

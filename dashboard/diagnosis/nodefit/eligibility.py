@@ -5,12 +5,14 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from dashboard.diagnosis.checks import unread
+from dashboard.diagnosis.codes import CauseType, Lesson, Party, Stage, Trait
+from dashboard.diagnosis.facts import Facts, Oversize
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.messages import pod_messages
 from dashboard.diagnosis.nodefit.fit import NodeFit
 from dashboard.diagnosis.nodefit.volumes import claims_of
-from dashboard.diagnosis.nodefit.wording import agree, all_nodes, autoscaler_notes, each_pod, quantities, sentence
-from dashboard.diagnosis.verdict import Cause, Need, Outcome, Unchecked
+from dashboard.diagnosis.nodefit.wording import AUTOSCALER_LIMIT, agree, all_nodes, autoscaler_notes, each_pod, sentence
+from dashboard.diagnosis.verdict import Cause, Need, Outcome, Outlook, Unchecked
 from dashboard.model.core import Node, PersistentVolumeClaim
 from dashboard.model.memo import memoised
 from dashboard.model.meta import Requirement, make_ref
@@ -21,6 +23,104 @@ from dashboard.placement.fleet import Fleet, Nodes, deliberate_taints
 from dashboard.placement.funnel import Filter, FilterStep
 from dashboard.placement.matching import untolerated
 from dashboard.placement.requests import Members
+
+
+class ClaimName(Facts, frozen=True, kw_only=True):
+    claim: str
+
+
+class UnmatchedLabel(Facts, frozen=True, kw_only=True):
+    key: str = ""
+    flavor: str = ""
+
+
+class NodeCount(Facts, frozen=True, kw_only=True):
+    nodes: int
+
+
+class TaintKey(Facts, frozen=True, kw_only=True):
+    taint: str
+
+
+VOLUME_UNBOUND = CauseType(
+    code="node/volume-unbound",
+    title="Volume is not available",
+    meaning="A pod mounts a PersistentVolumeClaim that has no volume that it can use.",
+    detected="The claim is missing, lost, being deleted, or unbound under immediate binding; or its volume's "
+    "node affinity matches none of the nodes that the pod can use.",
+    fix="Create the claim, repair its provisioner, or run the pod where the volume is.",
+    limits="Storage capacity, attach limits and access modes are not checked.",
+    stage=Stage.NODES,
+    outlook=Outlook.STUCK,
+    party=Party.TENANT,
+    facts=ClaimName,
+)
+SELECTOR_MISMATCH = CauseType(
+    code="node/selector-mismatch",
+    title="Selector matches no node",
+    meaning="No node has the labels that the pod asks for. Kueue adds its flavor's labels to the pod's own.",
+    detected="No node matches both `nodeSelector` and the required node affinity.",
+    fix="Correct the selector or the flavor's `nodeLabels`, or label the nodes.",
+    limits=AUTOSCALER_LIMIT,
+    stage=Stage.NODES,
+    outlook=Outlook.STUCK,
+    party=Party.TENANT,
+    lesson=Lesson.QUOTA_IS_NOT_HARDWARE,
+    facts=UnmatchedLabel,
+    traits=Trait.NODES_CURE,
+)
+RESOURCE_ABSENT = CauseType(
+    code="node/resource-absent",
+    title="No node offers the resource",
+    meaning="The pod asks for something that none of the nodes it selects has at all.",
+    detected="No node that matches the selector has some of every requested resource in `status.allocatable`.",
+    fix="Correct the resource's name, or repair the device plugin.",
+    limits="From Kubernetes 1.36, dynamic resource allocation can serve a resource that no Node lists.",
+    stage=Stage.NODES,
+    outlook=Outlook.STUCK,
+    party=Party.PLATFORM,
+    facts=Facts,
+    traits=Trait.NODES_CURE,
+)
+POD_TOO_LARGE = CauseType(
+    code="node/pod-too-large",
+    title="Pod is larger than any node",
+    meaning="One pod needs more than any node that it could use has, even when empty.",
+    detected="The request, with init containers, sidecars and overhead, exceeds each node's `status.allocatable`.",
+    fix="Shrink or split the pod, or add larger nodes.",
+    limits=AUTOSCALER_LIMIT,
+    stage=Stage.NODES,
+    outlook=Outlook.STUCK,
+    party=Party.TENANT,
+    lesson=Lesson.QUOTA_IS_NOT_HARDWARE,
+    facts=Oversize,
+    traits=Trait.NODES_CURE,
+)
+NONE_READY = CauseType(
+    code="node/none-ready",
+    title="No node in service",
+    meaning="Every node that could hold the pod is cordoned or not Ready, or the cluster has none.",
+    detected="No node is left once those that are cordoned or not Ready, and not tolerated so, are set aside.",
+    fix="Uncordon, repair or add nodes.",
+    limits=AUTOSCALER_LIMIT,
+    stage=Stage.NODES,
+    outlook=Outlook.STUCK,
+    party=Party.PLATFORM,
+    facts=NodeCount,
+    traits=Trait.NODES_CURE,
+)
+UNTOLERATED_TAINT = CauseType(
+    code="node/untolerated-taint",
+    title="Taint is not tolerated",
+    meaning="The nodes that could hold the pod are all tainted against it.",
+    detected="Each of them has a `NoSchedule` or `NoExecute` taint for which the pod has no toleration.",
+    fix="Add the toleration to the pod or to its flavor, or remove the taint.",
+    limits="Where the nodes have different taints, the commonest is named.",
+    stage=Stage.NODES,
+    outlook=Outlook.STUCK,
+    party=Party.TENANT,
+    facts=TaintKey,
+)
 
 
 def volumes(fit: NodeFit) -> Iterator[Outcome]:
@@ -34,7 +134,7 @@ def volumes(fit: NodeFit) -> Iterator[Outcome]:
             if problem:
                 summary = sentence(f"{each_pod(fit, members)} mounts the claim {name}, which {problem}")
                 root = make_ref(PersistentVolumeClaim.KIND, members.namespace, name)
-                yield Cause("node/volume-unbound", summary, {"claim": name}, root=root)
+                yield VOLUME_UNBOUND(ClaimName(claim=name), summary, root=root)
                 return
             if state.unchecked:
                 yield state.unchecked
@@ -87,22 +187,21 @@ def _selector_mismatch(fit: NodeFit, members: Members, _: FilterStep) -> Cause:
     culprits = [_first_unmet(fleet, [*labels, *term]) for term in terms]
     unmet = list(dict.fromkeys(filter(None, culprits)))
     if not unmet or None in culprits:
-        return Cause("node/selector-mismatch", f"No node matches the node affinity of {each_pod(fit, members)}.")
+        return SELECTOR_MISMATCH(UnmatchedLabel(), f"No node matches the node affinity of {each_pod(fit, members)}.")
     wanted = " or ".join(map(_spelled, unmet))
     alone = all(not fleet.meeting(requirement) for requirement in unmet)
     nobody = "no node has that" if alone else "no node that matches the rest of its selector has that"
     if len({requirement.key for requirement in unmet}) > 1:
-        return Cause(
-            "node/selector-mismatch", sentence(f"{each_pod(fit, members)} needs a node with {wanted}, but {nobody}")
+        return SELECTOR_MISMATCH(
+            UnmatchedLabel(), sentence(f"{each_pod(fit, members)} needs a node with {wanted}, but {nobody}")
         )
     key = unmet[0].key
     flavor = fit.flavor_of.get(key, "") if unmet[0] in labels else ""
     source = f" (added by the flavor {flavor})" if flavor else ""
     values = sorted(fleet.domains(key))
-    return Cause(
-        "node/selector-mismatch",
+    return SELECTOR_MISMATCH(
+        UnmatchedLabel(key=key, flavor=flavor or ""),
         sentence(f"{each_pod(fit, members)} needs a node with {wanted}{source}, but {nobody}"),
-        {"key": key} | ({"flavor": flavor} if flavor else {}),
         root=make_ref("ResourceFlavor", "", flavor) if flavor else "",
         notes=(f"The nodes' values of {key}: {listed(values, 5)}." if values else f"No node has the label {key}.",),
     )
@@ -143,7 +242,7 @@ def _resource_absent(fit: NodeFit, members: Members, step: FilterStep) -> Outcom
     summary = sentence(
         f"{each_pod(fit, members)} asks for {number(resource, members.requests[resource])} {resource}, but {where}"
     )
-    return Cause("node/resource-absent", summary, {"resource": resource}, notes=_absence_notes(fit.index, resource))
+    return RESOURCE_ABSENT(Facts(resource=resource), summary, notes=_absence_notes(fit.index, resource))
 
 
 @per_index
@@ -165,13 +264,12 @@ def _pod_too_large(fit: NodeFit, members: Members, step: FilterStep) -> Cause:
     request, largest = members.requests[resource], step.lacking[resource]
     alone = fit.fleet.offering(resource, request).isdisjoint(step.before)
     which = "it can use" if alone else "that holds the rest of its request"
-    return Cause(
-        "node/pod-too-large",
+    return POD_TOO_LARGE(
+        Oversize(resource=resource, request=request, largest=largest, short_by=request - largest),
         sentence(
             f"{each_pod(fit, members)} needs {human(resource, request)}, "
             f"but the largest node {which} has {number(resource, largest)} even when empty"
         ),
-        quantities(resource, request=request, largest=largest, short_by=request - largest),
         notes=_request_notes(members, resource),
         needs=(Need(resource, "the largest node", request, largest),),
     )
@@ -195,16 +293,15 @@ def _none_ready(fit: NodeFit, members: Members, step: FilterStep) -> Cause:
 
 @memoised
 def _out_of_service(fleet: Fleet, nodes: Nodes, which: str) -> Cause:
-    facts = {"nodes": str(len(nodes))}
     if not nodes:
-        return Cause("node/none-ready", "The cluster has no nodes.", facts)
+        return NONE_READY(NodeCount(nodes=0), "The cluster has no nodes.")
     cordoned = sorted(name for name in nodes if fleet.nodes[name].spec.unschedulable)
     states = {"cordoned": cordoned, "not Ready": sorted(nodes.difference(cordoned))}
     detail = "; ".join(
         f"{listed(names)} {agree(len(names), 'is', 'are')} {state}" for state, names in states.items() if names
     )
     summary = sentence(f"{all_nodes(len(nodes))} {which} {agree(len(nodes), 'is', 'are')} out of service: {detail}")
-    return Cause("node/none-ready", summary, facts)
+    return NONE_READY(NodeCount(nodes=len(nodes)), summary)
 
 
 def _untolerated_taint(fit: NodeFit, members: Members, step: FilterStep) -> Cause:
@@ -214,10 +311,9 @@ def _untolerated_taint(fit: NodeFit, members: Members, step: FilterStep) -> Caus
         where = f"{count:,} of the {total:,} nodes that could hold it, and the rest have other such taints"
     else:
         where = f"{all_nodes(total)} that could hold it"
-    return Cause(
-        "node/untolerated-taint",
+    return UNTOLERATED_TAINT(
+        TaintKey(taint=taint.key),
         sentence(f"{each_pod(fit, members)} lacks a toleration for the taint {taint}, which is on {where}"),
-        {"taint": taint.key},
         notes=(f"The other taints: {listed([str(other) for other, _ in others])}.",) if others else (),
     )
 

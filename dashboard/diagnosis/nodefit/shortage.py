@@ -2,12 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from dashboard.diagnosis.blockers import largest_blockers
 from dashboard.diagnosis.checks import unread
+from dashboard.diagnosis.codes import CauseType, Lesson, Party, Stage, Trait
+from dashboard.diagnosis.facts import Amount, PodsFit, Shortage
 from dashboard.diagnosis.nodefit.fit import NodeFit, union
 from dashboard.diagnosis.nodefit.nodes import held_by_job, node_holders, stays, terminating_occupants
-from dashboard.diagnosis.nodefit.wording import agree, autoscaler_notes, its_pods, pods_need, quantities, usable_nodes
+from dashboard.diagnosis.nodefit.wording import (
+    PREEMPTION_LIMIT,
+    agree,
+    autoscaler_notes,
+    its_pods,
+    pods_need,
+    usable_nodes,
+)
 from dashboard.diagnosis.verdict import Cause, FunnelStep, Need, Outcome, Outlook, Unchecked
 from dashboard.model.core import Node
 from dashboard.model.pod import Pod
@@ -20,6 +30,59 @@ from dashboard.placement.requests import devices_first
 from dashboard.placement.usage import PODS, NodeUsage
 
 _SET_ASIDE = {Filter.SERVICE: "cordoned or not Ready", Filter.TAINTS: "tainted against it"}
+
+
+class FreeShortage(Shortage, frozen=True, kw_only=True):
+    needed: Amount
+    free: Amount
+
+
+class Fragments(PodsFit, frozen=True, kw_only=True):
+    needed: Amount | None = None
+    free: Amount | None = None
+
+
+INSUFFICIENT_FREE = CauseType(
+    code="node/insufficient-free",
+    title="Nodes are full",
+    meaning="The nodes that the gang can use have less free than it needs. Requests count, not load.",
+    detected="For a resource or for pod slots, the pods still needed add up to more than is free on those nodes.",
+    fix="Wait for the jobs that hold the nodes, end some of them, or add nodes.",
+    limits=PREEMPTION_LIMIT,
+    stage=Stage.NODES,
+    outlook=None,
+    party=Party.PLATFORM,
+    lesson=Lesson.QUOTA_IS_NOT_HARDWARE,
+    facts=FreeShortage,
+    traits=Trait.EVICTION_CURES | Trait.NODES_CURE,
+)
+FRAGMENTED = CauseType(
+    code="node/fragmented",
+    title="Free room is scattered",
+    meaning="Enough is free in all, but a pod needs its whole request on one node, and too few nodes have that.",
+    detected="No way exists to pack the needed pods into the free resources of the nodes they can use.",
+    fix="Move or end the small pods that split the nodes, or use smaller members.",
+    limits=f"For a gang of many shapes the search is bounded; if cut short, it claims nothing. {PREEMPTION_LIMIT}",
+    stage=Stage.NODES,
+    outlook=None,
+    party=Party.PLATFORM,
+    lesson=Lesson.FRAGMENTATION,
+    facts=Fragments,
+    traits=Trait.EVICTION_CURES | Trait.NODES_CURE,
+)
+SPREAD_CONFLICT = CauseType(
+    code="node/spread-conflict",
+    title="Placement rules conflict",
+    meaning="The resources are there, but the rules on which pods may share a node or a zone leave too few places.",
+    detected="The pods pack by resources, but not under host ports, topology spread, required pod affinity and "
+    "anti-affinity, and a native PodGroup's topology constraint.",
+    fix="Relax the rule, or add nodes in the domains that lack them.",
+    limits="All the rules that bind the pods are named, although one of them may be enough to block it.",
+    stage=Stage.NODES,
+    outlook=None,
+    party=Party.TENANT,
+    facts=PodsFit,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +108,7 @@ def room(fit: NodeFit) -> Iterator[Outcome]:
         for outcome in _first_shortage(fit):
             yield outcome
             if isinstance(outcome, Cause) and outcome.outlook is Outlook.WAITING:
-                yield from _lasting_shortage(fit, besides=outcome.code)
+                yield from _lasting_shortage(fit, besides=outcome.type)
     if unchecked := unread(snapshot, "free room on nodes", Pod):
         yield unchecked
     if any(members.spec.resource_claims for members in fit.members):
@@ -65,15 +128,15 @@ def _first_shortage(fit: NodeFit) -> Iterator[Outcome]:
         yield _spread_conflict(fit)
 
 
-def _lasting_shortage(fit: NodeFit, besides: str) -> Iterator[Cause]:
+def _lasting_shortage(fit: NodeFit, besides: CauseType[Any]) -> Iterator[Cause]:
     """What would still stop it after the wait: the totals can suffice on empty nodes while the pods do not pack."""
-    if besides == "node/spread-conflict" or (not fit.confined_by and might_pack(fit.emptied, fit.demands)):
+    if besides is SPREAD_CONFLICT or (not fit.confined_by and might_pack(fit.emptied, fit.demands)):
         return
     alone = NodeFit(fit.index, fit.job, fit.members, usage=fit.emptied).narrowed(fit.demands)
     for found in _first_shortage(alone):
-        if isinstance(found, Cause) and found.code != besides:
+        if isinstance(found, Cause) and found.type is not besides:
             summary = f"Even with every other job gone, {found.summary[0].lower()}{found.summary[1:]}"
-            yield Cause(found.code, summary, found.facts, outlook=found.outlook)
+            yield found.type(found.facts, summary, outlook=found.outlook)
 
 
 def _deficit(usage: NodeUsage, demands: Sequence[Demand]) -> _Balance | None:
@@ -105,11 +168,10 @@ def _insufficient_free(fit: NodeFit, balance: _Balance) -> Cause:
     wanted = plural(needed, "pod slot") if resource == PODS else human(resource, needed)
     has = f"only {number(resource, free)}" if free else "none"
     passes = _deficit(fit.emptied, fit.demands) is None
-    cause = Cause(
-        "node/insufficient-free",
+    cause = INSUFFICIENT_FREE(
+        FreeShortage(resource=resource, needed=needed, free=free, short_by=needed - free),
         f"{subject} {wanted}, but {usable_nodes(len(balance.nodes))} {agree(len(balance.nodes), 'has', 'have')} "
         f"{has} free.",
-        quantities(resource, needed=needed, free=free, short_by=needed - free),
         notes=() if passes else ("They would have too little even with every other job gone.",),
     )
     return _with_holders(fit, cause, balance, passes)
@@ -129,18 +191,18 @@ def _fragmented(fit: NodeFit, packing: Packing) -> Cause:
             f"but at most {number(resource, most)} on one node, and {agree(packing.needed, 'it', 'each pod')} needs "
             f"{' or '.join(number(resource, size) for size in sizes[:3])}{' or less' if sizes[3:] else ''}"
         )
-        facts = quantities(resource, needed=balance.needed, free=balance.free)
+        facts = Fragments(
+            resource=resource,
+            needed=balance.needed,
+            free=balance.free,
+            pods_needed=packing.needed,
+            pods_fit=packing.sure_fit,
+        )
     else:
         reason = f"there is enough of each resource on {usable_nodes(len(fit.eligible))}, but not on the same nodes"
-        facts = {}
+        facts = Fragments(pods_needed=packing.needed, pods_fit=packing.sure_fit)
     gaps = Need(PODS, "the gaps that are large enough", packing.needed, packing.fit)
-    cause = Cause(
-        "node/fragmented",
-        f"{_how_many_fit(fit, packing)}: {reason}.",
-        facts | _counts(packing),
-        notes=notes,
-        needs=(gaps,),
-    )
+    cause = FRAGMENTED(facts, f"{_how_many_fit(fit, packing)}: {reason}.", notes=notes, needs=(gaps,))
     return _with_holders(fit, cause, balance, passes)
 
 
@@ -172,13 +234,12 @@ def _spread_conflict(fit: NodeFit) -> Cause:
     blockers = largest_blockers(fit.index, PODS, held_by_job(fit.index, in_the_way, PODS), fit.job)
     if passes and not blockers.count:
         blockers = node_holders(fit.index, eligible, _resources(fit.demands)[0], fit.job)
-    return Cause(
-        "node/spread-conflict",
+    return SPREAD_CONFLICT(
+        PodsFit(pods_needed=fit.packing.needed, pods_fit=fit.packing.sure_fit),
         f"{_how_many_fit(fit, fit.packing)} because of {listed(names)}, "
         f"although {usable_nodes(len(eligible))} {agree(len(eligible), 'has', 'have')} the resources.",
-        _counts(fit.packing),
-        blockers,
-        fit.outlook(passes),
+        blockers=blockers,
+        outlook=fit.outlook(passes),
         notes=(*(() if passes else ("They would not fit even with every other job gone.",)), *autoscaler_notes(fit)),
         funnel=_funnel(fit, max(fit.demands, key=lambda demand: demand.members.count)),
     )
@@ -230,10 +291,6 @@ def _how_many_fit(fit: NodeFit, packing: Packing) -> str:
         return f"None of {its_pods(fit)} fits"
     bound = "Only" if packing.sure else "At most"
     return f"{bound} {packing.at_most:,} of {its_pods(fit)} {agree(packing.at_most, 'fits', 'fit')}"
-
-
-def _counts(packing: Packing) -> dict[str, str]:
-    return {"pods_needed": str(packing.needed)} | ({"pods_fit": str(packing.fit)} if packing.sure else {})
 
 
 def _resources(demands: Sequence[Demand]) -> list[str]:

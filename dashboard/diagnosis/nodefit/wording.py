@@ -1,14 +1,11 @@
 """Phrases that several of the gang's causes share."""
 
 from dashboard.diagnosis.nodefit.fit import NodeFit
-from dashboard.model.quantity import format_quantity
 from dashboard.model.words import plural
 from dashboard.placement.requests import Members
 
-
-def quantities(resource: str, **amounts: int) -> dict[str, str]:
-    """Facts about one resource."""
-    return {"resource": resource} | {key: format_quantity(resource, amount) for key, amount in amounts.items()}
+AUTOSCALER_LIMIT = "An autoscaler may add a suitable node; its newest event on the pods is quoted."
+PREEMPTION_LIMIT = "Preemption is not simulated, so a pod of high priority may start sooner."
 
 
 def agree(count: int, one: str, many: str) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 
 from dashboard.diagnosis.checks import unread
+from dashboard.diagnosis.codes import FindingType, Lesson, Severity
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.nodefit.profile import profile_of
 from dashboard.diagnosis.numa import wording
@@ -28,6 +29,70 @@ from dashboard.placement.requests import pod_requests
 _FAMILY = "config/numa-"
 _IMBALANCE = Fraction(1, 4)
 _WORTH_PINNING = 2 * WHOLE_CPU
+
+
+NUMA_TOPOLOGY_MISSING = FindingType(
+    code="config/numa-topology-missing",
+    title="Node reports no zones",
+    meaning="The scheduler's zone filter passes a node with no NodeResourceTopology unchecked.",
+    detected="A worker has none, while a node with the same CPU and device capacity has one.",
+    fix="Run the topology exporter on this node: check its DaemonSet's selector and tolerations.",
+    limits="A node that has just joined has none until the exporter's first report.",
+    severity=Severity.NOTICE,
+)
+NUMA_TOPOLOGY_STALE = FindingType(
+    code="config/numa-topology-stale",
+    title="Zone data is out of date",
+    meaning="The zones' figures were counted for other pods than the node has now.",
+    detected="The pod fingerprint matches none of the sets of the node's pods that an exporter may count.",
+    fix="If it lasts over a minute, check the topology exporter on this node.",
+    limits="Needs all Pods. A pod recreated under the same name does not change the fingerprint, and an exporter "
+    "that watches one namespace never matches.",
+    severity=Severity.WARNING,
+)
+NUMA_POLICY_NONE = FindingType(
+    code="config/numa-policy-none",
+    title="No NUMA alignment",
+    meaning="The node has several zones, and nothing keeps a pod's CPUs, memory and devices together.",
+    detected="The NodeResourceTopology has two or more zones, and policy `none` or no policy.",
+    fix="If alignment is wanted, set the kubelet's `topologyManagerPolicy`.",
+    limits="Many workloads do not need alignment.",
+    severity=Severity.NOTICE,
+    lesson=Lesson.NUMA_ZONE,
+)
+NUMA_POLICY_RESTRICTED = FindingType(
+    code="config/numa-policy-restricted",
+    title="Policy that the scheduler ignores",
+    meaning="The kubelet enforces `restricted`, and `NodeResourceTopologyMatch` filters only `single-numa-node`.",
+    detected="The NodeResourceTopology has two or more zones and policy `restricted`.",
+    fix="Set the kubelet's `topologyManagerPolicy` to `single-numa-node` or `best-effort`.",
+    limits="Harmless where every pod takes a whole node.",
+    severity=Severity.WARNING,
+    lesson=Lesson.NUMA_ZONE,
+)
+NUMA_ZONES_IMBALANCED = FindingType(
+    code="config/numa-zones-imbalanced",
+    title="Pods pack onto the first zone",
+    meaning="The kubelet fills the lowest-numbered zone first. `scoringStrategy` chooses between nodes, not zones.",
+    detected="Two or more pods hold exclusive CPUs, and the first zone's CPUs are at least 25 percentage points "
+    "fuller than the idlest zone's.",
+    fix="No scheduler setting balances zones. Size pods so that a zone holds few of them, request a device that "
+    "only the wanted zone has, or accept the packing: it keeps a whole zone free for a large pod.",
+    limits="The rule that only `MostAllocated` is supported belongs to kube-scheduler's topology-aware workload "
+    "scheduling, which places gangs in racks and has no bearing on NUMA.",
+    severity=Severity.NOTICE,
+    lesson=Lesson.NUMA_ZONE,
+)
+NUMA_POD_NOT_ALIGNED = FindingType(
+    code="config/numa-pod-not-aligned",
+    title="Pod is not pinned",
+    meaning="Only a Guaranteed pod's whole CPUs are aligned. Other pods' CPUs fill the node and show in no zone.",
+    detected="A Running pod asks for 2 or more CPUs on a node that aligns, and holds no exclusive CPU.",
+    fix="To pin it, set CPU and memory limits equal to the requests in every container, in whole CPUs.",
+    limits="A pod that does not need alignment is fine as it is.",
+    severity=Severity.NOTICE,
+    lesson=Lesson.NUMA_ZONE,
+)
 
 
 def findings(index: Index) -> Iterator[Finding | Unchecked]:
@@ -74,8 +139,7 @@ def _missing(index: Index) -> Iterator[Finding]:
         if CONTROL_PLANE in node.labels or not index.snapshot.lacks(NodeResourceTopology, node.name):
             continue
         if peers := reporting.get(_hardware(node)):
-            yield Finding(
-                "config/numa-topology-missing",
+            yield NUMA_TOPOLOGY_MISSING(
                 node,
                 f"{node.name} has no NodeResourceTopology, unlike {plural(len(peers), 'node')} with the same hardware, "
                 "so the scheduler sends pods there without checking its NUMA zones.",
@@ -92,8 +156,7 @@ def _stale(index: Index, nrt: NodeResourceTopology) -> Iterator[Finding]:
     if freshness_of(index, nrt.name) is Freshness.STALE:
         extra = overcount(index, nrt.name)
         counts = (f"The zones count {wording.shape(extra)} in use that no pod holds.",) if extra else ()
-        yield Finding(
-            "config/numa-topology-stale",
+        yield NUMA_TOPOLOGY_STALE(
             nrt,
             f"The zones of {nrt.name} were reported for other pods than it has now, so their figures are doubtful.",
             (freshness_sentence(index, nrt.name), *counts),
@@ -102,15 +165,13 @@ def _stale(index: Index, nrt: NodeResourceTopology) -> Iterator[Finding]:
 
 def _policy(nrt: NodeResourceTopology, topology: NodeTopology) -> Iterator[Finding]:
     if topology.policy is Policy.NONE:
-        yield Finding(
-            "config/numa-policy-none",
+        yield NUMA_POLICY_NONE(
             nrt,
             f"{nrt.name} has {len(topology.zones)} NUMA zones and Topology Manager policy none, "
             "so a pod's CPUs, memory and devices can come from different zones.",
         )
     if topology.policy is Policy.RESTRICTED:
-        yield Finding(
-            "config/numa-policy-restricted",
+        yield NUMA_POLICY_RESTRICTED(
             nrt,
             f"{nrt.name} has Topology Manager policy restricted, which its kubelet enforces and the scheduler's "
             "zone filter does not check, so pods can be bound there and then fail with TopologyAffinityError.",
@@ -127,8 +188,7 @@ def _imbalanced(index: Index, nrt: NodeResourceTopology, topology: NodeTopology)
     pinned = [pod for pod in pods_on(index, nrt.name) if pod.status.phase == "Running" and pins_cpus(pod)]
     if len(pinned) > 1:
         lowest, idlest = zones[0], zones[shares.index(min(shares))]
-        yield Finding(
-            "config/numa-zones-imbalanced",
+        yield NUMA_ZONES_IMBALANCED(
             nrt,
             f"On {nrt.name}, zone {lowest.name} has {zone_use(lowest, 'cpu')} in use and {idlest.name} has "
             f"{zone_use(idlest, 'cpu')}, as designed: the scheduler picks only the node, and the kubelet then takes "
@@ -181,8 +241,7 @@ def _not_aligned(index: Index) -> Iterator[Finding]:
         qos = pod_qos(first)
         why = "asks for no whole number of CPUs in any container" if qos is Qos.GUARANTEED else f"is {qos}"
         others = f" ({plural(len(pods), 'pod')} of {subject.name} are like this)" if len(pods) > 1 else ""
-        yield Finding(
-            "config/numa-pod-not-aligned",
+        yield NUMA_POD_NOT_ALIGNED(
             subject,
             f"Pod {first.name} {why}, so its {human('cpu', _cpus(first))} on {first.spec.node_name} are shared "
             f"across NUMA zones and counted in none{others}.",

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from dashboard.diagnosis.codes import CauseType, Lesson, Party, Stage
+from dashboard.diagnosis.facts import Facts, Oversize
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.nodefit.fit import NodeFit
 from dashboard.diagnosis.numa import wording
 from dashboard.diagnosis.numa.topologies import demand_of, topologies
 from dashboard.diagnosis.numa.zone_fit import zone_fit_applies
-from dashboard.diagnosis.verdict import Cause, FunnelStep, Need, Outcome
-from dashboard.model.quantity import format_quantity
+from dashboard.diagnosis.verdict import Cause, FunnelStep, Need, Outcome, Outlook
 from dashboard.model.words import listed, number, plural
 from dashboard.placement import packing
 from dashboard.placement.fleet import Nodes
@@ -17,6 +18,32 @@ from dashboard.placement.numa.demand import NumaDemand, Part
 from dashboard.placement.numa.filter import filter_refusal, unlisted_resource
 from dashboard.placement.numa.refusal import nearest_miss
 from dashboard.placement.numa.topology import Scope
+
+TOPOLOGY_INCOMPLETE = CauseType(
+    code="cosched/topology-incomplete",
+    title="Zones do not list a resource",
+    meaning="The zone filter refuses every pod that asks for CPU, memory or huge pages that no zone lists.",
+    detected="Each remaining node has policy `single-numa-node`, and none of its zones lists the resource.",
+    fix="Set the kubelet's `cpuManagerPolicy: static` or `memoryManagerPolicy: Static`, and restart the exporter.",
+    limits="An exporter's exclude list hides a resource in the same way, and is not read.",
+    stage=Stage.ZONES,
+    outlook=Outlook.STUCK,
+    party=Party.PLATFORM,
+    facts=Facts,
+)
+POD_EXCEEDS_ZONE = CauseType(
+    code="numa/pod-exceeds-zone",
+    title="Pod larger than any zone",
+    meaning="The pod must fit one NUMA zone, and would not even if the zones were empty.",
+    detected="The scheduler's zone filter refuses each remaining node with `available` set to `allocatable`.",
+    fix="Shrink the pod or split it into more pods, or change the Topology Manager's scope or policy.",
+    limits="Checked only where the pod's scheduler runs the zone filter; elsewhere the kubelet rejects the pod.",
+    stage=Stage.ZONES,
+    outlook=Outlook.STUCK,
+    party=Party.TENANT,
+    lesson=Lesson.NUMA_ZONE,
+    facts=Oversize,
+)
 
 
 def narrow_by_zones(fit: NodeFit) -> tuple[Sequence[Outcome], NodeFit]:
@@ -60,11 +87,10 @@ def _listing(index: Index, ask: NumaDemand, nodes: Nodes) -> Nodes:
 def _incomplete(index: Index, ask: NumaDemand, nodes: Nodes) -> Cause | None:
     unlisted = sorted({unlisted_resource(topologies(index)[node], ask) for node in nodes})
     settings = {"cpuManagerPolicy: static" if r == "cpu" else "memoryManagerPolicy: Static" for r in unlisted}
-    return Cause(
-        "cosched/topology-incomplete",
+    return TOPOLOGY_INCOMPLETE(
+        Facts(resource=unlisted[0] if len(unlisted) == 1 else ""),
         f"Its pods ask for {listed(unlisted)}, which no NUMA zone of {_those(nodes)} lists, "
         "so the scheduler's zone filter refuses them however much is free.",
-        {"resource": unlisted[0]} if len(unlisted) == 1 else {},
         notes=(f"Zones list it only where the kubelet has {listed(sorted(settings))}. Check {listed(sorted(nodes))}.",),
     )
 
@@ -83,12 +109,10 @@ def _exceeds_zone(index: Index, ask: NumaDemand, nodes: Nodes) -> Cause | None:
     ):
         notes.append("Scope pod aligns its containers together; under scope container each would find a zone.")
     after = wording.crowded_out(miss, topology, topology.allocatable)
-    figures = {"request": miss.request, "largest": miss.has, "short_by": miss.request - miss.has}
-    return Cause(
-        "numa/pod-exceeds-zone",
+    return POD_EXCEEDS_ZONE(
+        Oversize(resource=resource, request=miss.request, largest=miss.has, short_by=miss.request - miss.has),
         f"{wording.needs(miss)}, but on {_those(nodes)} {wording.best_zone(miss)} has only "
         f"{number(resource, miss.has)}{after} even when empty.",
-        {"resource": resource} | {key: format_quantity(resource, amount) for key, amount in figures.items()},
         notes=tuple(filter(None, notes)),
         needs=(Need(resource, "the best NUMA zone when empty", miss.request, miss.has),),
     )

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from dashboard.diagnosis.codes import CauseType, Lesson, Party, Stage, Trait
+from dashboard.diagnosis.facts import Facts
 from dashboard.diagnosis.index import LONG_AGO, Index
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.nodefit.profile import profile_of
@@ -9,7 +11,7 @@ from dashboard.diagnosis.numa import wording
 from dashboard.diagnosis.numa.holders import zone_holders
 from dashboard.diagnosis.numa.topologies import PLUGIN, demand_of, topologies
 from dashboard.diagnosis.progress import unreplaced_rejections
-from dashboard.diagnosis.verdict import Blockers, Cause, Need, Outcome, Outlook
+from dashboard.diagnosis.verdict import Blockers, Need, Outcome, Outlook
 from dashboard.model.pod import Pod
 from dashboard.model.words import human, listed, number, plural
 from dashboard.placement.numa.demand import NumaDemand
@@ -18,6 +20,31 @@ from dashboard.placement.numa.refusal import Miss, Refusal, nearest_miss
 from dashboard.placement.numa.topology import NodeTopology, Policy
 
 _MISALIGNED, _SPLIT_CORE = "TopologyAffinityError", "SMTAlignmentError"
+
+
+class KubeletRejection(Facts, frozen=True, kw_only=True):
+    reason: str = ""
+    node: str = ""
+
+
+KUBELET_REJECTED = CauseType(
+    code="numa/kubelet-rejected",
+    title="Rejected by the kubelet",
+    meaning="The scheduler bound a pod, and the node's kubelet then failed it because it could not align it.",
+    detected="A pod is Failed with `TopologyAffinityError`, `SMTAlignmentError` or `UnexpectedAdmissionError`, "
+    "no newer pod has taken its place and started, and too few others have started. "
+    "All of one owner's rejected pods are one problem.",
+    fix="Size the pod to one zone and to whole cores, free a zone, or schedule it with "
+    "`NodeResourceTopologyMatch`. Then recreate the failed pods.",
+    limits="The zones are those of now, not of the moment of rejection. The kubelet's policy options are not "
+    "in any object.",
+    stage=Stage.ZONES,
+    outlook=None,
+    party=Party.TENANT,
+    lesson=Lesson.NUMA_ZONE,
+    facts=KubeletRejection,
+    traits=Trait.NO_PODS,
+)
 
 
 def kubelet_rejected(index: Index, job: Job) -> Iterator[Outcome]:
@@ -29,13 +56,12 @@ def kubelet_rejected(index: Index, job: Job) -> Iterator[Outcome]:
     nodes = sorted({pod.spec.node_name for pod in rejected})
     topology = topologies(index).get(node) if reason == _MISALIGNED else None
     why, miss = _explain(newest, topology, demand_of(index, newest.spec))
-    facts = {"reason": reason} if all(pod.status.reason == reason for pod in rejected) else {}
-    yield Cause(
-        "numa/kubelet-rejected",
+    one_reason = all(pod.status.reason == reason for pod in rejected)
+    yield KUBELET_REJECTED(
+        KubeletRejection(reason=reason if one_reason else "", node=node if len(nodes) == 1 else ""),
         f"The kubelet on {listed(nodes)} rejected {plural(len(rejected), 'pod')} ({reason}): {why}.",
-        facts | ({"node": node} if len(nodes) == 1 else {}),
-        zone_holders(index, frozenset(nodes), miss.resource, job) if miss else Blockers(),
-        _outlook(index, job, newest, nodes),
+        blockers=zone_holders(index, frozenset(nodes), miss.resource, job) if miss else Blockers(),
+        outlook=_outlook(index, job, newest, nodes),
         notes=tuple(filter(None, _notes(index, job, newest, topology, miss))),
         needs=(Need(miss.resource, f"zone {miss.zone} of {node}", miss.request, miss.has),) if miss else (),
     )

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from dashboard.diagnosis.checks import unread
+from dashboard.diagnosis.codes import CauseType, Lesson, Party, Stage
+from dashboard.diagnosis.facts import Amount, Facts, PodsFit
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.nodefit.fit import NodeFit
 from dashboard.diagnosis.nodefit.nodes import fleet
@@ -17,7 +19,6 @@ from dashboard.diagnosis.numa.zones import freshness_sentence
 from dashboard.diagnosis.verdict import Cause, Need, Outcome, Outlook, Unchecked
 from dashboard.model.meta import make_ref
 from dashboard.model.numa import NodeResourceTopology
-from dashboard.model.quantity import format_quantity
 from dashboard.model.words import listed, number, plural
 from dashboard.placement.fleet import NONE, Nodes
 from dashboard.placement.numa.demand import NumaDemand
@@ -28,6 +29,57 @@ from dashboard.placement.numa.packing import Cache
 from dashboard.placement.numa.refusal import Miss
 from dashboard.placement.numa.topology import NodeTopology
 from dashboard.placement.usage import NodeUsage, Occupant
+
+
+class StaleNode(Facts, frozen=True, kw_only=True):
+    node: str = ""
+
+
+class FullZones(Facts, frozen=True, kw_only=True):
+    request: Amount
+    largest_free: Amount
+
+
+TOPOLOGY_STALE = CauseType(
+    code="cosched/topology-stale",
+    title="Zone data is out of date",
+    meaning="The scheduler judges a node by a NodeResourceTopology that no longer describes its pods.",
+    detected="The pod fingerprint matches no set of the node's pods, and either the scheduler says `invalid node "
+    "topology data`, or the zones count more in use than the pods hold and the job would fit them empty.",
+    fix="Restart the topology exporter on that node.",
+    limits="The object has no timestamp. A mismatch that lasts under a minute is normal and cures itself.",
+    stage=Stage.ZONES,
+    outlook=Outlook.STUCK,
+    party=Party.PLATFORM,
+    facts=StaleNode,
+)
+NO_ZONE_FREE = CauseType(
+    code="numa/no-zone-free",
+    title="No NUMA zone has room",
+    meaning="Each pod must fit one NUMA zone, and too few zones have enough free, whatever the nodes have in all.",
+    detected="No placement exists in which each pod passes the zone filter and then uses up its zone.",
+    fix="Wait for, or move, pinned pods until a zone is free; or use smaller pods.",
+    limits="No object says which zone a pod is on, so the blockers are the jobs that are pinned on those nodes.",
+    stage=Stage.ZONES,
+    outlook=None,
+    party=Party.PLATFORM,
+    lesson=Lesson.NUMA_ZONE,
+    facts=FullZones,
+)
+TOPOLOGY_OVERRESERVED = CauseType(
+    code="cosched/topology-overreserved",
+    title="Zone cache holds the gang back",
+    meaning="The zones hold the gang, but the scheduler's cache lets too few waiting members onto each node.",
+    detected="No placement exists with each member charged to every zone of its node "
+    "(`cacheResyncPeriodSeconds`), or with one member per node (`discardReservedNodes`).",
+    fix="Remove that argument from `NodeResourceTopologyMatch`, or add nodes.",
+    limits="Needs the scheduler's ConfigMap. Without the cache, the kubelet may reject pods bound together.",
+    stage=Stage.ZONES,
+    outlook=None,
+    party=Party.PLATFORM,
+    lesson=Lesson.NUMA_ZONE,
+    facts=PodsFit,
+)
 
 
 def place_in_zones(fit: NodeFit) -> Iterator[Outcome]:
@@ -96,10 +148,9 @@ def _out_of_date(index: Index, nodes: Nodes) -> Cause:
 
 def _stale_cause(index: Index, nodes: Nodes, summary: str) -> Cause:
     first = min(nodes)
-    return Cause(
-        "cosched/topology-stale",
+    return TOPOLOGY_STALE(
+        StaleNode(node=first if len(nodes) == 1 else ""),
         summary,
-        {"node": first} if len(nodes) == 1 else {},
         root=make_ref(NodeResourceTopology.KIND, "", first),
         notes=(freshness_sentence(index, first),),
     )
@@ -121,13 +172,11 @@ def _no_zone_free(zones: ZoneFit, miss: Miss, stale: Nodes) -> Cause:
         wording.largest_fit(miss),
         f"The zones of {listed(sorted(stale))} were reported for other pods, so they are doubtful." if stale else "",
     ]
-    figures = {"request": miss.request, "largest_free": miss.has}
-    return Cause(
-        "numa/no-zone-free",
+    return NO_ZONE_FREE(
+        FullZones(resource=resource, request=miss.request, largest_free=miss.has),
         f"{wording.needs(miss)}, {rest}.",
-        {"resource": resource} | {key: format_quantity(resource, amount) for key, amount in figures.items()},
-        zone_holders(fit.index, fit.eligible, resource, fit.job),
-        _outlook(zones),
+        blockers=zone_holders(fit.index, fit.eligible, resource, fit.job),
+        outlook=_outlook(zones),
         notes=tuple(filter(None, notes)),
         needs=(Need(resource, "the best NUMA zone", miss.request, miss.has),),
         funnel=fit.funnel_steps(fit.members[0]) if len(fit.members) == 1 else (),
@@ -155,12 +204,10 @@ def _overreserved(zones: ZoneFit, profile: Profile) -> Cause:
         how = "bars a node while one member waits on it"
     else:
         how = "charges each waiting member to every zone of its node"
-    facts = {"pods_needed": str(packed.needed)} | ({"pods_fit": str(packed.fit)} if packed.sure else {})
-    return Cause(
-        "cosched/topology-overreserved",
+    return TOPOLOGY_OVERRESERVED(
+        PodsFit(resource=miss.resource if miss else "", pods_needed=packed.needed, pods_fit=packed.sure_fit),
         f"The NUMA zones have room for its {plural(packed.needed, 'pod')}, but the scheduler's cache "
         f"({zones.cache}) {how}, so only {packed.fit:,} can be placed.",
-        ({"resource": miss.resource} if miss else {}) | facts,
         outlook=_outlook(zones),
         root=profile.config_map.ref,
         notes=(f"{zones.cache} is among the arguments of {PLUGIN} in {profile.config_map.ref}.",),

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from dashboard.diagnosis.catalogue import CAUSES
+from dashboard.diagnosis.codes import Trait
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.nodefit.profile import profile_of, profiles
 from dashboard.diagnosis.report import Report
@@ -14,8 +14,6 @@ from dashboard.model.core import Lease
 from dashboard.model.kueue import ClusterQueue
 from dashboard.model.pod import DEFAULT_SCHEDULER
 from dashboard.model.words import duration
-
-_FAULTS = ("kueue/controller-down", "gang/scheduler-absent", "volcano/controller-absent", "volcano/version-skew")
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +29,7 @@ def scheduler_health(report: Report) -> list[SchedulerHealth]:
     """Of every scheduler that is configured or that a pending job names. Those that are down come first."""
     index = report.index
     pending = Counter(verdict.scheduler for verdict in report.verdicts)
-    faults = {v.scheduler: v.cause.code for v in report.verdicts if v.cause.code in _FAULTS}
+    faults = {v.scheduler: v.cause.type for v in report.verdicts if v.cause.has(Trait.OUTAGE)}
     found = []
     configured = list(_configured(index))
     for name in dict.fromkeys([*configured, *pending]):
@@ -39,7 +37,7 @@ def scheduler_health(report: Report) -> list[SchedulerHealth]:
         if name in faults and health.up is not False:
             # A name that only pods know may be a typing mistake, which is no outage.
             real = name in (*configured, DEFAULT_SCHEDULER)
-            health = SchedulerHealth(name, False if real else None, CAUSES[faults[name]].title)
+            health = SchedulerHealth(name, False if real else None, faults[name].title)
         found.append(replace(health, pending=pending[name]))
     return sorted(found, key=lambda health: health.up is not False)
 

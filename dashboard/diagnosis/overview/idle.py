@@ -102,7 +102,7 @@ def _pool_for(index: Index, resource: str, verdict: Verdict, spec: PodSpec) -> s
     reachable = _pools_within(index, resource, fleet(index).selected(spec))
     if len(reachable) == 1:
         return reachable[0]
-    flavor = verdict.cause.facts.get("flavor", "")
+    flavor = verdict.cause.facts.strings().get("flavor", "")
     return flavor if flavor in reachable else ANY_POOL
 
 

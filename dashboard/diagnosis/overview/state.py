@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from dashboard.diagnosis.catalogue.entry import Party
+from dashboard.diagnosis.codes import Party
 from dashboard.diagnosis.diagnose import Verdict
 from dashboard.diagnosis.index import LONG_AGO
 from dashboard.diagnosis.progress import Progress

@@ -10,7 +10,7 @@ from functools import cache
 import streamlit as st
 
 from dashboard.diagnosis.catalogue import FINDINGS
-from dashboard.diagnosis.catalogue.entry import Lesson
+from dashboard.diagnosis.codes import Lesson
 from dashboard.diagnosis.diagnose import Verdict
 from dashboard.diagnosis.overview.running import placement_of
 from dashboard.diagnosis.report import Report, analyse

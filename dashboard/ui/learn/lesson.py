@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 import streamlit as st
 
-from dashboard.diagnosis.catalogue.entry import Lesson
+from dashboard.diagnosis.codes import Lesson
 from dashboard.diagnosis.report import Report
 from dashboard.ui.glossary import explained
 from dashboard.ui.learn.incidents import INCIDENTS

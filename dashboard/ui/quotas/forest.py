@@ -83,7 +83,7 @@ def telling_pair(report: Report, pairs: Sequence[Pair], ref: str = "") -> Pair:
     """What a queue's jobs are short of, or a Cohort adds; else where quota is borrowed, and GPUs first."""
     forest = forest_of(report.index)
     short = Counter(
-        (f"ClusterQueue/{verdict.queue}", verdict.cause.facts.get("flavor"), verdict.cause.facts.get("resource"))
+        (f"ClusterQueue/{verdict.queue}", verdict.cause.facts.strings().get("flavor"), verdict.cause.facts.resource)
         for verdict in report.verdicts
     )
 

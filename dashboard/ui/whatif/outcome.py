@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import streamlit as st
 
 from dashboard.diagnosis.catalogue import CAUSES, FINDINGS
-from dashboard.diagnosis.catalogue.entry import Severity
+from dashboard.diagnosis.codes import Severity
 from dashboard.diagnosis.diagnose import Verdict
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.verdict import Finding

@@ -6,6 +6,9 @@ from dataclasses import replace
 from dashboard.diagnosis.nodefit.fit import NodeFit
 from dashboard.diagnosis.schedulers.kueue.case import case_of
 from dashboard.diagnosis.schedulers.kueue.node_fit import flavored
+from dashboard.diagnosis.schedulers.kueue.queue_checks import InactiveQueue, MissingClusterQueue
+from dashboard.diagnosis.schedulers.kueue.request_checks import InvalidRequest, UncoveredRequest, UnsuitedFlavor
+from dashboard.diagnosis.schedulers.kueue.topology import TopologyFit
 from dashboard.model import kueue
 from dashboard.model.core import LimitRange
 from dashboard.model.meta import LabelSelector, ObjectMeta
@@ -29,21 +32,21 @@ _FLAVORS_TRIED = 2
 _REQUIRED, _PREFERRED = (f"kueue.x-k8s.io/podset-{mode}-topology" for mode in ("required", "preferred"))
 
 
-def create_cluster_queue(case: FixCase) -> Iterator[Step]:
+def create_cluster_queue(case: FixCase[MissingClusterQueue]) -> Iterator[Step]:
     needs = as_quantities(_request(case))
     quotas = tuple(kueue.Quota(resource, amount) for resource, amount in needs.items())
     only = LabelSelector({"kubernetes.io/metadata.name": case.job.namespace})
     for flavor in _suitable(case)[:_FLAVORS_TRIED]:
         group = kueue.ResourceGroup(tuple(needs), (kueue.FlavorQuotas(flavor.name, quotas),))
         spec = kueue.ClusterQueueSpec(resource_groups=(group,), namespace_selector=only)
-        made = kueue.ClusterQueue(api_version(case), ObjectMeta(name=case.cause.facts["cluster_queue"]), spec)
+        made = kueue.ClusterQueue(api_version(case), ObjectMeta(name=case.facts.cluster_queue), spec)
         yield Step(
             f"Create {made.ref} with just the quota of flavor {flavor.name} that it needs", Cost.POLICY, create([made])
         )
 
 
-def mend_reference(case: FixCase) -> Iterator[Step]:
-    kind, _, name = case.cause.facts.get("reference", "").partition("/")
+def mend_reference(case: FixCase[InactiveQueue]) -> Iterator[Step]:
+    kind, _, name = case.facts.reference.partition("/")
     queue, meta = _queue(case), ObjectMeta(name=name)
     if kind == kueue.ResourceFlavor.KIND:
         for g, group in enumerate(queue.spec.resource_groups):
@@ -75,8 +78,8 @@ def mend_reference(case: FixCase) -> Iterator[Step]:
         yield Step(summary, Cost.POLICY, set_field(queue, paths[0], None), notes=(note,))
 
 
-def widen_limit_range(case: FixCase) -> Iterator[Step]:
-    asked, bound, resource = case.amount("requested"), case.amount("limit"), case.resource
+def widen_limit_range(case: FixCase[InvalidRequest]) -> Iterator[Step]:
+    asked, bound, resource = case.facts.requested, case.facts.limit, case.resource
     field = "default" if not case.cause.root else "max" if asked > bound else "min"
     for limits in case.index.in_namespace(LimitRange, case.job.namespace):
         for i, item in enumerate(limits.spec.limits):
@@ -93,9 +96,9 @@ def widen_limit_range(case: FixCase) -> Iterator[Step]:
     yield from smaller_pods(case, asked, bound)
 
 
-def cover_resource(case: FixCase) -> Iterator[Step]:
+def cover_resource(case: FixCase[UncoveredRequest]) -> Iterator[Step]:
     """In the group of the flavor that the job would get. Every flavor of a group must list all its resources."""
-    queue, resource, amount = _queue(case), case.resource, case.amount("requested")
+    queue, resource, amount = _queue(case), case.resource, case.facts.requested
     chosen = [name for sized in case_of(case.index, case.job).sized for name in sized.flavors]
     groups = sorted(
         enumerate(queue.spec.resource_groups), key=lambda g: all(f.name not in chosen for f in g[1].flavors)
@@ -110,19 +113,19 @@ def cover_resource(case: FixCase) -> Iterator[Step]:
         yield Step(summary, Cost.SETTING, patch(queue, changes))
 
 
-def suit_a_flavor(case: FixCase) -> Iterator[Step]:
-    facts, queue = case.cause.facts, _queue(case)
+def suit_a_flavor(case: FixCase[UnsuitedFlavor]) -> Iterator[Step]:
+    facts, queue = case.facts, _queue(case)
     listing = {flavor.name for group in queue.spec.resource_groups for flavor in group.flavors}
     flavors = [flavor for flavor in case.snapshot.all(kueue.ResourceFlavor) if flavor.name in listing]
-    meant = case.snapshot.get(kueue.ResourceFlavor, facts.get("flavor", ""))
-    if meant and "taint" in facts:
-        for taint in (taint for taint in meant.spec.node_taints if taint.key == facts["taint"]):
+    meant = case.snapshot.get(kueue.ResourceFlavor, facts.flavor)
+    if meant and facts.taint:
+        for taint in (taint for taint in meant.spec.node_taints if taint.key == facts.taint):
             yield from tolerate(case, taint)
-    elif meant and (topology := case.snapshot.get(kueue.Topology, meant.spec.topology_name)) and "level" in facts:
-        near = nearest_name(facts["level"], topology.levels)
+    elif meant and (topology := case.snapshot.get(kueue.Topology, meant.spec.topology_name)) and facts.level:
+        near = nearest_name(facts.level, topology.levels)
         for level in sorted(topology.levels, key=lambda level: level != near)[:_FLAVORS_TRIED]:
             yield from _ask_for_topology(case, f"asking for the topology level {level}", _REQUIRED, level)
-    elif key := facts.get("key"):
+    elif key := facts.key:
         values = dict.fromkeys(flavor.spec.node_labels.get(key) for flavor in flavors)
         for value in list(values)[:_FLAVORS_TRIED]:
             yield from reselect(case, key, value)
@@ -132,13 +135,13 @@ def suit_a_flavor(case: FixCase) -> Iterator[Step]:
             yield from _add_flavor(case, queue, flavor)
 
 
-def loosen_topology(case: FixCase) -> Iterator[Step]:
-    level = case.cause.facts["level"]
+def loosen_topology(case: FixCase[TopologyFit]) -> Iterator[Step]:
+    level = case.facts.level
     for step in _ask_for_topology(case, f"preferring one {level} without requiring it", _PREFERRED, level):
         yield replace(step, cost=Cost.POLICY, notes=(*step.notes, "Its pods may then be further apart."))
 
 
-def more_nodes_in_a_domain(case: FixCase) -> Iterator[Step]:
+def more_nodes_in_a_domain(case: FixCase[TopologyFit]) -> Iterator[Step]:
     index, job = case.index, case.job
     members = [
         index.members_from(
@@ -146,7 +149,7 @@ def more_nodes_in_a_domain(case: FixCase) -> Iterator[Step]:
         )
         for each in case_of(index, job).sized
     ]
-    return hardware.more_nodes(case, NodeFit(index, job, members), [case.cause.facts["level"]])
+    return hardware.more_nodes(case, NodeFit(index, job, members), [case.facts.level])
 
 
 def _ask_for_topology(case: FixCase, change: str, key: str, level: str) -> Iterator[Step]:

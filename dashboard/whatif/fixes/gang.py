@@ -2,13 +2,20 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import count, islice
+from math import ceil
 
 from msgspec.structs import replace
 
 from dashboard.diagnosis.blockers import volcano_queue_of
 from dashboard.diagnosis.gang.members import counts, needed_members
+from dashboard.diagnosis.gang.pods import GatedPods, MemberCount
+from dashboard.diagnosis.gang.resource_quota import QuotaOverrun
+from dashboard.diagnosis.gang.scheduler import SchedulerName
 from dashboard.diagnosis.job import PLUGINS_LABEL, SIGS_LABEL
 from dashboard.diagnosis.nodefit.profile import profile_of, profiles
+from dashboard.diagnosis.schedulers.kube.coscheduling import PermitTimeout
+from dashboard.diagnosis.schedulers.kube.elastic_quota import ElasticShortage
+from dashboard.diagnosis.schedulers.volcano.member_checks import TaskMemberCount
 from dashboard.model import groups, volcano
 from dashboard.model.core import ResourceQuota
 from dashboard.model.meta import Object, ObjectMeta
@@ -46,9 +53,9 @@ def create_pod_group(case: FixCase) -> Iterator[Step]:
         yield Step(f"Create {group.ref} with a minMember of {job.minimum:,}", Cost.MEND, create([group]))
 
 
-def complete_gang(case: FixCase) -> Iterator[Step]:
-    job, minimum = case.job, int(case.cause.facts["min_member"])
-    missing = minimum - int(case.cause.facts["members"])
+def complete_gang(case: FixCase[MemberCount]) -> Iterator[Step]:
+    job, minimum = case.job, case.facts.min_member
+    missing = minimum - case.facts.members
     if strays := [pod for pod in job.pods if pod not in job.members]:
         label = PLUGINS_LABEL if isinstance(job.group, groups.PluginsPodGroup) else SIGS_LABEL
         edits = (set_field(pod, pointer("metadata", "labels", label), job.group and job.group.name) for pod in strays)
@@ -61,14 +68,14 @@ def complete_gang(case: FixCase) -> Iterator[Step]:
     yield from _lower_minimum(case, minimum - missing)
 
 
-def complete_role(case: FixCase) -> Iterator[Step]:
-    role, missing = case.cause.facts["task"], int(case.cause.facts["min_member"]) - int(case.cause.facts["members"])
+def complete_role(case: FixCase[TaskMemberCount]) -> Iterator[Step]:
+    role, missing = case.facts.task, case.facts.min_member - case.facts.members
     summary = f"Create {plural(missing, 'pod')} annotated {volcano.TASK_SPEC}: {role}"
     return _more_pods(case, missing, summary, {volcano.TASK_SPEC: role})
 
 
-def lift_gate(case: FixCase) -> Iterator[Step]:
-    gate = case.cause.facts["gate"]
+def lift_gate(case: FixCase[GatedPods]) -> Iterator[Step]:
+    gate = case.facts.gate
     edits = [
         set_field(pod, f"/spec/schedulingGates/{i}", None)
         for pod in case.job.pods
@@ -84,20 +91,20 @@ def lift_gate(case: FixCase) -> Iterator[Step]:
         )
 
 
-def raise_resource_quota(case: FixCase) -> Iterator[Step]:
-    if quota := case.snapshot.get(ResourceQuota, case.cause.facts["quota"], case.job.namespace):
-        yield raised(case, quota, ("spec", "hard"), case.amount("hard") + case.amount("short_by"))
+def raise_resource_quota(case: FixCase[QuotaOverrun]) -> Iterator[Step]:
+    if quota := case.snapshot.get(ResourceQuota, case.facts.quota, case.job.namespace):
+        yield raised(case, quota, ("spec", "hard"), ceil(case.facts.hard) + case.facts.lacking)
 
 
-def raise_elastic_max(case: FixCase) -> Iterator[Step]:
+def raise_elastic_max(case: FixCase[ElasticShortage]) -> Iterator[Step]:
     for quota in case.index.in_namespace(groups.ElasticQuota, case.job.namespace)[:1]:
-        yield raised(case, quota, ("spec", "max"), case.amount("max") + case.amount("short_by"))
+        yield raised(case, quota, ("spec", "max"), (case.facts.max or 0) + case.facts.lacking)
 
 
-def raise_elastic_min(case: FixCase) -> Iterator[Step]:
+def raise_elastic_min(case: FixCase[ElasticShortage]) -> Iterator[Step]:
     for quota in case.index.in_namespace(groups.ElasticQuota, case.job.namespace)[:1]:
         had = quota.spec.min.get(case.resource)
-        yield raised(case, quota, ("spec", "min"), (had.units(case.resource) if had else 0) + case.amount("short_by"))
+        yield raised(case, quota, ("spec", "min"), (had.units(case.resource) if had else 0) + case.facts.lacking)
 
 
 def raised(case: FixCase, obj: Object, field: tuple[str, ...], amount: int, verb: str = "Raise") -> Step:
@@ -130,8 +137,8 @@ def correct_min_resources(case: FixCase) -> Iterator[Step]:
     )
 
 
-def raise_permit_timeout(case: FixCase) -> Iterator[Step]:
-    seconds = max(PERMIT_SECONDS, 2 * int(case.cause.facts.get("timeout_seconds", 0)))
+def raise_permit_timeout(case: FixCase[PermitTimeout]) -> Iterator[Step]:
+    seconds = max(PERMIT_SECONDS, 2 * case.facts.timeout_seconds)
     if isinstance(group := case.job.group, groups.CoschedulingGroup):
         yield Step(
             f"Raise the scheduleTimeoutSeconds of {group.ref} to {seconds:,}",
@@ -191,9 +198,9 @@ def _lower_minimum(case: FixCase, members: int) -> Iterator[Step]:
         yield Step(summary, Cost.SHRINK, set_field(group, "/spec/minMember", members))
 
 
-def correct_scheduler_name(case: FixCase) -> Iterator[Step]:
+def correct_scheduler_name(case: FixCase[SchedulerName]) -> Iterator[Step]:
     """Only for a name that no scheduler has. A gang is not sent to a scheduler that would start it piecemeal."""
-    name, job, known = case.cause.facts["scheduler"], case.job, profiles(case.index)
+    name, job, known = case.facts.scheduler, case.job, profiles(case.index)
     if case.cause.root or name in (DEFAULT_SCHEDULER, *known) or job.on_volcano:
         return
     if isinstance(job.group, groups.CoschedulingGroup):

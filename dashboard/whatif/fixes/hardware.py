@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
+from dashboard.diagnosis.codes import Trait
 from dashboard.diagnosis.nodefit.fit import NodeFit
 from dashboard.model.core import Node, NodeStatus
 from dashboard.model.meta import ObjectMeta, Requirement
@@ -18,10 +19,6 @@ from dashboard.whatif.edits import COPY_INFIX, HOSTNAME, MOST_NEW_NODES, add_nod
 from dashboard.whatif.fixes.step import Cost, FixCase, Step
 from dashboard.whatif.replay.accounts import as_quantities
 
-_BY_RESOURCES_ALONE = (
-    *("node/insufficient-free", "node/fragmented", "node/pod-too-large"),
-    *("node/resource-absent", "node/selector-mismatch", "node/none-ready"),
-)
 _DOMAINS_TRIED = 3
 _STEPS_BEFORE_DOUBLING = 3
 _STOCK_POD_SLOTS = 110
@@ -54,7 +51,7 @@ def _steps(case: FixCase, node: Node, keys: Sequence[str], fewest: int, most: in
     def added(count: int) -> Edit:
         return add_nodes(case.snapshot, node, count)
 
-    count = fewest if case.cause.code in _BY_RESOURCES_ALONE else case.least(1, most + 1, added)
+    count = fewest if case.cause.has(Trait.NODES_CURE) else case.least(1, most + 1, added)
     if count > most:
         return
     kind = _described(case, node, keys)

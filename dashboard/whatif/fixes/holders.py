@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 
+from dashboard.diagnosis.facts import Shortage
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.verdict import Blocker
 from dashboard.model.meta import Object
@@ -14,7 +15,7 @@ from dashboard.whatif.submission import with_dependents
 
 def end_holders(case: FixCase) -> Iterator[Step]:
     """As few as hold what is lacking; where the cause has no such amount, the first."""
-    lacking = case.amount("short_by")
+    lacking = case.facts.lacking if isinstance(case.facts, Shortage) else 0
     if not lacking:
         return end_fewest(case, bool)
     return end_fewest(case, lambda chosen: sum(each.holds.get(case.resource, 0) for each in chosen) >= lacking)

@@ -4,10 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from dashboard.diagnosis.facts import Oversize
 from dashboard.diagnosis.gang.members import needed_members
-from dashboard.diagnosis.nodefit.eligibility import nearest_offered
+from dashboard.diagnosis.nodefit.eligibility import UnmatchedLabel, nearest_offered
 from dashboard.diagnosis.nodefit.fit import NodeFit
 from dashboard.diagnosis.nodefit.nodes import occupants_of
+from dashboard.diagnosis.numa.rejected import KubeletRejection
+from dashboard.diagnosis.numa.shortage import FullZones
 from dashboard.diagnosis.progress import unreplaced_rejections
 from dashboard.diagnosis.schedulers.volcano.case import VolcanoCase
 from dashboard.diagnosis.verdict import Blocker
@@ -43,14 +46,15 @@ def more_nodes(case: FixCase) -> Iterator[Step]:
     return hardware.more_nodes(case, _fit(case))
 
 
-def correct_selector(case: FixCase) -> Iterator[Step]:
-    key = case.cause.facts.get("key", "")
+def correct_selector(case: FixCase[UnmatchedLabel]) -> Iterator[Step]:
+    key = case.facts.key
     members, _ = _stopped_at(case, Filter.SELECTOR)
     wanted = members.spec.node_selector.get(key) if members else None
     if wanted is None:
         return
-    value = nearest_name(wanted, _fit(case).fleet.domains(key)) or None
-    flavor = case.snapshot.get(ResourceFlavor, case.cause.facts.get("flavor", ""))
+    # The replay tests the guess, so a loose likeness will do.
+    value = nearest_name(wanted, _fit(case).fleet.domains(key), likeness=0.6) or None
+    flavor = case.snapshot.get(ResourceFlavor, case.facts.flavor)
     if flavor is None:
         yield from reselect(case, key, value)
     elif value:
@@ -122,8 +126,9 @@ def lift_taint(case: FixCase) -> Iterator[Step]:
     )
 
 
-def shrink_pods(case: FixCase) -> Iterator[Step]:
-    return smaller_pods(case, case.amount("request"), case.amount("largest") or case.amount("largest_free"))
+def shrink_pods(case: FixCase[Oversize | FullZones]) -> Iterator[Step]:
+    facts = case.facts
+    return smaller_pods(case, facts.request, facts.largest_free if isinstance(facts, FullZones) else facts.largest or 0)
 
 
 def run_fewer(case: FixCase) -> Iterator[Step]:
@@ -159,15 +164,15 @@ def relax_spread(case: FixCase) -> Iterator[Step]:
     return resubmit_templates(case, "with its topology spread as a preference (ScheduleAnyway)", Cost.POLICY, relaxed)
 
 
-def replace_rejected(case: FixCase) -> Iterator[Step]:
+def replace_rejected(case: FixCase[KubeletRejection]) -> Iterator[Step]:
     messages = " ".join(pod.status.message for pod in unreplaced_rejections(case.job))
     if split := re.search(r"requested (\d{1,6}) cpus not multiple cpus per core = ([1-9]\d?)", messages):
         asked, threads = int(split[1]), int(split[2])
         yield from _whole_cores(case, asked, -(-asked // threads) * threads)
-    elif case.cause.facts.get("reason") == "TopologyAffinityError":
+    elif case.facts.reason == "TopologyAffinityError":
         yield resubmit_unchanged(case)
         for need in case.cause.needs:
-            about = replace(case, cause=replace(case.cause, facts={"resource": need.resource}))
+            about = replace(case, cause=replace(case.cause, facts=KubeletRejection(resource=need.resource)))
             yield from smaller_pods(about, need.needed, need.available)
 
 

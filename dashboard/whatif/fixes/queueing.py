@@ -6,7 +6,16 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from dashboard.diagnosis.schedulers.kueue.case import case_of, priority_class, submitted
-from dashboard.diagnosis.schedulers.kueue.queue_checks import GATED_BY, is_forgotten
+from dashboard.diagnosis.schedulers.kueue.queue_checks import (
+    GATED_BY,
+    AdmissionGate,
+    MissingClusterQueue,
+    MissingLocalQueue,
+    StoppedQueue,
+    UnselectedNamespace,
+    is_forgotten,
+)
+from dashboard.diagnosis.schedulers.kueue.submission_checks import MissingPriorityClass, Unmanaged
 from dashboard.model import kueue
 from dashboard.model.codec import to_builtins
 from dashboard.model.core import ConfigMap, Namespace
@@ -28,8 +37,8 @@ def api_version(case: FixCase) -> str:
     return next((obj.api_version for kind in kinds for obj in case.snapshot.all(kind)), "kueue.x-k8s.io/v1beta2")
 
 
-def hand_to_kueue(case: FixCase) -> Iterator[Step]:
-    if framework := case.cause.facts.get("framework"):
+def hand_to_kueue(case: FixCase[Unmanaged]) -> Iterator[Step]:
+    if framework := case.facts.framework:
         settings = next((found for found in case.snapshot.all(ConfigMap) if found.data.kueue), None)
 
         def listed(match: re.Match[str]) -> str:
@@ -37,16 +46,16 @@ def hand_to_kueue(case: FixCase) -> Iterator[Step]:
 
         summary = f"Add {framework} to integrations.frameworks"
         yield from rewrite(case, settings, summary, r"(^ *frameworks: *\n)( *)-", listed, restart=True)
-    elif "key" in case.cause.facts:
+    elif case.facts.key:
         meant = submitted(case.job).annotations.get(kueue.QUEUE_NAME)
         queues = [queue.name for queue in case.index.in_namespace(kueue.LocalQueue, case.job.namespace)]
         for name in [meant] if meant else queues[:_QUEUES_TRIED]:
             yield _relabel(case, name)
 
 
-def supply_priority_class(case: FixCase) -> Iterator[Step]:
+def supply_priority_class(case: FixCase[MissingPriorityClass]) -> Iterator[Step]:
     kind, name = priority_class(case.job)
-    near = case.cause.facts.get("did_you_mean")
+    near = case.facts.did_you_mean
     if near and kind is kueue.WorkloadPriorityClass:
         obj = submitted(case.job)
         edit = set_field(obj, pointer("metadata", "labels", kueue.PRIORITY_CLASS), near)
@@ -94,8 +103,8 @@ def retry(case: FixCase) -> Iterator[Step]:
     )
 
 
-def supply_local_queue(case: FixCase) -> Iterator[Step]:
-    name, near = case.cause.facts["local_queue"], case.cause.facts.get("did_you_mean")
+def supply_local_queue(case: FixCase[MissingLocalQueue]) -> Iterator[Step]:
+    name, near = case.facts.local_queue, case.facts.did_you_mean
     siblings = case.index.in_namespace(kueue.LocalQueue, case.job.namespace)
     for other in [near] if near else [queue.name for queue in siblings[:_QUEUES_TRIED]]:
         yield _relabel(case, other)
@@ -110,8 +119,8 @@ def supply_local_queue(case: FixCase) -> Iterator[Step]:
         yield Step(f"Create {made.ref}, leading to {queue.ref}", Cost.SETTING, create([made]))
 
 
-def repoint_local_queue(case: FixCase) -> Iterator[Step]:
-    local, near = case_of(case.index, case.job).local_queue, case.cause.facts.get("did_you_mean")
+def repoint_local_queue(case: FixCase[MissingClusterQueue]) -> Iterator[Step]:
+    local, near = case_of(case.index, case.job).local_queue, case.facts.did_you_mean
     if local and near:
         meta = ObjectMeta(name=local.name, namespace=local.namespace, labels=local.metadata.labels)
         made = kueue.LocalQueue(local.api_version, meta, replace(local.spec, cluster_queue=near))
@@ -124,22 +133,22 @@ def repoint_local_queue(case: FixCase) -> Iterator[Step]:
         )
 
 
-def resume_queue(case: FixCase) -> Iterator[Step]:
+def resume_queue(case: FixCase[StoppedQueue]) -> Iterator[Step]:
     found = case_of(case.index, case.job)
-    queue = found.local_queue if "local_queue" in case.cause.facts else found.queue and found.queue.queue
+    queue = found.local_queue if case.facts.local_queue else found.queue and found.queue.queue
     if queue:
         edit = set_field(queue, "/spec/stopPolicy", "None")
         note = "First find out who stopped it, and why."
         yield Step(f"Set the stopPolicy of {queue.ref} to None", Cost.SETTING, edit, notes=(note,))
 
 
-def lift_admission_gate(case: FixCase) -> Iterator[Step]:
+def lift_admission_gate(case: FixCase[AdmissionGate]) -> Iterator[Step]:
     path = pointer("metadata", "annotations", GATED_BY)
     yield Step(
         f"Remove the annotation {GATED_BY} from the job",
         Cost.POLICY,
         sum((set_field(obj, path, None) for obj in _workload_first(case)), Edit()),
-        notes=(f"That overrules {case.cause.facts['gate']}.",),
+        notes=(f"That overrules {case.facts.gate}.",),
     )
 
 
@@ -155,11 +164,11 @@ def cut_cycle(case: FixCase) -> Iterator[Step]:
             yield Step(summary, Cost.MEND, run, doubt=doubt)
 
 
-def select_namespace(case: FixCase) -> Iterator[Step]:
+def select_namespace(case: FixCase[UnselectedNamespace]) -> Iterator[Step]:
     member, name = case_of(case.index, case.job).queue, case.job.namespace
     if member is None or (queue := member.queue) is None:
         return
-    selector, key = queue.spec.namespace_selector, case.cause.facts.get("key", "")
+    selector, key = queue.spec.namespace_selector, case.facts.key
     if selector is None:
         only = {"matchLabels": {"kubernetes.io/metadata.name": name}}
         summary = f"Give {queue.ref} a namespaceSelector that selects {name}"

@@ -7,6 +7,7 @@ from dashboard.diagnosis.diagnose import outcomes
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.schedulers.kueue.case import case_of
 from dashboard.diagnosis.schedulers.kueue.order import line
+from dashboard.diagnosis.schedulers.kueue.quota_checks import QuotaShortage
 from dashboard.diagnosis.schedulers.kueue.state import usage_of
 from dashboard.diagnosis.schedulers.kueue.tree_findings import meant_cohort
 from dashboard.diagnosis.verdict import Cause
@@ -23,12 +24,12 @@ _LONGEST_LINE_SERVED = 50
 """Behind so many, one of them is all but sure to take the new quota."""
 
 
-def raise_quota(case: FixCase) -> Iterator[Step]:
+def raise_quota(case: FixCase[QuotaShortage]) -> Iterator[Step]:
     """The limit that binds, else the queue's own quota. Where the line is long, the job also has to pass it."""
     queue = case_of(case.index, case.job).queue
     if queue is None:
         return
-    pair, requested = Pair(case.cause.facts["flavor"], case.resource), case.amount("requested")
+    pair, requested = Pair(case.facts.flavor, case.resource), case.facts.requested
     waiting = line(case.index, queue)
     ahead = waiting[: waiting.index(case.job)] if case.job in waiting else ()
     if len(ahead) < _LONGEST_LINE_SERVED:
@@ -77,17 +78,16 @@ def outrank(case: FixCase) -> Iterator[Step]:
         )
 
 
-def run_fewer(case: FixCase) -> Iterator[Step]:
-    requested = case.amount("requested")
-    return fewer_pods(case, case.job.minimum * case.amount("available") // requested if requested else 0)
+def run_fewer(case: FixCase[QuotaShortage]) -> Iterator[Step]:
+    requested = case.facts.requested
+    return fewer_pods(case, case.job.minimum * case.facts.available // requested if requested else 0)
 
 
 def _waits_for(case: FixCase, job: Job, pair: Pair) -> int:
     """How much of that quota another job asks for, if the lack of it is what holds that job."""
     cause = next((found for found in outcomes(case.index, job) if isinstance(found, Cause)), None)
-    if cause is None or (cause.facts.get("flavor"), cause.facts.get("resource")) != pair:
-        return 0
-    return replace(case, job=job, cause=cause).amount("requested")
+    facts = cause and cause.facts
+    return facts.requested if isinstance(facts, QuotaShortage) and (facts.flavor, facts.resource) == pair else 0
 
 
 def _raises(case: FixCase, queue: Member, pair: Pair, wanted: int) -> Iterator[Step]:

@@ -1,17 +1,77 @@
-"""Which steps are worth trying for each cause. A code that is not here gets the catalogue's advice."""
+"""Which steps are worth trying for each cause. A cause that is not here gets the catalogue's advice."""
 
 from collections.abc import Callable, Iterator, Mapping
+from typing import Any, TypeVar
 
+from dashboard.diagnosis.codes import CauseType, Trait
 from dashboard.diagnosis.diagnose import outcomes
+from dashboard.diagnosis.facts import Facts
+from dashboard.diagnosis.gang.pods import MEMBERS_MISSING, POD_GROUP_MISSING, SCHEDULING_GATED
+from dashboard.diagnosis.gang.resource_quota import RESOURCE_QUOTA
+from dashboard.diagnosis.gang.scheduler import SCHEDULER_ABSENT
+from dashboard.diagnosis.nodefit.eligibility import (
+    NONE_READY,
+    POD_TOO_LARGE,
+    RESOURCE_ABSENT,
+    SELECTOR_MISMATCH,
+    UNTOLERATED_TAINT,
+)
+from dashboard.diagnosis.nodefit.shortage import FRAGMENTED, INSUFFICIENT_FREE, SPREAD_CONFLICT
+from dashboard.diagnosis.numa.narrowing import POD_EXCEEDS_ZONE
+from dashboard.diagnosis.numa.rejected import KUBELET_REJECTED
+from dashboard.diagnosis.numa.shortage import NO_ZONE_FREE, TOPOLOGY_OVERRESERVED
 from dashboard.diagnosis.progress import Progress
+from dashboard.diagnosis.schedulers.kube.coscheduling import MIN_RESOURCES_UNMET, PERMIT_TIMEOUT
+from dashboard.diagnosis.schedulers.kube.elastic_quota import ELASTIC_QUOTA_MAX, ELASTIC_QUOTA_MIN
+from dashboard.diagnosis.schedulers.kueue.after_quota import NOT_RETRIED, QUOTA_HELD_FOR_PEER, WAITING_FOR_PODS_READY
+from dashboard.diagnosis.schedulers.kueue.order import BEHIND_STRICT_FIFO_HEAD
+from dashboard.diagnosis.schedulers.kueue.queue_checks import (
+    ADMISSION_GATED,
+    CLUSTER_QUEUE_INACTIVE,
+    CLUSTER_QUEUE_MISSING,
+    COHORT_CYCLE,
+    DEACTIVATED,
+    LOCAL_QUEUE_MISSING,
+    NAMESPACE_NOT_SELECTED,
+    QUEUE_STOPPED,
+    REQUEUE_BACKOFF,
+)
+from dashboard.diagnosis.schedulers.kueue.quota_checks import (
+    AWAITING_PREEMPTION,
+    BORROWING_LIMIT,
+    EXCEEDS_MAX_QUOTA,
+    LENDING_LIMIT,
+    QUOTA_IN_USE,
+    QUOTA_LENT,
+)
+from dashboard.diagnosis.schedulers.kueue.request_checks import FLAVOR_MISMATCH, INVALID_REQUESTS, RESOURCE_NOT_COVERED
+from dashboard.diagnosis.schedulers.kueue.submission_checks import JOB_NOT_MANAGED, PRIORITY_CLASS_MISSING
+from dashboard.diagnosis.schedulers.kueue.topology import TOPOLOGY_NO_FIT
+from dashboard.diagnosis.schedulers.volcano.control_checks import (
+    ACTION_MISSING,
+    QUEUE_CLOSED,
+    QUEUE_MISSING,
+    QUEUE_NOT_LEAF,
+    QUEUE_TREE_BROKEN,
+)
+from dashboard.diagnosis.schedulers.volcano.member_checks import TASK_MEMBERS_MISSING
+from dashboard.diagnosis.schedulers.volcano.placing import NETWORK_TOPOLOGY
+from dashboard.diagnosis.schedulers.volcano.quota_checks import (
+    CAPABILITY_IN_USE,
+    EXCEEDS_CAPABILITY,
+    HELD_BY_INQUEUE,
+    MIN_RESOURCES_OVERSTATED,
+    RESERVED_BY_GUARANTEE,
+    SHARE_USED_UP,
+)
+from dashboard.diagnosis.schedulers.volcano.room_checks import SHARE_NOT_RECLAIMED
 from dashboard.diagnosis.verdict import Cause
 from dashboard.whatif.fixes import flavors, gang, nodes, queueing, quota, volcano
 from dashboard.whatif.fixes.holders import end_holders
 from dashboard.whatif.fixes.step import FixCase, Step
 
-Remedy = Callable[[FixCase], Iterator[Step]]
-
-_WAITS_FOR_ANOTHER = ("kueue/behind-strict-fifo-head", "kueue/quota-held-for-peer", "kueue/waiting-for-pods-ready")
+F = TypeVar("F", bound=Facts)
+Remedy = Callable[[FixCase[F]], Iterator[Step]]
 
 
 def steps_for(case: FixCase, topic: str = "") -> Iterator[Step]:
@@ -19,7 +79,7 @@ def steps_for(case: FixCase, topic: str = "") -> Iterator[Step]:
 
     Those that end jobs are slow to choose, so they are worked out only if the caller gets that far.
     """
-    remedies = REMEDIES.get(case.cause.code, ())
+    remedies = REMEDIES.get(case.cause.type, ())
     ending = (end_holders, nodes.free_nodes, nodes.free_zones)
     steps = (step for remedy in remedies if remedy not in ending for step in remedy(case))
     yield from sorted(steps, key=lambda step: (not topic or step.topic != topic, step.cost))
@@ -31,73 +91,80 @@ def _help_the_other(case: FixCase) -> Iterator[Step]:
     for job in (blocker.job for blocker in case.cause.blockers.largest[:1]):
         found = outcomes(case.index, job) if case.index.progress[job] is Progress.PENDING else ()
         cause = next((each for each in found if isinstance(each, Cause)), None)
-        if cause and cause.code not in _WAITS_FOR_ANOTHER:
+        if cause and not cause.has(Trait.BEHIND_ANOTHER):
             for step in steps_for(FixCase(case.index, job, cause, case.origin)):
                 yield step.on_behalf_of(job)
+
+
+def _for(cause: CauseType[F], *remedies: Remedy[F]) -> tuple[CauseType[F], tuple[Remedy[F], ...]]:
+    """Lets mypy check that each remedy reads the facts that this cause has."""
+    return cause, remedies
 
 
 _SHORT_OF_QUOTA = (quota.mend_cohort_name, quota.raise_quota, quota.outrank, quota.run_fewer, end_holders)
 _SHORT_OF_NODES = (nodes.more_nodes, nodes.run_fewer, nodes.free_nodes)
 
-REMEDIES: Mapping[str, tuple[Remedy, ...]] = {
-    "kueue/job-not-managed": (queueing.hand_to_kueue,),
-    "kueue/priority-class-missing": (queueing.supply_priority_class,),
-    "kueue/deactivated": (queueing.reactivate,),
-    "kueue/requeue-backoff": (queueing.start_over,),
-    "kueue/local-queue-missing": (queueing.supply_local_queue,),
-    "kueue/queue-stopped": (queueing.resume_queue,),
-    "kueue/cluster-queue-missing": (queueing.repoint_local_queue, flavors.create_cluster_queue),
-    "kueue/cluster-queue-inactive": (flavors.mend_reference,),
-    "kueue/admission-gated": (queueing.lift_admission_gate,),
-    "kueue/cohort-cycle": (queueing.cut_cycle,),
-    "kueue/behind-strict-fifo-head": (queueing.let_others_pass, quota.outrank, _help_the_other),
-    "kueue/namespace-not-selected": (queueing.select_namespace,),
-    "kueue/invalid-requests": (flavors.widen_limit_range,),
-    "kueue/resource-not-covered": (flavors.cover_resource,),
-    "kueue/flavor-mismatch": (flavors.suit_a_flavor,),
-    "kueue/exceeds-max-quota": (quota.mend_cohort_name, quota.raise_quota, quota.run_fewer),
-    "kueue/awaiting-preemption": (queueing.finish_preemption,),
-    "kueue/quota-lent": (quota.reclaim, *_SHORT_OF_QUOTA),
-    "kueue/borrowing-limit": _SHORT_OF_QUOTA,
-    "kueue/lending-limit": _SHORT_OF_QUOTA,
-    "kueue/quota-in-use": _SHORT_OF_QUOTA,
-    "kueue/topology-no-fit": (flavors.loosen_topology, flavors.more_nodes_in_a_domain, nodes.free_zones),
-    "kueue/quota-held-for-peer": (queueing.let_others_pass, _help_the_other),
-    "kueue/waiting-for-pods-ready": (_help_the_other, end_holders),
-    "kueue/not-retried": (queueing.retry,),
-    "volcano/queue-missing": (volcano.mend_queue_name,),
-    "volcano/action-missing": (volcano.add_action,),
-    "volcano/queue-closed": (volcano.open_queue,),
-    "volcano/queue-not-leaf": (volcano.move_to_a_leaf,),
-    "volcano/queue-tree-broken": (volcano.reattach_queue, _help_the_other, end_holders),
-    "volcano/task-members-missing": (gang.complete_role,),
-    "volcano/min-resources-overstated": (gang.correct_min_resources,),
-    "volcano/exceeds-capability": (volcano.raise_capability,),
-    "volcano/capability-in-use": (volcano.raise_capability, end_holders),
-    "volcano/share-not-reclaimed": (volcano.allow_reclaim, nodes.more_nodes),
-    "volcano/network-topology": (volcano.raise_tier, nodes.free_zones),
-    "volcano/reserved-by-guarantee": (volcano.lower_guarantee, nodes.more_nodes, end_holders),
-    "volcano/held-by-inqueue": (volcano.raise_capability, volcano.raise_overcommit, nodes.more_nodes, end_holders),
-    "volcano/share-used-up": (volcano.raise_weight, nodes.more_nodes, end_holders),
-    "gang/scheduler-absent": (gang.correct_scheduler_name,),
-    "gang/pod-group-missing": (gang.create_pod_group,),
-    "gang/resource-quota": (gang.raise_resource_quota, end_holders),
-    "gang/members-missing": (gang.complete_gang,),
-    "gang/scheduling-gated": (gang.lift_gate,),
-    "cosched/elastic-quota-max": (gang.raise_elastic_max, end_holders),
-    "cosched/elastic-quota-min": (gang.raise_elastic_min, end_holders),
-    "cosched/topology-overreserved": (gang.turn_off_zone_cache, nodes.more_nodes),
-    "cosched/min-resources-unmet": (gang.correct_min_resources,),
-    "cosched/permit-timeout": (gang.raise_permit_timeout,),
-    "node/none-ready": (nodes.uncordon, nodes.more_nodes),
-    "node/selector-mismatch": (nodes.correct_selector, nodes.label_nodes, nodes.more_nodes),
-    "node/resource-absent": (nodes.rename_resource, nodes.more_nodes),
-    "node/pod-too-large": (nodes.more_nodes, nodes.shrink_pods),
-    "node/untolerated-taint": (nodes.lift_taint,),
-    "node/insufficient-free": _SHORT_OF_NODES,
-    "node/fragmented": _SHORT_OF_NODES,
-    "node/spread-conflict": (nodes.relax_spread, nodes.more_nodes, nodes.free_nodes),
-    "numa/kubelet-rejected": (nodes.replace_rejected,),
-    "numa/pod-exceeds-zone": (nodes.shrink_pods,),
-    "numa/no-zone-free": (nodes.more_nodes, nodes.shrink_pods, nodes.free_zones),
-}
+REMEDIES: Mapping[CauseType[Any], tuple[Remedy[Any], ...]] = dict(
+    (
+        _for(JOB_NOT_MANAGED, queueing.hand_to_kueue),
+        _for(PRIORITY_CLASS_MISSING, queueing.supply_priority_class),
+        _for(DEACTIVATED, queueing.reactivate),
+        _for(REQUEUE_BACKOFF, queueing.start_over),
+        _for(LOCAL_QUEUE_MISSING, queueing.supply_local_queue),
+        _for(QUEUE_STOPPED, queueing.resume_queue),
+        _for(CLUSTER_QUEUE_MISSING, queueing.repoint_local_queue, flavors.create_cluster_queue),
+        _for(CLUSTER_QUEUE_INACTIVE, flavors.mend_reference),
+        _for(ADMISSION_GATED, queueing.lift_admission_gate),
+        _for(COHORT_CYCLE, queueing.cut_cycle),
+        _for(BEHIND_STRICT_FIFO_HEAD, queueing.let_others_pass, quota.outrank, _help_the_other),
+        _for(NAMESPACE_NOT_SELECTED, queueing.select_namespace),
+        _for(INVALID_REQUESTS, flavors.widen_limit_range),
+        _for(RESOURCE_NOT_COVERED, flavors.cover_resource),
+        _for(FLAVOR_MISMATCH, flavors.suit_a_flavor),
+        _for(EXCEEDS_MAX_QUOTA, quota.mend_cohort_name, quota.raise_quota, quota.run_fewer),
+        _for(AWAITING_PREEMPTION, queueing.finish_preemption),
+        _for(QUOTA_LENT, quota.reclaim, *_SHORT_OF_QUOTA),
+        _for(BORROWING_LIMIT, *_SHORT_OF_QUOTA),
+        _for(LENDING_LIMIT, *_SHORT_OF_QUOTA),
+        _for(QUOTA_IN_USE, *_SHORT_OF_QUOTA),
+        _for(TOPOLOGY_NO_FIT, flavors.loosen_topology, flavors.more_nodes_in_a_domain, nodes.free_zones),
+        _for(QUOTA_HELD_FOR_PEER, queueing.let_others_pass, _help_the_other),
+        _for(WAITING_FOR_PODS_READY, _help_the_other, end_holders),
+        _for(NOT_RETRIED, queueing.retry),
+        _for(QUEUE_MISSING, volcano.mend_queue_name),
+        _for(ACTION_MISSING, volcano.add_action),
+        _for(QUEUE_CLOSED, volcano.open_queue),
+        _for(QUEUE_NOT_LEAF, volcano.move_to_a_leaf),
+        _for(QUEUE_TREE_BROKEN, volcano.reattach_queue, _help_the_other, end_holders),
+        _for(TASK_MEMBERS_MISSING, gang.complete_role),
+        _for(MIN_RESOURCES_OVERSTATED, gang.correct_min_resources),
+        _for(EXCEEDS_CAPABILITY, volcano.raise_capability),
+        _for(CAPABILITY_IN_USE, volcano.raise_capability, end_holders),
+        _for(SHARE_NOT_RECLAIMED, volcano.allow_reclaim, nodes.more_nodes),
+        _for(NETWORK_TOPOLOGY, volcano.raise_tier, nodes.free_zones),
+        _for(RESERVED_BY_GUARANTEE, volcano.lower_guarantee, nodes.more_nodes, end_holders),
+        _for(HELD_BY_INQUEUE, volcano.raise_capability, volcano.raise_overcommit, nodes.more_nodes, end_holders),
+        _for(SHARE_USED_UP, volcano.raise_weight, nodes.more_nodes, end_holders),
+        _for(SCHEDULER_ABSENT, gang.correct_scheduler_name),
+        _for(POD_GROUP_MISSING, gang.create_pod_group),
+        _for(RESOURCE_QUOTA, gang.raise_resource_quota, end_holders),
+        _for(MEMBERS_MISSING, gang.complete_gang),
+        _for(SCHEDULING_GATED, gang.lift_gate),
+        _for(ELASTIC_QUOTA_MAX, gang.raise_elastic_max, end_holders),
+        _for(ELASTIC_QUOTA_MIN, gang.raise_elastic_min, end_holders),
+        _for(TOPOLOGY_OVERRESERVED, gang.turn_off_zone_cache, nodes.more_nodes),
+        _for(MIN_RESOURCES_UNMET, gang.correct_min_resources),
+        _for(PERMIT_TIMEOUT, gang.raise_permit_timeout),
+        _for(NONE_READY, nodes.uncordon, nodes.more_nodes),
+        _for(SELECTOR_MISMATCH, nodes.correct_selector, nodes.label_nodes, nodes.more_nodes),
+        _for(RESOURCE_ABSENT, nodes.rename_resource, nodes.more_nodes),
+        _for(POD_TOO_LARGE, nodes.more_nodes, nodes.shrink_pods),
+        _for(UNTOLERATED_TAINT, nodes.lift_taint),
+        _for(INSUFFICIENT_FREE, *_SHORT_OF_NODES),
+        _for(FRAGMENTED, *_SHORT_OF_NODES),
+        _for(SPREAD_CONFLICT, nodes.relax_spread, nodes.more_nodes, nodes.free_nodes),
+        _for(KUBELET_REJECTED, nodes.replace_rejected),
+        _for(POD_EXCEEDS_ZONE, nodes.shrink_pods),
+        _for(NO_ZONE_FREE, nodes.more_nodes, nodes.shrink_pods, nodes.free_zones),
+    )
+)

@@ -4,12 +4,12 @@ import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from dashboard.diagnosis.catalogue import CAUSES
 from dashboard.diagnosis.diagnose import Verdict, outcomes
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.progress import Progress
 from dashboard.diagnosis.report import Report
+from dashboard.diagnosis.schedulers.kueue.after_quota import NOT_RETRIED
 from dashboard.diagnosis.verdict import Cause, Unchecked
 from dashboard.whatif.cache import cached
 from dashboard.whatif.counterparts import counterpart
@@ -79,7 +79,7 @@ class _Search:
         checked = [self._fix(trial) for trial in ranked if trial.starts]
         unproven = [] if checked else [self._fix(trial) for trial in ranked]
         fixes = {fix.summary: fix for fix in (*checked[:MOST_FIXES], *unproven[:2])}
-        return tuple(fixes.values()) or (Fix(CAUSES[verdict.cause.code].fix),)
+        return tuple(fixes.values()) or (Fix(verdict.cause.type.fix),)
 
     def _due_to_start(self) -> Fix | None:
         """No change can be credited with a job that starts without one."""
@@ -87,7 +87,7 @@ class _Search:
         job = counterpart(index, self.verdict.job)
         if job is None or not has_started(index, job):
             return None
-        note = f"If it does not: {CAUSES[self.verdict.cause.code].fix}"
+        note = f"If it does not: {self.verdict.cause.type.fix}"
         return Fix("Wait: a replay of the cluster as it is starts this job.", notes=(note,))
 
     def _steps(self, case: FixCase, topic: str = "") -> Iterator[Step]:
@@ -161,7 +161,7 @@ class _Search:
         job = counterpart(index, self.verdict.job)
         left = _first_outcome(index, job) if job else None
         # That code means that every check passes. It only shows that no time goes by in a Snapshot.
-        return isinstance(left, Cause) and left.code != "kueue/not-retried"
+        return isinstance(left, Cause) and left.type is not NOT_RETRIED
 
 
 def _first_outcome(index: Index, job: Job) -> Cause | Unchecked | None:

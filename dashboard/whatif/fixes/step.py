@@ -4,14 +4,14 @@ from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from typing import TypeVar, cast
+from typing import Generic, TypeVar, cast
 
 from jsonpointer import resolve_pointer
 
 from dashboard.diagnosis.diagnose import outcomes
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import Job
-from dashboard.diagnosis.verdict import Cause
+from dashboard.diagnosis.verdict import Cause, F_co
 from dashboard.model.codec import to_builtins
 from dashboard.model.meta import Object
 from dashboard.model.quantity import parse_quantity
@@ -68,12 +68,12 @@ class Step:
 
 
 @dataclass(frozen=True, slots=True)
-class FixCase:
+class FixCase(Generic[F_co]):
     """A job and its cause, once the earlier steps of the chain have been replayed."""
 
     index: Index
     job: Job
-    cause: Cause
+    cause: Cause[F_co]
     origin: Snapshot
     """The cluster as it is, before any step."""
 
@@ -83,18 +83,18 @@ class FixCase:
 
     @property
     def resource(self) -> str:
-        return self.cause.facts.get("resource", "")
+        return self.cause.facts.resource
 
-    def amount(self, fact: str) -> int:
-        """A fact that is an amount of its resource; 0 where the cause has none."""
-        return parse_quantity(self.cause.facts.get(fact, "0")).units(self.resource)
+    @property
+    def facts(self) -> F_co:
+        return self.cause.facts
 
     def is_cleared_by(self, edit: Edit) -> bool:
         """A quick look at this one cause, for sizing a step. Only a replay shows that the job starts."""
         index = advanced(self.index, edit)
         job = counterpart(index, self.job)
-        causes = (found.code for found in outcomes(index, job) if isinstance(found, Cause)) if job else ()
-        return self.cause.code not in causes
+        causes = (found.type for found in outcomes(index, job) if isinstance(found, Cause)) if job else ()
+        return self.cause.type not in causes
 
     def least(self, low: int, high: int, edit_for: Callable[[int], Edit]) -> int:
         """The smallest size that clears the cause; `high` if no smaller one does."""

@@ -7,7 +7,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
 
+from dashboard.diagnosis.facts import QueueShortage
 from dashboard.diagnosis.schedulers.volcano.case import VolcanoCase
+from dashboard.diagnosis.schedulers.volcano.control_checks import BrokenTree, MissingAction, MissingQueue, QueueName
+from dashboard.diagnosis.schedulers.volcano.placing import TierFit
+from dashboard.diagnosis.schedulers.volcano.quota_checks import OverLimit
+from dashboard.diagnosis.schedulers.volcano.room_checks import LentShare
 from dashboard.diagnosis.schedulers.volcano.state import settings_of, tree_of
 from dashboard.model.meta import ObjectMeta
 from dashboard.model.volcano import QUEUE_NAME, QueueSpec, VolcanoJob, VolcanoPodGroup, VolcanoQueue
@@ -25,29 +30,29 @@ _LEAVES_TRIED = 2
 _WEIGHT_FACTOR_TRIED = 64
 
 
-def mend_queue_name(case: FixCase) -> Iterator[Step]:
-    near = case.cause.facts.get("did_you_mean")
+def mend_queue_name(case: FixCase[MissingQueue]) -> Iterator[Step]:
+    near = case.facts.did_you_mean
     if near:
         yield from _move(case, near)
-    queue = VolcanoQueue("scheduling.volcano.sh/v1beta1", ObjectMeta(name=case.cause.facts["queue"]), QueueSpec(1))
+    queue = VolcanoQueue("scheduling.volcano.sh/v1beta1", ObjectMeta(name=case.facts.queue), QueueSpec(1))
     note = "It has weight 1 and no capability, and takes a share from the other queues."
     yield Step(f"Create {queue.ref}", Cost.POLICY if near else Cost.MEND, create([queue]), notes=(note,))
 
 
-def move_to_a_leaf(case: FixCase) -> Iterator[Step]:
-    tree, parent = tree_of(case.index), case.cause.facts["queue"]
+def move_to_a_leaf(case: FixCase[QueueName]) -> Iterator[Step]:
+    tree, parent = tree_of(case.index), case.facts.queue
     leaves = [name for name in tree.queues if parent in tree.path(name) and not tree.children(name)]
     for leaf in sorted(leaves, key=lambda name: name != case.job.namespace)[:_LEAVES_TRIED]:
         yield from _move(case, leaf)
 
 
-def reattach_queue(case: FixCase) -> Iterator[Step]:
-    if "parent" in case.cause.facts and (queue := _queue(case)):
+def reattach_queue(case: FixCase[BrokenTree]) -> Iterator[Step]:
+    if case.facts.parent and (queue := case.snapshot.get(VolcanoQueue, case.facts.queue)):
         yield Step(f"Set the parent of {queue.ref} to {ROOT}", Cost.SETTING, set_field(queue, "/spec/parent", ROOT))
 
 
-def open_queue(case: FixCase) -> Iterator[Step]:
-    if queue := _queue(case):
+def open_queue(case: FixCase[QueueName]) -> Iterator[Step]:
+    if queue := case.snapshot.get(VolcanoQueue, case.facts.queue):
         yield Step(
             f"Open {queue.ref}",
             Cost.SETTING,
@@ -56,27 +61,27 @@ def open_queue(case: FixCase) -> Iterator[Step]:
         )
 
 
-def add_action(case: FixCase) -> Iterator[Step]:
-    return _with_action(case, case.cause.facts["action"])
+def add_action(case: FixCase[MissingAction]) -> Iterator[Step]:
+    return _with_action(case, case.facts.action)
 
 
-def allow_reclaim(case: FixCase) -> Iterator[Step]:
+def allow_reclaim(case: FixCase[LentShare]) -> Iterator[Step]:
     if "reclaim" not in settings_of(case.index).actions:
         yield from _with_action(case, "reclaim")
-    elif queue := _queue(case, "borrower"):
+    elif queue := case.snapshot.get(VolcanoQueue, case.facts.borrower):
         yield Step(f"Make {queue.ref} reclaimable", Cost.SETTING, set_field(queue, "/spec/reclaimable", True))
 
 
-def raise_capability(case: FixCase) -> Iterator[Step]:
-    queue = _queue(case)
+def raise_capability(case: FixCase[QueueShortage]) -> Iterator[Step]:
+    queue = case.snapshot.get(VolcanoQueue, case.facts.queue)
     capability = tree_of(case.index).capability(queue.name, case.resource) if queue else None
     if queue and capability is not None:
-        yield raised(case, queue, ("spec", "capability"), capability + case.amount("short_by"))
+        yield raised(case, queue, ("spec", "capability"), capability + case.facts.lacking)
 
 
-def lower_guarantee(case: FixCase) -> Iterator[Step]:
-    if queue := _queue(case, "guaranteed_to"):
-        left = tree_of(case.index).guarantee(queue.name)[case.resource] - case.amount("short_by")
+def lower_guarantee(case: FixCase[OverLimit]) -> Iterator[Step]:
+    if queue := case.snapshot.get(VolcanoQueue, case.facts.guaranteed_to):
+        left = tree_of(case.index).guarantee(queue.name)[case.resource] - case.facts.lacking
         step = raised(case, queue, ("spec", "guarantee", "resource"), max(left, 0), "Lower")
         yield replace(step, cost=Cost.POLICY, notes=(f"That takes from what {queue.name} was promised.",))
 
@@ -94,8 +99,8 @@ def raise_overcommit(case: FixCase) -> Iterator[Step]:
             yield from rewrite(case, settings.config_map, f"Raise the overcommit-factor to {factor:g}", old, new)
 
 
-def raise_weight(case: FixCase) -> Iterator[Step]:
-    queue = _queue(case)
+def raise_weight(case: FixCase[QueueShortage]) -> Iterator[Step]:
+    queue = case.snapshot.get(VolcanoQueue, case.facts.queue)
     if queue is None:
         return
 
@@ -110,8 +115,8 @@ def raise_weight(case: FixCase) -> Iterator[Step]:
     yield Step(summary, Cost.SETTING, weighing(weight), topic=f"{queue.ref} weight")
 
 
-def raise_tier(case: FixCase) -> Iterator[Step]:
-    group, tier = case.job.group, int(case.cause.facts["tier"]) + 1
+def raise_tier(case: FixCase[TierFit]) -> Iterator[Step]:
+    group, tier = case.job.group, case.facts.tier + 1
     if isinstance(group, VolcanoPodGroup) and (wanted := group.spec.network_topology) and not wanted.highest_tier_name:
         yield Step(
             f"Raise the highestTierAllowed of {group.ref} to {tier}",
@@ -120,10 +125,6 @@ def raise_tier(case: FixCase) -> Iterator[Step]:
             notes=("Its pods may then be further apart on the network.",),
             topic="tier",
         )
-
-
-def _queue(case: FixCase, fact: str = "queue") -> VolcanoQueue | None:
-    return case.snapshot.get(VolcanoQueue, case.cause.facts.get(fact, ""))
 
 
 def _move(case: FixCase, queue: str) -> Iterator[Step]:

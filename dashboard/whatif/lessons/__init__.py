@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from dashboard.diagnosis.catalogue.entry import Lesson
+from dashboard.diagnosis.codes import Lesson
 from dashboard.whatif.lessons import cohorts, hardware, sharing
 from dashboard.whatif.lessons.exercise import Exercise
 

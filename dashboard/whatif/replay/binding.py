@@ -4,14 +4,13 @@ from dashboard.diagnosis.gang.members import needed_members
 from dashboard.diagnosis.index import LONG_AGO, Index
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.progress import held_by_kueue
+from dashboard.diagnosis.schedulers.kube.coscheduling import PERMIT_TIMEOUT
 from dashboard.diagnosis.verdict import Cause
 from dashboard.model.groups import CoschedulingGroup, ElasticQuota
 from dashboard.model.quantity import amounts, scaled, total
 from dashboard.whatif.replay.nodes import Room
 from dashboard.whatif.replay.volcano import allocate
 from dashboard.whatif.replay.world import Actor, World
-
-_TIMED_OUT = "cosched/permit-timeout"
 
 
 def bind_pods(world: World) -> None:
@@ -32,8 +31,10 @@ def bind_pods(world: World) -> None:
 
 def _is_held(world: World, job: Job) -> bool:
     """Any fault times a gang out, so that message outlives its cause. It counts only where it was the cause."""
-    stale = _TIMED_OUT not in world.history(job)[1]
-    return any(not (stale and isinstance(found, Cause) and found.code == _TIMED_OUT) for found in world.outcomes(job))
+    stale = PERMIT_TIMEOUT not in world.history(job)[1]
+    return any(
+        not (stale and isinstance(found, Cause) and found.type is PERMIT_TIMEOUT) for found in world.outcomes(job)
+    )
 
 
 def _needs_a_recount(index: Index, job: Job) -> bool:

@@ -2,10 +2,12 @@
 
 from msgspec.structs import replace
 
+from dashboard.diagnosis.codes import Trait
 from dashboard.diagnosis.gang.members import missing_members, still_to_create, uncreated_members
 from dashboard.diagnosis.gang.resource_quota import overruns
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.progress import held_by_kueue
+from dashboard.diagnosis.schedulers.volcano.control_checks import CONTROLLER_ABSENT
 from dashboard.diagnosis.schedulers.volcano.health import controller_of
 from dashboard.diagnosis.verdict import Cause
 from dashboard.model.core import ResourceQuota
@@ -14,9 +16,6 @@ from dashboard.model.volcano import GROUP_NAME, VolcanoJob, VolcanoPodGroup
 from dashboard.whatif.replay.pods import pod_group_of, pods_of
 from dashboard.whatif.replay.workloads import create_workload
 from dashboard.whatif.replay.world import Actor, World
-
-_NO_CONTROLLER_ACTS = ("volcano/queue-missing", "volcano/controller-absent")
-_PODS_ARE_WITHHELD = frozenset(("gang/members-missing", "volcano/task-members-missing", "numa/kubelet-rejected"))
 
 
 def run_controllers(world: World) -> None:
@@ -42,7 +41,7 @@ def _lacks_a_pod_group(world: World, job: Job) -> bool:
 def _volcano_acts(world: World, job: Job) -> bool:
     first = next((outcome for outcome in world.outcomes(job) if isinstance(outcome, Cause)), None)
     known = world.snapshot.complete(VolcanoPodGroup, job.namespace)
-    return known and (first is None or first.code not in _NO_CONTROLLER_ACTS)
+    return known and (first is None or not first.has(Trait.NO_POD_GROUP))
 
 
 def _create_pod_group(world: World, job: Job) -> None:
@@ -58,13 +57,14 @@ def _lacks_pods(world: World, job: Job) -> bool:
     if isinstance(job.owner, VolcanoJob):
         enqueued = job.group is not None and job.group.phase not in ("", "Pending")
         # Its PodGroup shows that there is a controller, even where no pod of one is seen.
-        absent = controller_of(world.index).ready is False or "volcano/controller-absent" in world.history(job)[1]
+        absent = controller_of(world.index).ready is False or CONTROLLER_ABSENT in world.history(job)[1]
         if not enqueued or absent:
             return False
     earlier, causes = world.history(job)
     # Pods that are missing for a reason that no object shows stay missing until their owner is changed.
     unchanged = earlier is not None and earlier.owners == job.owners
-    return world.snapshot.complete(Pod, job.namespace) and not (unchanged and causes.keys() & _PODS_ARE_WITHHELD)
+    withheld = unchanged and any(cause.has(Trait.NO_PODS) for cause in causes.values())
+    return world.snapshot.complete(Pod, job.namespace) and not withheld
 
 
 def _create_pods(world: World, job: Job) -> bool:

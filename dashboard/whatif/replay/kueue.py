@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 from dashboard.diagnosis.checks import unread
 from dashboard.diagnosis.job import Job
-from dashboard.diagnosis.schedulers.kueue.after_quota import held_for_peer, waiting_for_pods_ready
+from dashboard.diagnosis.schedulers.kueue.after_quota import NOT_RETRIED, held_for_peer, waiting_for_pods_ready
 from dashboard.diagnosis.schedulers.kueue.case import KueueCase, case_of
 from dashboard.diagnosis.schedulers.kueue.checks import standing
 from dashboard.diagnosis.schedulers.kueue.order import line, order_key
+from dashboard.diagnosis.schedulers.kueue.request_checks import INVALID_REQUESTS
 from dashboard.diagnosis.schedulers.kueue.state import blocks_admission, settings_of, usage_of
 from dashboard.diagnosis.schedulers.kueue.topology import topology_no_fit
 from dashboard.model.kueue import ClusterQueue, Cohort, ResourceFlavor, Workload
@@ -133,8 +134,8 @@ class _Cycles:
     def _is_parked(self, job: Job) -> bool:
         """Kueue tries a refused Workload again only on certain events. A LimitRange's new bounds are not one."""
         earlier, causes = self.world.history(job)
-        invalid = causes.get("kueue/invalid-requests")
-        parked = "kueue/not-retried" in causes or bool(invalid and invalid.root)
+        invalid = causes.get(INVALID_REQUESTS)
+        parked = NOT_RETRIED in causes or bool(invalid and invalid.root)
         if parked and earlier and earlier.workload is job.workload:
             if invalid:
                 self.world.cannot_tell(job, "Kueue does not try it again until its Workload changes")

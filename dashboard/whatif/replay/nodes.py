@@ -10,6 +10,7 @@ from dashboard.diagnosis.gang.members import counts, role_of
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.nodefit.fit import NodeFit
 from dashboard.diagnosis.nodefit.nodes import node_usage, usage_seen_by
+from dashboard.diagnosis.numa.rejected import KUBELET_REJECTED
 from dashboard.diagnosis.numa.topologies import demand_of, topologies
 from dashboard.diagnosis.numa.zone_fit import ZoneFit, zone_fit_applies
 from dashboard.diagnosis.schedulers.kueue.case import case_of
@@ -98,7 +99,7 @@ class Room:
         """One with room that the scheduler does not rule out, though its kubelet would."""
         filtered = Policy.SINGLE_NUMA_NODE if zone_fit_applies(self.index, job) else None
         # The filter tests each pod alone. A gang that has crowded a node before is taken to do so again.
-        crowds = "numa/kubelet-rejected" in self.world.history(job)[1]
+        crowds = KUBELET_REJECTED in self.world.history(job)[1]
         fit = NodeFit(self.index, job, members, usage=self.usage(job))
         for demand in fit.demands:
             for node, slots in fit.usage.slots(demand.nodes, demand.members.requests).items():

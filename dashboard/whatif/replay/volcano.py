@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from msgspec.structs import replace as replace_fields
 
+from dashboard.diagnosis.codes import Trait
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.progress import held_by_kueue
 from dashboard.diagnosis.schedulers.volcano.case import VolcanoCase
@@ -28,9 +29,6 @@ from dashboard.quota.volcano.usage import VolcanoUsage, group_usage
 from dashboard.whatif.replay.nodes import Room
 from dashboard.whatif.replay.world import Actor, World
 
-_NEVER_ENQUEUED = ("gang/scheduler-absent", "volcano/action-missing", "volcano/version-skew")
-_EVICTION_CAN_CURE = ("node/insufficient-free", "node/fragmented", "volcano/capability-in-use", "volcano/share-used-up")
-
 
 def enqueue(world: World) -> None:
     """A group that passes the gates books its minResources, whether or not its pods will fit."""
@@ -48,7 +46,7 @@ def enqueue(world: World) -> None:
             continue
         if enqueue_refusals(usage, case.group, index.snapshot.now, quotas):
             continue
-        if any(not isinstance(found, Cause) or found.code in _NEVER_ENQUEUED for found in world.outcomes(case.job)):
+        if any(not isinstance(found, Cause) or found.has(Trait.NO_ENQUEUE) for found in world.outcomes(case.job)):
             continue
         seen.add(id(group))
         usage.add(case.group, -1)
@@ -67,7 +65,7 @@ def allocate(world: World, room: Room, jobs: Sequence[Job]) -> None:
     for case in _in_order(world, usage, jobs):
         if not _start(world, room, usage, case) and evicts:
             found = list(world.outcomes(case.job))
-            if found and all(isinstance(each, Cause) and each.code in _EVICTION_CAN_CURE for each in found):
+            if found and all(isinstance(each, Cause) and each.has(Trait.EVICTION_CURES) for each in found):
                 starved.append(case)
     if room.bound:
         world.wake((case.job for case in starved), Actor.BINDING)  # victims are chosen from an Index that is current

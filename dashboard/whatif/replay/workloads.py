@@ -5,6 +5,7 @@ from typing import Any, TypeVar, cast
 
 from msgspec.structs import replace
 
+from dashboard.diagnosis.codes import Trait
 from dashboard.diagnosis.job import Job, kueue_group_name
 from dashboard.diagnosis.schedulers.kueue.case import case_of, queue_name
 from dashboard.diagnosis.schedulers.kueue.case import submitted as carrier_of
@@ -12,7 +13,7 @@ from dashboard.diagnosis.schedulers.kueue.checks import standing
 from dashboard.diagnosis.schedulers.kueue.node_fit import flavored
 from dashboard.diagnosis.schedulers.kueue.quotas import uses_kueue
 from dashboard.diagnosis.schedulers.kueue.state import settings_of
-from dashboard.diagnosis.schedulers.kueue.submission_checks import job_not_managed
+from dashboard.diagnosis.schedulers.kueue.submission_checks import Unmanaged, job_not_managed
 from dashboard.diagnosis.verdict import Cause
 from dashboard.model import kueue
 from dashboard.model.codec import to_builtins
@@ -29,12 +30,6 @@ from dashboard.whatif.submission import submitted
 
 T = TypeVar("T", bound=Object)
 
-_NO_WORKLOAD = (
-    "kueue/controller-down",
-    "kueue/job-not-managed",
-    "kueue/priority-class-missing",
-    "gang/members-missing",
-)
 _PATIENCE_SECONDS = 60
 _RAY_SUBMITTER = Resources(
     as_quantities({"cpu": 500, "memory": 200 * 2**20}), as_quantities({"cpu": 1000, "memory": 2**30})
@@ -50,7 +45,7 @@ def hold_on_arrival(world: World, job: Job) -> None:
     if not (named or by_default or settings.config.manage_jobs_without_queue_name):
         return
     verdict = next(job_not_managed(case), None)
-    only_unlabelled = isinstance(verdict, Cause) and verdict.facts.get("key") == kueue.QUEUE_NAME
+    only_unlabelled = isinstance(verdict, Cause) and verdict.facts == Unmanaged(key=kueue.QUEUE_NAME)
     if not uses_kueue(index) or (verdict and not (by_default and only_unlabelled)):
         return
     labels = {kueue.QUEUE_NAME: "default"} if by_default and not named else {}
@@ -61,8 +56,8 @@ def hold_on_arrival(world: World, job: Job) -> None:
 
 def create_workload(world: World, job: Job) -> None:
     case, (earlier, causes) = case_of(world.index, job), world.history(job)
-    refused = any(isinstance(found, Cause) and found.code in _NO_WORKLOAD for found in standing(world.index, job))
-    unexplained = earlier is job and causes.keys().isdisjoint(_NO_WORKLOAD)
+    refused = any(isinstance(found, Cause) and found.has(Trait.NO_WORKLOAD) for found in standing(world.index, job))
+    unexplained = earlier is job and not any(cause.has(Trait.NO_WORKLOAD) for cause in causes.values())
     if refused or not case.workload.spec.pod_sets or not world.snapshot.complete(kueue.Workload, job.namespace):
         return
     if unexplained and world.index.older_than(job.created, _PATIENCE_SECONDS):

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from enum import Enum, auto
+from typing import Any
 
-from dashboard.diagnosis.diagnose import outcomes
+from dashboard.diagnosis.codes import CauseType
+from dashboard.diagnosis.diagnose import CANNOT_TELL, SHOULD_FIT, outcomes
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.report import Report
@@ -86,14 +88,14 @@ class World:
         if self.index is not self.report.index:
             return outcomes(self.index, job)
         verdict = self.report.verdict_of[job]
-        causes = (cause for cause in (verdict.cause, *verdict.also) if not cause.code.startswith("unknown/"))
+        causes = (cause for cause in (verdict.cause, *verdict.also) if cause.type not in (CANNOT_TELL, SHOULD_FIT))
         return iter((*causes, *verdict.unchecked))
 
-    def history(self, job: Job) -> tuple[Job | None, Mapping[str, Cause]]:
-        """The job before the Edit, and its causes then, by code."""
+    def history(self, job: Job) -> tuple[Job | None, Mapping[CauseType[Any], Cause]]:
+        """The job before the Edit, and its causes then, by type."""
         earlier = counterpart(self.report.index, job)
         verdict = self.report.verdict_of.get(earlier) if earlier else None
-        return earlier, {cause.code: cause for cause in (verdict.cause, *verdict.also)} if verdict else {}
+        return earlier, {cause.type: cause for cause in (verdict.cause, *verdict.also)} if verdict else {}
 
     def may_make(self, pods: int, whose: str) -> bool:
         if pods > self._pods_left:

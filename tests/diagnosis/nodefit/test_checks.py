@@ -69,7 +69,7 @@ def two(**each):
 )
 def test_each_cause_alone_and_its_near_miss(code, facts, pods, broken, mended):
     verdict = train(*gang(2, **pods), *broken)
-    assert (codes(verdict), verdict.cause.facts) == ([code], facts)
+    assert (codes(verdict), verdict.cause.facts.strings()) == ([code], facts)
     assert codes(train(*gang(2, **pods), *mended)) == [FITS]
 
 
@@ -109,28 +109,33 @@ def test_among_shapes_the_earliest_step_comes_first():
 
 def test_terms_that_fail_on_different_keys_name_no_key():
     cause = train(*gang(1, spec=node_affinity([("x", "Exists")], [("y", "In", "1")])), *two()).cause
-    assert (cause.summary, cause.facts) == ("Its pod needs a node with the label x or y=1, but no node has that.", {})
+    assert (cause.summary, cause.facts.strings()) == (
+        "Its pod needs a node with the label x or y=1, but no node has that.",
+        {},
+    )
 
 
 def test_the_resource_that_lacks_the_largest_share_is_named():
-    assert train(*gang(1, cpu=9, memory="32Gi"), *two(cpu=8, memory="16Gi")).cause.facts["resource"] == "memory"
+    assert (
+        train(*gang(1, cpu=9, memory="32Gi"), *two(cpu=8, memory="16Gi")).cause.facts.strings()["resource"] == "memory"
+    )
 
 
 def test_a_pod_whose_resources_are_each_on_a_different_node_is_too_large():
     cause = train(*gang(1, cpu=16, gpu=4), node("a", cpu=32, gpu=2), node("b", cpu=8, gpu=8)).cause
-    assert cause.facts == {"resource": "cpu", "request": "16", "largest": "8", "short_by": "8"}
+    assert cause.facts.strings() == {"resource": "cpu", "request": "16", "largest": "8", "short_by": "8"}
 
 
 def test_no_resource_is_named_where_only_their_combination_fails():
     held = [pod("x", on="a", cpu=8), pod("y", on="b", gpu=8)]
     cause = train(*gang(1, cpu=4, gpu=4), *two(cpu=8, gpu=8), *held).cause
-    assert (cause.code, cause.facts) == ("node/fragmented", {"pods_needed": "1", "pods_fit": "0"})
+    assert (cause.code, cause.facts.strings()) == ("node/fragmented", {"pods_needed": "1", "pods_fit": "0"})
 
 
 def test_room_that_only_the_launcher_can_use_does_not_count_for_the_workers():
     workers = [member(f"w{i}", spec={"nodeSelector": {HOSTNAME: "a"}}, cpu=6) for i in range(2)]
     cause = train(pod_group(minimum=3), member("launcher", cpu=1), *workers, *two(cpu=8)).cause
-    assert cause.facts == {"resource": "cpu", "needed": "12", "free": "8", "short_by": "4"}
+    assert cause.facts.strings() == {"resource": "cpu", "needed": "12", "free": "8", "short_by": "4"}
 
 
 @pytest.mark.parametrize(("owner", "outlook"), [(None, "waiting"), (DAEMON_SET, "stuck")])

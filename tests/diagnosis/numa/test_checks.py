@@ -33,7 +33,10 @@ def busy(name, *used, **options):
 class TestIncomplete:
     def test_a_resource_that_no_zone_lists(self):
         found = verdict(node("a", cpu=32, memory="8Gi"), nrt("a", zone(cpu=16), zone(cpu=16)), *gang("sim", 2))
-        assert (found.cause.code, found.cause.facts) == ("cosched/topology-incomplete", {"resource": "memory"})
+        assert (found.cause.code, found.cause.facts.strings()) == (
+            "cosched/topology-incomplete",
+            {"resource": "memory"},
+        )
         assert not found.also
 
     def test_not_while_another_node_lists_it(self):
@@ -45,7 +48,7 @@ class TestExceedsZone:
     def test_one_cpu_more_than_a_zone(self):
         found = verdict(*two_zones("a"), *gang("sim", 17))
         assert found.cause.code == "numa/pod-exceeds-zone"
-        assert found.cause.facts == {"resource": "cpu", "request": "17", "largest": "16", "short_by": "1"}
+        assert found.cause.facts.strings() == {"resource": "cpu", "request": "17", "largest": "16", "short_by": "1"}
         assert (found.outlook, found.also, found.cause.funnel[-1].nodes) == ("stuck", (), 0)
 
     def test_exactly_a_zone_fits(self):
@@ -78,7 +81,7 @@ class TestNoZoneFree:
     def test_free_cpus_split_over_zones(self):
         found = verdict(*busy("a", 10, 9), *gang("sim", 8))
         assert found.cause.code == "numa/no-zone-free"
-        assert found.cause.facts == {"resource": "cpu", "request": "8", "largest_free": "7"}
+        assert found.cause.facts.strings() == {"resource": "cpu", "request": "8", "largest_free": "7"}
         assert found.outlook == "waiting"
         assert [blocker.job.name for blocker in found.cause.blockers.largest] == ["a-holder-0", "a-holder-1"]
         assert "On a, node-0 has 6 of the 8 CPUs; node-1 has 7 of the 8 CPUs." in found.cause.notes
@@ -89,7 +92,7 @@ class TestNoZoneFree:
 
     def test_members_use_up_their_zones_and_an_idle_node_will_never_do(self):
         found = verdict(*two_zones("a"), *gang("sim", 10, 10, 10))
-        assert (found.cause.code, found.cause.facts["largest_free"], found.outlook) == (
+        assert (found.cause.code, found.cause.facts.strings()["largest_free"], found.outlook) == (
             "numa/no-zone-free",
             "6",
             "stuck",
@@ -131,7 +134,11 @@ class TestStale:
 
     def test_zones_that_count_a_pod_that_is_gone(self):
         found = verdict(*two_zones("a", 2, 2, counted=self.GONE), *gang("sim", 8))
-        assert (found.cause.code, found.cause.facts, found.also) == ("cosched/topology-stale", {"node": "a"}, ())
+        assert (found.cause.code, found.cause.facts.strings(), found.also) == (
+            "cosched/topology-stale",
+            {"node": "a"},
+            (),
+        )
 
     def test_not_where_the_pods_really_hold_what_the_zones_count(self):
         pods = [pinned_pod(f"new-{i}", on="a", cpu=10) for i in range(2)]
@@ -151,7 +158,7 @@ class TestOverreserved:
     def test_each_member_is_charged_to_both_zones(self):
         found = verdict(*two_zones("a"), *gang("sim", 10, 10), cacheResyncPeriodSeconds=5)
         assert (found.cause.code, found.outlook) == ("cosched/topology-overreserved", "stuck")
-        assert found.cause.facts == {"resource": "cpu", "pods_needed": "2", "pods_fit": "1"}
+        assert found.cause.facts.strings() == {"resource": "cpu", "pods_needed": "2", "pods_fit": "1"}
 
     def test_members_that_share_one_zone_pass(self):
         assert verdict(*two_zones("a"), *gang("sim", 8, 8), cacheResyncPeriodSeconds=5).cause.code == FITS
@@ -162,7 +169,7 @@ class TestOverreserved:
 
     def test_one_member_for_each_node(self):
         found = verdict(*two_zones("a"), *gang("sim", 1, 1), discardReservedNodes=True)
-        assert found.cause.facts == {"pods_needed": "2", "pods_fit": "1"}
+        assert found.cause.facts.strings() == {"pods_needed": "2", "pods_fit": "1"}
         assert (
             verdict(*two_zones("a"), *two_zones("b"), *gang("sim", 1, 1), discardReservedNodes=True).cause.code == FITS
         )
@@ -185,7 +192,7 @@ class TestKubeletRejected:
     def test_hundreds_of_copies_are_one_problem(self):
         replicas = obj("apps/v1", "ReplicaSet", "sim", "team", spec={"replicas": 1})
         (found,) = analyse(listing(*busy("a", 10, 9), replicas, *self.copies(replicas, 300, cpu=8))).verdicts
-        assert found.cause.facts == {"reason": "TopologyAffinityError", "node": "a"}
+        assert found.cause.facts.strings() == {"reason": "TopologyAffinityError", "node": "a"}
         assert found.cause.summary == (
             "The kubelet on a rejected 300 pods (TopologyAffinityError): "
             "a pod needs 8 CPUs in one NUMA zone, and the best zone now has 7 free."

@@ -1,6 +1,6 @@
 import pytest
 
-from dashboard.diagnosis.catalogue.entry import Lesson
+from dashboard.diagnosis.codes import Lesson
 from dashboard.sources.demo import read_demo
 from dashboard.ui.learn.incidents import INCIDENTS
 from tests.support.build import listing

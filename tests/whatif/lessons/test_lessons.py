@@ -1,6 +1,6 @@
 import pytest
 
-from dashboard.diagnosis.catalogue.entry import Lesson
+from dashboard.diagnosis.codes import Lesson
 from dashboard.whatif.lessons import EXERCISES
 
 

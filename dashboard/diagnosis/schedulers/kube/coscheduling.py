@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator
 
+from dashboard.diagnosis.codes import CauseType, Party, Stage
+from dashboard.diagnosis.facts import Amount, Facts, Shortage
 from dashboard.diagnosis.gang.scheduler import coschedules, permit_timeout_seconds
 from dashboard.diagnosis.messages import pod_messages
 from dashboard.diagnosis.nodefit.fit import NodeFit
 from dashboard.diagnosis.nodefit.nodes import emptied_usage, node_holders, node_usage, occupants_of
-from dashboard.diagnosis.nodefit.wording import quantities
-from dashboard.diagnosis.verdict import Cause, Need, Outcome, Outlook
+from dashboard.diagnosis.verdict import Need, Outcome, Outlook
 from dashboard.model.groups import CoschedulingGroup
 from dashboard.model.quantity import amounts
 from dashboard.model.words import human, number, plural
@@ -16,6 +17,41 @@ from dashboard.placement.requests import devices_first
 from dashboard.placement.usage import PODS
 
 _TIMEOUT = re.compile(r"rejected due to timeout(?: after waiting (?:(\d{1,9})h)?(?:(\d{1,9})m)?(\d{1,9})s)?")
+
+
+class MinResourcesShortage(Shortage, frozen=True, kw_only=True):
+    min_resources: Amount
+    free: Amount
+
+
+class PermitTimeout(Facts, frozen=True, kw_only=True):
+    timeout_seconds: int = 0
+
+
+MIN_RESOURCES_UNMET = CauseType(
+    code="cosched/min-resources-unmet",
+    title="minResources is too high",
+    meaning="The pods would fit, but Coscheduling first wants the PodGroup's `minResources` to be free.",
+    detected="The gang packs, and `spec.minResources` exceeds what is free on all nodes together.",
+    fix="Set `minResources` to the sum of the members' requests, or remove it.",
+    limits="The plugin counts every node, also those that the pods cannot use.",
+    stage=Stage.NODES,
+    outlook=None,
+    party=Party.TENANT,
+    facts=MinResourcesShortage,
+)
+PERMIT_TIMEOUT = CauseType(
+    code="cosched/permit-timeout",
+    title="Gang times out while being placed",
+    meaning="The first members give up waiting before the scheduler has placed the last.",
+    detected="Every other check passes, and a member says `rejected due to timeout`.",
+    fix="Raise the PodGroup's `scheduleTimeoutSeconds`, or the plugin's `permitWaitingTimeSeconds`.",
+    limits="It rests on the scheduler's message, which can be left over from a shortage that has just ended.",
+    stage=Stage.NODES,
+    outlook=Outlook.STUCK,
+    party=Party.TENANT,
+    facts=PermitTimeout,
+)
 
 
 def min_resources_unmet(fit: NodeFit) -> Iterator[Outcome]:
@@ -34,13 +70,14 @@ def min_resources_unmet(fit: NodeFit) -> Iterator[Outcome]:
     free = usage.total_free(nodes, resource)
     passes = all(asked[r] <= emptied_usage(index).total_free(nodes, r) for r in short)
     really = sum(members.requests.get(resource, 0) * members.count for members in fit.members)
-    yield Cause(
-        "cosched/min-resources-unmet",
+    yield MIN_RESOURCES_UNMET(
+        MinResourcesShortage(
+            resource=resource, min_resources=asked[resource], free=free, short_by=asked[resource] - free
+        ),
         f"Its pods fit, but its PodGroup's minResources asks for {human(resource, asked[resource])} "
         f"and the whole cluster has only {number(resource, free)} free.",
-        quantities(resource, min_resources=asked[resource], free=free, short_by=asked[resource] - free),
-        node_holders(index, nodes, resource, fit.job),
-        Outlook.WAITING if passes else Outlook.STUCK,
+        blockers=node_holders(index, nodes, resource, fit.job),
+        outlook=Outlook.WAITING if passes else Outlook.STUCK,
         notes=() if resource == PODS else (f"The pods that it still needs request {human(resource, really)}.",),
         needs=(Need(resource, "all nodes", asked[resource], free),),
     )
@@ -57,9 +94,8 @@ def permit_timeout(fit: NodeFit) -> Iterator[Outcome]:
     if waited and timeout > waited:
         return  # it has been raised since
     within = f"its timeout of {timeout:,} s" if timeout else "its timeout"
-    yield Cause(
-        "cosched/permit-timeout",
+    yield PERMIT_TIMEOUT(
+        PermitTimeout(timeout_seconds=timeout or 0),
         f"Its {plural(fit.packing.needed, 'pod')} fit, but the scheduler does not place them all within {within}, "
         "and then starts over.",
-        {"timeout_seconds": str(timeout)} if timeout else {},
     )

@@ -8,6 +8,8 @@ from msgspec.structs import replace
 
 from dashboard.diagnosis.blockers import largest_blockers
 from dashboard.diagnosis.checks import unread
+from dashboard.diagnosis.codes import CauseType, Party, Stage
+from dashboard.diagnosis.facts import Amount, Shortage
 from dashboard.diagnosis.gang.scheduler import HELM_SCHEDULER
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import Job
@@ -15,7 +17,7 @@ from dashboard.diagnosis.messages import pod_messages
 from dashboard.diagnosis.nodefit.fit import NodeFit
 from dashboard.diagnosis.nodefit.nodes import stays
 from dashboard.diagnosis.nodefit.profile import profile_of
-from dashboard.diagnosis.nodefit.wording import pods_need, quantities
+from dashboard.diagnosis.nodefit.wording import pods_need
 from dashboard.diagnosis.verdict import Blockers, Cause, Need, Outcome, Outlook
 from dashboard.model.groups import ElasticQuota
 from dashboard.model.pod import Pod, PodSpec
@@ -24,6 +26,39 @@ from dashboard.model.words import human, number
 from dashboard.placement.requests import devices_first, spec_requests
 
 _ZERO_IF_OMITTED = ("cpu", "memory", "ephemeral-storage")
+
+
+class ElasticShortage(Shortage, frozen=True, kw_only=True):
+    used: Amount
+    needed: Amount
+    max: Amount | None = None
+    total_min: Amount | None = None
+
+
+ELASTIC_QUOTA_MAX = CauseType(
+    code="cosched/elastic-quota-max",
+    title="Over its ElasticQuota's max",
+    meaning="The gang would take its namespace above `spec.max`. CPU, memory or storage left out of it is 0.",
+    detected="The profile enables CapacityScheduling, and the namespace's bound pods and the gang exceed the max.",
+    fix="Raise the max or add the resource to it, or wait for the namespace's other jobs.",
+    limits="The plugin counts sidecars as plain init containers, so its sums can be lower than the nodes'.",
+    stage=Stage.QUOTA,
+    outlook=None,
+    party=Party.PLATFORM,
+    facts=ElasticShortage,
+)
+ELASTIC_QUOTA_MIN = CauseType(
+    code="cosched/elastic-quota-min",
+    title="Nothing left to borrow",
+    meaning="Namespaces with an ElasticQuota may together use only the sum of their `spec.min`, whatever is idle.",
+    detected="The profile enables CapacityScheduling, and all those namespaces' pods and the gang exceed that sum.",
+    fix="Raise the min of any quota or add the resource to one, or wait.",
+    limits="A namespace below its own min may preempt borrowers, which is not simulated.",
+    stage=Stage.QUOTA,
+    outlook=None,
+    party=Party.PLATFORM,
+    facts=ElasticShortage,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +104,7 @@ def _over_max(fit: NodeFit, quota: ElasticQuota, needed: Amounts) -> Iterator[Ca
             why = f"allows {number(resource, excess.limit)}, of which the namespace already uses {in_use}"
         else:
             why = f"leaves {resource} out of its max, which counts as 0"
-        yield excess.cause(fit, "cosched/elastic-quota-max", "max", f"the ElasticQuota {quota.name} {why}", quota.ref)
+        yield excess.cause(fit, ELASTIC_QUOTA_MAX, f"the ElasticQuota {quota.name} {why}", quota.ref)
 
 
 def _over_min(fit: NodeFit, needed: Amounts) -> Iterator[Cause]:
@@ -85,7 +120,7 @@ def _over_min(fit: NodeFit, needed: Amounts) -> Iterator[Cause]:
             )
         else:
             why = f"no ElasticQuota has {resource} in its min, which counts as 0"
-        yield excess.cause(fit, "cosched/elastic-quota-min", "total_min", why, "")
+        yield excess.cause(fit, ELASTIC_QUOTA_MIN, why, "")
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,19 +132,24 @@ class _Excess:
     blockers: Blockers
     outlook: Outlook
 
-    def cause(self, fit: NodeFit, code: str, limit_name: str, why: str, root: str) -> Cause:
+    def cause(self, fit: NodeFit, kind: CauseType[ElasticShortage], why: str, root: str) -> Cause:
         resource = self.resource
-        amounts = {limit_name: self.limit, "used": self.used, "needed": self.needed}
         asks = f"{pods_need(fit)} {human(resource, self.needed)}"
         over = f"No pod is let in while the use of {resource} is over the limit"
         assumed = "The scheduler's settings were not read, so the plugin CapacityScheduling is taken to be on."
-        return Cause(
-            code,
+        return kind(
+            ElasticShortage(
+                resource=resource,
+                used=self.used,
+                needed=self.needed,
+                short_by=self.used + self.needed - self.limit,
+                max=self.limit if kind is ELASTIC_QUOTA_MAX else None,
+                total_min=self.limit if kind is ELASTIC_QUOTA_MIN else None,
+            ),
             f"{asks}, but {why}." if self.needed else f"{over}: {why}.",
-            quantities(resource, **amounts, short_by=self.used + self.needed - self.limit),
-            self.blockers,
-            self.outlook,
-            root,
+            blockers=self.blockers,
+            outlook=self.outlook,
+            root=root,
             notes=() if profile_of(fit.index, fit.job.scheduler_name) else (assumed,),
             needs=(Need(resource, "elastic quota", self.needed, max(self.limit - self.used, 0)),),
         )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from dashboard.diagnosis.checks import unread
+from dashboard.diagnosis.codes import FindingType, Severity
 from dashboard.diagnosis.gang.members import counts
 from dashboard.diagnosis.gang.scheduler import coschedules
 from dashboard.diagnosis.index import Index
@@ -14,7 +15,16 @@ from dashboard.diagnosis.verdict import Finding, Unchecked
 from dashboard.model.groups import CoschedulingGroup
 from dashboard.model.pod import Pod
 
-_CODE = "config/gang-not-enforced"
+GANG_NOT_ENFORCED = FindingType(
+    code="config/gang-not-enforced",
+    title="Gang is scheduled pod by pod",
+    meaning="The PodGroup has no effect, so part of the gang can hold nodes while it waits for the rest.",
+    detected="The pods or their template carry the label of scheduler-plugins' other API group; or their "
+    "scheduler does not run Coscheduling, and some but fewer than the minimum are bound.",
+    fix="Use the label of the PodGroup's own API group, and a `schedulerName` whose profile enables Coscheduling.",
+    limits="A wrong scheduler shows only once a gang has started in part.",
+    severity=Severity.WARNING,
+)
 
 
 def findings(index: Index) -> Iterator[Finding | Unchecked]:
@@ -36,8 +46,7 @@ def _wrong_label(job: Job, group: CoschedulingGroup) -> Finding | None:
     metas = [pod.metadata for pod in job.pods] or [role.template.metadata for role in job.roles]
     if not any(wrong in meta.labels and not counts_in(group, meta) for meta in metas):
         return None
-    return Finding(
-        _CODE,
+    return GANG_NOT_ENFORCED(
         group,
         f"Its pods carry the label {wrong}, which a PodGroup of {group.GROUP} does not count, "
         "so they are scheduled one by one.",
@@ -52,8 +61,7 @@ def _wrong_scheduler(index: Index, job: Job, group: CoschedulingGroup) -> Findin
     # The default scheduler can be built with the plugin, and then it says so.
     if any("PodGroup" in message or "PostFilter" in message for message in pod_messages(job)):
         return None
-    return Finding(
-        _CODE,
+    return GANG_NOT_ENFORCED(
         group,
         f"Its pods go to {job.scheduler_name}, which does not run the Coscheduling plugin, "
         f"so {bound:,} of the {group.min_member:,} it needs "

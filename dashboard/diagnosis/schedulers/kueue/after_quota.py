@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from dashboard.diagnosis.blockers import MOST_BLOCKERS, blocker
+from dashboard.diagnosis.codes import CauseType, Lesson, Party, Stage, Trait
+from dashboard.diagnosis.facts import BlockedBy, Facts
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.schedulers.kueue.case import KueueCase, case_of
 from dashboard.diagnosis.schedulers.kueue.order import line, order_key
-from dashboard.diagnosis.schedulers.kueue.queue_checks import is_forgotten
+from dashboard.diagnosis.schedulers.kueue.queue_checks import ADMISSION_CHECK_PENDING, CheckState, is_forgotten
 from dashboard.diagnosis.schedulers.kueue.state import blocks_admission, usage_of
-from dashboard.diagnosis.verdict import Blockers, Cause, Outcome, Unchecked
+from dashboard.diagnosis.verdict import Blockers, Cause, Outcome, Outlook, Unchecked
 from dashboard.model.kueue import AdmissionCheck, Workload
 from dashboard.model.words import duration, human, listed
 from dashboard.quota.kueue.activity import MULTIKUEUE, PROVISIONING
@@ -21,6 +23,71 @@ from dashboard.quota.kueue.tree import Member, Pair
 
 _PATIENCE_SECONDS = 60
 _WAITS_FOR = {PROVISIONING: " (new nodes from the autoscaler)", MULTIKUEUE: " (a MultiKueue worker cluster)"}
+
+
+class HeldForPeer(BlockedBy, frozen=True, kw_only=True):
+    flavor: str
+
+
+QUOTA_HELD_FOR_PEER = CauseType(
+    code="kueue/quota-held-for-peer",
+    title="Quota is set aside for a peer",
+    meaning=(
+        "The job fits only by borrowing, and Kueue keeps that quota for the head of a StrictFIFO queue with a "
+        "better claim."
+    ),
+    detected=(
+        "Such a head waits for the same flavor and resource, can preempt nobody, and with its request set aside "
+        "this job no longer fits."
+    ),
+    fix="Cure that head's cause, or set `reclaimWithinCohort: Any` on its queue.",
+    limits="Under fair sharing Kueue may take the two in another order.",
+    lesson=Lesson.RECLAIM,
+    stage=Stage.QUOTA,
+    outlook=None,
+    party=Party.PLATFORM,
+    facts=HeldForPeer,
+    traits=Trait.BEHIND_ANOTHER,
+)
+WAITING_FOR_PODS_READY = CauseType(
+    code="kueue/waiting-for-pods-ready",
+    title="Blocked by a job that is not ready",
+    meaning="Kueue admits one job at a time, and the last one has not started.",
+    detected=("`waitForPodsReady.blockAdmission` is on, and a Workload in any queue holds quota without `PodsReady`."),
+    fix="Cure or delete that job, or turn `blockAdmission` off.",
+    limits="Needs Kueue's Configuration. Kueue evicts the unready job when its timeout runs out.",
+    stage=Stage.CHECKS,
+    outlook=None,
+    party=Party.PLATFORM,
+    facts=BlockedBy,
+    traits=Trait.BEHIND_ANOTHER,
+)
+NOT_RETRIED = CauseType(
+    code="kueue/not-retried",
+    title="Kueue has not tried it again",
+    meaning="The reason for which Kueue refused the job is gone, but nothing made Kueue look again.",
+    detected="Every other check passes, Kueue wrote a refusal, and the Workload has not changed for 60 seconds.",
+    fix=(
+        "Set the Workload's `spec.active` to false and then to true. If Kueue had deactivated it, delete the Workload."
+    ),
+    limits="A cause that queuelens does not model would look the same. So would quota that was freed a moment ago.",
+    stage=Stage.QUOTA,
+    outlook=Outlook.STUCK,
+    party=Party.PLATFORM,
+    facts=Facts,
+)
+NOT_UNSUSPENDED = CauseType(
+    code="kueue/not-unsuspended",
+    title="Admitted but still suspended",
+    meaning="Kueue admitted the job and holds its quota, but the job was not resumed or was suspended again.",
+    detected="The Workload has been admitted for 60 seconds, and its owner is suspended.",
+    fix="Stop any GitOps tool from managing the `suspend` field, or delete the stale Workload.",
+    limits="Who last wrote the field is not read.",
+    stage=Stage.PODS,
+    outlook=Outlook.STUCK,
+    party=Party.TENANT,
+    facts=Facts,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,12 +110,11 @@ def held_for_peer(case: KueueCase) -> Iterator[Outcome]:
         usage.add(each.queue, each.charge)
         for pair in (pair for pair, amount in mine.charge.items() if amount > available(usage, queue, pair)):
             head = each.head.job
-            yield Cause(
-                "kueue/quota-held-for-peer",
+            yield QUOTA_HELD_FOR_PEER(
+                HeldForPeer(blocked_by=head.ref, resource=pair.resource, flavor=pair.flavor),
                 f"It would fit by borrowing, but Kueue sets {human(pair.resource, each.charge[pair])} on flavor "
                 f"{pair.flavor} aside for {head.title}, the head of the StrictFIFO queue {each.queue.name}.",
-                {"blocked_by": head.ref, "resource": pair.resource, "flavor": pair.flavor},
-                Blockers((blocker(case.index, head),), 1),
+                blockers=Blockers((blocker(case.index, head),), 1),
                 root=head.ref,
             )
             return
@@ -89,12 +155,11 @@ def _unready(index: Index) -> Cause | None:
     jobs = [index.job_of(each) for each in workloads if not each.status.is_true("PodsReady")]
     if not jobs:
         return None
-    return Cause(
-        "kueue/waiting-for-pods-ready",
+    return WAITING_FOR_PODS_READY(
+        BlockedBy(blocked_by=jobs[0].ref),
         f"Kueue admits nothing in any queue until the pods of {listed([job.title for job in jobs])} are ready "
         "(waitForPodsReady.blockAdmission is on).",
-        {"blocked_by": jobs[0].ref},
-        Blockers(tuple(blocker(index, job) for job in jobs[:MOST_BLOCKERS]), len(jobs)),
+        blockers=Blockers(tuple(blocker(index, job) for job in jobs[:MOST_BLOCKERS]), len(jobs)),
         root=jobs[0].ref,
     )
 
@@ -120,10 +185,9 @@ def admission_check_pending(case: KueueCase) -> Iterator[Outcome]:
         notes.append(f"See the ProvisioningRequest whose name starts with {case.workload.name}-{check.name}.")
     elif controller:
         notes.append(f"The controller {controller} decides this check.")
-    yield Cause(
-        "kueue/admission-check-pending",
+    yield ADMISSION_CHECK_PENDING(
+        CheckState(check=check.name, state=check.state),
         f"It has its quota, but the admission check {check.name}{_WAITS_FOR.get(controller, '')} {state}.",
-        {"check": check.name, "state": check.state},
         root=f"AdmissionCheck/{check.name}",
         notes=tuple(notes),
     )
@@ -140,7 +204,7 @@ def not_retried(case: KueueCase) -> Iterator[Outcome]:
     else:
         summary = "What Kueue refused it for no longer holds and it would fit now, but Kueue has not tried it again."
         notes = ("Setting its Workload's spec.active to false and then to true makes Kueue try.",)
-    yield Cause("kueue/not-retried", summary, notes=notes)
+    yield NOT_RETRIED(Facts(), summary, notes=notes)
 
 
 def not_unsuspended(index: Index, job: Job) -> Iterator[Outcome]:
@@ -149,8 +213,8 @@ def not_unsuspended(index: Index, job: Job) -> Iterator[Outcome]:
         return
     since = admitted.last_transition_time
     if since and index.older_than(since, _PATIENCE_SECONDS):
-        yield Cause(
-            "kueue/not-unsuspended",
+        yield NOT_UNSUSPENDED(
+            Facts(),
             f"Kueue admitted it {duration(index.snapshot.now - since)} ago and holds its quota, "
             f"but the {job.owner.KIND} is still suspended, so no pods are created.",
             notes=("A GitOps tool may be setting suspend back to true, or the Workload may be a stale one.",),

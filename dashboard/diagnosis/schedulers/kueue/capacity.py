@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from dashboard.diagnosis.checks import unread
+from dashboard.diagnosis.codes import FindingType, Lesson, Severity
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.schedulers.kueue.quotas import hardware
 from dashboard.diagnosis.schedulers.kueue.state import allocatable_by_node, pool_of, tree_of
@@ -16,6 +17,64 @@ from dashboard.placement.matching import untolerated
 from dashboard.quota.kueue.tree import Pair
 
 _FAR_BELOW = 10
+
+
+QUOTA_FAR_BELOW_CAPACITY = FindingType(
+    code="config/quota-far-below-capacity",
+    title="Quota is far below the hardware",
+    meaning=(
+        "Jobs are refused while most of the flavor's nodes stand idle. Often the quota was written as a number "
+        "of nodes."
+    ),
+    detected="All nominal quota for a flavor and resource is at most a tenth of what its nodes can allocate.",
+    fix="Raise `nominalQuota`. For `cpu` it counts cores.",
+    limits="The threshold is queuelens's own. The nodes may be meant for work outside Kueue.",
+    lesson=Lesson.QUOTA_IS_NOT_HARDWARE,
+    severity=Severity.WARNING,
+)
+QUOTA_EXCEEDS_CAPACITY = FindingType(
+    code="config/quota-exceeds-capacity",
+    title="Quota is above the hardware",
+    meaning="Kueue can admit more than the nodes hold, and such jobs then sit with pending pods.",
+    detected=(
+        "All nominal quota for a flavor and resource is above what its nodes can allocate, for a resource that "
+        "some node offers."
+    ),
+    fix="Lower the quota, add nodes, or use topology-aware scheduling or a provisioning check.",
+    limits="It is normal for a pool that autoscales.",
+    lesson=Lesson.QUOTA_IS_NOT_HARDWARE,
+    severity=Severity.WARNING,
+)
+FLAVOR_MATCHES_NO_NODE = FindingType(
+    code="config/flavor-matches-no-node",
+    title="Flavor matches no node",
+    meaning="Jobs admitted on this flavor get a node selector that nothing satisfies.",
+    detected="The flavor has quota, and no node has all its `nodeLabels`.",
+    fix="Correct the flavor's labels or the nodes'.",
+    limits="It is normal for a pool that is scaled to zero.",
+    lesson=Lesson.QUOTA_IS_NOT_HARDWARE,
+    severity=Severity.WARNING,
+)
+FLAVOR_TAINT_UNDECLARED = FindingType(
+    code="config/flavor-taint-undeclared",
+    title="Flavor's nodes have an undeclared taint",
+    meaning=(
+        "Kueue admits jobs on the flavor, and their pods cannot be scheduled unless they tolerate the taint themselves."
+    ),
+    detected=(
+        "Each of its nodes has a `NoSchedule` or `NoExecute` taint that is in neither its `nodeTaints` nor its "
+        "`tolerations`."
+    ),
+    fix=(
+        "Add a toleration to the flavor so that every job gets it, or list the taint so that only jobs which "
+        "tolerate it are admitted."
+    ),
+    limits=(
+        "A webhook may add the toleration, as is common for GPUs. The taints of cordoned or unready nodes count "
+        "too: restore such nodes, rather than tolerate them."
+    ),
+    severity=Severity.WARNING,
+)
 
 
 def capacity_findings(index: Index) -> Iterator[Finding | Unchecked]:
@@ -66,7 +125,7 @@ def _far_below(index: Index) -> Iterator[Finding]:
                 f"{format_quantity(row.resource, whole)}, less what DaemonSets and pods outside Kueue request."
             )
             evidence = (*others, "The threshold of one tenth is queuelens's own; Kueue never looks at the nodes.")
-            yield Finding("config/quota-far-below-capacity", member.object, first, evidence, fix)
+            yield QUOTA_FAR_BELOW_CAPACITY(member.object, first, evidence, fix)
 
 
 def _exceeds_capacity(index: Index, flavor: ResourceFlavor) -> Iterator[Finding]:
@@ -78,7 +137,7 @@ def _exceeds_capacity(index: Index, flavor: ResourceFlavor) -> Iterator[Finding]
         if row.flavor == flavor.name and row.quota > (row.allocatable or 0) and row.resource in _offered(index)
     ]
     if sentences:
-        yield Finding("config/quota-exceeds-capacity", flavor, sentences[0], tuple(sentences[1:]))
+        yield QUOTA_EXCEEDS_CAPACITY(flavor, sentences[0], tuple(sentences[1:]))
 
 
 @per_index
@@ -96,7 +155,7 @@ def _matches_no_node(index: Index, flavor: ResourceFlavor) -> Finding:
     wanted = ", ".join(f"{key}={value}" for key, value in labels.items())
     lack = f"no node has its labels ({wanted})" if labels else "the cluster has no nodes"
     summary = f"Flavor {flavor.name} has quota, but {lack}, so jobs admitted on it cannot start until one appears."
-    return Finding("config/flavor-matches-no-node", flavor, summary, tuple(evidence))
+    return FLAVOR_MATCHES_NO_NODE(flavor, summary, tuple(evidence))
 
 
 def _taint_undeclared(flavor: ResourceFlavor, nodes: tuple[Node, ...]) -> Iterator[Finding]:
@@ -111,8 +170,7 @@ def _taint_undeclared(flavor: ResourceFlavor, nodes: tuple[Node, ...]) -> Iterat
             first = first or taint
         else:
             outage = outage or taint
-    yield Finding(
-        "config/flavor-taint-undeclared",
+    yield FLAVOR_TAINT_UNDECLARED(
         flavor,
         f"Every node of flavor {flavor.name} has a taint that the flavor does not mention ({first or outage}), "
         "so Kueue admits jobs whose pods cannot be scheduled.",

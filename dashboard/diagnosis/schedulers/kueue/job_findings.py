@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
+from dashboard.diagnosis.codes import FindingType, Severity
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.progress import Progress
@@ -32,6 +33,44 @@ _MPI_OPERATOR_FIX = (
 )
 
 
+QUEUE_NAME_ANNOTATION = FindingType(
+    code="config/queue-name-annotation",
+    title="Queue is named in an annotation",
+    meaning=(
+        "From Kueue 0.15 only the label counts. Such a job waits for ever if it is suspended, and otherwise runs "
+        "outside all quota."
+    ),
+    detected="A job that has not ended has `kueue.x-k8s.io/queue-name` as an annotation and not as a label.",
+    fix="Move it to the labels.",
+    limits="Kueue's version is guessed from the API version where its Deployment was not read.",
+    severity=Severity.WARNING,
+)
+HOLDER_RUNS_NOTHING = FindingType(
+    code="config/holder-runs-nothing",
+    title="Quota is held for nothing",
+    meaning="A Workload keeps quota that no job will use.",
+    detected="It has held quota for 10 minutes with no owner, or since it was evicted.",
+    fix="Delete the Workload, or see why its evicted pods do not stop.",
+    limits="A Workload may be created by hand to reserve quota. An owner of an unknown kind is taken to exist.",
+    severity=Severity.WARNING,
+)
+POD_MISSING_FLAVOR_SELECTOR = FindingType(
+    code="config/pod-missing-flavor-selector",
+    title="Pod is not tied to its flavor",
+    meaning="The pod is charged to a flavor but may run on any node.",
+    detected="Its Workload is admitted, and its `nodeSelector` lacks a label of a flavor assigned to its pod set.",
+    fix=(
+        "For an MPIJob's launcher, upgrade mpi-operator to v0.8.0. Otherwise recreate the pod from its owner's "
+        "current template."
+    ),
+    limits=(
+        "A label added to the flavor or changed after admission looks the same. Pods whose pod set cannot be told "
+        "are skipped."
+    ),
+    severity=Severity.WARNING,
+)
+
+
 def job_findings(index: Index) -> Iterator[Finding]:
     for job in index.jobs:
         for owner in job.owners:
@@ -50,8 +89,7 @@ def _annotation(index: Index, job: Job, owner: Owner) -> Finding:
         effect = (
             f"Kueue reads only the label, so it {'waits for ever' if owner.suspended else 'runs outside all quota'}"
         )
-    return Finding(
-        "config/queue-name-annotation",
+    return QUEUE_NAME_ANNOTATION(
         owner,
         f"{owner.KIND} {owner.name} names its queue in an annotation: {effect}.",
         fix=f"Move {QUEUE_NAME}: {owner.annotations[QUEUE_NAME]} from metadata.annotations to metadata.labels.",
@@ -68,7 +106,7 @@ def _runs_nothing(index: Index, job: Job, workload: Workload) -> Iterator[Findin
         held = listed([human(pair.resource, amount) for pair, amount in charge_of(workload).items()]) or "quota"
         why = "since it was evicted" if progress is Progress.EVICTED else "with no job behind it"
         summary = f"Workload {workload.name} has held {held} for {duration(index.snapshot.now - since)} {why}."
-        yield Finding("config/holder-runs-nothing", workload, summary)
+        yield HOLDER_RUNS_NOTHING(workload, summary)
 
 
 def _missing_selector(index: Index, job: Job, workload: Workload) -> Iterator[Finding]:
@@ -116,8 +154,7 @@ def _without_selector(index: Index, job: Job, pod: Pod, flavor: ResourceFlavor) 
         has = [f"{key}={node.labels[key]}" if key in node.labels else f"no label {key}" for key in labels]
         evidence.append(f"Node {node.name} has {listed(has)}.")
     launcher = isinstance(job.owner, MPIJob) and _pod_set(pod, dict.fromkeys(["launcher", "worker"])) == "launcher"
-    return Finding(
-        "config/pod-missing-flavor-selector",
+    return POD_MISSING_FLAVOR_SELECTOR(
         pod,
         f"Pod {pod.name} is charged to flavor {flavor.name} but lacks its node selector ({lacking}), so {where}.",
         (*evidence, *([_MPI_OPERATOR_BUG] if launcher else [])),

@@ -7,6 +7,8 @@ from datetime import datetime
 
 from dashboard.diagnosis.blockers import blocker
 from dashboard.diagnosis.checks import run_checks, unread
+from dashboard.diagnosis.codes import CauseType, Party, Stage, Trait
+from dashboard.diagnosis.facts import BlockedBy
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.schedulers.kueue import queue_checks
@@ -24,6 +26,23 @@ _OUT_OF_LINE = (
     queue_checks.local_queue_stopped,
     queue_checks.admission_gated,
     queue_checks.namespace_not_selected,
+)
+
+
+BEHIND_STRICT_FIFO_HEAD = CauseType(
+    code="kueue/behind-strict-fifo-head",
+    title="Behind the head of a StrictFIFO queue",
+    meaning="A StrictFIFO queue tries only its first Workload, even if others would fit.",
+    detected="Another Workload in line has a higher priority, or the same and an earlier time.",
+    fix="Cure the head's cause, raise this job's priority, or use `queueingStrategy: BestEffortFIFO`.",
+    limits=(
+        "With admission fair sharing the order is approximate. Before Kueue 0.19, ties within one second are arbitrary."
+    ),
+    stage=Stage.QUEUE,
+    outlook=None,
+    party=Party.PLATFORM,
+    facts=BlockedBy,
+    traits=Trait.BEHIND_ANOTHER,
 )
 
 
@@ -63,12 +82,11 @@ def _behind(index: Index, queue: Member, head: Job) -> Cause:
         notes.append("Not all Workloads were read, so another may stand before that one.")
     if _by_past_usage(queue):
         notes.append("This queue orders by past usage, partly kept in Kueue's memory, so the order is approximate.")
-    return Cause(
-        "kueue/behind-strict-fifo-head",
+    return BEHIND_STRICT_FIFO_HEAD(
+        BlockedBy(blocked_by=head.ref),
         f"{queue.title} is StrictFIFO, so Kueue looks at nothing else in it until {head.title}, "
         "which is first in line, is admitted.",
-        {"blocked_by": head.ref},
-        Blockers((blocker(index, head),), 1),
+        blockers=Blockers((blocker(index, head),), 1),
         root=head.ref,
         notes=tuple(notes),
     )

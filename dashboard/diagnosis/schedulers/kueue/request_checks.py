@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from dashboard.diagnosis.checks import unread
+from dashboard.diagnosis.codes import CauseType, Party, Stage
+from dashboard.diagnosis.facts import Amount, Facts
 from dashboard.diagnosis.schedulers.kueue.case import KueueCase
-from dashboard.diagnosis.verdict import Cause, Outcome, Unchecked
+from dashboard.diagnosis.verdict import Outcome, Outlook, Unchecked
 from dashboard.model.core import LimitRange, RuntimeClass
-from dashboard.model.quantity import format_quantity
 from dashboard.model.words import human, listed, number
 from dashboard.placement.requests import spec_requests
 from dashboard.quota.kueue.applicant import Ask
@@ -15,17 +16,81 @@ from dashboard.quota.kueue.request import Violation, violations
 _UNMODELLED_REASONS = ("OnHold", "WaitingForReplacementPods", "PreemptionGated")
 
 
+class InvalidRequest(Facts, frozen=True, kw_only=True):
+    requested: Amount
+    limit: Amount
+
+
+class UncoveredRequest(Facts, frozen=True, kw_only=True):
+    requested: Amount
+
+
+class UnsuitedFlavor(Facts, frozen=True, kw_only=True):
+    flavor: str = ""
+    key: str = ""
+    taint: str = ""
+    level: str = ""
+
+
+INVALID_REQUESTS = CauseType(
+    code="kueue/invalid-requests",
+    title="Requests are not valid",
+    meaning="The pods could never be created, so Kueue does not admit the job.",
+    detected=(
+        "With LimitRange defaults applied, a request is above its limit, or a container or pod is outside a "
+        "LimitRange's `min` or `max`."
+    ),
+    fix=(
+        "Change the job's resources or the LimitRange. After changing only the LimitRange, set the Workload's "
+        "`spec.active` to false and back."
+    ),
+    limits="`maxLimitRequestRatio` is not checked, by Kueue or here.",
+    stage=Stage.QUOTA,
+    outlook=Outlook.STUCK,
+    party=Party.TENANT,
+    facts=InvalidRequest,
+)
+RESOURCE_NOT_COVERED = CauseType(
+    code="kueue/resource-not-covered",
+    title="Resource is not in the queue",
+    meaning="A resource that the ClusterQueue does not list is not unlimited: it blocks the job.",
+    detected="The job requests a resource that is in none of the queue's `coveredResources`.",
+    fix=(
+        "Give the queue quota for it, drop the request, or add it to `resources.excludeResourcePrefixes` in "
+        "Kueue's Configuration."
+    ),
+    limits="Without Kueue's Configuration, an excluded or transformed resource may be reported wrongly.",
+    stage=Stage.QUOTA,
+    outlook=Outlook.STUCK,
+    party=Party.PLATFORM,
+    facts=UncoveredRequest,
+)
+FLAVOR_MISMATCH = CauseType(
+    code="kueue/flavor-mismatch",
+    title="No flavor suits the job",
+    meaning="Every flavor that offers a resource which the job needs rules its pods out.",
+    detected=(
+        "Each such flavor has a taint that is not tolerated, labels that contradict the pods' selector, or no "
+        "topology with the level asked for."
+    ),
+    fix="Change the job's selector, tolerations or topology request, or add a suitable flavor to the queue.",
+    limits="Only the flavors are compared, not real nodes. Which label keys count depends on Kueue's version.",
+    stage=Stage.QUOTA,
+    outlook=Outlook.STUCK,
+    party=Party.TENANT,
+    facts=UnsuitedFlavor,
+)
+
+
 def invalid_requests(case: KueueCase) -> Iterator[Outcome]:
     limit_ranges = case.index.in_namespace(LimitRange, case.job.namespace)
     for pod_set in case.pod_sets:
         for broken in violations(pod_set.template.spec, limit_ranges):
             resource = broken.resource
-            amounts = {"requested": broken.amount, "limit": broken.bound}
-            yield Cause(
-                "kueue/invalid-requests",
+            yield INVALID_REQUESTS(
+                InvalidRequest(resource=resource, requested=broken.amount, limit=broken.bound),
                 f"Kueue refuses it because {broken.subject} {broken.verb} {human(resource, broken.amount)}, "
                 f"{_bound(case, broken)}.",
-                {"resource": resource} | {key: format_quantity(resource, value) for key, value in amounts.items()},
                 root=broken.limit_range.ref if broken.limit_range else "",
             )
             return
@@ -65,11 +130,10 @@ def resource_not_covered(case: KueueCase) -> Iterator[Outcome]:
         notes.append(f"Its pods do not request {resource}: a limit, a LimitRange or Kueue's Configuration adds it.")
     if case.settings.assumed and not case.workload.status.resource_requests:
         notes.append(case.settings.assumed)
-    yield Cause(
-        "kueue/resource-not-covered",
+    yield RESOURCE_NOT_COVERED(
+        UncoveredRequest(resource=resource, requested=amount),
         f"It needs {human(resource, amount)}, but {queue.title} does not list {resource}, "
         "and Kueue treats an unlisted resource as having no quota.",
-        {"resource": resource, "requested": format_quantity(resource, amount)},
         root=queue.ref,
         notes=tuple(notes),
     )
@@ -86,10 +150,9 @@ def flavor_mismatch(case: KueueCase) -> Iterator[Outcome]:
         if ranked and ranked[0].test != "key":
             facts["flavor"] = ranked[0].flavor
         why = f"{ranked[0].flavor} {ranked[0].clause}" if ranked else f"it lists none for {want.amounts[0][0]}"
-        yield Cause(
-            "kueue/flavor-mismatch",
+        yield FLAVOR_MISMATCH(
+            UnsuitedFlavor(**facts),
             f"No flavor of {case.applicant.queue.title} suits {_pods(case, ask)}: {why}.",
-            facts,
             notes=tuple(f"Flavor {rejection.flavor} {rejection.clause}." for rejection in ranked[1:]),
         )
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from dashboard.diagnosis.checks import unread
+from dashboard.diagnosis.codes import FindingType, Severity
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.verdict import Finding, Unchecked
 from dashboard.model.kueue import AdmissionCheck, ClusterQueue, Cohort, LocalQueue, Quota, ResourceFlavor, Topology
@@ -21,6 +22,33 @@ _EFFECT = {
 }
 
 
+DANGLING_REFERENCE = FindingType(
+    code="config/dangling-reference",
+    title="Reference to something that does not exist",
+    meaning=(
+        "A queue, Cohort or flavor names an absent object. One missing flavor or check stops a whole ClusterQueue."
+    ),
+    detected="A LocalQueue's ClusterQueue, a listed flavor or AdmissionCheck, or a flavor's Topology is absent.",
+    fix="Create the object, or correct the name.",
+    limits="In a set of manifests, the object may be in a file that was not given.",
+    severity=Severity.ERROR,
+)
+WEBHOOK_WOULD_REFUSE = FindingType(
+    code="config/webhook-would-refuse",
+    title="Kueue would refuse the object",
+    meaning="Applying this object would fail.",
+    detected=(
+        "A value is negative, a limit is set without a parent, a queue's `lendingLimit` is above its "
+        "`nominalQuota`, a resource or flavor is listed twice, a flavor's resources differ from the "
+        "`coveredResources`, or `borrowWithinCohort` is set without reclaim. In a what-if, also a change to a "
+        "LocalQueue's `clusterQueue` or an AdmissionCheck's `controllerName`, which are immutable."
+    ),
+    fix="Correct the field that is named.",
+    limits="Only these rules are checked, not the whole schema.",
+    severity=Severity.ERROR,
+)
+
+
 def dangling_references(index: Index) -> Iterator[Finding | Unchecked]:
     snapshot = index.snapshot
     for obj, references in _references(snapshot):
@@ -34,8 +62,7 @@ def dangling_references(index: Index) -> Iterator[Finding | Unchecked]:
             names = listed([f"{kind.KIND} {name}" for kind, name in missing])
             verb = "does" if len(missing) == 1 else "do"
             near = [(name, nearest_name(name, (each.name for each in snapshot.all(kind)))) for kind, name in missing]
-            yield Finding(
-                "config/dangling-reference",
+            yield DANGLING_REFERENCE(
                 obj,
                 f"{obj.KIND} {obj.name} refers to {names}, which {verb} not exist, {_EFFECT[obj.KIND]}.",
                 tuple(f"{name} may be a typo for {meant}." for name, meant in near if meant),
@@ -78,7 +105,7 @@ def webhook_refusals(index: Index) -> Iterator[Finding]:
     for holder in _holders(index.snapshot):
         if problems := list(dict.fromkeys(_problems(holder))):
             summary = f"Kueue would refuse {holder.KIND} {holder.name}: {problems[0]}."
-            yield Finding("config/webhook-would-refuse", holder, summary, tuple(f"Also, {p}." for p in problems[1:]))
+            yield WEBHOOK_WOULD_REFUSE(holder, summary, tuple(f"Also, {p}." for p in problems[1:]))
 
 
 def _holders(snapshot: Snapshot) -> list[ClusterQueue | Cohort]:

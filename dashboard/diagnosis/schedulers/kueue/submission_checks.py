@@ -3,10 +3,13 @@
 from collections.abc import Iterator
 
 from dashboard.diagnosis.checks import unread
+from dashboard.diagnosis.codes import CauseType, Party, Stage, Trait
+from dashboard.diagnosis.facts import Facts
+from dashboard.diagnosis.gang.pods import MEMBERS_MISSING, MemberCount
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import kueue_group_name
 from dashboard.diagnosis.schedulers.kueue.case import KueueCase, priority_class, queue_name, submitted
-from dashboard.diagnosis.verdict import Cause, Outcome, Unchecked
+from dashboard.diagnosis.verdict import Cause, Outcome, Outlook, Unchecked
 from dashboard.model.core import Lease, Namespace
 from dashboard.model.kueue import POD_GROUP_TOTAL_COUNT, QUEUE_NAME, Workload
 from dashboard.model.meta import Object
@@ -14,7 +17,74 @@ from dashboard.model.spelling import nearest_name
 from dashboard.model.words import duration, plural
 
 LEASE = "c1f6bfd2.kueue.x-k8s.io"
-_NOT_MANAGED = "kueue/job-not-managed"
+
+
+class LapsedLease(Facts, frozen=True, kw_only=True):
+    lease: str
+
+
+class Unmanaged(Facts, frozen=True, kw_only=True):
+    key: str = ""
+    framework: str = ""
+    namespace: str = ""
+
+
+class MissingPriorityClass(Facts, frozen=True, kw_only=True):
+    priority_class: str
+    reference: str
+    did_you_mean: str = ""
+
+
+CONTROLLER_DOWN = CauseType(
+    code="kueue/controller-down",
+    title="Kueue is not running",
+    meaning="Kueue's controller has stopped, so nothing is admitted and every status is frozen.",
+    detected="The Lease `c1f6bfd2.kueue.x-k8s.io` was not renewed within its duration.",
+    fix="Restore the `kueue-controller-manager` Deployment; its pods' events and log say why it stopped.",
+    limits="Without that Lease, as when leader election is off, a dead controller cannot be seen.",
+    stage=Stage.SUBMITTED,
+    outlook=Outlook.STUCK,
+    party=Party.PLATFORM,
+    facts=LapsedLease,
+    traits=Trait.OUTAGE | Trait.NO_WORKLOAD,
+)
+JOB_NOT_MANAGED = CauseType(
+    code="kueue/job-not-managed",
+    title="Kueue ignores the job",
+    meaning="The job is suspended, and Kueue will never resume it because it does not manage it.",
+    detected=(
+        "It has no Workload, and it lacks the label `kueue.x-k8s.io/queue-name`, or Kueue's Configuration leaves "
+        "out its kind or namespace."
+    ),
+    fix=(
+        "Add the label. Otherwise add the kind to `integrations.frameworks` or widen "
+        "`managedJobsNamespaceSelector`, and restart Kueue."
+    ),
+    limits=(
+        "A job that its owner suspended on purpose looks the same. Kueue reads its Configuration only when it starts."
+    ),
+    stage=Stage.SUBMITTED,
+    outlook=Outlook.STUCK,
+    party=Party.TENANT,
+    facts=Unmanaged,
+    traits=Trait.NO_WORKLOAD,
+)
+PRIORITY_CLASS_MISSING = CauseType(
+    code="kueue/priority-class-missing",
+    title="Priority class does not exist",
+    meaning="Kueue cannot work out the job's priority, so it creates no Workload and reports nothing.",
+    detected=(
+        "The label `kueue.x-k8s.io/priority-class`, or without it the pods' `priorityClassName`, names a class "
+        "that is absent."
+    ),
+    fix="Correct the name, or create the class.",
+    limits="Needs the priority classes and the namespace's Workloads to have been read.",
+    stage=Stage.SUBMITTED,
+    outlook=Outlook.STUCK,
+    party=Party.TENANT,
+    facts=MissingPriorityClass,
+    traits=Trait.NO_WORKLOAD,
+)
 
 
 def controller_down(case: KueueCase) -> Iterator[Outcome]:
@@ -30,11 +100,10 @@ def _lapsed_lease(index: Index) -> Cause | None:
         return None
     lease = leases[0]
     silent = duration(now - (lease.spec.renew_time or now))
-    return Cause(
-        "kueue/controller-down",
+    return CONTROLLER_DOWN(
+        LapsedLease(lease=lease.ref),
         f"Kueue's controller is not running: it has not renewed its Lease in {lease.namespace} for {silent}, "
         "so nothing is admitted.",
-        {"lease": lease.ref},
         root=lease.ref,
         notes=("Every Kueue status is frozen as it was then, and Kueue's webhooks refuse changes to Jobs.",),
     )
@@ -56,7 +125,7 @@ def job_not_managed(case: KueueCase) -> Iterator[Outcome]:
         if QUEUE_NAME in obj.annotations:
             why = f"gives {QUEUE_NAME} as an annotation, and since Kueue 0.15 only the label counts"
         summary = f"Kueue will never start this suspended {obj.KIND}: it {why}."
-        yield Cause(_NOT_MANAGED, summary, {"key": QUEUE_NAME}, notes=notes, final=not case.workload.spec.queue_name)
+        yield JOB_NOT_MANAGED(Unmanaged(key=QUEUE_NAME), summary, notes=notes, final=not case.workload.spec.queue_name)
     elif not _has_no_workload(case):
         return
     elif not _is_enabled(case, framework := _framework(obj), obj):
@@ -64,13 +133,13 @@ def job_not_managed(case: KueueCase) -> Iterator[Outcome]:
             f"Kueue ignores this {obj.KIND}, so it stays suspended: "
             f"{framework} is not among the integrations.frameworks of Kueue's Configuration."
         )
-        yield Cause(_NOT_MANAGED, summary, {"framework": framework}, notes=notes)
+        yield JOB_NOT_MANAGED(Unmanaged(framework=framework), summary, notes=notes)
     elif (not queue or settings.since(15)) and _is_excluded(case):
         summary = (
             f"Kueue ignores jobs in namespace {obj.namespace}, so this one stays suspended: "
             "the managedJobsNamespaceSelector of Kueue's Configuration leaves it out."
         )
-        yield Cause(_NOT_MANAGED, summary, {"namespace": obj.namespace}, notes=notes, final=not queue)
+        yield JOB_NOT_MANAGED(Unmanaged(namespace=obj.namespace), summary, notes=notes, final=not queue)
 
 
 def priority_class_missing(case: KueueCase) -> Iterator[Outcome]:
@@ -79,11 +148,10 @@ def priority_class_missing(case: KueueCase) -> Iterator[Outcome]:
         return
     if case.snapshot.lacks(kind, name):
         near = nearest_name(name, (each.name for each in case.snapshot.all(kind)))
-        yield Cause(
-            "kueue/priority-class-missing",
+        yield PRIORITY_CLASS_MISSING(
+            MissingPriorityClass(priority_class=name, reference=f"{kind.KIND}/{name}", did_you_mean=near),
             f"It asks for the {kind.KIND} {name}, which does not exist, so Kueue creates no Workload for it"
             + (f" (did you mean {near}?)." if near else "."),
-            {"priority_class": name, "reference": f"{kind.KIND}/{name}"} | ({"did_you_mean": near} if near else {}),
             root=f"{kind.KIND}/{name}",
         )
     elif unchecked := unread(case.snapshot, "its priority", kind):
@@ -98,11 +166,10 @@ def group_incomplete(case: KueueCase) -> Iterator[Outcome]:
     if unchecked := unread(case.snapshot, "counting its pods", type(live[0]), namespace=case.job.namespace):
         yield unchecked
         return
-    yield Cause(
-        "gang/members-missing",
+    yield MEMBERS_MISSING(
+        MemberCount(members=len(live), min_member=int(declared)),
         f"Pod group {kueue_group_name(live[0])} has only {len(live)} of its {plural(int(declared), 'pod')}, "
         "and Kueue does not queue it until all exist.",
-        {"members": str(len(live)), "min_member": declared},
     )
 
 

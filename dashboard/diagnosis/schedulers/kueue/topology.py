@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from msgspec import structs
 
 from dashboard.diagnosis.checks import unread
+from dashboard.diagnosis.codes import CauseType, Lesson, Party, Stage
+from dashboard.diagnosis.facts import PodsFit
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.nodefit.nodes import emptied_usage, fleet, node_holders, node_usage
 from dashboard.diagnosis.schedulers.kueue.case import KueueCase, Sized
@@ -23,6 +25,29 @@ from dashboard.placement.usage import NodeUsage, Occupant
 from dashboard.quota.kueue.admission import attempt
 
 _HOSTNAME = "kubernetes.io/hostname"
+
+
+class TopologyFit(PodsFit, frozen=True, kw_only=True):
+    level: str
+    flavor: str
+
+
+TOPOLOGY_NO_FIT = CauseType(
+    code="kueue/topology-no-fit",
+    title="No topology domain has room",
+    meaning="The pods must be close together, and no rack, block or other domain has room for them all.",
+    detected=(
+        "Whole pods are counted on each Ready, uncordoned node of the flavor, and summed for each domain of the "
+        "required level."
+    ),
+    fix="Free or add nodes in one domain, or ask for the topology as `preferred`.",
+    limits="Each pod set is tested alone. Slices, pod set groups and preemption for topology are not modelled.",
+    lesson=Lesson.FRAGMENTATION,
+    stage=Stage.QUOTA,
+    outlook=None,
+    party=Party.PLATFORM,
+    facts=TopologyFit,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,13 +148,13 @@ def _no_fit(case: KueueCase, placing: _Placing) -> Cause:
             notes.append(f"Kueue ignores {listed(lacking)}, which lack the label {key}.")
     requests, usage = spec_requests(placing.spec), node_usage(index)
     scarce = min(requests, key=lambda resource: usage.total_free(nodes, resource) / requests[resource], default="pods")
-    return Cause(
-        "kueue/topology-no-fit",
+    return TOPOLOGY_NO_FIT(
+        TopologyFit(
+            level=level or placing.topology.levels[0], pods_needed=needed, pods_fit=fit, flavor=placing.flavor.name
+        ),
         f"{pods} {where} room for {f'only {fit}' if fit else 'none'} on flavor {placing.flavor.name}.",
-        {"level": level or placing.topology.levels[0], "pods_needed": str(needed), "pods_fit": str(fit)}
-        | {"flavor": placing.flavor.name},
-        node_holders(index, nodes, scarce, case.job),
-        Outlook.WAITING if _room(index, emptied_usage(index), placing) >= needed else Outlook.STUCK,
+        blockers=node_holders(index, nodes, scarce, case.job),
+        outlook=Outlook.WAITING if _room(index, emptied_usage(index), placing) >= needed else Outlook.STUCK,
         root=placing.flavor.ref,
         notes=tuple(notes),
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from dashboard.diagnosis.codes import FindingType, Lesson, Severity
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.schedulers.kueue.derivation import total_of
 from dashboard.diagnosis.schedulers.kueue.state import guarantees_of, tree_of, usage_of
@@ -11,6 +12,59 @@ from dashboard.model.quantity import format_quantity
 from dashboard.model.spelling import nearest_name
 from dashboard.model.words import human, number
 from dashboard.quota.kueue.tree import Member, Pair
+
+COHORT_CYCLE_FOUND = FindingType(
+    code="config/cohort-cycle",
+    title="Cohorts form a cycle",
+    meaning=("The API accepts Cohorts that are each other's parents, and every queue below them then admits nothing."),
+    detected="Following the parents from the Cohort leads back to it.",
+    fix="Remove one parent link. Kueue 0.11 crashes on a cycle, so there delete one of the Cohorts.",
+    limits="Every Cohort of the cycle must be in the input.",
+    lesson=Lesson.NESTED_COHORTS,
+    severity=Severity.ERROR,
+)
+COHORT_QUOTA_IS_ADDITIVE = FindingType(
+    code="config/cohort-quota-is-additive",
+    title="A Cohort's quota adds to its queues'",
+    meaning="A Cohort's `nominalQuota` is extra quota to share. It is not a total, and caps nothing.",
+    detected="A Cohort and a queue below it both have nominal quota for one flavor and resource.",
+    fix="For one total, keep the quota on the queues alone or on the Cohort alone.",
+    limits="It is legal, and often meant.",
+    lesson=Lesson.COHORT_QUOTA_ADDS,
+    severity=Severity.NOTICE,
+)
+NAMESPACE_SELECTOR_UNSET = FindingType(
+    code="config/namespace-selector-unset",
+    title="Queue admits from no namespace",
+    meaning="An absent `namespaceSelector` matches nothing.",
+    detected="The ClusterQueue has no `namespaceSelector`.",
+    fix="Set `namespaceSelector: {}` for all namespaces, or select some.",
+    limits="A queue that exists only to lend its quota may be meant so.",
+    severity=Severity.ERROR,
+)
+COHORT_NAME_TYPO = FindingType(
+    code="config/cohort-name-typo",
+    title="Cohort name may be a typo",
+    meaning="Any name makes a cohort, so a misspelt one silently cuts the queue off from its peers.",
+    detected=(
+        "The queue is the only member of a cohort with no object, whose name is within two edits of a Cohort "
+        "object or of a cohort with several members."
+    ),
+    fix="Correct the queue's cohort.",
+    limits="It is a guess: short or numbered names are near each other by design.",
+    lesson=Lesson.NESTED_COHORTS,
+    severity=Severity.WARNING,
+)
+GUARANTEE_NOT_RECLAIMABLE = FindingType(
+    code="config/guarantee-not-reclaimable",
+    title="Lent quota cannot be taken back",
+    meaning=("The queue's nominal quota is no guarantee: what others have borrowed returns only when their jobs end."),
+    detected="Some of its unused nominal quota is not available, and its `reclaimWithinCohort` is `Never`.",
+    fix="Set `preemption.reclaimWithinCohort: Any`, or keep quota back with a `lendingLimit`.",
+    limits="It shows only while the quota is lent. Never preempting may be the policy.",
+    lesson=Lesson.RECLAIM,
+    severity=Severity.NOTICE,
+)
 
 
 def tree_findings(index: Index) -> Iterator[Finding]:
@@ -47,7 +101,7 @@ def _cycle(member: Member, cohort: Cohort) -> Iterator[Finding]:
         summary = (
             f"Cohort {member.name} is its own ancestor ({member.cycle_path}), so no queue below it admits anything."
         )
-        yield Finding("config/cohort-cycle", cohort, summary)
+        yield COHORT_CYCLE_FOUND(cohort, summary)
 
 
 def _additive(index: Index, member: Member, cohort: Cohort) -> Iterator[Finding]:
@@ -63,8 +117,7 @@ def _additive(index: Index, member: Member, cohort: Cohort) -> Iterator[Finding]
         evidence.insert(
             0, f"Its queues hold {human(resource, used)} now, more than the Cohort's {number(resource, nominal)}."
         )
-    yield Finding(
-        "config/cohort-quota-is-additive",
+    yield COHORT_QUOTA_IS_ADDITIVE(
         cohort,
         f"The quota of Cohort {member.name} on flavor {pair.flavor} is added to its queues' and does not cap them: "
         + total_of(member, pair).sentence,
@@ -92,7 +145,7 @@ def as_a_total(member: Member, pair: Pair) -> str:
 def _selector_unset(queue: ClusterQueue) -> Iterator[Finding]:
     if queue.spec.namespace_selector is None:
         summary = f"ClusterQueue {queue.name} has no namespaceSelector, so it admits jobs from no namespace."
-        yield Finding("config/namespace-selector-unset", queue, summary)
+        yield NAMESPACE_SELECTOR_UNSET(queue, summary)
 
 
 def _cohort_typo(index: Index, member: Member, queue: ClusterQueue) -> Iterator[Finding]:
@@ -101,7 +154,7 @@ def _cohort_typo(index: Index, member: Member, queue: ClusterQueue) -> Iterator[
             f"ClusterQueue {queue.name} is alone in cohort {queue.parent}, so it has nobody to borrow from; "
             f"the name may be a typo for {meant}."
         )
-        yield Finding("config/cohort-name-typo", queue, summary, fix=f"If so, set its cohort to {meant}.")
+        yield COHORT_NAME_TYPO(queue, summary, fix=f"If so, set its cohort to {meant}.")
 
 
 def _not_reclaimable(index: Index, member: Member, queue: ClusterQueue) -> Iterator[Finding]:
@@ -115,4 +168,4 @@ def _not_reclaimable(index: Index, member: Member, queue: ClusterQueue) -> Itera
         if (lent := guarantees_of(index).of(member, pair).unreclaimable)
     ]
     if sentences:
-        yield Finding("config/guarantee-not-reclaimable", queue, sentences[0], tuple(sentences[1:]))
+        yield GUARANTEE_NOT_RECLAIMABLE(queue, sentences[0], tuple(sentences[1:]))

@@ -20,6 +20,8 @@ from dashboard.quota.volcano.shares import Shares
 from dashboard.quota.volcano.tree import QueueTree
 from dashboard.quota.volcano.usage import GroupUsage, counted
 
+STOCK_SETTINGS_LIMIT = "Where the scheduler's ConfigMap cannot be read, the stock settings are assumed."
+
 
 @dataclass(frozen=True, eq=False)
 class VolcanoCase:

@@ -4,13 +4,16 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from dashboard.diagnosis.blockers import blocker
 from dashboard.diagnosis.checks import unread
+from dashboard.diagnosis.codes import CauseType, Party, Stage, Trait
+from dashboard.diagnosis.facts import Facts
 from dashboard.diagnosis.gang import scheduler as gang
+from dashboard.diagnosis.gang.scheduler import SCHEDULER_ABSENT, SchedulerName
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import Job
-from dashboard.diagnosis.schedulers.volcano.case import VolcanoCase
+from dashboard.diagnosis.schedulers.volcano.case import STOCK_SETTINGS_LIMIT, VolcanoCase
 from dashboard.diagnosis.schedulers.volcano.health import controller_of, silence, why_not_ready
 from dashboard.diagnosis.schedulers.volcano.state import groups_by_queue, groups_of, sees_all_usage, shares_of, tree_of
-from dashboard.diagnosis.verdict import Blockers, Cause, Outcome, Unchecked
+from dashboard.diagnosis.verdict import Blockers, Outcome, Outlook, Unchecked
 from dashboard.model.core import Event
 from dashboard.model.pod import Pod
 from dashboard.model.spelling import nearest_name
@@ -18,6 +21,120 @@ from dashboard.model.volcano import SCHEDULER_NAME, VolcanoPodGroup, VolcanoQueu
 from dashboard.model.words import duration, listed
 
 GRACE_SECONDS = 60
+
+
+class QueueName(Facts, frozen=True, kw_only=True):
+    queue: str
+
+
+class MissingQueue(QueueName, frozen=True, kw_only=True):
+    did_you_mean: str = ""
+
+
+class MissingAction(Facts, frozen=True, kw_only=True):
+    action: str
+
+
+class ClosedQueue(QueueName, frozen=True, kw_only=True):
+    state: str
+
+
+class BrokenTree(QueueName, frozen=True, kw_only=True):
+    holder: str = ""
+    parent: str = ""
+
+
+QUEUE_MISSING = CauseType(
+    code="volcano/queue-missing",
+    title="Volcano queue does not exist",
+    meaning="The job names a queue that is not there. Volcano then ignores the job, and writes nothing about it.",
+    detected="Queues were listed, and none has the name in the job's or the PodGroup's `spec.queue`.",
+    fix="Create the queue, or submit the job again to one that exists.",
+    limits="Any message on the PodGroup dates from before the queue was deleted.",
+    stage=Stage.QUEUE,
+    outlook=Outlook.STUCK,
+    party=Party.TENANT,
+    facts=MissingQueue,
+    traits=Trait.NO_POD_GROUP,
+)
+CONTROLLER_ABSENT = CauseType(
+    code="volcano/controller-absent",
+    title="Volcano's controller is down",
+    meaning="The controller makes each job's PodGroup and a Volcano Job's pods. Without it neither appears.",
+    detected="The PodGroup or the pods are missing, and no pod labelled `app=volcano-controller` is Ready.",
+    fix="Find out why the `volcano-controllers` Deployment has no ready pod, and restore it.",
+    limits="A controller that runs under other labels, or outside the cluster, cannot be seen.",
+    stage=Stage.SUBMITTED,
+    outlook=Outlook.STUCK,
+    party=Party.PLATFORM,
+    facts=Facts,
+    traits=Trait.OUTAGE | Trait.NO_POD_GROUP,
+)
+ACTION_MISSING = CauseType(
+    code="volcano/action-missing",
+    title="Scheduler action is turned off",
+    meaning="The scheduler runs only the steps in its `actions` setting, and this job needs one that is left out.",
+    detected="There is no `allocate`; or no `backfill`, for pods without requests; or no `enqueue`, up to 1.6.",
+    fix="Add the action to `actions` in the scheduler's ConfigMap. Stock is `enqueue, allocate, backfill`.",
+    limits=STOCK_SETTINGS_LIMIT,
+    stage=Stage.QUEUE,
+    outlook=Outlook.STUCK,
+    party=Party.PLATFORM,
+    facts=MissingAction,
+    traits=Trait.NO_ENQUEUE,
+)
+QUEUE_CLOSED = CauseType(
+    code="volcano/queue-closed",
+    title="Volcano queue is closed",
+    meaning="A queue that is not Open starts nothing, not even jobs that were already in it.",
+    detected="The queue or one above it has a `status.state` other than `Open`, on Volcano 1.12 or later.",
+    fix="Open it with `vcctl queue operate -a open -n NAME`, parents first, or submit to another queue.",
+    limits="Before 1.12 only the webhook looks at the state, and jobs that are already in the queue still start.",
+    stage=Stage.QUEUE,
+    outlook=Outlook.STUCK,
+    party=Party.PLATFORM,
+    facts=ClosedQueue,
+    traits=Trait.DELIBERATE,
+)
+QUEUE_NOT_LEAF = CauseType(
+    code="volcano/queue-not-leaf",
+    title="Job is in a parent queue",
+    meaning="In a queue tree only leaves take jobs. One job in a parent queue stops every Volcano job.",
+    detected="The capacity plugin has `enableHierarchy`, and the job's queue has children.",
+    fix="Delete the job and submit it to one of the queue's leaves.",
+    limits="The webhook refuses such a Volcano Job, but not plain pods, nor a job that was there before the child.",
+    stage=Stage.QUEUE,
+    outlook=Outlook.STUCK,
+    party=Party.TENANT,
+    facts=QueueName,
+)
+QUEUE_TREE_BROKEN = CauseType(
+    code="volcano/queue-tree-broken",
+    title="Queue tree is broken",
+    meaning="One fault anywhere in the queue tree makes the capacity plugin refuse every job, with no event.",
+    detected="Another PodGroup is in a queue that has children, or a queue's parent is missing or in a cycle.",
+    fix="Remove that PodGroup, or correct the queue's `spec.parent`.",
+    limits="From 1.11 to 1.13, children whose settings exceed their parent's can do the same. That is not checked.",
+    stage=Stage.QUEUE,
+    outlook=Outlook.STUCK,
+    party=Party.PLATFORM,
+    facts=BrokenTree,
+)
+VERSION_SKEW = CauseType(
+    code="volcano/version-skew",
+    title="Scheduler is older than the controller",
+    meaning="From 1.6 the controller writes `count/pods` into `minResources`. An older scheduler takes that for a "
+    "device that no node has, and refuses every Volcano Job on an idle cluster.",
+    detected="The group is Pending with `count/pods` and every gate has room. The scheduler's tag is 1.5 or older; "
+    "or it gives no version, and the group has a Warning event but none of the Normal ones that later gates write.",
+    fix="Pin the scheduler, controller and webhook images to one release.",
+    limits="With the tag `latest` the version is inferred from events, which expire after an hour.",
+    stage=Stage.QUEUE,
+    outlook=Outlook.STUCK,
+    party=Party.PLATFORM,
+    facts=Facts,
+    traits=Trait.OUTAGE | Trait.NO_ENQUEUE,
+)
 
 
 def queue_missing(case: VolcanoCase) -> Iterator[Outcome]:
@@ -30,10 +147,9 @@ def queue_missing(case: VolcanoCase) -> Iterator[Outcome]:
     effect = "ignores its PodGroup" if case.pod_group else "makes no PodGroup for it"
     near = _nearest_queue(case.index, queue)
     hint = f" (did you mean {near}?)" if near else ""
-    yield Cause(
-        "volcano/queue-missing",
+    yield QUEUE_MISSING(
+        MissingQueue(queue=queue, did_you_mean=near),
         f"It was submitted to the Volcano queue {queue}, which does not exist{hint}, so Volcano {effect}.",
-        {"queue": queue} | ({"did_you_mean": near} if near else {}),
         root=f"Queue/{queue}",
         notes=(f"Queues that do exist: {listed(list(case.tree.queues), 8) or 'none'}.",),
     )
@@ -48,8 +164,8 @@ def controller_absent(case: VolcanoCase) -> Iterator[Outcome]:
         lacking = "PodGroup" if ungrouped else "pods"
         if controller.ready is False or (controller.ready is None and _nothing_shows_a_controller(case)):
             why = why_not_ready(controller) if controller.ref else "the cluster has no volcano-controller pod"
-            yield Cause(
-                "volcano/controller-absent",
+            yield CONTROLLER_ABSENT(
+                Facts(),
                 f"Volcano's controller is not running ({why}), so nothing creates this job's {lacking}.",
                 root=controller.ref,
             )
@@ -75,10 +191,9 @@ def scheduler_absent(case: VolcanoCase) -> Iterator[Outcome]:
         if case.job.scheduler_name != SCHEDULER_NAME or (watched and scheduler.ready is None):
             yield from gang.scheduler_absent(index, case.job)
         return
-    yield Cause(
-        "gang/scheduler-absent",
+    yield SCHEDULER_ABSENT(
+        SchedulerName(scheduler=SCHEDULER_NAME),
         f"Volcano's scheduler {evidence}, so no Volcano job can start.",
-        {"scheduler": SCHEDULER_NAME},
         root=scheduler.ref,
         notes=_crash_notes(index),
     )
@@ -94,10 +209,9 @@ def action_missing(case: VolcanoCase) -> Iterator[Outcome]:
         wanted["backfill"] = "which is the only one that places pods with no requests, as this job's are"
     for action, effect in wanted.items():
         if action not in case.settings.actions:
-            yield Cause(
-                "volcano/action-missing",
+            yield ACTION_MISSING(
+                MissingAction(action=action),
                 f"The Volcano scheduler's actions ({', '.join(case.settings.actions)}) leave out {action}, {effect}.",
-                {"action": action},
                 root=case.settings.config_map.ref if case.settings.config_map else "",
             )
 
@@ -107,10 +221,9 @@ def queue_closed(case: VolcanoCase) -> Iterator[Outcome]:
     if shut:
         top = shut[-1]
         whose = f"Its Volcano queue {top.name}" if top.name == case.queue else f"Queue {top.name}, above {case.queue},"
-        yield Cause(
-            "volcano/queue-closed",
+        yield QUEUE_CLOSED(
+            ClosedQueue(queue=top.name, state=top.status.state),
             f"{whose} is {top.status.state}, and only an Open queue starts jobs.",
-            {"queue": top.name, "state": top.status.state},
             root=top.ref,
         )
 
@@ -118,11 +231,10 @@ def queue_closed(case: VolcanoCase) -> Iterator[Outcome]:
 def queue_not_leaf(case: VolcanoCase) -> Iterator[Outcome]:
     if case.path and (children := case.tree.children(case.queue)):
         others = "; while it is there, no other Volcano job starts either" if case.pod_group else ""
-        yield Cause(
-            "volcano/queue-not-leaf",
+        yield QUEUE_NOT_LEAF(
+            QueueName(queue=case.queue),
             f"It is in queue {case.queue}, the parent of {listed(children)}, and only a queue with no children "
             f"takes jobs{others}.",
-            {"queue": case.queue},
             root=f"Queue/{case.queue}",
         )
 
@@ -133,11 +245,10 @@ def queue_tree_broken(case: VolcanoCase) -> Iterator[Outcome]:
     effect = "and that makes Volcano refuse every job in the cluster"
     for queue, strays in _misused_parents(case.index).items():
         if queue != case.queue:
-            yield Cause(
-                "volcano/queue-tree-broken",
+            yield QUEUE_TREE_BROKEN(
+                BrokenTree(queue=queue, holder=strays[0].ref),
                 f"Job {strays[0].title} is in queue {queue}, which has children and may hold no job, {effect}.",
-                {"queue": queue, "holder": strays[0].ref},
-                Blockers((blocker(case.index, strays[0]),), len(strays)),
+                blockers=Blockers((blocker(case.index, strays[0]),), len(strays)),
                 root=f"Queue/{queue}",
             )
             return
@@ -149,7 +260,7 @@ def queue_tree_broken(case: VolcanoCase) -> Iterator[Outcome]:
             return
         fault = "which leads back to it" if parent in case.tree.queues else "which does not exist"
         summary = f"Queue {top} has the parent {parent}, {fault}, {effect}."
-        yield Cause("volcano/queue-tree-broken", summary, {"queue": top, "parent": parent}, root=f"Queue/{top}")
+        yield QUEUE_TREE_BROKEN(BrokenTree(queue=top, parent=parent), summary, root=f"Queue/{top}")
 
 
 def version_skew(case: VolcanoCase) -> Iterator[Outcome]:
@@ -172,12 +283,11 @@ def version_skew(case: VolcanoCase) -> Iterator[Outcome]:
             "a gate that refuses one writes a Normal event, which this PodGroup lacks."
         )
     if is_old:
-        yield Cause(
-            "volcano/version-skew",
+        yield VERSION_SKEW(
+            Facts(resource="count/pods"),
             f"Volcano's scheduler {'is' if scheduler.version else 'appears to be'} older (1.5 or before) than its "
             "controller: it takes the count/pods that the controller writes into minResources for a device that "
             "no node has, and so refuses the job however idle the cluster is.",
-            {"resource": "count/pods"},
             root=scheduler.ref,
             notes=(evidence, "Pin the scheduler, controller and webhook images to one release."),
         )

@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 
 from dashboard.diagnosis.checks import unread
+from dashboard.diagnosis.codes import FindingType, Lesson, Severity
 from dashboard.diagnosis.index import Index
+from dashboard.diagnosis.schedulers.volcano.case import STOCK_SETTINGS_LIMIT
 from dashboard.diagnosis.schedulers.volcano.health import controller_of
 from dashboard.diagnosis.schedulers.volcano.state import settings_of, tree_of
 from dashboard.diagnosis.verdict import Finding, Unchecked
@@ -15,6 +17,81 @@ from dashboard.model.words import human, listed, number
 from dashboard.quota.volcano.components import Component
 from dashboard.quota.volcano.settings import ACTIONS, GATES, PLUGINS, VolcanoSettings
 from dashboard.quota.volcano.tree import ROOT, QueueTree, is_device
+
+VOLCANO_VERSION_SKEW = FindingType(
+    code="config/volcano-version-skew",
+    title="Volcano's programs may differ in version",
+    meaning="A scheduler and a controller of different releases can disagree on a PodGroup, and then refuse it.",
+    detected="Their image tags differ, or one is `latest` with `imagePullPolicy: IfNotPresent`.",
+    fix="Pin the scheduler, controller and webhook images to one release.",
+    limits="Two tags may name the same image. Images that are named by digest alone are not compared.",
+    severity=Severity.WARNING,
+)
+VOLCANO_CONF_REJECTED = FindingType(
+    code="config/volcano-conf-rejected",
+    title="Volcano rejects its settings",
+    meaning="The scheduler drops a file that it cannot read, and goes on with its previous or built-in settings.",
+    detected="`volcano-scheduler.conf` is not valid YAML of the right shape, or names an unknown action.",
+    fix="Correct the file. The scheduler reads it again without a restart.",
+    limits="Releases 1.12 and 1.13 skip only the unknown action. The previous settings cannot be seen.",
+    severity=Severity.ERROR,
+)
+VOLCANO_UNKNOWN_PLUGIN = FindingType(
+    code="config/volcano-unknown-plugin",
+    title="Unknown Volcano plugin",
+    meaning="The scheduler skips a plugin that it does not know, so a misspelt one is simply off.",
+    detected="A tier names a plugin that Volcano 1.15.1 does not register.",
+    fix="Correct the name.",
+    limits="It may be a plugin of your own, or of a newer release.",
+    severity=Severity.WARNING,
+)
+ENQUEUE_GATE_SHADOWED = FindingType(
+    code="config/enqueue-gate-shadowed",
+    title="An enqueue gate is never asked",
+    meaning="When one tier of plugins lets a job in, later tiers are not asked, so their gates do nothing.",
+    detected="The overcommit, proportion, capacity and resourcequota plugins that are on are in different tiers.",
+    fix="Put those plugins in one tier.",
+    limits="The check that a queue makes for each pod still applies, whatever the tier.",
+    severity=Severity.WARNING,
+)
+QUEUE_FIELD_IGNORED = FindingType(
+    code="config/queue-field-ignored",
+    title="Queue field has no effect",
+    meaning="Proportion reads `weight` and capacity reads `deserved`. Only capacity's hierarchy reads `parent`.",
+    detected="A Queue sets a field that the scheduler's plugins do not read.",
+    fix="Use the field that your plugin reads, or change the plugin.",
+    limits=STOCK_SETTINGS_LIMIT,
+    lesson=Lesson.VOLCANO_SHARES,
+    severity=Severity.NOTICE,
+)
+CAPABILITY_ZERO_IS_UNLIMITED = FindingType(
+    code="config/capability-zero-is-unlimited",
+    title="A capability of 0 is unlimited",
+    meaning="Volcano reads 0 CPUs or 0 memory as no limit at all. Only for devices does 0 mean none.",
+    detected="A Queue's `capability` has `cpu` or `memory` set to 0.",
+    fix="To stop the queue, close it or set a tiny capability such as `1m`. For no limit, leave the key out.",
+    limits="The 0 may be meant as unlimited.",
+    severity=Severity.WARNING,
+)
+CAPABILITY_OMITS_RESOURCE = FindingType(
+    code="config/capability-omits-resource",
+    title="Capability leaves out a device",
+    meaning="Up to 1.8.1, a capability that lists one device allows none of any device that it does not list.",
+    detected="On such a release, nodes offer a device that the capability leaves out while it lists another.",
+    fix="List every device in the capability, or upgrade to 1.8.2 or later.",
+    limits="Needs the Nodes, and an image tag that gives the version.",
+    severity=Severity.WARNING,
+)
+GUARANTEE_EXCEEDS_CLUSTER = FindingType(
+    code="config/guarantee-exceeds-cluster",
+    title="Guarantees exceed the cluster",
+    meaning="Nothing is left for queues without a guarantee, and up to 1.10 the scheduler crashes.",
+    detected="The guarantees of the top-level queues add up to more than the nodes' allocatable resources.",
+    fix="Lower the guarantees, or bring back the nodes that were lost.",
+    limits="An autoscaler may add the missing nodes, but it sees no pods of groups that are still Pending.",
+    lesson=Lesson.VOLCANO_SHARES,
+    severity=Severity.ERROR,
+)
 
 
 def findings(index: Index) -> Iterator[Finding | Unchecked]:
@@ -52,7 +129,7 @@ def _version_skew(scheduler: Component, controller: Component) -> Iterator[Findi
     else:
         return
     evidence = tuple(f"The {name}'s image is {container.image}." for name, container in containers.items())
-    yield Finding("config/volcano-version-skew", scheduler.deployment, summary, evidence)
+    yield VOLCANO_VERSION_SKEW(scheduler.deployment, summary, evidence)
 
 
 def _conf_rejected(settings: VolcanoSettings, config_map: ConfigMap) -> Iterator[Finding]:
@@ -65,14 +142,13 @@ def _conf_rejected(settings: VolcanoSettings, config_map: ConfigMap) -> Iterator
         summary = f"Volcano does not know the action {settings.skipped_actions[0]!r}, and skips it."
     else:
         return
-    yield Finding("config/volcano-conf-rejected", config_map, summary, (f"The actions are {', '.join(ACTIONS)}.",))
+    yield VOLCANO_CONF_REJECTED(config_map, summary, (f"The actions are {', '.join(ACTIONS)}.",))
 
 
 def _unknown_plugins(settings: VolcanoSettings, config_map: ConfigMap) -> Iterator[Finding]:
     if unknown := [name for name in settings.plugins if name not in PLUGINS]:
         meant = [f"{name!r} to {near}" for name in unknown if (near := nearest_name(name, PLUGINS))]
-        yield Finding(
-            "config/volcano-unknown-plugin",
+        yield VOLCANO_UNKNOWN_PLUGIN(
             config_map,
             f"Volcano has no plugin named {listed([repr(name) for name in unknown])}, "
             "and skips it without a word unless it is one of your own.",
@@ -86,8 +162,7 @@ def _gate_shadowed(settings: VolcanoSettings, config_map: ConfigMap) -> Iterator
     ]
     gated = [tier for tier in tiers if tier]
     if shadowed := [name for tier in gated[1:] for name in tier if name not in gated[0]]:
-        yield Finding(
-            "config/enqueue-gate-shadowed",
+        yield ENQUEUE_GATE_SHADOWED(
             config_map,
             f"Once {listed(gated[0])} lets a job in, Volcano never asks {listed(shadowed)} in a later tier, "
             "so jobs are let in and get pods that it would have refused.",
@@ -107,13 +182,12 @@ def _fields_ignored(settings: VolcanoSettings, queue: VolcanoQueue) -> Iterator[
     if ignored:
         who = "With its stock settings, Volcano" if settings.assumed else "Volcano"
         summary = f"{who} ignores queue {queue.name}'s {listed(ignored)}."
-        yield Finding("config/queue-field-ignored", queue, summary, settings.notes if settings.assumed else ())
+        yield QUEUE_FIELD_IGNORED(queue, summary, settings.notes if settings.assumed else ())
 
 
 def _zero_capability(queue: VolcanoQueue) -> Iterator[Finding]:
     if zeros := [name for name, amount in amounts(queue.spec.capability).items() if not (amount or is_device(name))]:
-        yield Finding(
-            "config/capability-zero-is-unlimited",
+        yield CAPABILITY_ZERO_IS_UNLIMITED(
             queue,
             f"Queue {queue.name} has a {listed(zeros)} capability of 0, which Volcano reads as unlimited, not as none.",
         )
@@ -122,8 +196,7 @@ def _zero_capability(queue: VolcanoQueue) -> Iterator[Finding]:
 def _omitted_devices(tree: QueueTree, queue: VolcanoQueue) -> Iterator[Finding]:
     offered = [name for name, amount in sorted((tree.total or {}).items()) if amount and tree.settings.counts(name)]
     if omitted := [n for n in offered if n not in queue.spec.capability and tree.capability(queue.name, n) == 0]:
-        yield Finding(
-            "config/capability-omits-resource",
+        yield CAPABILITY_OMITS_RESOURCE(
             queue,
             f"Queue {queue.name}'s capability lists a device but not {listed(omitted)}, which Volcano "
             f"{tree.settings.scheduler.tag} reads as 0, so no job in it that asks for that can start.",
@@ -144,8 +217,7 @@ def _guarantees(index: Index, tree: QueueTree) -> Iterator[Finding | Unchecked]:
         over = [r for r, amount in tree.guarantee(name).items() if amount and guaranteed[r] > held.get(r, 0)]
         if over:
             resource = over[0]
-            yield Finding(
-                "config/guarantee-exceeds-cluster",
+            yield GUARANTEE_EXCEEDS_CLUSTER(
                 tree.queues[name],
                 f"Volcano's queues are guaranteed {human(resource, guaranteed[resource])} in all, "
                 f"{number(resource, tree.guarantee(name)[resource])} to {name}, but the nodes hold "

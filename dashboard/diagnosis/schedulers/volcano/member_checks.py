@@ -3,15 +3,36 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from dashboard.diagnosis.codes import CauseType, Party, Stage, Trait
 from dashboard.diagnosis.gang import pods
 from dashboard.diagnosis.gang.members import counts
+from dashboard.diagnosis.gang.pods import MemberCount
+from dashboard.diagnosis.gang.resource_quota import RESOURCE_QUOTA, QuotaOverrun
 from dashboard.diagnosis.schedulers.volcano.case import VolcanoCase
 from dashboard.diagnosis.schedulers.volcano.quota_checks import overstated
 from dashboard.diagnosis.verdict import Cause, Outcome, Outlook
 from dashboard.model.pod import Pod
-from dashboard.model.quantity import format_quantity
 from dashboard.model.volcano import TASK_SPEC
 from dashboard.model.words import human, number, plural
+
+
+class TaskMemberCount(MemberCount, frozen=True, kw_only=True):
+    task: str
+
+
+TASK_MEMBERS_MISSING = CauseType(
+    code="volcano/task-members-missing",
+    title="A role has too few pods",
+    meaning="The gang has enough pods in all, but too few of one role, so Volcano does not try to place it.",
+    detected="Fewer pods have the role's `volcano.sh/task-spec` than the PodGroup's `minTaskMember` asks for.",
+    fix="Create that role's pods, correct their `volcano.sh/task-spec` annotation, or lower `minTaskMember`.",
+    limits="Volcano ignores `minTaskMember` when its sum is above `minMember`, and so does this check.",
+    stage=Stage.PODS,
+    outlook=Outlook.STUCK,
+    party=Party.TENANT,
+    facts=TaskMemberCount,
+    traits=Trait.NO_PODS,
+)
 
 
 def pod_group_missing(case: VolcanoCase) -> Iterator[Outcome]:
@@ -26,17 +47,11 @@ def resource_quota(case: VolcanoCase) -> Iterator[Outcome]:
     if refusal and refusal not in overstated(case) and not any(isinstance(found, Cause) for found in outcomes):
         key, twice = refusal.resource, ", which counts its own pods a second time" if case.job.pods else ""
         alone = refusal.asked * (2 if case.job.pods else 1) <= refusal.bound
-        yield Cause(
-            "gang/resource-quota",
+        yield RESOURCE_QUOTA(
+            QuotaOverrun(quota=refusal.owner, resource=key, hard=refusal.bound, short_by=refusal.short_by),
             f"Volcano's resourcequota plugin adds its minResources of {human(key, refusal.asked)} to the "
             f"{number(key, refusal.used)} in use{twice}, and ResourceQuota {refusal.owner} allows "
             f"{number(key, refusal.bound)} ({key}).",
-            {
-                "quota": refusal.owner,
-                "resource": key,
-                "hard": format_quantity(key, refusal.bound),
-                "short_by": format_quantity(key, refusal.short_by),
-            },
             outlook=Outlook.WAITING if alone else Outlook.STUCK,
             root=f"ResourceQuota/{case.job.namespace}/{refusal.owner}",
         )
@@ -58,11 +73,10 @@ def task_members_missing(case: VolcanoCase) -> Iterator[Outcome]:
     roles = Counter(pod.annotations.get(TASK_SPEC) or pod.labels.get(TASK_SPEC) for pod in live)
     for task, minimum in group.spec.min_task_member.items():
         if roles[task] < minimum:
-            yield Cause(
-                "volcano/task-members-missing",
+            yield TASK_MEMBERS_MISSING(
+                TaskMemberCount(task=task, members=roles[task], min_member=minimum),
                 f"Its PodGroup needs {plural(minimum, 'pod')} of the role {task}, and {roles[task]:,} of its "
                 f"{plural(len(live), 'pod')} {'has' if roles[task] == 1 else 'have'} it, so Volcano places none.",
-                {"task": task, "members": str(roles[task]), "min_member": str(minimum)},
                 notes=(f"A pod's role is its {TASK_SPEC} annotation.",),
             )
 

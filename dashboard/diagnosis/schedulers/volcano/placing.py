@@ -3,9 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from dashboard.diagnosis.checks import unread
+from dashboard.diagnosis.codes import CauseType, Party, Stage
+from dashboard.diagnosis.facts import Oversize, PodsFit
 from dashboard.diagnosis.index import Index, per_index
+from dashboard.diagnosis.nodefit.eligibility import SELECTOR_MISMATCH, UnmatchedLabel
 from dashboard.diagnosis.nodefit.nodes import fleet, node_holders, occupants_of
-from dashboard.diagnosis.nodefit.wording import quantities
+from dashboard.diagnosis.numa.narrowing import POD_EXCEEDS_ZONE
+from dashboard.diagnosis.numa.shortage import NO_ZONE_FREE, FullZones
 from dashboard.diagnosis.schedulers.volcano.case import VolcanoCase
 from dashboard.diagnosis.verdict import Cause, Outcome, Unchecked
 from dashboard.model.core import Node
@@ -21,6 +25,24 @@ from dashboard.placement.volcano.hypernodes import nodes_under
 from dashboard.placement.volcano.numa_aware import CpuZones, pinned_cpus
 
 MILLI = 1000
+
+
+class TierFit(PodsFit, frozen=True, kw_only=True):
+    tier: int
+
+
+NETWORK_TOPOLOGY = CauseType(
+    code="volcano/network-topology",
+    title="No network domain holds the gang",
+    meaning="The nodes have room, but the gang must sit under one HyperNode, and none that it may use has enough.",
+    detected="`networkTopology` is `hard`, and the gang packs under no HyperNode up to `highestTierAllowed`.",
+    fix="Raise `highestTierAllowed`, use mode `soft`, or free the nodes of one domain.",
+    limits="The topology of sub-groups (`subGroupPolicy`) is not modelled.",
+    stage=Stage.NODES,
+    outlook=None,
+    party=Party.TENANT,
+    facts=TierFit,
+)
 
 
 def place(case: VolcanoCase, usage: NodeUsage) -> Packing:
@@ -85,13 +107,12 @@ def _no_domain(case: VolcanoCase, domains: Mapping[str, Nodes], packing: Packing
     passes = not pack_in_one(fit.emptied, fit.demands, domains.values()).impossible
     best = f"the best of the {len(domains):,}" if len(domains) > 1 else "the only one"
     why = f"{best} has room for {packing.at_most:,}" if domains else "there is none that it can use"
-    return Cause(
-        "volcano/network-topology",
+    return NETWORK_TOPOLOGY(
+        TierFit(tier=tier, pods_needed=packing.needed, pods_fit=packing.fit),
         f"Its {plural(packing.needed, 'pod')} must share one network domain (HyperNode) of tier {tier} or lower, "
         f"and {why}{', although the nodes together have enough' if fit.has_room else ''}.",
-        {"tier": str(tier), "pods_needed": str(packing.needed), "pods_fit": str(packing.fit)},
-        node_holders(case.index, fit.eligible, min(case.need, key=devices_first, default=PODS), case.job),
-        fit.outlook(passes),
+        blockers=node_holders(case.index, fit.eligible, min(case.need, key=devices_first, default=PODS), case.job),
+        outlook=fit.outlook(passes),
         notes=() if passes else ("No such domain would hold it even with every other job gone.",),
     )
 
@@ -181,11 +202,10 @@ def _zones_hold(case: VolcanoCase, *, emptied: bool = False) -> Holds | None:
 def _no_such_policy(case: VolcanoCase, demand: Demand) -> Cause | None:
     if demand.nodes:
         return None
-    return Cause(
-        "node/selector-mismatch",
+    return SELECTOR_MISMATCH(
+        UnmatchedLabel(key=NUMA_POLICY),
         f"Its pods insist on the NUMA topology policy {_policy(case, demand.members)}, and by their Numatopology "
         "objects none of its nodes has that policy with the static CPU manager.",
-        {"key": NUMA_POLICY},
     )
 
 
@@ -201,12 +221,13 @@ def _exceeds_zone(case: VolcanoCase, demand: Demand) -> Cause | None:
             f"Its pod's containers need {' + '.join(map(str, containers))} CPUs, each within a NUMA zone, "
             f"and they do not pack into any node's zones, of which the largest has {largest:,}."
         )
-        return Cause("numa/pod-exceeds-zone", summary, {"resource": "cpu"})
-    return Cause(
-        "numa/pod-exceeds-zone",
+        return POD_EXCEEDS_ZONE(Oversize(resource="cpu"), summary)
+    return POD_EXCEEDS_ZONE(
+        Oversize(
+            resource="cpu", request=request * MILLI, largest=largest * MILLI, short_by=(request - largest) * MILLI
+        ),
         f"A container needs {plural(request, 'CPU')} in one NUMA zone, but the largest zone on its nodes "
         f"has {largest:,}, so Volcano's numa-aware plugin refuses every node.",
-        quantities("cpu", request=request * MILLI, largest=largest * MILLI, short_by=(request - largest) * MILLI),
     )
 
 
@@ -222,11 +243,10 @@ def _no_zone_free(case: VolcanoCase, usage: NodeUsage, demands: Sequence[Demand]
     else:
         why = f"the zones have room for only {packing.at_most:,} of its {plural(packing.needed, 'pod')}"
     passes = not pack(fit.emptied, demands, holds=_zones_hold(case, emptied=True)).impossible
-    return Cause(
-        "numa/no-zone-free",
+    return NO_ZONE_FREE(
+        FullZones(resource="cpu", request=request * MILLI, largest_free=largest * MILLI),
         f"{'The nodes have room, but a' if fit.has_room else 'A'} container needs {plural(request, 'CPU')} "
         f"in one NUMA zone, and {why}.",
-        quantities("cpu", request=request * MILLI, largest_free=largest * MILLI),
-        node_holders(case.index, demand.nodes, "cpu", case.job),
-        fit.outlook(passes),
+        blockers=node_holders(case.index, demand.nodes, "cpu", case.job),
+        outlook=fit.outlook(passes),
     )

@@ -6,17 +6,118 @@ from fractions import Fraction
 from itertools import islice
 
 from dashboard.diagnosis.blockers import MOST_BLOCKERS, blocker
+from dashboard.diagnosis.codes import CauseType, Lesson, Party, Stage, Trait
+from dashboard.diagnosis.facts import ExactAmount, QueueShortage, Shortage
 from dashboard.diagnosis.index import Index, per_index
-from dashboard.diagnosis.schedulers.volcano.case import VolcanoCase
+from dashboard.diagnosis.schedulers.volcano.case import STOCK_SETTINGS_LIMIT, VolcanoCase
 from dashboard.diagnosis.schedulers.volcano.derivation import explain_deserved, explain_limit
 from dashboard.diagnosis.schedulers.volcano.holders import CLUSTER, Hold, holders, holdings, names, with_protections
 from dashboard.diagnosis.schedulers.volcano.state import allocated_to, groups_of
-from dashboard.diagnosis.verdict import Blockers, Cause, Need, Outcome, Outlook
-from dashboard.model.quantity import format_quantity
+from dashboard.diagnosis.verdict import Blockers, Need, Outcome, Outlook
 from dashboard.model.words import human, listed, number
 from dashboard.quota.volcano.gates import GateRefusal, allocate_refusals, overcommit_factor
-from dashboard.quota.volcano.shares import Share
 from dashboard.quota.volcano.usage import counted
+
+
+class Overstatement(Shortage, frozen=True, kw_only=True):
+    declared: ExactAmount
+    needed: ExactAmount
+
+
+class OverLimit(QueueShortage, frozen=True, kw_only=True):
+    limit: ExactAmount
+    needed: ExactAmount
+    guaranteed_to: str = ""
+
+
+class HeldByInqueue(QueueShortage, frozen=True, kw_only=True):
+    held: ExactAmount
+    holder: str
+
+
+class OverShare(QueueShortage, frozen=True, kw_only=True):
+    deserved: ExactAmount
+
+
+MIN_RESOURCES_OVERSTATED = CauseType(
+    code="volcano/min-resources-overstated",
+    title="minResources is too high",
+    meaning="Volcano lets a group in by what its `minResources` declares, and that is more than its pods ask for.",
+    detected="An enqueue gate refuses `minResources`, and would pass the requests of the minimum gang.",
+    fix="Set `minResources` to the sum of the minimum gang's requests. Look for a missing unit, such as `m`.",
+    limits="Pods that an operator will add later are not known, and `minResources` may be meant to cover them.",
+    stage=Stage.QUOTA,
+    outlook=None,
+    party=Party.TENANT,
+    facts=Overstatement,
+)
+EXCEEDS_CAPABILITY = CauseType(
+    code="volcano/exceeds-capability",
+    title="Larger than the queue's capability",
+    meaning="The smallest gang that may start asks for more than the queue may ever hold. Waiting cannot help.",
+    detected="The minimum gang's requests are above the `capability` of its queue, or of a queue above that.",
+    fix="Raise the capability, make the job smaller, or submit it to a larger queue.",
+    limits=STOCK_SETTINGS_LIMIT,
+    lesson=Lesson.VOLCANO_SHARES,
+    stage=Stage.QUOTA,
+    outlook=Outlook.STUCK,
+    party=Party.TENANT,
+    facts=OverLimit,
+)
+CAPABILITY_IN_USE = CauseType(
+    code="volcano/capability-in-use",
+    title="Queue's capability is in use",
+    meaning="The job fits its queue's capability, but not beside the jobs that are running there.",
+    detected="What the queue or a queue above it has allocated, plus the job's need, is above that `capability`.",
+    fix="Wait for jobs in the queue to end, or raise the capability.",
+    limits="Where pods were not all read, the allocated amount comes from the queue's status.",
+    lesson=Lesson.VOLCANO_SHARES,
+    stage=Stage.QUOTA,
+    outlook=Outlook.WAITING,
+    party=Party.TENANT,
+    facts=OverLimit,
+    traits=Trait.EVICTION_CURES,
+)
+RESERVED_BY_GUARANTEE = CauseType(
+    code="volcano/reserved-by-guarantee",
+    title="Room is guaranteed to other queues",
+    meaning="A guarantee is kept for its queue even while that is idle, and lowers every other queue's real limit.",
+    detected="The queue's allocated amount plus the job's need is above what the others' guarantees leave.",
+    fix="Lower the other queues' guarantees, give this queue one, or add nodes.",
+    limits="Needs every Node and Queue.",
+    lesson=Lesson.VOLCANO_SHARES,
+    stage=Stage.QUOTA,
+    outlook=None,
+    party=Party.PLATFORM,
+    facts=OverLimit,
+)
+HELD_BY_INQUEUE = CauseType(
+    code="volcano/held-by-inqueue",
+    title="Booked by groups that do not run",
+    meaning="A PodGroup that is `Inqueue` books its `minResources` until it runs or is deleted, even with no pods.",
+    detected="The overcommit or queue gate refuses the job, and would pass it without those bookings.",
+    fix="Mend or delete the groups that hold the booking.",
+    limits=STOCK_SETTINGS_LIMIT,
+    stage=Stage.QUOTA,
+    outlook=None,
+    party=Party.PLATFORM,
+    facts=HeldByInqueue,
+)
+SHARE_USED_UP = CauseType(
+    code="volcano/share-used-up",
+    title="Queue's share is too small",
+    meaning="The proportion plugin holds a queue to its share by weight. Other queues' pods claim their part even "
+    "if they can never be placed, so nodes can stand idle.",
+    detected="The nodes have room, but the queue's allocated amount plus the job's need is above its share.",
+    fix="Raise the queue's `weight`, or remove the other queues' pods that cannot be placed.",
+    limits="Shares change whenever a pod is created or ends.",
+    lesson=Lesson.VOLCANO_SHARES,
+    stage=Stage.QUOTA,
+    outlook=None,
+    party=Party.PLATFORM,
+    facts=OverShare,
+    traits=Trait.EVICTION_CURES,
+)
 
 
 def min_resources_overstated(case: VolcanoCase) -> Iterator[Outcome]:
@@ -24,12 +125,11 @@ def min_resources_overstated(case: VolcanoCase) -> Iterator[Outcome]:
         resource = refusal.resource
         needed = _true_minimum(case)[resource]
         room = max(refusal.bound - refusal.used - refusal.booked, 0)
-        yield Cause(
-            "volcano/min-resources-overstated",
+        yield MIN_RESOURCES_OVERSTATED(
+            Overstatement(resource=resource, declared=refusal.asked, needed=needed, short_by=refusal.short_by),
             f"Its PodGroup declares minResources of {human(resource, refusal.asked)} though its pods ask for "
             f"{number(resource, needed)}, and Volcano goes by the declared figure, "
             f"for which {_gate_name(refusal)} has room for only {number(resource, room)}.",
-            _facts(resource, declared=refusal.asked, needed=needed, short_by=refusal.short_by),
             outlook=Outlook.WAITING if refusal.asked <= refusal.bound else Outlook.STUCK,
             notes=("Volcano's controller works that figure out from the job's tasks.",) if case.vcjob else (),
             needs=(Need(resource, _gate_name(refusal), refusal.asked, int(room)),),
@@ -55,11 +155,10 @@ def exceeds_capability(case: VolcanoCase) -> Iterator[Outcome]:
         resource, unlisted = test.resource, test.resource not in case.tree.queues[test.owner].spec.capability
         omits = " (its capability leaves that device out, which this Volcano release reads as 0)"
         why = omits if unlisted else " (its capability)"
-        yield Cause(
-            "volcano/exceeds-capability",
+        yield EXCEEDS_CAPABILITY(
+            _over_limit(test),
             f"It needs {human(resource, test.asked)} at once, but {_queue_name(case, test.owner)} may never hold "
             f"more than {number(resource, test.bound)}{why}, so waiting cannot help.",
-            _queue_facts(test),
             root=f"Queue/{test.owner}",
             notes=_limits_only_notes(case, resource),
             needs=(Need(resource, f"the capability of queue {test.owner}", test.asked, int(test.bound)),),
@@ -73,12 +172,11 @@ def capability_in_use(case: VolcanoCase) -> Iterator[Outcome]:
         blockers = holders(case, Hold.ALLOCATED, test.owner, resource)
         by = f" by {names(blockers)}" if blockers.count else ""
         asks = f"It needs {human(resource, test.asked)}" if test.asked else "This Volcano release admits no job"
-        cause = Cause(
-            "volcano/capability-in-use",
+        cause = CAPABILITY_IN_USE(
+            _over_limit(test),
             f"{asks}{', but' if test.asked else ' while'} {_queue_name(case, test.owner)} has {number(resource, free)} "
             f"left: its capability is {number(resource, test.bound)}, with {number(resource, test.used)} in use{by}.",
-            _queue_facts(test),
-            blockers,
+            blockers=blockers,
             root=f"Queue/{test.owner}",
             needs=(Need(resource, f"the capability of queue {test.owner}", test.asked, free),),
         )
@@ -96,14 +194,13 @@ def reserved_by_guarantee(case: VolcanoCase) -> Iterator[Outcome]:
         limit, others = case.tree.limit(test.owner, resource), case.tree.guaranteed_peers(test.owner, resource)
         alone = test.asked + case.group.allocated.get(resource, 0) <= test.bound
         in_use = f" and uses {number(resource, test.used)}" if test.used else ""
-        yield Cause(
-            "volcano/reserved-by-guarantee",
+        yield RESERVED_BY_GUARANTEE(
+            _over_limit(test, others[0]),
             f"It needs {human(resource, test.asked)}, but {_queue_name(case, test.owner)} may have only "
             f"{number(resource, test.bound)}{in_use}, because {number(resource, limit.guaranteed - limit.guarantee)} "
             f"of {number(resource, limit.pool or 0)} are guaranteed to {listed(others)}, used or not.",
-            _queue_facts(test) | {"guaranteed_to": others[0]},
-            holders(case, Hold.ALLOCATED, test.owner, resource) if alone else Blockers(),
-            Outlook.WAITING if alone else Outlook.STUCK,
+            blockers=holders(case, Hold.ALLOCATED, test.owner, resource) if alone else Blockers(),
+            outlook=Outlook.WAITING if alone else Outlook.STUCK,
             root=f"Queue/{others[0]}",
             notes=(explain_limit(case.tree, test.owner, resource),),
             needs=(Need(resource, f"the real limit of queue {test.owner}", test.asked, free),),
@@ -117,15 +214,18 @@ def held_by_inqueue(case: VolcanoCase) -> Iterator[Outcome]:
         blockers = holders(case, Hold.BOOKED, refusal.owner or CLUSTER, resource)
         holder = blockers.largest[0].job
         idle = " without running" if all(found.runs_nothing for found in blockers.largest) else ""
-        yield Cause(
-            "volcano/held-by-inqueue",
+        yield HELD_BY_INQUEUE(
+            HeldByInqueue(
+                queue=refusal.owner,
+                resource=resource,
+                held=refusal.booked,
+                short_by=refusal.short_by,
+                holder=holder.ref,
+            ),
             f"It needs {human(resource, refusal.asked)}, but {_gate_name(refusal)} has {number(resource, room)} "
             f"left, because {names(blockers)} {'has' if blockers.count == 1 else 'have'} booked "
             f"{number(resource, refusal.booked)}{idle}.",
-            ({"queue": refusal.owner} if refusal.owner else {})
-            | _facts(resource, held=refusal.booked, short_by=refusal.short_by)
-            | {"holder": holder.ref},
-            blockers,
+            blockers=blockers,
             root=holder.ref,
             notes=(
                 "A PodGroup that is Inqueue books its minResources until it runs or is deleted, even with no pods.",
@@ -152,12 +252,11 @@ def share_used_up(case: VolcanoCase) -> Iterator[Outcome]:
     own = holders(case, Hold.ALLOCATED, case.queue, resource) if refusal.asked <= refusal.bound else Blockers()
     both = Blockers((*rivals.largest, *own.largest)[:MOST_BLOCKERS], rivals.count + own.count)
     free = max(int(refusal.bound) - refusal.used, 0)
-    yield Cause(
-        "volcano/share-used-up",
+    yield SHARE_USED_UP(
+        OverShare(queue=case.queue, resource=resource, deserved=refusal.bound, short_by=refusal.short_by),
         f"It needs {human(resource, refusal.asked)}{room}, but queue {case.queue}'s share by weight is "
         f"{number(resource, refusal.bound)}{in_use}{rest}.",
-        {"queue": case.queue} | _facts(resource, deserved=refusal.bound, short_by=refusal.short_by),
-        both if both.count else holders(case, Hold.ALLOCATED, CLUSTER, resource),
+        blockers=both if both.count else holders(case, Hold.ALLOCATED, CLUSTER, resource),
         root=f"Queue/{case.queue}",
         notes=(explain_deserved(case.shares, case.queue, resource, case.uncreated.get(resource, 0)),),
         needs=(Need(resource, f"the share of queue {case.queue}", refusal.asked, free),),
@@ -232,9 +331,12 @@ def _queue_name(case: VolcanoCase, queue: str) -> str:
     return f"queue {queue}" if queue == case.queue else f"queue {queue} (above its own {case.queue})"
 
 
-def _queue_facts(test: GateRefusal) -> dict[str, str]:
-    return {"queue": test.owner} | _facts(test.resource, limit=test.bound, needed=test.asked, short_by=test.short_by)
-
-
-def _facts(resource: str, **figures: Share) -> dict[str, str]:
-    return {"resource": resource} | {key: format_quantity(resource, figure) for key, figure in figures.items()}
+def _over_limit(test: GateRefusal, guaranteed_to: str = "") -> OverLimit:
+    return OverLimit(
+        queue=test.owner,
+        resource=test.resource,
+        limit=test.bound,
+        needed=test.asked,
+        short_by=test.short_by,
+        guaranteed_to=guaranteed_to,
+    )

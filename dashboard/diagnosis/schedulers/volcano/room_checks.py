@@ -4,11 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from dashboard.diagnosis.checks import unread
+from dashboard.diagnosis.codes import CauseType, Lesson, Party, Stage, Trait
+from dashboard.diagnosis.facts import QueueShortage
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.nodefit.checks import node_checks
 from dashboard.diagnosis.nodefit.nodes import fleet, node_holders, node_usage
-from dashboard.diagnosis.nodefit.wording import quantities
+from dashboard.diagnosis.nodefit.shortage import INSUFFICIENT_FREE, FreeShortage
 from dashboard.diagnosis.schedulers.volcano.case import VolcanoCase
 from dashboard.diagnosis.schedulers.volcano.holders import as_blockers, occupants_among, with_protections
 from dashboard.diagnosis.schedulers.volcano.placing import place
@@ -19,7 +21,27 @@ from dashboard.model.words import human, listed, number
 from dashboard.placement.usage import NodeUsage
 from dashboard.quota.volcano.eviction import spare_pods, stays_within_share
 
-_SHORTAGES = ("node/insufficient-free", "node/fragmented")
+
+class LentShare(QueueShortage, frozen=True, kw_only=True):
+    borrower: str
+
+
+SHARE_NOT_RECLAIMED = CauseType(
+    code="volcano/share-not-reclaimed",
+    title="Share is lent and not taken back",
+    meaning="The queue deserves the room, but another queue has borrowed it and nothing evicts the borrower.",
+    detected="The nodes lack room, the job is within its queue's deserved share, and it would fit if queues above "
+    "their share lost their pods above `minMember`; but `reclaim` is off, or they are not `reclaimable`.",
+    fix="Add `reclaim` to the scheduler's actions and leave the borrower `reclaimable`, or wait for it to finish.",
+    limits="Reclaim serves only groups past the enqueue gates, and spares pods that are not preemptable.",
+    lesson=Lesson.VOLCANO_SHARES,
+    stage=Stage.QUOTA,
+    outlook=Outlook.WAITING,
+    party=Party.PLATFORM,
+    facts=LentShare,
+)
+
+
 _SHARED_GPU = ("volcano.sh/vgpu-", "volcano.sh/gpu-")
 
 
@@ -40,7 +62,7 @@ def room_on_nodes(case: VolcanoCase) -> Iterator[Outcome]:
         return
     outcomes = list(node_checks(case.fit) if case.members else _room_for_min_resources(case))
     shortage = next((outcome for outcome in outcomes if isinstance(outcome, Cause)), None)
-    if shortage and shortage.code in _SHORTAGES and case.members:
+    if shortage and shortage.has(Trait.EVICTION_CURES) and case.members:
         yield from _share_not_reclaimed(case, shortage)
     for outcome in outcomes:
         yield _with_gate_note(case, with_protections(case, outcome)) if isinstance(outcome, Cause) else outcome
@@ -65,15 +87,18 @@ def _share_not_reclaimed(case: VolcanoCase, shortage: Cause) -> Iterator[Cause]:
     deserved = case.shares.deserved(case.queue, resource, more) or 0
     borrowed = case.shares.borrowed(borrower, resource, case.queue, more)
     rule = f"{borrower} has reclaimable: false" if reclaims else "the scheduler's reclaim action is off"
-    lacking = {"short_by": need.needed - need.available} if need.needed > need.available else {}
     gated = ["An enqueue gate refuses it too, and reclaim serves only groups past the gates."] if case.refusals else []
-    cause = Cause(
-        "volcano/share-not-reclaimed",
+    cause = SHARE_NOT_RECLAIMED(
+        LentShare(
+            queue=case.queue,
+            borrower=borrower,
+            resource=resource,
+            short_by=max(need.needed - need.available, 0) or None,
+        ),
         f"It needs {human(resource, need.needed)}, within queue {case.queue}'s share of {number(resource, deserved)}, "
         f"but queue {borrower} holds {number(resource, borrowed)} above its own share "
         f"and keeps them, because {rule}.",
-        {"queue": case.queue, "borrower": borrower} | quantities(resource, **lacking),
-        as_blockers(case, loan.spare, resource),
+        blockers=as_blockers(case, loan.spare, resource),
         root=f"Queue/{borrower}",
         notes=(f"It would fit if jobs in {listed(loan.queues)} gave up their pods above minMember.", *gated),
         needs=shortage.needs,
@@ -105,13 +130,14 @@ def _room_for_min_resources(case: VolcanoCase) -> Iterator[Outcome]:
     need = min(needs, key=lambda need: need.available / need.needed, default=None)
     if need and need.needed > need.available:
         resource, held = need.resource, sum(fleet(case.index).allocatable(need.resource).values())
-        yield Cause(
-            "node/insufficient-free",
+        yield INSUFFICIENT_FREE(
+            FreeShortage(
+                resource=resource, needed=need.needed, free=need.available, short_by=need.needed - need.available
+            ),
             f"Its PodGroup's minResources is {human(resource, need.needed)}, but all nodes together have only "
             f"{number(resource, need.available)} free, of {number(resource, held)}.",
-            quantities(resource, needed=need.needed, free=need.available, short_by=need.needed - need.available),
-            node_holders(case.index, nodes, resource, case.job),
-            Outlook.WAITING if need.needed <= held else Outlook.STUCK,
+            blockers=node_holders(case.index, nodes, resource, case.job),
+            outlook=Outlook.WAITING if need.needed <= held else Outlook.STUCK,
             needs=(need,),
         )
     yield Unchecked("node fit needs its pods or their templates, and neither is at hand")

@@ -96,7 +96,7 @@ def test_resource_quota_under_each_spelling(key, used, short_by):
     spec = {"containers": [{"resources": {"requests": {"cpu": 2}, "limits": {"cpu": 3}}}]}
     verdict = train(*owned(3, 1, spec), NODE, quota(key, 3, used))
     assert codes(verdict) == ["gang/resource-quota"]
-    assert verdict.cause.facts == {"quota": "q", "resource": key, "hard": "3", "short_by": short_by}
+    assert verdict.cause.facts.strings() == {"quota": "q", "resource": key, "hard": "3", "short_by": short_by}
     assert codes(train(*owned(3, 1, spec), NODE, quota(key, 3 + int(short_by), used))) == ["gang/members-missing"]
 
 
@@ -154,7 +154,7 @@ def test_bound_pods_that_do_not_start(reason, age, facts):
     }
     group, one = gang(1, on="a", phase="Pending", status=status)
     cause = train(group, one, NODE, event(one, "FailedMount")).cause
-    assert (cause.code, cause.facts) == ("gang/pods-not-starting" if facts else FITS, facts)
+    assert (cause.code, cause.facts.strings()) == ("gang/pods-not-starting" if facts else FITS, facts)
 
 
 def elastic(ns="team", **spec):
@@ -175,7 +175,7 @@ def elastic(ns="team", **spec):
 def test_elastic_quota(quotas, code, short_by):
     cluster = [*gang(2, gpu=2), NODE, pod("ours", on="a", gpu=2), pod("theirs", "other", on="a", gpu=1), *quotas]
     cause = train(*cluster, scheduler_config("Coscheduling", "CapacityScheduling")).cause
-    assert (cause.code, cause.facts.get("short_by")) == (code, short_by)
+    assert (cause.code, cause.facts.strings().get("short_by")) == (code, short_by)
     assert codes(train(*cluster, scheduler_config("Coscheduling"))) == [FITS]
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from dashboard.diagnosis.catalogue import kueue as catalogue
+from dashboard.diagnosis.catalogue import CAUSES
 from dashboard.diagnosis.report import analyse
 from tests.support.build import ago, batch_job, condition, node, obj, paste, pod, verdict_for
 from tests.support.kueue import (
@@ -256,7 +256,7 @@ def test_fires_and_a_near_miss_does_not(name):
 
 
 def test_every_cause_has_a_case():
-    assert {f"kueue/{name.split()[0]}" for name in CASES} == {entry.code for entry in catalogue.CAUSES}
+    assert {f"kueue/{name.split()[0]}" for name in CASES} == {code for code in CAUSES if code.startswith("kueue/")}
 
 
 @pytest.mark.parametrize(
@@ -274,7 +274,7 @@ def test_every_cause_has_a_case():
 def test_a_topology_assignment_takes_room_before_its_pods_exist(assignment):
     held = holder("x", "a", 2, assigned={"topologyAssignment": {"levels": [HOST], **assignment}})
     found = verdict(*RACKS, held, in_topology(2, required="rack"))
-    assert (found.cause.facts["pods_fit"], found.outlook) == ("1", "waiting")
+    assert (found.cause.facts.strings()["pods_fit"], found.outlook) == ("1", "waiting")
 
 
 def test_a_domain_that_is_too_small_when_empty_is_stuck():

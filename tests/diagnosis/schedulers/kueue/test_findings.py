@@ -2,8 +2,9 @@
 
 import pytest
 
-from dashboard.diagnosis.catalogue import kueue as catalogue
+from dashboard.diagnosis.codes import FindingType
 from dashboard.diagnosis.report import analyse
+from dashboard.diagnosis.schedulers.kueue import capacity, job_findings, spec_findings, tree_findings
 from tests.support.build import batch_job, condition, finding_refs, node, paste, pod
 from tests.support.kueue import (
     admission_check,
@@ -125,7 +126,8 @@ def test_fires_and_a_near_miss_does_not(name):
 
 
 def test_every_finding_has_a_case():
-    assert {f"config/{name.split()[0]}" for name in CASES} == {entry.code for entry in catalogue.FINDINGS}
+    defined = [v for module in (capacity, job_findings, spec_findings, tree_findings) for v in vars(module).values()]
+    assert {f"config/{name.split()[0]}" for name in CASES} == {v.code for v in defined if isinstance(v, FindingType)}
 
 
 def test_sound_manifests_that_were_never_applied_raise_nothing():

@@ -176,7 +176,7 @@ def test_cause(parts, code):
 def test_a_missing_queue_is_not_taken_for_a_dead_scheduler_and_node_fit_goes_on():
     snapshot = cluster(gang("job", cpu=99), pod_group("job", "defualt", phase="", age=900))
     verdict = verdict_for(snapshot, "job")
-    assert verdict.cause.facts == {"queue": "defualt", "did_you_mean": "default"}
+    assert verdict.cause.facts.strings() == {"queue": "defualt", "did_you_mean": "default"}
     assert [cause.code for cause in verdict.also] == ["node/pod-too-large"]
 
 
@@ -244,7 +244,7 @@ def test_plain_pods_are_a_group_of_one():
 def test_without_pods_the_queues_status_shows_its_capability_in_use():
     full = queue("default", capability={"cpu": "8"}, allocated={"cpu": "6"})
     cause = verdict_for(paste(full, *submitted("job", cpu=4)), "job").cause
-    assert (cause.code, cause.facts["short_by"]) == ("volcano/capability-in-use", "2")
+    assert (cause.code, cause.facts.strings()["short_by"]) == ("volcano/capability-in-use", "2")
 
 
 def test_no_controller_pod_in_a_whole_listing_explains_a_missing_pod_group():

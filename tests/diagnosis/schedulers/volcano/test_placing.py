@@ -74,11 +74,11 @@ def test_cause(parts, code):
 
 def test_the_most_that_a_zone_has_free():
     verdict = verdict_for(cluster(NUMA, numatopology("n1", "5-11"), pinned(5)), "job")
-    assert verdict.cause.facts == {"resource": "cpu", "request": "5", "largest_free": "4"}
+    assert verdict.cause.facts.strings() == {"resource": "cpu", "request": "5", "largest_free": "4"}
     assert verdict.outlook == "waiting"
 
 
 def test_a_domain_that_another_job_fills_is_worth_waiting_for():
     parts = [NETWORK, hyper_node("a", 1, "n1", "n2"), hyper_node("b", 1, "n3"), pod("x", on="n1", cpu=8)]
     verdict = verdict_for(cluster(*parts, confined(highestTierAllowed=1)), "job")
-    assert (verdict.cause.facts["pods_fit"], verdict.outlook) == ("1", "waiting")
+    assert (verdict.cause.facts.strings()["pods_fit"], verdict.outlook) == ("1", "waiting")
