@@ -23,6 +23,7 @@ _FLOW_START = re.compile(rb"[ \t]*(?:\[\s*)?\{\s*\w+: ")
 _ENTRY = re.compile(_KEY + rb"|-(?=\s)")
 _SEPARATOR = re.compile(rb"^[ \t]*(?:---|```)", re.MULTILINE)
 _KIND_LINE = re.compile(rb"""[^:\n]*:\s+["']?[A-Z]\w*["']?[ \t]*(?:#.*)?$""", re.MULTILINE)
+_LIST_KIND = re.compile(rb"""[^:\n]*:\s+["']?\w*List\b""")
 _EMPTY_LINE = re.compile(rb"[^:\n]*:\s*\Z")
 _SIGN_OF_OBJECT = re.compile(rb"""^(?![ \t]*#).*?apiVersion["']?[ \t]*:""", re.MULTILINE)
 _DESCRIBED = re.compile(
@@ -65,7 +66,8 @@ def tidied(data: Bytes) -> Bytes:
 
 def unprefixed(data: Bytes, mark: bytes) -> Bytes:
     """Without a mark that was put before every line of an object."""
-    if mark + b" apiVersion:" not in data or not re.search(rb"(?m)^ *" + mark + b" apiVersion:", data):
+    opening = rb'(?m)^ *%b apiVersion:|^%b (?:[ -]*apiVersion:|[{\[]+(?:"|$))' % (mark, mark)
+    if mark + b" " not in data or not re.search(opening, data):
         return data
     return re.sub(rb"(?m)^ *" + mark + b" ?", b"", data)
 
@@ -112,7 +114,8 @@ def _json_end(data: Bytes, start: int) -> int:
             raise Unreadable("the JSON is cut short", len(data.rstrip())) from error
         if found[1] != "trailing characters":
             raise Unreadable(f"it is not valid JSON ({found[1]})", start + int(found[2])) from error
-        return start + int(found[2]) - 1
+        following = start + int(found[2]) - 1  # the spaces before it may be the next document's margin
+        return max(data.rfind(b"}", start, following), data.rfind(b"]", start, following)) + 1
     return len(data)
 
 
@@ -123,12 +126,12 @@ def _on_margin(margin: bytes) -> re.Pattern[bytes]:
 
 
 def _block(data: Bytes, start: int, margin: bytes, is_sequence: bool) -> Yaml:
-    """Up to the first line that is not YAML, or that repeats a key of a whole object and so starts the next."""
+    """Up to the first line that is not YAML, or that starts the next object or list."""
     block = Yaml(start, start, bytes(margin))
     previous, previous_at = b"", start
     while data.startswith(margin, block.end) and (entry := _ENTRY.match(data, block.end + len(margin))):
         if key := bytes(entry["key"] or b""):
-            if is_sequence or (key in block.keys and {b"kind", b"metadata"} <= block.keys.keys()):
+            if is_sequence or _starts_the_next(data, block, key):
                 break
             if previous in _SECTIONS and key not in _TOP_LEVEL and _EMPTY_LINE.match(data, previous_at, block.end):
                 problem = f"`{key.decode()}` is not indented below `{previous.decode()}`, so the indentation was lost"
@@ -139,6 +142,15 @@ def _block(data: Bytes, start: int, margin: bytes, is_sequence: bool) -> Yaml:
         following = _on_margin(block.margin).search(data, block.end)
         block.end = following.end() if following else len(data)
     return block
+
+
+def _starts_the_next(data: Bytes, block: Yaml, key: bytes) -> bool:
+    """Appended outputs have no `---` between them, so only a key that cannot belong to this one shows the next."""
+    keys = block.keys
+    is_whole_object = b"kind" in keys and b"metadata" in keys
+    if key in keys:
+        return is_whole_object or b"items" in keys
+    return key == b"items" and is_whole_object and not _LIST_KIND.match(data, keys[b"kind"])
 
 
 def _holds_object(data: Bytes, block: Yaml, interrupted: Yaml | None) -> bool:

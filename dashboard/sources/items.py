@@ -14,7 +14,8 @@ from dashboard.sources.archives import Bytes, File, out_of_memory
 from dashboard.sources.file_errors import Unreadable, refusal
 from dashboard.sources.mistyped_kinds import KIND_NAMES, mistake_in
 
-_HOLDS_OBJECTS = re.compile(rb"""(?m)\A\s*[{\[]|^[ \t-]*["']?(?:apiVersion|metadata)["']?:""")
+_HOLDS_OBJECTS = re.compile(rb"""(?m)\A\s*[{\[]|^[ \t>{\[-]*["']?(?:apiVersion|metadata|kind|items)["']?:""")
+_JSON_ITEMS = re.compile(rb'"items"\s*:\s*\[\s*')
 _OPENING = re.compile(rb'\{\s*"apiVersion": ?"[\w./-]+",\s*"kind": ?"\w+"')
 _FIRST_ITEM = re.compile(rb"[^\n]*\n(?:[ \t]*(?:#.*)?\n)*([ \t]*)-\s")
 _TEMPLATE = re.compile(r"\{\{-? *[.$a-z]")
@@ -133,6 +134,7 @@ def _from_json(head: _Head | list[Raw], raw: Raw, context: _Context) -> Iterator
     elif head.format == saved.FORMAT:
         yield raw
     elif _is_list(head.kind, head.items is not msgspec.UNSET):
+        _check_items_are_written_once(raw, head.items or [], context)
         yield None
         context = _within(context, head.api_version, head.kind, _parsed(head.metadata))
         for element in head.items or ():
@@ -142,6 +144,13 @@ def _from_json(head: _Head | list[Raw], raw: Raw, context: _Context) -> Iterator
                 yield from _from_raw(element, context)
     elif item := _item(head.api_version, head.kind, raw, context):
         yield item
+
+
+def _check_items_are_written_once(raw: Raw, items: list[Raw], context: _Context) -> None:
+    """The decoder keeps the last of two keys without a word. If so, the text's first `items` starts otherwise."""
+    text, first = memoryview(raw), memoryview(items[0]) if items else b"]"
+    if (opening := _JSON_ITEMS.search(text)) and text[opening.end() : opening.end() + len(first)] != first:
+        raise Unreadable("the key `items` is written twice in one list; write two lists instead", context.offset)
 
 
 @lru_cache(maxsize=256)
@@ -217,11 +226,13 @@ def _load(data: Bytes, start: int, end: int, margin: bytes) -> object:
 def _is_list(kind: str | None, has_items: bool) -> bool:
     if not kind:
         return has_items
+    if has_items and kind.lower() == "list":
+        return True
     return kind.endswith("List") and (has_items or kind == "List" or kind.removesuffix("List") in KIND_NAMES)
 
 
 def _within(context: _Context, api_version: str | None, kind: str | None, metadata: object) -> _Context:
-    item_kind = (kind or "").removesuffix("List")
+    item_kind = (kind or "")[: -len("List")]
     paged = isinstance(metadata, dict) and bool(metadata.get("continue"))
     return context._replace(api_version=(api_version or "") if item_kind else "", kind=item_kind, paged=paged)
 
