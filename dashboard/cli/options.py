@@ -50,6 +50,7 @@ class SourceChoice:
             if self.paths:
                 from dashboard.sources.files import read_files
 
+                progress("Reading")
                 return read_files(self.paths)
             from dashboard.sources.cluster import read_cluster
 
@@ -86,9 +87,9 @@ fail_on_option = click.option(
 )
 
 
-def _progress() -> AbstractContextManager[Callable[[str], None] | None]:
+def _progress() -> AbstractContextManager[Callable[[str], None]]:
     if not sys.stderr.isatty():
-        return nullcontext()
+        return nullcontext(lambda step: None)
     from dashboard.cli.terminal import spinner
 
-    return spinner("Reading")
+    return spinner()

@@ -117,7 +117,15 @@ class Terminal:
 
 
 @contextmanager
-def spinner(first: str) -> Iterator[Callable[[str], None]]:
-    """Progress on standard error, gone when the work is done."""
-    with Console(stderr=True).status(text(first)) as status:
-        yield lambda step: status.update(text(step))
+def spinner() -> Iterator[Callable[[str], None]]:
+    """Progress on standard error, gone when the work is done. It appears at the first step, after any login prompt."""
+    status = Console(stderr=True).status("")
+
+    def show(step: str) -> None:
+        status.update(text(step))
+        status.start()
+
+    try:
+        yield show
+    finally:
+        status.stop()

@@ -14,6 +14,7 @@ from dashboard.model.pod import Pod
 from dashboard.model.snapshot import State
 from dashboard.sources.cluster import listing, read_cluster
 from dashboard.sources.cluster.rbac import least_rules
+from dashboard.sources.cluster.timing import Timing
 from tests.support import build
 from tests.support.cluster import CRDS, definition, rules_without
 from tests.support.cluster_proxy import CUT, DROP, SILENCE, Answer
@@ -76,11 +77,56 @@ def test_in_a_long_outage_retries_slow_down_and_the_clock_stands_still(proxy, re
 
     eventually(lambda: len(tries()) >= 7)
     pauses = [later - earlier for earlier, later in itertools.pairwise(tries())]
-    assert min(pauses[4:]) >= QUICK.longest_retry / 2
+    assert min(pauses[4:]) >= QUICK.reconnect / 2
     assert datetime.now(UTC) - watched.feed.snapshot().now > timedelta(seconds=1)
 
     proxy.heal()
     watched.until_equal_to_a_fresh_read(reader)
+
+
+def test_however_long_an_outage_lasts_the_next_try_is_seconds_away(proxy, proxied, reader, watch):
+    """The pauses start at the length that a long outage brings them to, and every other time is the default."""
+    watched = watch(proxied, Timing(first_retry=30, grace=0.3))
+    watched.until_healthy()
+
+    proxy.inject(lambda request: DROP)
+    watched.until(lambda state: state.stale)
+    proxy.heal()
+
+    eventually(lambda: not watched.feed.health().problems, "the feed to be current", patience=15)
+
+
+@pytest.mark.parametrize("code", [401, 403, 404])
+def test_what_a_starting_server_refuses_is_not_blamed_on_the_account(proxy, proxied, reader, watch, code):
+    watched = watch(proxied, replace(QUICK, start_up=600))
+    watched.until_healthy()
+    proxy.inject(lambda request: DROP)
+    began = len(proxy.requests)
+    eventually(lambda: len([request for request in proxy.requests[began:] if request.path == NODES]) >= 3)
+
+    proxy.inject(lambda request: Answer(code) if request.path == NODES else None)
+
+    watched.until_problem("It may still be starting. This affects nodes.")
+    assert watched.feed.snapshot().coverage(Node).state is State.READ
+    proxy.heal()
+    watched.until_equal_to_a_fresh_read(reader)
+
+
+def test_a_right_that_was_withdrawn_during_an_outage_is_named_in_the_end(cluster, proxy, reader, watched):
+    proxy.inject(lambda request: DROP)
+    cluster.grant(reader, rules_without(Node))
+    watched.until(lambda state: state.stale)
+    proxy.heal()
+
+    watched.until_snapshot(lambda snapshot: snapshot.coverage(Node).state is State.FORBIDDEN)
+
+
+def test_a_command_reads_an_answer_again_that_was_dropped_or_cut(cluster, proxy, proxied):
+    cluster.create(node("first"))
+    faults = [CUT, DROP]
+    proxy.inject(lambda request: faults.pop() if faults and request.path == NODES else None)
+
+    assert (names(read_cluster(proxied, None)), faults) == (["first"], [])
 
 
 @pytest.mark.parametrize(
@@ -89,6 +135,7 @@ def test_in_a_long_outage_retries_slow_down_and_the_clock_stands_still(proxy, re
         pytest.param(CUT, "cut short", id="cut mid-line"),
         pytest.param(SILENCE, "did not answer in time", id="silent"),
         pytest.param(DROP, "the connection broke", id="dropped"),
+        pytest.param(Answer(410, "too old resource version", in_watch=True), "catching up", id="expired"),
         pytest.param(Answer(500, "etcd is unwell", in_watch=True), "etcd is unwell", id="an error in the stream"),
     ],
 )

@@ -7,7 +7,18 @@ from dashboard.sources.cluster import read_cluster, watch_cluster
 from dashboard.sources.cluster.timing import Timing
 from tests.support.cluster_server import eventually
 
-QUICK = Timing(watch=2, lease_watch=1, catch_up=1, overdue=2, grace=0.3, first_retry=0.1, longest_retry=1, recheck=1)
+QUICK = Timing(
+    watch=2,
+    lease_watch=1,
+    catch_up=1,
+    overdue=2,
+    grace=0.3,
+    first_retry=0.1,
+    reconnect=1,
+    start_up=2,
+    longest_retry=1,
+    recheck=1,
+)
 QUICK_PACE = Pace(least_rest=0.02, confirm_stuck=0.5)
 
 

@@ -1,16 +1,20 @@
 """GET requests to the API server, with raw answers. Nothing else in queuelens talks to a cluster."""
 
+import logging
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
-from typing import Any, TypeVar
+from typing import TypeVar
 from urllib.parse import urlencode, urlsplit
 
 import msgspec
+from urllib3 import BaseHTTPResponse, Retry, Timeout, exceptions
 
+from dashboard.sources.cluster.connection import Connection
 from dashboard.sources.cluster.kubeconfig import Context
 from dashboard.sources.cluster.timing import Timing
 from dashboard.sources.errors import SourceError
@@ -19,7 +23,6 @@ T = TypeVar("T")
 Query = Mapping[str, str | int]
 
 USER_AGENT = "queuelens"
-_THROTTLED_TRIES = 4
 _START_BYTES = 2048
 _CLOCK_TOLERANCE = timedelta(seconds=2)
 
@@ -28,12 +31,26 @@ class Unreachable(SourceError):
     """No whole answer came."""
 
 
+class CutShort(Unreachable):
+    """An answer began, and did not end."""
+
+
+class CredentialsRejected(SourceError):
+    """The API server answered 401."""
+
+
 class Refused(SourceError):
-    """The API server answered with an error."""
+    """The API server answered with another error."""
 
     def __init__(self, code: int, said: str, retry_after: float = 0) -> None:
         super().__init__(f"The API server answered {code}: {said.rstrip('.')}.")
         self.code, self.retry_after = code, retry_after
+
+
+class _Retry(Retry):
+    """As in client-go v0.34 `checkWait`, any server error that comes with Retry-After is tried again."""
+
+    RETRY_AFTER_STATUS_CODES = frozenset([429, *range(500, 600)])
 
 
 class _Details(msgspec.Struct, rename="camel"):
@@ -49,7 +66,7 @@ class ApiStatus(msgspec.Struct):
 class Stream:
     """An open watch."""
 
-    def __init__(self, response: Any) -> None:
+    def __init__(self, response: BaseHTTPResponse) -> None:
         self._response = response
 
     def __iter__(self) -> Iterator[bytes]:
@@ -69,10 +86,22 @@ class Api:
         self.skew = timedelta()
         """The server's clock less ours. A laptop that runs fast must not make every Lease look lapsed."""
         self._lock = threading.Lock()
-        self._client: Any = None
-        self._expires: datetime | None = None
+        self._connection: Connection | None = None
+        self._retries = _Retry(
+            total=10,
+            connect=0,
+            read=1,  # a load balancer may drop any one connection
+            other=0,
+            status_forcelist=[429],
+            raise_on_status=False,
+            backoff_factor=timing.first_retry / 2,
+            backoff_max=timing.reconnect,
+            retry_after_max=math.ceil(timing.longest_retry),
+        )
         self._next_sign_in = 0.0
         self._sign_in_problem = ""
+        # Each retry would be logged as a warning, beside the one message that says what went wrong.
+        logging.getLogger("urllib3.connectionpool").setLevel(logging.ERROR)
 
     def get(
         self,
@@ -83,77 +112,93 @@ class Api:
         on_start: Callable[[bytes], None] = lambda start: None,
     ) -> T:
         """`on_start` gets the first bytes of the answer, before the rest has come."""
-        tries = 0
-        while True:
-            try:
-                with self._open(
-                    path, query, {"Accept": accept, "Accept-Encoding": "gzip"}, self.timing.answer
-                ) as reply:
-                    on_start(start := reply.read(_START_BYTES))
-                    return msgspec.json.decode(start + reply.read(), type=shape)
-            except Refused as refusal:
-                tries += 1
-                if refusal.code != 429 or tries == _THROTTLED_TRIES or refusal.retry_after > self.timing.longest_retry:
-                    raise
-                time.sleep(refusal.retry_after or self.timing.first_retry)
+        headers = {"Accept": accept, "Accept-Encoding": "gzip"}
+
+        def read() -> T:
+            with self._open(path, query, headers, self.timing.answer, self._retries) as reply:
+                on_start(start := reply.read(_START_BYTES))
+                return msgspec.json.decode(start + reply.read(), type=shape)
+
+        try:
+            return read()
+        except CutShort:  # Retry covers a streamed answer only up to its headers
+            return read()
 
     @contextmanager
     def watch(self, path: str, query: Query, seconds: int) -> Iterator[Stream]:
+        """It is tried once, because its caller must report each failure."""
         query = {**query, "watch": "true", "allowWatchBookmarks": "true", "timeoutSeconds": seconds}
-        with self._open(path, query, {"Accept": "application/json"}, seconds + self.timing.overdue) as reply:
+        with self._open(path, query, {"Accept": "application/json"}, seconds + self.timing.overdue, False) as reply:
             yield Stream(reply)
 
+    def sign_in(self, rejected: Connection | None = None) -> Connection:
+        """Many threads meet the same expiry at once, and only the first runs the login plugin."""
+        with self._lock:
+            current = self._connection
+            if current and current is not rejected and not (current.expires and current.expires <= datetime.now(UTC)):
+                return current
+            if time.monotonic() >= self._next_sign_in:
+                try:
+                    self._connection, self._sign_in_problem = self.context.sign_in(), ""
+                except SourceError as error:
+                    self._sign_in_problem = str(error)
+                self._next_sign_in = time.monotonic() + self.timing.grace
+            if self._sign_in_problem or self._connection is None:
+                raise SourceError(self._sign_in_problem)
+            return self._connection
+
     def close(self) -> None:
-        if self._client:
-            self._client.close()
+        if self._connection:
+            self._connection.pool.clear()
 
     @contextmanager
-    def _open(self, path: str, query: Query, headers: Mapping[str, str], patience: float) -> Iterator[Any]:
-        from urllib3.exceptions import HTTPError
-
-        client = self._signed_in()
+    def _open(
+        self, path: str, query: Query, headers: Mapping[str, str], patience: float, retries: Retry | bool
+    ) -> Iterator[BaseHTTPResponse]:
+        connection, url = self.sign_in(), f"{path}?{urlencode(query)}"
+        reply = self._send(connection, url, headers, patience, retries)
+        if reply.status == 401:  # the kubeconfig or its plugin may have a newer credential
+            reply.drain_conn()
+            connection = self.sign_in(rejected=connection)
+            reply = self._send(connection, url, headers, patience, retries)
         try:
-            reply = self._send(client, f"{path}?{urlencode(query)}", headers, patience)
-            if reply.status == 401:  # the client itself rereads neither a token file nor a plugin with no expiry
-                reply.drain_conn()
-                client = self._signed_in(rejected=client)
-                reply = self._send(client, f"{path}?{urlencode(query)}", headers, patience)
-            try:
-                self._check(reply)
-                yield reply
-            finally:
-                reply.close()
-        except (HTTPError, OSError, msgspec.DecodeError) as error:
-            raise self._unreachable(client, error) from None
+            self._check(reply)
+            yield reply
+        except (exceptions.HTTPError, OSError, msgspec.DecodeError) as error:
+            raise CutShort(self._cannot_reach(connection, error)) from None
+        finally:
+            reply.close()
 
-    def _send(self, client: Any, url: str, headers: Mapping[str, str], patience: float) -> Any:
-        from kubernetes.client.exceptions import ApiException
-
-        sent, configuration = datetime.now(UTC), client.configuration
-        headers = {**headers, "User-Agent": USER_AGENT}
+    def _send(
+        self, connection: Connection, url: str, headers: Mapping[str, str], patience: float, retries: Retry | bool
+    ) -> BaseHTTPResponse:
+        sent = datetime.now(UTC)
         try:
-            if token := configuration.get_api_key_with_prefix("BearerToken"):
-                headers["Authorization"] = token.strip()  # a token file usually ends in a newline
-            timeout = (self.timing.connect, patience)
-            reply = client.call_api("GET", configuration.host + url, headers, _request_timeout=timeout).response
-        except ApiException as error:  # how the client reports a TLS failure
-            raise Unreachable(
-                f"No secure connection to {self._server(client)}: {' '.join(str(error.reason).split()[1:])}. "
-                "Check the kubeconfig's certificates."
-            ) from None
+            reply = connection.pool.request(
+                "GET",
+                connection.server + url,
+                headers=connection.headers({**headers, "User-Agent": USER_AGENT}),
+                timeout=Timeout(connect=self.timing.connect, read=patience),
+                retries=retries,
+                redirect=False,
+                preload_content=False,
+            )
         except ValueError:  # its text would quote the header
             raise SourceError(f"Context {self.context.name} has a malformed server address or token.") from None
+        except (exceptions.HTTPError, OSError) as error:
+            cause = error.reason if isinstance(error, exceptions.MaxRetryError) else None
+            raise Unreachable(self._cannot_reach(connection, cause or error)) from None
         with suppress(KeyError, ValueError, TypeError):
             theirs, received = parsedate_to_datetime(reply.headers["Date"]), datetime.now(UTC)
             agrees = sent - _CLOCK_TOLERANCE <= theirs <= received + _CLOCK_TOLERANCE
             self.skew = timedelta() if agrees else theirs - received
         return reply
 
-    def _check(self, reply: Any) -> None:
+    def _check(self, reply: BaseHTTPResponse) -> None:
         if reply.status == 200:
             return
         if reply.status == 401:
-            raise SourceError(
+            raise CredentialsRejected(
                 f"The API server rejected the credentials of context {self.context.name}; they may have expired. "
                 "Log in again, then check with `kubectl version`."
             )
@@ -166,46 +211,31 @@ class Api:
             reply.status, said or reply.reason or "no reason", int(retry_after) if retry_after.isdigit() else 0
         )
 
-    def _signed_in(self, rejected: Any = None) -> Any:
-        """Many threads meet the same expiry at once, and only the first runs the login plugin."""
-        with self._lock:
-            expired = self._expires is not None and self._expires <= datetime.now(UTC)
-            if self._client is not None and self._client is not rejected and not expired:
-                return self._client
-            if time.monotonic() >= self._next_sign_in:
-                self._sign_in()
-            if self._sign_in_problem:
-                raise SourceError(self._sign_in_problem)
-            return self._client
+    def _cannot_reach(self, connection: Connection, error: Exception) -> str:
+        server = f"{_host_and_port(connection.server)} (context {self.context.name})"
+        if connection.proxy:
+            server += f" through the proxy {_host_and_port(connection.proxy)}"
+        if isinstance(error, exceptions.SSLError):
+            return f"No secure connection to {server}: {error}. Check the kubeconfig's certificates."
+        return f"Cannot reach the API server at {server}: {_reason(error)}. Check the network, VPN and `--context`."
 
-    def _sign_in(self) -> None:
-        from kubernetes.client import ApiClient
 
-        try:
-            credentials = self.context.sign_in()
-        except SourceError as error:
-            self._sign_in_problem = str(error)
-        else:
-            credentials.configuration.retries = False
-            credentials.configuration.connection_pool_maxsize = 100  # a connection for each watch
-            self._client, self._expires = ApiClient(credentials.configuration), credentials.expires
-            self._sign_in_problem = ""
-        self._next_sign_in = time.monotonic() + self.timing.grace
+def _host_and_port(url: str) -> str:
+    """Leaves out any user and password."""
+    return urlsplit(url).netloc.rpartition("@")[2]
 
-    def _server(self, client: Any) -> str:
-        return f"{urlsplit(client.configuration.host).netloc.rpartition('@')[2]} (context {self.context.name})"
 
-    def _unreachable(self, client: Any, error: Exception) -> Unreachable:
-        from urllib3.exceptions import ProtocolError, TimeoutError
-
-        if isinstance(error.__cause__, OSError) and error.__cause__.strerror:
-            why = error.__cause__.strerror.lower()
-        elif isinstance(error, TimeoutError):
-            why = "it did not answer in time"
-        elif isinstance(error, msgspec.DecodeError):
-            why = "its answer was cut short or is not Kubernetes' JSON"
-        else:
-            why = "the connection broke" if isinstance(error, ProtocolError | OSError) else type(error).__name__
-        return Unreachable(
-            f"Cannot reach the API server at {self._server(client)}: {why}. Check the network, VPN and `--context`."
-        )
+def _reason(error: Exception) -> str:
+    if isinstance(error, exceptions.ProxyError):
+        if str(error.original_error).startswith("Tunnel connection failed"):
+            return f"the proxy answered{str(error.original_error).partition(':')[2]}"
+        error = error.original_error
+    if isinstance(error.__cause__, OSError) and error.__cause__.strerror:
+        return error.__cause__.strerror.lower()
+    if isinstance(error, exceptions.NewConnectionError):
+        return str(error).rpartition("new connection: ")[2]
+    if isinstance(error, exceptions.TimeoutError):
+        return "it did not answer in time"
+    if isinstance(error, msgspec.DecodeError):
+        return "its answer was cut short or is not Kubernetes' JSON"
+    return "the connection broke" if isinstance(error, exceptions.ProtocolError | OSError) else type(error).__name__

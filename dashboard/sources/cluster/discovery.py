@@ -44,12 +44,12 @@ class _Groups(Struct):
 
 
 def discover(api: Api) -> Served:
-    """One request. Raises SourceError."""
+    """One request. Raises SourceError, with the server's refusal as its cause if there was one."""
     try:
         answer = api.get("/apis", {}, _Groups, _ACCEPT)
     except Refused as refusal:
         advice = "Log in, or check the context's user" if refusal.code == 403 else "Check the server and `--context`"
-        raise SourceError(f"Cannot list the APIs of context {api.context.name}. {refusal} {advice}.") from None
+        raise SourceError(f"Cannot list the APIs of context {api.context.name}. {refusal} {advice}.") from refusal
     groups = {group.metadata.name if group.metadata else group.name: group for group in answer.items + answer.groups}
     served = {kind: _versions(kind, groups.get(kind.GROUP)) if kind.GROUP else ("v1",) for kind in KINDS}
     return {kind: versions for kind, versions in served.items() if versions}

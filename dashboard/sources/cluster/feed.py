@@ -12,6 +12,7 @@ from dashboard.sources.cluster.caches import Cache, problems_of, progress_of, wh
 from dashboard.sources.cluster.discovery import discover
 from dashboard.sources.cluster.health import Health
 from dashboard.sources.cluster.kubeconfig import find_context
+from dashboard.sources.cluster.outage import STARTING, Outage
 from dashboard.sources.cluster.reflector import Reflector
 from dashboard.sources.cluster.store import Store
 from dashboard.sources.cluster.timing import Backoff, Timing
@@ -36,6 +37,7 @@ class ClusterFeed:
         self._wake = threading.Event()
         self._stopped = threading.Event()
         self._backoff = Backoff(api.timing.first_retry)
+        self._outage = Outage(api.timing)
         self._discovery_problem = ""
         self._show_by: float | None = None
         self._shown = False
@@ -107,10 +109,14 @@ class ClusterFeed:
         try:
             self._store.serve(discover(self._api))
         except SourceError as error:
-            if str(error) != self._discovery_problem:
-                log.warning("%s", error)
-            self._discovery_problem = str(error)
-            return time.monotonic() + self._backoff.pause(self._timing.longest_retry)
+            cause = error.__cause__ if isinstance(error.__cause__, SourceError) else error
+            problem = STARTING if self._outage.explains(cause) else str(error)
+            if problem != self._discovery_problem:
+                log.warning("%s", problem)
+            self._discovery_problem = problem
+            longest = self._timing.reconnect if self._outage.recent else self._timing.longest_retry
+            return time.monotonic() + self._backoff.pause(longest)
+        self._outage.answered()
         if self._discovery_problem:
             log.warning("The API server answers again.")
             self._backoff.reset()

@@ -3,28 +3,23 @@
 # The client's configuration code has no annotations.
 # mypy: disable-error-code="no-untyped-call"
 
-import base64
 import os
-import re
+import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+import msgspec
+
+from dashboard.sources.cluster.connection import Cluster, Connection, UnusableConfig, User, connect
 from dashboard.sources.errors import SourceError
+
+T = TypeVar("T")
 
 _SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 _WITHOUT_A_CLUSTER = "Try `--demo` for a recorded cluster, or `--from FILE` for saved `kubectl get -o json` output."
-_TOKEN_LIKE = re.compile(r"[\w.+=~-]{24,}")
-
-
-@dataclass(frozen=True, slots=True)
-class Credentials:
-    configuration: Any
-    """The `kubernetes` client's."""
-    expires: datetime | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,31 +29,21 @@ class Context:
     files: tuple[Path, ...]
     """Empty inside a pod that has no kubeconfig."""
 
-    def sign_in(self) -> Credentials:
+    def sign_in(self) -> Connection:
         """Reads the files and runs any exec plugin anew, so it finds a rotated credential. Raises SourceError."""
-        from kubernetes import client, config
-
-        configuration = client.Configuration()
         if not self.files:
             with _explained("This pod's service account"):
-                config.load_incluster_config(configuration)
-            return Credentials(configuration)
+                host, port = os.environ["KUBERNETES_SERVICE_HOST"], os.environ["KUBERNETES_SERVICE_PORT"]
+                own = Cluster(f"https://{f'[{host}]' if ':' in host else host}:{port}", certificate_authority="ca.crt")
+                return connect(own, _SERVICE_ACCOUNT, User(token_file="token"), _SERVICE_ACCOUNT)
         with _explained(_described(self.files)):
-            merger = config.kube_config.KubeConfigMerger(os.pathsep.join(map(str, self.files)))
+            merger = _merged(self.files)
             names = merger.config["contexts"].get_with_name(self.name)["context"].value
-            entry = merger.config.safe_get("users") and merger.config["users"].get_with_name(names.get("user"), True)
-            expires = None
-            persist: Any = merger.save_changes  # an OIDC refresh token is good only once
-            if entry and (entry.value.get("user") or {}).get("exec"):
-                cluster = merger.config["clusters"].get_with_name(names["cluster"])["cluster"]
-                expires, persist = _run_exec_plugin(entry["user"], cluster), None
-            loader = config.kube_config.KubeConfigLoader(
-                merger.config, self.name, config_base_path=None, config_persister=persist
-            )
-            loader.load_and_set(configuration)
-        if not hasattr(loader, "host"):
-            raise SourceError(f"{_described(self.files)} names no server for context {self.name}.")
-        return Credentials(configuration, expires)
+            cluster, cluster_folder = _entry(merger, "cluster", names.get("cluster"))
+            user, user_folder = _entry(merger, "user", names.get("user"))
+            if provider := user.get("auth-provider"):
+                user = {**user, "token": _provider_token(provider, merger) or user.get("token")}
+            return connect(_typed(cluster, Cluster), cluster_folder, _typed(user, User), user_folder)
 
 
 def cluster_configured(kubeconfig: str | None = None, context: str | None = None) -> bool:
@@ -94,10 +79,14 @@ def _find(kubeconfig: str | None, context: str | None) -> Context | None:
     return None
 
 
-def _choose(files: tuple[Path, ...], name: str | None) -> Context | None:
+def _merged(files: tuple[Path, ...]) -> Any:
     from kubernetes.config.kube_config import KubeConfigMerger
 
-    merger = KubeConfigMerger(os.pathsep.join(map(str, files)))
+    return KubeConfigMerger(os.pathsep.join(map(str, files)))
+
+
+def _choose(files: tuple[Path, ...], name: str | None) -> Context | None:
+    merger = _merged(files)
     contexts = {entry.value["name"]: entry.value["context"] for entry in merger.config.value["contexts"]}
     if not contexts:
         return None
@@ -109,29 +98,34 @@ def _choose(files: tuple[Path, ...], name: str | None) -> Context | None:
     return Context(name, contexts[name].get("namespace") or "default", files)
 
 
-def _run_exec_plugin(user: Any, cluster: Any) -> datetime | None:
-    """Puts the plugin's answer in its place. The client would only log a failure, and go on anonymously."""
-    from kubernetes.config.exec_provider import ExecProvider
+def _entry(merger: Any, section: str, name: str | None) -> tuple[dict[str, Any], Path]:
+    """Returns a named cluster or user, which is empty if there is none, and the folder of the file that holds it."""
+    for entry in merger.config.value[f"{section}s"]:
+        if entry.value["name"] == name:
+            return entry.value.get(section) or {}, Path(entry.path).absolute().parent
+    return {}, Path()
 
-    command = user.value["exec"].get("command")
-    try:
-        status = ExecProvider(user["exec"], str(Path(user.path).absolute().parent), cluster).run()
-    except FileNotFoundError:
-        raise SourceError(f"The kubeconfig's login plugin `{command}` is not installed, or not on PATH.") from None
-    except Exception as error:  # it runs someone else's program and trusts the shape of what that prints
-        said = _TOKEN_LIKE.sub("…", " ".join(str(error).removeprefix("exec: ").split()))[:400]
-        raise SourceError(
-            f"The kubeconfig's login plugin `{command}` failed ({said}). Log in again, and try `kubectl version`."
-        ) from None
-    del user.value["exec"]
-    if status.get("token"):
-        user.value["token"] = status["token"]
-    elif status.get("clientCertificateData") and status.get("clientKeyData"):
-        user.value["client-certificate-data"] = base64.b64encode(status["clientCertificateData"].encode())
-        user.value["client-key-data"] = base64.b64encode(status["clientKeyData"].encode())
-    else:
-        raise SourceError(f"The kubeconfig's login plugin `{command}` gave no credential. Log in again.")
-    return datetime.fromisoformat(expiry).astimezone() if (expiry := status.get("expirationTimestamp")) else None
+
+def _typed(entry: dict[str, Any], shape: type[T]) -> T:
+    return msgspec.convert({key: value for key, value in entry.items() if value is not None}, shape)
+
+
+def _provider_token(provider: dict[str, Any], merger: Any) -> str:
+    """Returns the token of an `auth-provider`. The client refreshes it and saves the result, as kubectl does.
+
+    It is shown nothing else of the kubeconfig, because it would copy the keys there to temporary files.
+    """
+    from kubernetes import client, config
+
+    alone = {
+        "contexts": [{"name": "only", "context": {"cluster": "only", "user": "only"}}],
+        "clusters": [{"name": "only", "cluster": {}}],
+        "users": [{"name": "only", "user": {"auth-provider": provider}}],
+    }
+    configuration = client.Configuration()
+    loader = config.kube_config.KubeConfigLoader(alone, "only", config_persister=merger.save_changes)
+    loader.load_and_set(configuration)
+    return str(configuration.api_key.get("BearerToken", "")).removeprefix("Bearer ")
 
 
 def _described(files: tuple[Path, ...]) -> str:
@@ -150,7 +144,9 @@ def _explained(what: str) -> Iterator[None]:
 
         if mark := getattr(error, "problem_mark", None):
             why = f"line {mark.line + 1} is not valid YAML"
-        elif isinstance(error, ConfigException | OSError):
+        elif isinstance(error, ssl.SSLError):
+            why = "a certificate or key is not valid PEM, is encrypted, or does not match the other"
+        elif isinstance(error, ConfigException | UnusableConfig | OSError):
             why = str(error).rstrip(".")
         else:
             why = "it does not have the expected form"

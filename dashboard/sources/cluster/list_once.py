@@ -12,7 +12,6 @@ from dashboard.sources.cluster.discovery import discover
 from dashboard.sources.cluster.kubeconfig import find_context
 from dashboard.sources.cluster.listing import Listing, list_target
 from dashboard.sources.cluster.store import Store, definite_state
-from dashboard.sources.cluster.targets import Target
 from dashboard.sources.cluster.timing import Timing
 from dashboard.sources.errors import SourceError
 
@@ -39,6 +38,7 @@ def read_cluster(
 
 def read_store(api: Api, namespace: str | None, tell: Callable[[str], None]) -> Store:
     """Lists every cache, and those that their answers call for. The threads are daemons, so Ctrl-C ends it at once."""
+    api.sign_in()  # before any progress is shown, which would draw over a login prompt
     tell(f"Connecting to {api.context.name}")
     store = Store(api, namespace)
     store.serve(discover(api))
@@ -47,7 +47,7 @@ def read_store(api: Api, namespace: str | None, tell: Callable[[str], None]) -> 
 
     def run(cache: Cache) -> None:
         try:
-            news.put((cache, _list(api, cache.target, lambda count: news.put((cache, count)))))
+            news.put((cache, list_target(api, cache.target, lambda count: news.put((cache, count)))))
         except Exception as error:  # raised again in the caller's thread
             news.put((cache, error))
 
@@ -68,10 +68,3 @@ def read_store(api: Api, namespace: str | None, tell: Callable[[str], None]) -> 
         else:
             raise result
     return store
-
-
-def _list(api: Api, target: Target, on_page: Callable[[int], None]) -> Listing:
-    try:
-        return list_target(api, target, on_page)
-    except Unreachable:  # once more, as a load balancer may drop any one connection
-        return list_target(api, target, on_page)

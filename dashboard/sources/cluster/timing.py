@@ -22,7 +22,12 @@ class Timing:
     grace: float = 5
     """A fault that is over sooner is not worth a warning."""
     first_retry: float = 0.5
+    reconnect: float = 3
+    """The longest pause after a failure, so that the end of an outage is soon noticed."""
+    start_up: float = 30
+    """For this long after an outage, a refusal may only mean that the server has not yet loaded its roles or CRDs."""
     longest_retry: float = 30
+    """The longest pause between lists of a kind that cannot be watched, and the longest Retry-After for a list."""
     recheck: float = 60
     """How long discovery, a refusal or a missing kind is believed."""
     first_load: float = 15

@@ -11,6 +11,7 @@ import pytest
 from dashboard.sources.cluster import cluster_configured, kubeconfig
 from tests.support.cli import run
 from tests.support.cluster import write_kubeconfig
+from tests.support.mock_server import issue
 
 SECRET = "eyJhbGciOiJSUzI1NiJ9.c2VjcmV0LXBheWxvYWQ.c2lnbmF0dXJl"
 
@@ -113,7 +114,7 @@ def test_a_token_that_cannot_be_sent_is_not_quoted(config):
     [
         pytest.param(plugin("raise SystemExit('Your SSO session has expired')"), "SSO session has expired", id="fails"),
         pytest.param(plugin(f"raise SystemExit('bad token {SECRET}')"), "bad token …", id="prints its token"),
-        pytest.param(plugin(f"print('{SECRET}')"), "failed to decode", id="not JSON"),
+        pytest.param(plugin(f"print('{SECRET}')"), "did not print an ExecCredential", id="not JSON"),
         pytest.param(
             plugin('print(\'{"apiVersion": "client.authentication.k8s.io/v1", "kind": "", "status": {}}\')'),
             "gave no credential",
@@ -123,11 +124,11 @@ def test_a_token_that_cannot_be_sent_is_not_quoted(config):
     ],
 )
 def test_a_failing_login_plugin_is_named(config, user, said, caplog):
-    message = refusal("--kubeconfig", config(user))
+    shown = run("why", "--kubeconfig", config(user), status=2).stderr
 
-    assert "login plugin" in message
-    assert said in message
-    assert SECRET not in caplog.text
+    assert "login plugin" in shown.splitlines()[-1]
+    assert said in shown.splitlines()[-1]
+    assert SECRET not in shown + caplog.text
 
 
 def test_of_several_files_the_first_names_the_context(config, monkeypatch, tmp_path):
@@ -141,22 +142,30 @@ def test_of_several_files_the_first_names_the_context(config, monkeypatch, tmp_p
 
 
 def test_in_a_pod_the_service_account_is_used(monkeypatch, tmp_path):
-    from kubernetes.config import incluster_config
-
-    for name, text in {"namespace": "monitoring", "token": SECRET, "ca.crt": "a certificate"}.items():
+    for name, text in {
+        "namespace": "monitoring",
+        "token": SECRET,
+        "ca.crt": issue("ca", authority=True).certificate,
+    }.items():
         (tmp_path / name).write_text(text)
     monkeypatch.setattr(kubeconfig, "_SERVICE_ACCOUNT", tmp_path)
-    monkeypatch.setattr(incluster_config, "SERVICE_TOKEN_FILENAME", str(tmp_path / "token"))
-    monkeypatch.setattr(incluster_config, "SERVICE_CERT_FILENAME", str(tmp_path / "ca.crt"))
     monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
     monkeypatch.setenv("KUBERNETES_SERVICE_PORT", "6443")
 
     context = kubeconfig.find_context(None, None)
-    configuration = context.sign_in().configuration
+    connection = context.sign_in()
 
-    assert (context.name, context.namespace, configuration.host) == (
+    assert (context.name, context.namespace, connection.server) == (
         "in-cluster",
         "monitoring",
         "https://127.0.0.1:6443",
     )
-    assert configuration.get_api_key_with_prefix("BearerToken") == f"bearer {SECRET}"
+    assert connection.headers({})["Authorization"] == f"Bearer {SECRET}"
+    (tmp_path / "token").write_text("rotated")
+    assert connection.headers({})["Authorization"] == "Bearer rotated"
+
+
+def test_no_credential_is_made_ready_for_plain_http_off_loopback(tmp_path):
+    path = write_kubeconfig(tmp_path / "config", "http://api.cluster.invalid", {"token": SECRET})
+
+    assert "Authorization" not in kubeconfig.find_context(path, None).sign_in().headers({})
