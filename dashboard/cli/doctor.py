@@ -14,13 +14,15 @@ from dashboard.model.codec import Json
 from dashboard.model.kinds import KINDS, resource_name
 from dashboard.model.meta import Object
 from dashboard.model.owners import Deployment
+from dashboard.model.pod import Pod
 from dashboard.model.snapshot import Coverage, Origin, Snapshot, State
-from dashboard.model.words import plural
+from dashboard.model.words import plural, printable
 from dashboard.sources.cluster.access import Access, check_access
 from dashboard.sources.cluster.rbac import least_rules
 from dashboard.sources.cluster.targets import Target
 from dashboard.sources.configmaps import mounted
 from dashboard.sources.file_errors import DUMP_COMMAND
+from dashboard.whatif.commands import cluster_note, kubectl
 
 _ROLE = "queuelens"
 
@@ -78,7 +80,7 @@ def command(source: SourceChoice, namespace: str | None, output: str) -> None:
 
 def _cluster_role(snapshot: Snapshot) -> Json:
     """The whole role and not only what is missing, so that applying it again never takes a right away."""
-    rules = least_rules(config_maps=[name for _, name in mounted(snapshot.all(Deployment))])
+    rules = least_rules(config_maps=[name for _, name in mounted(snapshot.all(Deployment), snapshot.all(Pod))])
     return {
         "apiVersion": "rbac.authorization.k8s.io/v1",
         "kind": "ClusterRole",
@@ -147,7 +149,9 @@ def _print_text(snapshot: Snapshot, kinds: Sequence[_Kind], role: Json | None) -
     if role:
         out.heading("Ask an administrator to apply this role, and to bind it to your account")
         print(_as_yaml(role))
-        print(f"# kubectl create clusterrolebinding {_ROLE} --clusterrole={_ROLE} --user=YOUR_USER")
+        binding = (_ROLE, f"--clusterrole={_ROLE}", "--user=YOUR_USER")
+        lines = (cluster_note(snapshot.source), kubectl(snapshot.source, "create clusterrolebinding", *binding))
+        print(*(f"# {printable(line)}" for line in lines if line), sep="\n")
     elif lacking and snapshot.source.origin is Origin.FILES:
         out.heading("For a dump with every kind, run `queuelens snapshot dump.json.gz` against the cluster, or")
         print(DUMP_COMMAND)

@@ -34,7 +34,7 @@ def fix_json(fix: Fix) -> Json:
         "diff": fix.diff or None,
         "managedBy": fix.manager or None,
         "shrinks": fix.shrinks,
-        "notes": fix.notes,
+        "notes": [*fix.notes, fix.cluster_note] if fix.cluster_note else fix.notes,
     }
 
 
@@ -57,5 +57,5 @@ def fix_text(fix: Fix) -> "RenderableType":
 
 
 def print_commands(fix: Fix, indent: int) -> None:
-    for line in fix.commands:
+    for line in fix.script:
         print(" " * indent + printable(line))

@@ -28,7 +28,7 @@ def from_json(kind: type[T], raw: bytes | msgspec.Raw, api_version: str = "") ->
 
 def from_builtins(kind: type[T], data: object, api_version: str = "") -> T:
     """Raises `msgspec.ValidationError`."""
-    return _as_served(_convert(data, kind), api_version)
+    return _as_served(convert(data, kind), api_version)
 
 
 def to_builtins(obj: Object) -> Json:
@@ -38,16 +38,6 @@ def to_builtins(obj: Object) -> Json:
 
 def to_json(record: object) -> bytes:
     return _ENCODER.encode(record)
-
-
-def parse_settings(text: str, shape: type[R]) -> R:
-    """A scheduler's YAML settings from a ConfigMap. Raises ValueError where they are not valid."""
-    from dashboard.model.yaml_text import load_yaml  # only when there are settings to read: it is slow to import
-
-    try:
-        return _convert(load_yaml(text, last_wins=True) or {}, shape)
-    except msgspec.ValidationError as error:
-        raise ValueError(str(error)) from error
 
 
 def _decode_quantity(_: type, written: object) -> Quantity:
@@ -70,31 +60,33 @@ def _decoder(kind: type[T]) -> msgspec.json.Decoder[T]:
     return msgspec.json.Decoder(kind, dec_hook=_cached_quantity)
 
 
-def _convert(data: object, shape: type[R]) -> R:
+def convert(data: object, shape: type[R]) -> R:
+    """Plain data as a record. Raises `msgspec.ValidationError`."""
     try:
         return msgspec.convert(data, shape, dec_hook=_decode_quantity)
     except msgspec.ValidationError:
-        return msgspec.convert(_as_meant(data, shape), shape, strict=False, dec_hook=_decode_quantity)
+        return msgspec.convert(known_fields(data, shape), shape, strict=False, dec_hook=_decode_quantity)
 
 
-def _as_meant(data: object, shape: Any) -> object:
-    """What a manifest's author meant: null is absent, `yes` is true, and an unquoted label is still a string.
+def known_fields(data: object, shape: Any) -> object:
+    """The part of plain data that `shape` has fields for, as its author meant it.
 
+    Null is absent, `yes` is true, and an unquoted label is still a string.
     A decimal is left to be refused where a string is due, since `1.10` has already become 1.1.
     """
     if get_origin(shape) in (Union, UnionType):
         shape = get_args(shape)[0]
     if isinstance(data, dict):
         shapes = _field_shapes(shape)
-        entries = {_as_meant(key, str): value for key, value in data.items() if value is not None}
+        entries = {known_fields(key, str): value for key, value in data.items() if value is not None}
         if shape is ObjectMeta and isinstance(annotations := entries.get("annotations"), dict):
             entries["annotations"] = {k: v for k, v in annotations.items() if str(k).startswith(ANNOTATIONS_IN_USE)}
         if shapes is not None:
-            return {key: _as_meant(value, shapes[key]) for key, value in entries.items() if key in shapes}
+            return {key: known_fields(value, shapes[key]) for key, value in entries.items() if key in shapes}
         if get_origin(shape) is dict:
-            return {key: _as_meant(value, get_args(shape)[1]) for key, value in entries.items()}
+            return {key: known_fields(value, get_args(shape)[1]) for key, value in entries.items()}
     elif isinstance(data, list) and get_origin(shape) in (tuple, list):
-        return [_as_meant(value, get_args(shape)[0]) for value in data if value is not None]
+        return [known_fields(value, get_args(shape)[0]) for value in data if value is not None]
     elif shape is str and isinstance(data, int):
         return str(data).lower()
     elif shape is bool and isinstance(data, str):

@@ -1,10 +1,18 @@
 """Kubernetes' own kinds, other than pods and the objects that own them."""
 
 from datetime import datetime, timedelta
+from typing import TypeVar
 
+from msgspec.structs import force_setattr
+
+from dashboard.model.messages import EVENT_REASONS, SCHEDULING_KINDS, trim_message
 from dashboard.model.meta import Object, Record, Status, Time, make_ref
 from dashboard.model.pod import NodeSelector, Taint
 from dashboard.model.quantity import Quantities
+from dashboard.model.settings import SettingsFile
+from dashboard.model.settings_text import parse_settings, settings_key, trimmed_data
+
+S = TypeVar("S", bound=SettingsFile)
 
 
 class Namespace(Object, frozen=True):
@@ -69,6 +77,9 @@ class Event(Object, frozen=True):
     source: EventSource = EventSource()
     reporting_component: str = ""
 
+    def __post_init__(self) -> None:
+        trim_message(self, self.message, self.reason in EVENT_REASONS or self.involved_object.kind in SCHEDULING_KINDS)
+
     @property
     def time(self) -> datetime | None:
         return (
@@ -92,26 +103,22 @@ class Lease(Object, frozen=True):
         return renewed is not None and at - renewed > timedelta(seconds=self.spec.lease_duration_seconds)
 
 
-class SchedulerSettings(
-    Record,
-    frozen=True,
-    rename={
-        "kueue": "controller_manager_config.yaml",
-        "volcano": "volcano-scheduler.conf",
-        "kube_scheduler": "scheduler-config.yaml",
-    },
-):
-    """The only keys of a ConfigMap that are read. Each holds a YAML document."""
-
-    kueue: str | None = None
-    volcano: str | None = None
-    kube_scheduler: str | None = None
-
-
 class ConfigMap(Object, frozen=True):
+    """Its data is only the schedulers' settings files, each trimmed to the settings in use."""
+
     KIND, PLURAL = "ConfigMap", "configmaps"
 
-    data: SchedulerSettings = SchedulerSettings()
+    data: dict[str, str] = {}
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "data", trimmed_data(self.data))
+
+    def key_of(self, file: type[SettingsFile]) -> str | None:
+        return settings_key(self.data, file)
+
+    def settings(self, file: type[S]) -> S:
+        """All defaults if it holds no such file. Raises ValueError where the settings are not valid."""
+        return parse_settings(self.data.get(self.key_of(file) or "", ""), file)
 
 
 class LimitRangeItem(Record, frozen=True):

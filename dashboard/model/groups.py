@@ -1,5 +1,6 @@
 """Gangs outside Volcano. Five projects have a PodGroup, so each is told apart by its API group."""
 
+from dashboard.model.messages import trim_message
 from dashboard.model.meta import Object, Record, Status
 from dashboard.model.quantity import Quantities
 
@@ -73,10 +74,16 @@ class KaiReason(Record, frozen=True):
     reason: str = ""
     message: str = ""
 
+    def __post_init__(self) -> None:
+        trim_message(self, self.message)
+
 
 class KaiCondition(Record, frozen=True):
     message: str = ""
     reasons: tuple[KaiReason, ...] = ()
+
+    def __post_init__(self) -> None:
+        trim_message(self, self.message)
 
 
 class KaiStatus(Record, frozen=True):

@@ -1,5 +1,6 @@
 """Kueue's kinds, v1alpha1 to v1beta2. Fields keep their version's name; properties hide the difference."""
 
+from dashboard.model.messages import trim_message
 from dashboard.model.meta import LabelSelector, Named, Object, Record, Status, Time
 from dashboard.model.pod import PodTemplate, Taint, Toleration
 from dashboard.model.quantity import Quantities, Quantity
@@ -322,6 +323,9 @@ class AdmissionCheckState(Record, frozen=True):
     state: str = ""
     message: str = ""
     last_transition_time: Time | None = None
+
+    def __post_init__(self) -> None:
+        trim_message(self, self.message)
 
 
 class ReclaimablePods(Record, frozen=True):

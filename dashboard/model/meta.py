@@ -6,6 +6,8 @@ from typing import Annotated, ClassVar
 
 from msgspec import Meta, Struct
 
+from dashboard.model.messages import CONDITION_TYPES, trim_message
+
 Time = Annotated[datetime, Meta(tz=True)]
 
 # An allow-list, because tools copy whole manifests into annotations, environment values included.
@@ -70,6 +72,10 @@ class Condition(Record, frozen=True):
     reason: str = ""
     message: str = ""
     last_transition_time: Time | None = None
+
+    def __post_init__(self) -> None:
+        if self.message:
+            trim_message(self, self.message, self.type in CONDITION_TYPES)
 
 
 class Status(Record, frozen=True):

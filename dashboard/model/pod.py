@@ -1,5 +1,6 @@
 """Pods and pod templates. Environment values, commands and arguments have no field, so they are never read."""
 
+from dashboard.model.messages import WAITING_REASONS, trim_message
 from dashboard.model.meta import LabelSelector, Named, Object, ObjectMeta, Record, Requirement, Status, Time
 from dashboard.model.quantity import Quantities
 
@@ -161,6 +162,9 @@ class Waiting(Record, frozen=True):
     reason: str = ""
     message: str = ""
 
+    def __post_init__(self) -> None:
+        trim_message(self, self.message, self.reason in WAITING_REASONS)
+
 
 class ContainerState(Record, frozen=True):
     waiting: Waiting | None = None
@@ -183,6 +187,10 @@ class PodStatus(Status, frozen=True):
     start_time: Time | None = None
     container_statuses: tuple[ContainerStatus, ...] = ()
     init_container_statuses: tuple[ContainerStatus, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.message:
+            trim_message(self, self.message)
 
 
 class Pod(Object, frozen=True):

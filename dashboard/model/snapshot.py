@@ -64,6 +64,10 @@ class Source:
     """The kubeconfig context, or the files."""
     objects: Mapping[str, int] = field(default_factory=dict)
     """By Kind, every object in the input, used or not."""
+    context: str = ""
+    """The kubeconfig context that was read. Empty in a pod, and for files other than a snapshot of a context."""
+    kubeconfig: str = ""
+    """The file that `--kubeconfig` named, where kubectl would not look by itself."""
 
 
 _NOT_IN_INPUT = Coverage(State.NOT_IN_INPUT)

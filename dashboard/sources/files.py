@@ -8,10 +8,8 @@ from typing import Any
 import msgspec
 
 from dashboard.model.codec import from_builtins, from_json
-from dashboard.model.core import ConfigMap, SchedulerSettings
 from dashboard.model.kinds import kind_of
 from dashboard.model.meta import Object
-from dashboard.model.owners import Deployment
 from dashboard.model.snapshot import Malformed, Origin, Snapshot, Source
 from dashboard.sources import configmaps
 from dashboard.sources.archives import File, files_at, files_in, out_of_memory
@@ -144,16 +142,9 @@ def _malformed(kind: type[Object], item: Item, problem: str) -> Malformed:
 
 
 def _snapshot(decoded: Sequence[Object | Malformed], source: Source, paged: set[type[Object]]) -> Snapshot:
-    wanted = configmaps.STOCK | configmaps.mounted(obj for obj in decoded if isinstance(obj, Deployment))
-
-    def is_wanted(config: ConfigMap | Malformed) -> bool:
-        has_settings = isinstance(config, Malformed) or config.data != SchedulerSettings()
-        return (config.namespace, config.name) in configmaps.STOCK or (
-            has_settings and ((config.namespace, config.name) in wanted or configmaps.has_stock_name(config.name))
-        )
-
-    objects = (obj for obj in decoded if isinstance(obj, Object) and (type(obj) is not ConfigMap or is_wanted(obj)))
-    malformed = (bad for bad in decoded if isinstance(bad, Malformed) and (bad.kind is not ConfigMap or is_wanted(bad)))
+    kept = configmaps.without_other_config_maps(decoded)
+    objects = (obj for obj in kept if isinstance(obj, Object))
+    malformed = (bad for bad in kept if isinstance(bad, Malformed))
     return infer_snapshot(_named_apart(objects), source, malformed, paged)
 
 

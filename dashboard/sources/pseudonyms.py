@@ -8,7 +8,7 @@ from string import ascii_lowercase, digits
 # Helm puts these after a release's name, and the schedulers' objects are recognised by them.
 ENDINGS = ("-manager-config", "-scheduler-configmap", "-scheduler-config", "-scheduler", "-controller-manager")
 
-_CONSONANTS, _VOWELS = "bdfghjklmnprstvz", "aeiou"
+_SYLLABLES = [consonant + vowel for vowel in "aeiou" for consonant in "bdfghjklmnprstvz"]
 
 
 def pseudonyms(names: Iterable[str], kept: Iterable[str]) -> dict[str, str]:
@@ -19,6 +19,14 @@ def pseudonyms(names: Iterable[str], kept: Iterable[str]) -> dict[str, str]:
         prefix = _between(fixed[gap - 1] if gap else "", fixed[gap] if gap < len(fixed) else None)
         result.update(_in_gap(list(between), prefix, len(result)))
     return result
+
+
+def number_pseudonyms(numbers: Iterable[str]) -> dict[str, str]:
+    """Numbers that compare as these do, for `Gt` and `Lt`. `007` goes on equalling `7` as a number, and not as text."""
+    values = {number: number.lstrip("0") or "0" for number in numbers}
+    in_order = sorted(set(values.values()), key=lambda value: (len(value), value))
+    ranks = {value: rank for rank, value in enumerate(in_order, 10 ** len(str(len(in_order))))}
+    return {number: f"{number.removesuffix(value)}{ranks[value]}" for number, value in values.items()}
 
 
 def _between(low: str, high: str | None) -> str:
@@ -40,15 +48,12 @@ def _in_gap(names: Sequence[str], prefix: str, serial: int) -> Iterator[tuple[st
         while ancestors and not name.startswith((ancestors[-1][0] + "-", ancestors[-1][0] + ".")):
             ancestors.pop()
         stem = ancestors[-1][1] + name[len(ancestors[-1][0])] if ancestors else prefix
-        ending = next((ending for ending in ENDINGS if name.endswith(ending)), "")
+        ending = next(filter(name.endswith, ENDINGS)) if name.endswith(ENDINGS) else ""
         ancestors.append((name, f"{stem}{position:0{width}}{_syllables(serial + position)}{ending}"))
         yield ancestors[-1]
 
 
 def _syllables(serial: int) -> str:
     """Neighbours must not look like misspellings of each other, to a reader or to the check for those."""
-    number, letters = (serial + 1) * 2654435761, ""
-    for alphabet in (_CONSONANTS, _VOWELS) * 3:
-        number, index = divmod(number, len(alphabet))
-        letters += alphabet[index]
-    return letters
+    number, count = (serial + 1) * 2654435761, len(_SYLLABLES)
+    return _SYLLABLES[number % count] + _SYLLABLES[number // count % count] + _SYLLABLES[number // count**2 % count]

@@ -1,188 +1,222 @@
 """A Snapshot with its names replaced, that still gives the same causes.
 
-Every string is taken for a name unless it is listed here, so a field that is added to a record cannot leak one.
+Every string is taken for a name unless a rule here says otherwise, so a new field or kind cannot leak one.
 """
 
 import re
 from collections import defaultdict
-from dataclasses import replace
+from collections.abc import Callable
 from typing import Any
 
-import yaml_rs
-from msgspec import structs
+import msgspec
+from msgspec.structs import replace
 
-from dashboard.model import kueue, numa, volcano
-from dashboard.model.core import Node, SchedulerSettings
+from dashboard.model import core, kueue, numa, settings, volcano
+from dashboard.model.codec import Json, from_json
+from dashboard.model.core import ConfigMap, Node
 from dashboard.model.fingerprint import ANNOTATION, ATTRIBUTE, counted_pods, fingerprint, reported_fingerprint
 from dashboard.model.meta import Object, Record, Requirement
 from dashboard.model.owners import KubeflowSpec
-from dashboard.model.pod import Container, Pod, PodAffinityTerm, Taint, Toleration, TopologySpreadConstraint
-from dashboard.model.snapshot import Snapshot, by_key
-from dashboard.model.yaml_text import YamlError, load_yaml
+from dashboard.model.pod import Container, Pod
+from dashboard.model.settings_text import invalid_text, settings_text
+from dashboard.model.snapshot import Coverage, Malformed, Snapshot, Source, by_key
+from dashboard.sources.configmaps import SCHEDULER_IMAGE
 from dashboard.sources.renaming import Renamer
-from dashboard.sources.vocabulary import SCHEDULER_IMAGE, is_public
+from dashboard.sources.string_rewriter import Rule, StringRewriter
+from dashboard.sources.vocabulary import DURATION, holds_amount
 
-_CONSTANT = re.compile(r"[A-Z][A-Za-z0-9]*")
-"""Such as `NoSchedule`. No object's name has a capital, though a label's key or value may."""
-_LABEL_FIELDS = {
-    (Requirement, "key"),
-    (Requirement, "values"),
-    (Taint, "key"),
-    (Taint, "value"),
-    (Toleration, "key"),
-    (Toleration, "value"),
-    (PodAffinityTerm, "topology_key"),
-    (TopologySpreadConstraint, "topology_key"),
-    (kueue.TopologyLevel, "node_label"),
-    (kueue.TopologyRequest, "required"),
-    (kueue.TopologyRequest, "preferred"),
-}
-_KEPT_FIELDS = {
+_PUBLIC_IMAGE = re.compile(
+    rf"(?:.*[/-])??(?P<public>(?:{SCHEDULER_IMAGE}|vc-controller-manager|vc-webhook-manager)(?![^:@])"
+    r"(?::latest|:v?\d{1,2}\.\d{1,2}(?:\.\d{1,2})?(?:-(?:alpha|beta|rc)\.?\d{1,2})?(?!\d))?)(?P<rest>[^/]*)"
+)
+_AMOUNT = re.compile(rf"\d{{1,7}}|{DURATION}", re.ASCII)
+_CPU_LIST = re.compile(r"\d{1,4}(?:[,-]\d{1,4})*", re.ASCII)
+_ACKNOWLEDGE = "queuelens/acknowledge"
+
+_TERMS: set[tuple[type[Record], str]] = {
+    (core.Event, "reporting_component"),
+    (core.EventSource, "component"),
+    (numa.Attribute, "value"),
     (numa.ReportedZone, "name"),
-    (numa.Attribute, "name"),
+    (settings.Extender, "filter_verb"),
+    (settings.Integrations, "frameworks"),
+    (settings.KubeSchedulerProfile, "plugins"),
+    (settings.VolcanoConfiguration, "actions"),
+    (settings.VolcanoPlugin, "name"),
     (volcano.NumatopologySpec, "policies"),
-    (volcano.NumatopologySpec, "numares"),
 }
-_KEPT_ANYWHERE = ("kind", "resource_version")
-_MESSAGE_FIELDS = ("message", "reason", "type")
-_POD_SETS = (kueue.PodSet, kueue.PodSetAssignment, kueue.ReclaimablePods, kueue.PodSetRequest)
-_POD_SET_LABEL = "kueue.x-k8s.io/podset"
-_KEPT_SETTINGS = ("apiVersion", "actions", "frameworks", "name")
-_LABEL_SETTINGS = ("matchLabels", "key", "values")
-_NOT_YAML = "{ these settings were not valid YAML"
+"""Fields whose values a scheduler defines, and writes in lower case. A constant such as `NoSchedule` needs no entry."""
 
 
 def redact(snapshot: Snapshot) -> Snapshot:
-    renamer = Renamer()
-    _Redactor(snapshot, renamer).snapshot()
-    renamer.settle()
-    return _Redactor(snapshot, renamer).snapshot()
+    return _Redactor(snapshot).snapshot()
 
 
 class _Redactor:
-    def __init__(self, original: Snapshot, renamer: Renamer) -> None:
+    def __init__(self, original: Snapshot) -> None:
         self._original = original
-        self._renamer = renamer
-        self._rename, self._message = renamer.value, renamer.message
-        self._pods_on: defaultdict[str, list[Pod]] = defaultdict(list)
-        for pod in original.all(Pod):
-            self._pods_on[pod.spec.node_name].append(pod)
+        self._renamer = renamer = Renamer()
+        self._rename = renamer.value
+        self._by_field: dict[tuple[type[Record], str], Rule] = {
+            **dict.fromkeys(_TERMS, renamer.term),
+            (Container, "image"): self._image,
+            (KubeflowSpec, "mpi_replica_specs"): self._role,
+            (KubeflowSpec, "pytorch_replica_specs"): self._role,
+            (settings.Integrations, "external_frameworks"): self._external_framework,
+            (volcano.NumaResource, "allocatable"): self._cpu_list,
+            (volcano.NumatopologySpec, "cpu_detail"): self._cpu_list,
+            (volcano.RegexMatch, "pattern"): self._node_pattern,
+        }
+        self._by_name: dict[str, Rule] = {
+            "message": renamer.message,
+            "resource_version": self._resource_version,
+            "uid": renamer.uid,
+        }
+        by_type: dict[Any, Rule] = {
+            dict[str, str]: self._labels,
+            Requirement: self._requirement,
+            kueue.IndividualValues: self._topology_values,
+        }
+        self._rewriter = StringRewriter(self._plain, self._rule_for, by_type)
 
     def snapshot(self) -> Snapshot:
-        original, rename = self._original, self._rename
+        original = self._original
+        drafts = {
+            kind: self._rewriter.read(kind, objects.values())
+            for kind, objects in original.objects.items()
+            if kind is not ConfigMap
+        }
+        config_maps = list(map(self._config_map, original.all(ConfigMap)))
+        self._around([])
+        self._renamer.settle()
+        self._rewriter.rewrite()
+        redacted = {kind: [from_json(kind, raw) for raw in written()] for kind, written in drafts.items()}
+        redacted[ConfigMap] = [written() for written in config_maps]
+        redacted[numa.NodeResourceTopology] = self._with_fingerprints(redacted.get(numa.NodeResourceTopology, []))
+        return self._around([obj for objects in redacted.values() for obj in objects])
+
+    def _around(self, objects: list[Object]) -> Snapshot:
+        """Each part is made anew, so that a field which is added to one is left out until it is handled here."""
+        original, rename, message = self._original, self._rename, self._renamer.message
+        counts = {rename(kind): count for kind, count in original.source.objects.items()}
         return Snapshot(
             original.now,
-            replace(original.source, name="a redacted snapshot"),
-            by_key(self._object(obj) for objects in original.objects.values() for obj in objects.values()),
+            Source(original.source.origin, "a redacted snapshot", counts),
+            by_key(objects),
             {
-                kind: replace(seen, namespaces=frozenset(map(rename, seen.namespaces)), note=self._message(seen.note))
+                kind: Coverage(
+                    seen.state, frozenset(map(rename, seen.namespaces)), message(seen.note), seen.stale_since
+                )
                 for kind, seen in original.kinds.items()
             },
             tuple(
-                replace(bad, namespace=rename(bad.namespace), name=rename(bad.name), problem=self._message(bad.problem))
+                Malformed(bad.kind, rename(bad.namespace), rename(bad.name), message(bad.problem))
                 for bad in original.malformed
             ),
         )
 
-    def _object(self, obj: Object) -> Object:
-        redacted: Object = self._walk(obj)
-        if isinstance(obj, numa.NodeResourceTopology) and isinstance(redacted, numa.NodeResourceTopology):
-            return self._with_fingerprint(obj, redacted)
-        return redacted
+    def _rule_for(self, shape: type[Record], field: str) -> Rule | None:
+        return self._by_field.get((shape, field)) or self._by_name.get(field)
 
-    def _walk(self, value: Any) -> Any:
+    def _plain(self, value: object) -> object:
         if isinstance(value, str):
-            return value if _CONSTANT.fullmatch(value) else self._rename(value)
-        if isinstance(value, tuple):
-            return tuple(map(self._walk, value))
+            return self._rename(value)
         if isinstance(value, dict):
-            return {self._rename(key): self._entry(key, entry) for key, entry in value.items()}
-        if isinstance(value, Record):
-            fields = zip(value.__struct_fields__, structs.astuple(value), strict=True)
-            changes = {name: new for name, old in fields if old and (new := self._field(value, name, old)) != old}
-            return structs.replace(value, **changes) if changes else value
-        return value
+            return {self._rename(key): self._plain(entry) for key, entry in value.items()}
+        return list(map(self._plain, value)) if isinstance(value, list) else value
 
-    def _entry(self, key: str, value: object) -> object:
-        if (key, value) == (_POD_SET_LABEL, "main"):
-            return value
-        return self._rename(value) if isinstance(value, str) else self._walk(value)
+    def _labels(self, labels: dict[str, str]) -> dict[str, str]:
+        return {self._rename(key): self._label_value(key, value) for key, value in labels.items()}
 
-    def _field(self, record: Record, name: str, value: Any) -> Any:
-        shape = type(record)
-        if name in _KEPT_ANYWHERE or (shape, name) in _KEPT_FIELDS or (shape in _POD_SETS and value == "main"):
-            return value
-        if name in _MESSAGE_FIELDS:
-            return value if _CONSTANT.fullmatch(value) else self._message(value)
-        if (shape, name) in _LABEL_FIELDS:
-            return self._rename(value) if isinstance(value, str) else tuple(map(self._rename, value))
-        if name == "api_version":
-            group, _, version = value.rpartition("/")
-            return value if not group or is_public(value) else f"{self._rename(group)}/{version}"
-        if shape is Container and name == "image":
-            return self._image(value)
-        if shape is SchedulerSettings:
-            return self._settings(value)
-        if isinstance(record, volcano.RegexMatch):
-            return self._node_pattern(record)
-        if shape is numa.Attribute:
-            return self._message(value)
-        if shape is KubeflowSpec and isinstance(value, dict):  # `Worker` must go on matching the pod set `worker`
-            return {self._rename(role.lower()).capitalize(): self._walk(spec) for role, spec in value.items()}
-        return self._walk(value)
+    def _label_value(self, key: str, value: str) -> str:
+        if key == _ACKNOWLEDGE:
+            return self._renamer.term(value)
+        return value if value[:1].isdigit() and holds_amount(key) and _AMOUNT.fullmatch(value) else self._rename(value)
+
+    def _requirement(self, written: Json) -> Json:
+        key = written.get("key", "")
+        return {
+            "key": self._rename(key),
+            "operator": self._rename(written.get("operator", "")),
+            "values": [self._label_value(key, value) for value in written.get("values", ())],
+        }
+
+    def _topology_values(self, written: Json) -> Json:
+        """Kueue factors out what the values share, and the parts of a name have no pseudonyms."""
+        prefix, suffix = written.get("prefix", ""), written.get("suffix", "")
+        return {"roots": [self._rename(prefix + root + suffix) for root in written.get("roots", ())]}
+
+    def _resource_version(self, version: str) -> str:
+        return version if version.isdecimal() else self._rename(version)
+
+    def _cpu_list(self, cpus: str) -> str:
+        return cpus if _CPU_LIST.fullmatch(cpus) else self._rename(cpus)
+
+    def _role(self, role: str) -> str:
+        """`Worker` must go on matching the pod set `worker`."""
+        return self._rename(role.lower()).capitalize()
+
+    def _external_framework(self, framework: str) -> str:
+        """It is written as `Kind.version.group`."""
+        return ".".join(map(self._rename, framework.split(".", 2)))
 
     def _image(self, image: str) -> str:
         """A scheduler's version decides which rules apply, so it stays, without the registry."""
-        found = SCHEDULER_IMAGE.fullmatch(image)
+        found = _PUBLIC_IMAGE.fullmatch(image)
         return found["public"] + self._rename(found["rest"]) if found else self._rename(image)
 
-    def _node_pattern(self, pattern: volcano.RegexMatch) -> str:
+    def _node_pattern(self, pattern: str) -> str:
         """A pattern cannot be translated, so it becomes the list of the nodes that it matches."""
         try:
-            matches = pattern.compiled().search
+            matches = volcano.RegexMatch(pattern).compiled().search
         except ValueError:
             return "("  # it could not be evaluated, and still cannot
         names = (re.escape(self._rename(node.name)) for node in self._original.all(Node) if matches(node.name))
         return f"^({'|'.join(names)})$"
 
-    def _settings(self, text: str) -> str:
-        """Written anew, which also leaves out the comments."""
+    def _config_map(self, config_map: ConfigMap) -> Callable[[], Object]:
+        """Its settings files are records too, and are written anew from those."""
+        shell = self._rewriter.read(ConfigMap, [replace(config_map, data={})])
+        keys = {file: key for file in settings.SETTINGS_FILES if (key := config_map.key_of(file)) is not None}
+        texts = {key: self._settings(config_map, file) for file, key in keys.items()}
+        for key in texts:
+            self._rename(key)
+        return lambda: replace(
+            from_json(ConfigMap, shell()[0]), data={self._rename(key): text() for key, text in texts.items()}
+        )
+
+    def _settings(self, config_map: ConfigMap, file: type[settings.SettingsFile]) -> Callable[[], str]:
         try:
-            return yaml_rs.dumps(self._setting("", load_yaml(text, last_wins=True)))
-        except (YamlError, yaml_rs.YAMLEncodeError):
-            return _NOT_YAML
+            parsed = config_map.settings(file)
+        except ValueError:
+            return lambda: invalid_text("the reason was left out with the names", file)
+        if isinstance(parsed, settings.KueueConfiguration):
+            # A pseudonym of a prefix is no prefix of the pseudonym, so the resources are listed.
+            prefixes = parsed.resources.exclude_resource_prefixes
+            excluded = sorted({*prefixes, *(t for t in self._renamer.tokens if t.startswith(prefixes) and "/" in t)})
+            parsed = replace(parsed, resources=replace(parsed.resources, exclude_resource_prefixes=tuple(excluded)))
+        written = self._rewriter.read(file, [parsed])
+        return lambda: settings_text(msgspec.json.decode(written()[0]), file)
 
-    def _setting(self, key: str, value: object, in_labels: bool = False) -> object:
-        in_labels = in_labels or key in _LABEL_SETTINGS
-        if isinstance(value, dict):
-            return {
-                self._rename(str(k)) if in_labels or "/" in str(k) else str(k): self._setting(str(k), v, in_labels)
-                for k, v in value.items()
-            }
-        if isinstance(value, list):
-            if key == "excludeResourcePrefixes":  # a pseudonym of a prefix is no prefix of the pseudonym
-                prefixes = tuple(map(str, value))
-                value = sorted({*prefixes, *(t for t in self._renamer.tokens if "/" in t and t.startswith(prefixes))})
-            return [self._setting(key, entry, in_labels) for entry in value]
-        if not isinstance(value, str):
-            return value
-        if in_labels:
-            return self._rename(value)
-        if key == "externalFrameworks":
-            kind, _, version_and_group = value.partition(".")
-            return f"{kind}.{self._rename(version_and_group)}"
-        return value if key in _KEPT_SETTINGS else self._walk(value)
+    def _with_fingerprints(self, redacted: list[Any]) -> list[Object]:
+        pods_on: defaultdict[str, list[Pod]] = defaultdict(list)
+        for pod in self._original.all(Pod):
+            pods_on[pod.spec.node_name].append(pod)
+        pairs = zip(self._original.all(numa.NodeResourceTopology), redacted, strict=True)
+        return [self._with_fingerprint(nrt, twin, pods_on[nrt.name]) for nrt, twin in pairs]
 
-    def _with_fingerprint(self, nrt: numa.NodeResourceTopology, redacted: numa.NodeResourceTopology) -> Object:
+    def _with_fingerprint(
+        self, nrt: numa.NodeResourceTopology, redacted: numa.NodeResourceTopology, bound: list[Pod]
+    ) -> Object:
         """The hash covers pod names. A stale one is replaced too, or guesses at the names could be checked by it."""
         if not reported_fingerprint(nrt):
             return redacted
-        counted = counted_pods(nrt, self._pods_on[nrt.name])
-        pods = [("", "stale")] if counted is None else [(pod.namespace, pod.name) for pod in counted]
-        signed = fingerprint((self._rename(namespace), self._rename(name)) for namespace, name in pods)
+        counted = counted_pods(nrt, bound)
+        pods = [(self._rename(pod.namespace), self._rename(pod.name)) for pod in counted or ()]
+        signed = fingerprint([("", "stale")] if counted is None else pods)
         annotations = {key: signed if key == ANNOTATION else text for key, text in redacted.annotations.items()}
-        return structs.replace(
+        return replace(
             redacted,
-            metadata=structs.replace(redacted.metadata, annotations=annotations),
+            metadata=replace(redacted.metadata, annotations=annotations),
             attributes=tuple(numa.Attribute(a.name, signed) if a.name == ATTRIBUTE else a for a in redacted.attributes),
         )

@@ -2,12 +2,15 @@
 
 import gzip
 import os
+import zlib
 from pathlib import Path
 
 import msgspec
 
 from dashboard.model.codec import from_json, to_json
+from dashboard.model.core import Event
 from dashboard.model.kinds import KINDS, resource_name
+from dashboard.model.messages import SCHEDULING_KINDS
 from dashboard.model.meta import Object, Record, Time
 from dashboard.model.snapshot import Coverage, Malformed, Origin, Snapshot, Source, State, by_key
 from dashboard.sources.errors import SourceError
@@ -16,6 +19,7 @@ FORMAT = "queuelens-snapshot"
 VERSION = 1
 
 _KINDS = {resource_name(kind): kind for kind in KINDS}
+_EVENT_SUBJECTS = {kind.KIND for kind in KINDS} | SCHEDULING_KINDS
 
 
 class _Version(Record, frozen=True):
@@ -26,6 +30,7 @@ class _Source(Record, frozen=True):
     origin: Origin
     name: str
     objects: dict[str, int]
+    context: str = ""
 
 
 class _Malformed(Record, frozen=True):
@@ -52,7 +57,9 @@ class _Saved(Record, frozen=True):
 
 
 def snapshot_bytes(snapshot: Snapshot) -> bytes:
-    source = _Source(snapshot.source.origin, snapshot.source.name, dict(snapshot.source.objects))
+    source = _Source(
+        snapshot.source.origin, snapshot.source.name, dict(snapshot.source.objects), snapshot.source.context
+    )
     kinds = {name: _kind(snapshot, kind) for name, kind in _KINDS.items()}
     return gzip.compress(to_json(_Saved(FORMAT, VERSION, snapshot.now, source, kinds)), compresslevel=6, mtime=0)
 
@@ -80,6 +87,16 @@ def write_snapshot(snapshot: Snapshot, path: Path) -> None:
         raise SourceError(f"Cannot write {path}: {error.strerror}. Nothing was saved.") from error
 
 
+def is_snapshot(path: Path) -> bool:
+    """Whether the file begins as `write_snapshot` begins one, in any version."""
+    opening = f'{{"format":"{FORMAT}"'.encode()
+    try:
+        with gzip.open(path) as stream:
+            return stream.read(len(opening)) == opening
+    except (OSError, EOFError, zlib.error):
+        return False
+
+
 def load_snapshot(text: msgspec.Raw, name: str) -> Snapshot:
     """Raises SourceError."""
     try:
@@ -102,8 +119,13 @@ def _kind(snapshot: Snapshot, kind: type[Object]) -> _Kind:
         coverage.note,
         coverage.stale_since,
         tuple(_Malformed(bad.namespace, bad.name, bad.problem) for bad in snapshot.malformed if bad.kind is kind),
-        tuple(msgspec.Raw(to_json(obj)) for obj in snapshot.all(kind)),
+        tuple(msgspec.Raw(to_json(obj)) for obj in snapshot.all(kind) if _is_in_use(obj)),
     )
+
+
+def _is_in_use(obj: Object) -> bool:
+    """An Event about a kind that is not read has helped to date a dump, and serves nothing after that."""
+    return not isinstance(obj, Event) or obj.involved_object.kind in _EVENT_SUBJECTS
 
 
 def _snapshot(saved: _Saved) -> Snapshot:
@@ -112,7 +134,7 @@ def _snapshot(saved: _Saved) -> Snapshot:
     origin = Origin.DEMO if saved.source.origin is Origin.DEMO else Origin.FILES
     return Snapshot(
         saved.taken_at,
-        Source(origin, saved.source.name, saved.source.objects),
+        Source(origin, saved.source.name, saved.source.objects, saved.source.context),
         by_key(from_json(kind, item) for kind, entry in kinds.items() for item in entry.items),
         {kind: Coverage(e.state, frozenset(e.namespaces), e.note, e.stale_since) for kind, e in kinds.items()},
         tuple(

@@ -2,6 +2,9 @@
 
 import re
 
+from dashboard.model.settings import SETTINGS_FILES
+from dashboard.sources.scheduler_words import WORDS
+
 _NAMESPACES = "default kube-system kube-public kube-node-lease kueue-system volcano-system scheduler-plugins"
 _SCHEDULERS = """
     default-scheduler kube-scheduler scheduler-plugins-scheduler scheduler-config topo-aware-scheduler
@@ -9,15 +12,18 @@ _SCHEDULERS = """
     kueue-manager-config c1f6bfd2.kueue.x-k8s.io volcano volcano-scheduler volcano-scheduler-configmap
     volcano-controller volcano-controllers volcano-admission root system-cluster-critical system-node-critical
 """
-_ROLES = "head launcher leader master submitter worker"
+_ROLES = "head launcher leader main master submitter worker"
 _RESOURCES = "cpu memory pods storage ephemeral-storage"
 _KEYS = """
     app controller-uid job-name pod-template-hash pod-group-name pod-group.scheduling.sigs.k8s.io
     sla-waiting-time metadata.name
 """
 _VALUES = "true false none best-effort restricted single-numa-node hard soft linux windows with-exclusive-resources"
+_CONSTANTS = "K8sJobMode"
 
-NAMES = frozenset(" ".join((_NAMESPACES, _SCHEDULERS, _ROLES, _RESOURCES, _KEYS, _VALUES)).split())
+NAMES = frozenset(" ".join((_NAMESPACES, _SCHEDULERS, _ROLES, _RESOURCES, _KEYS, _VALUES, _CONSTANTS)).split()).union(
+    file.STOCK_KEY for file in SETTINGS_FILES
+)
 
 _PROSE = """
     a align all an and are at available be by can capacity check cluster container data exist flavor for gang group
@@ -29,26 +35,43 @@ _PROSE = """
 PROSE = frozenset(_PROSE.split())
 """In a message these are the scheduler's words, even where a label or an object happens to have one as its name."""
 
-SCHEDULER_IMAGE = re.compile(
-    r"(?:.*/)?(?P<public>(?:kueue|kube-scheduler|vc-scheduler|vc-controller-manager|vc-webhook-manager)(?![^:@])"
-    r"(?::latest|:v?\d+\.\d+(?:\.\d+)?(?:-(?:alpha|beta|rc)\.?\d+)?)?)(?P<rest>[^/]*)"
-)
+_DOMAINS = """
+    kubernetes.io k8s.io x-k8s.io sigs.k8s.io volcano.sh koordinator.sh kubeflow.org ray.io helm.sh argoproj.io
+    fluxcd.io nvidia.com amd.com intel.com habana.ai huawei.com google.com gke.io karpenter.sh k8s.aws eks.amazonaws.com
+    vpc.amazonaws.com aws.amazon.com kubernetes.azure.com run.ai kai.scheduler codeflare.dev k8stopoawareschedwg
+    queuelens
+"""
+_DOMAIN = re.compile(rf"(?:(.+?)\.)??(?:{'|'.join(map(re.escape, _DOMAINS.split()))})")
+_BUILT_IN_GROUPS = ("batch", "apps", "count")
 
-_PUBLIC_DOMAIN = (
-    r"(?!node-role\.|[^/]*\.(?:storageclass|deviceclass)\.)(?:[a-z0-9-]+\.)*"
-    r"(?:kubernetes\.io|k8s\.io|x-k8s\.io|volcano\.sh|koordinator\.sh|kubeflow\.org|ray\.io|helm\.sh|argoproj\.io)"
-    r"|nvidia\.com|amd\.com|(?:gpu\.)?intel\.com|habana\.ai|huawei\.com|(?:cloud\.)?google\.com|karpenter\.sh"
-    r"|(?:eks|vpc)\.amazonaws\.com|aws\.amazon\.com|kubernetes\.azure\.com|(?:scheduling\.)?run\.ai|kai\.scheduler"
-    r"|workload\.codeflare\.dev|k8stopoawareschedwg|queuelens"
+_VERSION = r"v\d{1,2}(?:(?:alpha|beta)\d{1,2})?"
+DURATION = r"(?:\d{1,5}(?:\.\d{1,9})?(?:h|m|s|ms)){1,4}"
+_PUBLIC_FORM = re.compile(
+    rf"{_VERSION}|v?[01]\.\d{{1,2}}\.\d{{1,2}}|{DURATION}|(?:hugepages-)?\d{{1,4}}[KMGT]i|0\.0\.0\.0"
 )
-_PUBLIC_KEY = re.compile(
-    rf"(?:{_PUBLIC_DOMAIN})/[\w.-]+|(?:batch|apps)/v\d\w*|count/(?:pods|jobs\.batch)"
-    r"|node-role\.kubernetes\.io/(?:control-plane|master|worker)|hugepages-\d+[KMG]i"
-)
-_NUMBER = re.compile(r"\d+(?:\.\d+)?(?:[KMGTPE]i?|[kn])?|(?:\d+(?:\.\d+)?(?:h|m|s|ms))+|\d+/\d+|0\.0\.0\.0")
-_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_TERM_PART = re.compile(rf"{_VERSION}|\d{{1,3}}(?:gb?)?(?![a-z\d])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^-._/]")
+_SMALL_PART = re.compile(rf"{_VERSION}|\d{{1,3}}(?:gb?)?")
+_AMOUNT_ENDINGS = ("count", "index", "size", "seconds", "min-member", "min-available", "waiting-time", ".memory")
+
+
+def is_term(text: str) -> bool:
+    """Made of the schedulers' words and small numbers alone: `NoSchedule`, `numa-aware`, `mig-1g.5gb`."""
+    return all(part.lower() in WORDS or _SMALL_PART.fullmatch(part) for part in _TERM_PART.findall(text))
 
 
 def is_public(token: str) -> bool:
-    """A stock name, a key or resource of a public project, a number, or a random id."""
-    return token in NAMES or any(pattern.fullmatch(token) for pattern in (_NUMBER, _PUBLIC_KEY, _UUID))
+    """A stock name, a version, a constant, or a public project's domain, key or resource."""
+    if token in NAMES or _PUBLIC_FORM.fullmatch(token):
+        return True
+    if token.isalpha():
+        return not token.islower() and is_term(token)  # no object's name has a capital
+    domain, _, name = token.partition("/")
+    if "." not in domain and not name:
+        return False
+    found = _DOMAIN.fullmatch(domain)
+    return is_term(f"{found[1] or ''}/{name}") if found else domain in _BUILT_IN_GROUPS and is_term(name)
+
+
+def holds_amount(key: str) -> bool:
+    """Whether a number under this label or annotation is a count or a time. Any other number may be an identifier."""
+    return key.endswith(_AMOUNT_ENDINGS) and is_public(key)

@@ -36,7 +36,7 @@ def fix_card(fix: Fix, job: Job) -> None:
         if fix.diff and (fix.manager or not fix.patches):
             st.code(printable(fix.diff), language="diff", wrap_lines=True)
         if fix.commands:
-            st.code(printable("\n".join(fix.commands)), language=None, wrap_lines=True)
+            st.code(printable("\n".join(fix.script)), language=None, wrap_lines=True)
 
 
 def _jobs(label: str, jobs: Sequence[Job]) -> Content:

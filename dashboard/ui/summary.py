@@ -34,5 +34,5 @@ def incident_summary(snapshot: Snapshot, verdict: Verdict, fixes: Sequence[Fix],
 def _fix(fix: Fix) -> str:
     parts = [f"**Fix** ({'checked by replay' if fix.checked else 'not checked'})", fenced(fix.summary)]
     parts += [f"It evicts {listed([literal(job.title) for job in fix.evicts])}."] if fix.evicts else []
-    parts += [fenced("\n".join(fix.commands))] if fix.commands else []
+    parts += [fenced("\n".join(fix.script))] if fix.commands else []
     return "\n".join(parts)

@@ -5,22 +5,45 @@ import shlex
 
 from dashboard.model.codec import Json
 from dashboard.model.meta import Object
+from dashboard.model.snapshot import Origin, Source
+from dashboard.model.words import printable
 
 
-def patch_command(obj: Object, json_patch: list[Json]) -> str:
-    return shlex.join(["kubectl", "patch", *_address(obj), "--type=json", "-p", _compact(json_patch)])
+def kubectl(source: Source, verb: str, *arguments: str) -> str:
+    """Every printed line is made here, so that it runs against the cluster that was read and not the current one."""
+    flags = (("kubeconfig", source.kubeconfig), ("context", source.context))
+    return shlex.join(["kubectl", *verb.split(), *(f"--{name}={value}" for name, value in flags if value), *arguments])
 
 
-def create_command(manifest: Json) -> str:
-    return f"printf '%s' {shlex.quote(_compact(manifest))} | kubectl create -f -"
+def cluster_note(source: Source) -> str:
+    """Says which cluster the lines are for. It is empty where their flags already make sure of that."""
+    name = shlex.quote(printable(" ".join(source.name.split())))  # zsh does not take a pasted `#` for a comment
+    if source.origin is Origin.DEMO:
+        return "For the demo cluster. Do not run this against yours."
+    if source.context:
+        return "" if source.origin is Origin.CLUSTER else f"For the cluster that was context {name} in this snapshot."
+    which = "in which queuelens runs" if source.origin is Origin.CLUSTER else f"that {name} came from"
+    return f"For the cluster {which}. Add its --context, or kubectl uses the current one."
 
 
-def delete_command(obj: Object) -> str:
-    return shlex.join(["kubectl", "delete", *_address(obj)])
+def patch_command(source: Source, obj: Object, json_patch: list[Json]) -> str:
+    return kubectl(source, "patch", *_address(obj), "--type=json", "-p", _compact(json_patch))
 
 
-def restart_command(deployment: Object) -> str:
-    return shlex.join(["kubectl", "rollout", "restart", *_address(deployment)])
+def create_command(source: Source, manifest: Json) -> str:
+    return f"printf '%s' {shlex.quote(_compact(manifest))} | {kubectl(source, 'create', '-f', '-')}"
+
+
+def delete_command(source: Source, obj: Object) -> str:
+    return kubectl(source, "delete", *_address(obj))
+
+
+def edit_command(source: Source, obj: Object) -> str:
+    return kubectl(source, "edit", *_address(obj))
+
+
+def restart_command(source: Source, deployment: Object) -> str:
+    return kubectl(source, "rollout restart", *_address(deployment))
 
 
 def _address(obj: Object) -> list[str]:

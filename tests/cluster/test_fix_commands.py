@@ -114,6 +114,7 @@ def test_a_patch_is_refused_if_the_object_was_edited_in_between(cluster, admin, 
 
 def test_text_that_a_shell_would_read_arrives_as_it_is(cluster, admin, shell):
     cluster.load("volcano/exceeds-capability")
-    queue, text = read_cluster(str(admin), None).get(VolcanoQueue, "team-a"), 'it\'s "$HOME" `true` \\n\né'
-    assert shell(patch_command(queue, json_patch(queue, {"/spec/parent": text}))).returncode == 0
+    snapshot = read_cluster(str(admin), None)
+    queue, text = snapshot.get(VolcanoQueue, "team-a"), 'it\'s "$HOME" `true` \\n\né'
+    assert shell(patch_command(snapshot.source, queue, json_patch(queue, {"/spec/parent": text}))).returncode == 0
     assert value_at(shell, "queue/team-a", ("spec", "parent")) == text

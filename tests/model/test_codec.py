@@ -3,11 +3,12 @@ import json
 import msgspec
 import pytest
 
-from dashboard.model.codec import from_builtins, from_json, parse_settings, to_builtins
+from dashboard.model.codec import from_builtins, from_json, to_builtins
 from dashboard.model.core import Node
 from dashboard.model.meta import Named
 from dashboard.model.owners import BatchJob
 from dashboard.model.pod import Pod
+from dashboard.model.settings_text import parse_settings
 
 
 @pytest.fixture(params=["json", "builtins"])

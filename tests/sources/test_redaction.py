@@ -3,12 +3,12 @@ import re
 from dataclasses import replace
 
 import pytest
-import yaml
 
 from dashboard.model.core import ConfigMap, Event, Node
 from dashboard.model.fingerprint import ATTRIBUTE, counted_pods, reported_fingerprint
 from dashboard.model.numa import NodeResourceTopology
 from dashboard.model.pod import Pod
+from dashboard.model.settings import KueueConfiguration
 from dashboard.model.snapshot import Coverage, Malformed, State
 from dashboard.model.volcano import HyperNode
 from dashboard.sources.redaction import redact
@@ -116,14 +116,14 @@ def test_an_excluded_prefix_goes_on_excluding_the_same_resources():
 
     redacted = redact(paste(settings, node("n", **{"acme.io/network": 1, "acme.io/fpga": 2})))
 
-    prefixes = tuple(yaml.safe_load(only(redacted, ConfigMap).data.kueue)["resources"]["excludeResourcePrefixes"])
+    prefixes = only(redacted, ConfigMap).settings(KueueConfiguration).resources.exclude_resource_prefixes
     room = only(redacted, Node).status.allocatable
     assert [amount.written for name, amount in room.items() if name.startswith(prefixes)] == ["1"]
 
 
 def test_settings_that_do_not_parse_still_do_not():
-    text = only(redact(paste(kueue_settings("acme: ["))), ConfigMap).data.kueue
+    redacted = redact(paste(kueue_settings("acme: [")))
 
-    assert "acme" not in text
-    with pytest.raises(yaml.YAMLError):
-        yaml.safe_load(text)
+    assert "acme" not in text_of(redacted)
+    with pytest.raises(ValueError, match="left out"):
+        only(redacted, ConfigMap).settings(KueueConfiguration)

@@ -70,7 +70,9 @@ def overcommit(snapshot, value):
     (settings,) = snapshot.all(ConfigMap)
     arguments = f"  - name: overcommit\n    arguments:\n      overcommit-factor: {value}\n"
     return set_field(
-        settings, "/data/volcano-scheduler.conf", settings.data.volcano.replace("  - name: overcommit\n", arguments)
+        settings,
+        "/data/volcano-scheduler.conf",
+        settings.data["volcano-scheduler.conf"].replace("  - name: overcommit\n", arguments),
     )
 
 

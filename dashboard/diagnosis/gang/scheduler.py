@@ -8,11 +8,12 @@ from dashboard.diagnosis.gang.members import counts, still_to_bind
 from dashboard.diagnosis.gang.pods import whole_gang
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import Job
-from dashboard.diagnosis.nodefit.profile import PluginArgs, profile_of, profiles
+from dashboard.diagnosis.nodefit.profile import profile_of, profiles
 from dashboard.diagnosis.verdict import Outcome, Outlook, Unchecked
 from dashboard.model.core import Lease
 from dashboard.model.groups import CoschedulingGroup, KaiPodGroup, PluginsPodGroup
 from dashboard.model.pod import DEFAULT_SCHEDULER, Pod
+from dashboard.model.settings import PluginArgs
 from dashboard.model.words import duration, listed
 
 UNTOUCHED_SECONDS = 60

@@ -4,12 +4,10 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from dashboard.model.codec import parse_settings
 from dashboard.model.core import ConfigMap
 from dashboard.model.kueue import ClusterQueue, LocalQueue, ResourceFlavor, Workload
-from dashboard.model.meta import LabelSelector, Record
 from dashboard.model.owners import Deployment
-from dashboard.model.quantity import Quantities
+from dashboard.model.settings import KueueConfiguration
 from dashboard.model.snapshot import Snapshot
 
 Version = tuple[int, int, int]
@@ -19,63 +17,12 @@ FINAL_SHARE = "LessThanOrEqualToFinalShare"
 INITIAL_SHARE = "LessThanInitialShare"
 
 
-class RequeuingStrategy(Record, frozen=True):
-    timestamp: str = "Eviction"
-    backoff_limit_count: int | None = None
-
-
-class WaitForPodsReady(Record, frozen=True):
-    enable: bool = False
-    block_admission: bool | None = None
-    requeuing_strategy: RequeuingStrategy = RequeuingStrategy()
-
-
-class FairSharingSettings(Record, frozen=True):
-    enable: bool = False
-    preemption_strategies: tuple[str, ...] = ()
-
-
-class Transformation(Record, frozen=True):
-    input: str = ""
-    strategy: str = "Retain"
-    multiply_by: str = ""
-    outputs: Quantities = {}
-
-
-class ResourceSettings(Record, frozen=True):
-    exclude_resource_prefixes: tuple[str, ...] = ()
-    transformations: tuple[Transformation, ...] = ()
-    quota_check_strategy: str = ""
-
-
-class Integrations(Record, frozen=True):
-    frameworks: tuple[str, ...] | None = None
-    external_frameworks: tuple[str, ...] = ()
-
-
-class AdmissionFairSharing(Record, frozen=True):
-    resource_weights: dict[str, float] = {}
-
-
-class Configuration(Record, frozen=True):
-    api_version: str = ""
-    namespace: str = ""
-    manage_jobs_without_queue_name: bool = False
-    managed_jobs_namespace_selector: LabelSelector | None = None
-    wait_for_pods_ready: WaitForPodsReady = WaitForPodsReady()
-    integrations: Integrations = Integrations()
-    fair_sharing: FairSharingSettings | None = None
-    admission_fair_sharing: AdmissionFairSharing = AdmissionFairSharing()
-    resources: ResourceSettings = ResourceSettings()
-    feature_gates: dict[str, bool] = {}
-
-
 @dataclass(frozen=True, slots=True)
 class KueueSettings:
     version: Version
     version_is_known: bool
     """From the controller's image tag. Otherwise it is guessed from the API version."""
-    config: Configuration
+    config: KueueConfiguration
     assumed: str
     """Why the stock settings stand in, as a sentence. Empty if the Configuration was read."""
     namespace: str
@@ -121,18 +68,28 @@ def read_settings(snapshot: Snapshot) -> KueueSettings:
     return KueueSettings(version, tagged is not None, config, assumed, namespace, defaults | config.feature_gates)
 
 
-def _configuration(snapshot: Snapshot) -> tuple[Configuration, str, str]:
-    found = [(settings, text) for settings in snapshot.all(ConfigMap) if (text := settings.data.kueue) is not None]
-    # Every kubebuilder operator uses the same key, so the group in the text tells Kueue's from theirs.
-    for settings, text in found:
-        if "config.kueue.x-k8s.io" in text or settings.name == "kueue-manager-config":
-            try:
-                config = parse_settings(text, Configuration)
-            except ValueError:
-                problem = f"{settings.ref} is not a valid Kueue Configuration, so the stock settings are assumed."
-                return Configuration(), settings.namespace, problem
-            return config, config.namespace or settings.namespace, ""
-    return Configuration(), "kueue-system", "Kueue's Configuration was not read, so the stock settings are assumed."
+def kueue_config_map(snapshot: Snapshot) -> ConfigMap | None:
+    """The one that holds Kueue's Configuration. Of several, one that is mounted, and then the stock one."""
+    found = [config_map for config_map in snapshot.all(ConfigMap) if config_map.key_of(KueueConfiguration)]
+    mounted = {
+        (deployment.namespace, volume.config_map.name)
+        for deployment in (snapshot.all(Deployment) if len(found) > 1 else ())
+        for volume in deployment.spec.template.spec.volumes
+        if volume.config_map
+    }
+    return max(found, key=lambda c: ((c.namespace, c.name) in mounted, c.name == "kueue-manager-config"), default=None)
+
+
+def _configuration(snapshot: Snapshot) -> tuple[KueueConfiguration, str, str]:
+    if (config_map := kueue_config_map(snapshot)) is None:
+        problem = "Kueue's Configuration was not read, so the stock settings are assumed."
+        return KueueConfiguration(), "kueue-system", problem
+    try:
+        config = config_map.settings(KueueConfiguration)
+    except ValueError:
+        problem = f"{config_map.ref} is not a valid Kueue Configuration, so the stock settings are assumed."
+        return KueueConfiguration(), config_map.namespace, problem
+    return config, config.namespace or config_map.namespace, ""
 
 
 def _image_version(snapshot: Snapshot) -> Version | None:
@@ -143,7 +100,7 @@ def _image_version(snapshot: Snapshot) -> Version | None:
     return None
 
 
-def _guessed_version(snapshot: Snapshot, config: Configuration) -> Version:
+def _guessed_version(snapshot: Snapshot, config: KueueConfiguration) -> Version:
     samples = [next(iter(snapshot.all(kind)), None) for kind in (ClusterQueue, LocalQueue, Workload)]
     served = [sample.api_version for sample in samples if sample] or [config.api_version]
     return (0, 11, 0) if all(version.endswith("v1beta1") for version in served) else (0, 19, 0)

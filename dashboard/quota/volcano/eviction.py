@@ -6,8 +6,9 @@ from fractions import Fraction
 
 from dashboard.model.pod import Pod
 from dashboard.model.quantity import Amounts
+from dashboard.model.settings import VolcanoPlugin
 from dashboard.quota.volcano.gates import allocate_refusals
-from dashboard.quota.volcano.settings import Plugin, VolcanoSettings
+from dashboard.quota.volcano.settings import VolcanoSettings
 from dashboard.quota.volcano.shares import Shares
 from dashboard.quota.volcano.usage import GroupUsage
 
@@ -87,7 +88,7 @@ def stays_within_share(shares: Shares, queue: str, need: Amounts, uncreated: Amo
 
 def _vote(
     shares: Shares,
-    plugin: Plugin,
+    plugin: VolcanoPlugin,
     action: str,
     claimant: GroupUsage,
     need: Amounts,

@@ -8,7 +8,8 @@ from fractions import Fraction
 
 from dashboard.model.core import ResourceQuota
 from dashboard.model.quantity import Amounts, amounts
-from dashboard.quota.volcano.settings import GATES, Plugin
+from dashboard.model.settings import VolcanoPlugin
+from dashboard.quota.volcano.settings import GATES
 from dashboard.quota.volcano.shares import Share, Shares
 from dashboard.quota.volcano.usage import GroupUsage, VolcanoUsage, counted
 
@@ -47,7 +48,7 @@ def is_halted(usage: VolcanoUsage, queue: str) -> bool:
     return any(map(tree.is_shut, tree.path(queue)))
 
 
-def gates_in_force(usage: VolcanoUsage, group: GroupUsage, now: datetime) -> list[Plugin]:
+def gates_in_force(usage: VolcanoUsage, group: GroupUsage, now: datetime) -> list[VolcanoPlugin]:
     """Mirrors v1.15.1 `JobEnqueueable`. A gate never abstains, so the first tier that has one is the last asked."""
     settings = usage.tree.settings
     for tier in settings.tiers if "enqueue" in settings.actions else ():
@@ -99,14 +100,14 @@ def allocate_refusals(shares: Shares, queue: str, need: Amounts, uncreated: Amou
     return _failed(tests)
 
 
-def overcommit_factor(plugin: Plugin) -> Fraction:
-    written = plugin.argument("overcommit-factor")
+def overcommit_factor(plugin: VolcanoPlugin) -> Fraction:
+    written = plugin.arguments and plugin.arguments.overcommit_factor
     return (
         Fraction(str(written)) if type(written) in (int, float) and 1 <= float(str(written)) < 1e9 else Fraction(6, 5)
     )
 
 
-def _is_overused(shares: Shares, plugin: Plugin, queue: str, uncreated: Amounts) -> bool:
+def _is_overused(shares: Shares, plugin: VolcanoPlugin, queue: str, uncreated: Amounts) -> bool:
     """Proportion skips a queue that has its share of every resource, even where it does not check each pod."""
     if plugin.name != "proportion" or plugin.enabled_overused is False or shares.tree.total is None:
         return False
@@ -115,7 +116,7 @@ def _is_overused(shares: Shares, plugin: Plugin, queue: str, uncreated: Amounts)
     return all(sums.allocated.get(resource, 0) >= share for resource, share in deserved.items())
 
 
-def _overcommit(usage: VolcanoUsage, gate: Plugin, asked: Amounts) -> Iterator[GateRefusal]:
+def _overcommit(usage: VolcanoUsage, gate: VolcanoPlugin, asked: Amounts) -> Iterator[GateRefusal]:
     if usage.tree.total is not None:
         for resource in _compared(usage, asked, usage.booked):
             bound = usage.tree.total.get(resource, 0) * overcommit_factor(gate)
@@ -123,7 +124,7 @@ def _overcommit(usage: VolcanoUsage, gate: Plugin, asked: Amounts) -> Iterator[G
             yield GateRefusal(gate.name, "", resource, asked.get(resource, 0), used, booked, bound)
 
 
-def _queue_gate(usage: VolcanoUsage, gate: Plugin, queue: str, asked: Amounts) -> Iterator[GateRefusal]:
+def _queue_gate(usage: VolcanoUsage, gate: VolcanoPlugin, queue: str, asked: Amounts) -> Iterator[GateRefusal]:
     for name in usage.tree.path(queue):
         sums = usage[name]
         for resource in _compared(usage, asked, {**sums.allocated, **sums.inqueue}):
@@ -151,7 +152,7 @@ def _failed(tests: Sequence[GateRefusal]) -> list[GateRefusal]:
     return sorted((test for test in tests if test.short_by > 0), key=lambda refusal: -refusal.severity)
 
 
-def _is_overdue(sla: Plugin, group: GroupUsage, now: datetime) -> bool:
-    written = group.sla_waiting_time or str(sla.argument("sla-waiting-time"))
+def _is_overdue(sla: VolcanoPlugin, group: GroupUsage, now: datetime) -> bool:
+    written = group.sla_waiting_time or str(sla.arguments and sla.arguments.sla_waiting_time)
     seconds = sum(float(number) * _SECONDS[unit] for number, unit in _DURATION_PART.findall(written))
     return seconds > 0 and group.created is not None and (now - group.created).total_seconds() >= seconds

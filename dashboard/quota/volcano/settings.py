@@ -2,13 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 from msgspec.structs import replace
 
-from dashboard.model.codec import parse_settings
 from dashboard.model.core import ConfigMap
-from dashboard.model.meta import Record
+from dashboard.model.settings import VolcanoConfiguration, VolcanoPlugin
 from dashboard.model.snapshot import Snapshot
 from dashboard.quota.volcano.components import Component, Version, find_component
 
@@ -22,34 +20,7 @@ PLUGINS = (
 )
 GATES = ("overcommit", "proportion", "capacity", "resourcequota")
 
-
-class Plugin(Record, frozen=True):
-    """Upstream spells some switches `enable…` and others `enabled…`. Unwritten is on, but for the hierarchy."""
-
-    name: str = ""
-    arguments: dict[str, Any] | None = None
-    enable_hierarchy: bool | None = None
-    enable_job_enqueued: bool | None = None
-    enable_job_order: bool | None = None
-    enable_preemptable: bool | None = None
-    enable_reclaimable: bool | None = None
-    enabled_allocatable: bool | None = None
-    enabled_overused: bool | None = None
-
-    def argument(self, name: str) -> object:
-        return (self.arguments or {}).get(name)
-
-
-class _Tier(Record, frozen=True):
-    plugins: tuple[Plugin, ...] = ()
-
-
-class _Conf(Record, frozen=True):
-    actions: str = ""
-    tiers: tuple[_Tier, ...] = ()
-
-
-Tiers = tuple[tuple[Plugin, ...], ...]
+Tiers = tuple[tuple[VolcanoPlugin, ...], ...]
 _STOCK_ACTIONS = ("enqueue", "allocate", "backfill")
 _STOCK_TIERS = (
     ("priority", "gang", "conformance"),
@@ -74,7 +45,7 @@ class VolcanoSettings:
         return self.scheduler.version or NEWEST
 
     @cached_property
-    def plugins(self) -> dict[str, Plugin]:
+    def plugins(self) -> dict[str, VolcanoPlugin]:
         return {plugin.name: plugin for tier in self.tiers for plugin in tier}
 
     @cached_property
@@ -123,11 +94,11 @@ def read_settings(snapshot: Snapshot) -> VolcanoSettings:
     scheduler = find_component(snapshot, "volcano-scheduler")
     version = scheduler.version or NEWEST
     config_map = _config_map(snapshot, scheduler)
-    stock = tuple(tuple(map(Plugin, tier)) for tier in _STOCK_TIERS)
+    stock = tuple(tuple(map(VolcanoPlugin, tier)) for tier in _STOCK_TIERS)
     if config_map is None:
         return VolcanoSettings(_STOCK_ACTIONS, _as_installed(stock, version), scheduler)
     try:
-        conf = parse_settings(config_map.data.volcano or "", _Conf)
+        conf = config_map.settings(VolcanoConfiguration)
     except ValueError as error:
         problem = str(error).strip().partition("\n")[0]
         return VolcanoSettings(_STOCK_ACTIONS, stock, scheduler, config_map, f"it is not valid ({problem})")
@@ -151,9 +122,12 @@ def _as_installed(tiers: Tiers, version: Version) -> Tiers:
 
 def _config_map(snapshot: Snapshot, scheduler: Component) -> ConfigMap | None:
     """The one that the scheduler mounts; if that is not known, the stock one before any other."""
-    candidates = [found for found in snapshot.all(ConfigMap) if found.data.volcano is not None]
+    candidates = [found for found in snapshot.all(ConfigMap) if found.key_of(VolcanoConfiguration)]
     volumes = scheduler.spec.volumes if scheduler.spec else ()
     if mounted := {volume.config_map.name for volume in volumes if volume.config_map}:
         candidates = [found for found in candidates if found.name in mounted]
+    else:  # KAI's scheduler descends from the same project, and its file has the same form
+        stock_key = VolcanoConfiguration.STOCK_KEY
+        candidates = [c for c in candidates if stock_key in c.data or c.name.endswith("-scheduler-configmap")]
     home = next((obj.namespace for obj in (scheduler.deployment, *scheduler.pods) if obj), "volcano-system")
     return min(candidates, key=lambda c: (c.namespace != home, c.name != "volcano-scheduler-configmap"), default=None)

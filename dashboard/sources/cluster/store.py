@@ -2,9 +2,10 @@
 
 import threading
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from typing import TypeVar
 
 from msgspec import structs
 
@@ -12,6 +13,7 @@ from dashboard.model.core import ConfigMap, Lease
 from dashboard.model.kinds import KINDS
 from dashboard.model.meta import Object
 from dashboard.model.owners import Deployment
+from dashboard.model.pod import Pod
 from dashboard.model.snapshot import Key, Malformed, Origin, Snapshot, Source, State
 from dashboard.sources import configmaps
 from dashboard.sources.cluster.api import Api, Refused
@@ -20,6 +22,8 @@ from dashboard.sources.cluster.discovery import Served
 from dashboard.sources.cluster.listing import Entry, Listing
 from dashboard.sources.cluster.targets import Target
 from dashboard.sources.errors import SourceError
+
+T = TypeVar("T", bound=Object)
 
 _DEFINITE = {403: State.FORBIDDEN, 404: State.NOT_INSTALLED}
 
@@ -67,6 +71,8 @@ class Store:
             cache.state, cache.entries, cache.heard = State.READ, new, listing.taken
             self._touched(cache, matters)
             self._plan(cache.target.kind)
+            if cache.target.kind is Pod:  # pods show which other Deployments are schedulers
+                self._plan(ConfigMap)
 
     def changed(self, cache: Cache, entry: Entry, *, deleted: bool) -> None:
         key = (entry.namespace, entry.name)
@@ -103,7 +109,7 @@ class Store:
 
     def snapshot(self) -> Snapshot:
         """Its times are on the server's clock."""
-        skew = self._api.skew
+        skew, context = self._api.skew, self._api.context
         with self._lock:
             now = self._time_of_reading()
             kinds = {kind: coverage_of(caches) for kind, caches in self._caches.items()}
@@ -118,7 +124,7 @@ class Store:
             counts[kind.KIND] += len(objects) + len(malformed)
         return Snapshot(
             now + skew,
-            Source(Origin.CLUSTER, self._api.context.name, +counts),
+            Source(Origin.CLUSTER, context.name, +counts, context.name if context.files else ""),
             {kind: objects for kind, (objects, _) in frozen.items() if objects},
             {k: replace(c, stale_since=c.stale_since + skew) if c.stale_since else c for k, c in kinds.items()},
             tuple(bad for _, malformed in frozen.values() for bad in malformed),
@@ -162,12 +168,15 @@ class Store:
             self.on_plan()
             self.on_change()
 
+    def _objects(self, kind: type[T]) -> Iterator[T]:
+        return (entry for cache in self._caches[kind] for entry in cache.entries.values() if isinstance(entry, kind))
+
     def _wanted(self, kind: type[Object], caches: Mapping[Target, Cache]) -> list[Target]:
         if not (versions := self._served.get(kind)):
             return []
         if kind is ConfigMap:
-            deployments = (e for c in self._caches[Deployment] for e in c.entries.values() if isinstance(e, Deployment))
-            return [Target(kind, versions, *key) for key in sorted(configmaps.STOCK | configmaps.mounted(deployments))]
+            mounted = configmaps.mounted(self._objects(Deployment), self._objects(Pod))
+            return [Target(kind, versions, *key) for key in sorted(configmaps.STOCK | mounted)]
         everywhere = Target(kind, versions)
         if kind.NAMESPACED and everywhere in caches and caches[everywhere].state is State.FORBIDDEN:
             return [everywhere, *(Target(kind, versions, namespace) for namespace in self._own_namespaces)]

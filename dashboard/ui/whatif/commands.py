@@ -1,6 +1,5 @@
 """The lines that would make a what-if real. Only where they are exact: a record is too trimmed to apply."""
 
-import shlex
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,13 +10,14 @@ from dashboard.model.core import Node
 from dashboard.model.kueue import ClusterQueue, Cohort, LocalQueue, ResourceFlavor
 from dashboard.model.meta import Object
 from dashboard.model.owners import LeaderWorkerSet, Replicated
+from dashboard.model.snapshot import Source
 from dashboard.model.volcano import VolcanoQueue
 from dashboard.model.words import printable
 from dashboard.ui.markup import show, tag
 from dashboard.ui.whatif.changes import AddNodes, Drain, Finish, Linked, Manifests, SetQueue, SetQuota
 from dashboard.ui.whatif.draft import Draft, DraftEntry
 from dashboard.ui.widgets import more, section
-from dashboard.whatif.commands import delete_command
+from dashboard.whatif.commands import delete_command, kubectl
 from dashboard.whatif.edit import NO_EDIT, Patch, Target
 from dashboard.whatif.fixes.fix import Fix, written_out
 from dashboard.whatif.fixes.step import Cost, Step
@@ -28,17 +28,17 @@ _SETTINGS = (ClusterQueue, Cohort, LocalQueue, ResourceFlavor, VolcanoQueue, Nod
 
 
 def to_copy(draft: Draft) -> None:
-    script = _script(draft)
-    section("To do it for real", "shown, never applied", [tag("p.small.muted", note) for note in script.notes])
+    fix = _as_fix(draft)
+    section("To do it for real", "shown, never applied", [tag("p.small.muted", note) for note in fix.notes])
     diffs = _diffs(draft)
-    blocks = [("\n".join(script.commands), "bash"), ("\n---\n".join(diffs[:_MOST_DIFFS]), "diff")]
-    for code, language in reversed(blocks) if script.manager else blocks:
+    blocks = [("\n".join(fix.script), "bash"), ("\n---\n".join(diffs[:_MOST_DIFFS]), "diff")]
+    for code, language in reversed(blocks) if fix.manager else blocks:
         if code:
             st.code(printable(code), language=language, wrap_lines=True)
     show(more(len(diffs) - _MOST_DIFFS, "more objects"))
 
 
-def _script(draft: Draft) -> Fix:
+def _as_fix(draft: Draft) -> Fix:
     """Patches to one object become one command, since the first would spoil the guard of the second."""
     steps, otherwise = [], set[Target]()
     for entry in (entry for entry in draft.applied if entry.edit):
@@ -47,7 +47,7 @@ def _script(draft: Draft) -> Fix:
             steps.append(Step(entry.change.title, Cost.SETTING, entry.edit))
         else:
             otherwise |= targets
-            commands, notes = tuple(_commands(draft, entry)), (_note(entry),)
+            commands, notes = tuple(_commands(draft, entry)), (_note(draft.report.snapshot.source, entry),)
             steps.append(Step(entry.change.title, Cost.SETTING, NO_EDIT, commands=commands, notes=notes))
     return written_out(draft.report.snapshot, steps)
 
@@ -65,16 +65,17 @@ def _is_patches(entry: DraftEntry) -> bool:
 
 
 def _commands(draft: Draft, entry: DraftEntry) -> Iterator[str]:
+    source = draft.report.snapshot.source
     if isinstance(entry.change, Drain):
-        yield shlex.join(["kubectl", "drain", *(f"node/{name}" for name in entry.change.nodes), "--ignore-daemonsets"])
+        yield kubectl(source, "drain", *(f"node/{name}" for name in entry.change.nodes), "--ignore-daemonsets")
     elif isinstance(entry.change, Finish):
         job = entry.change.job(draft.report)
         # Deleting the Deployment behind a job's pods would end far more than the job.
         if not job.absent_owner and not isinstance(job.owner, Replicated | LeaderWorkerSet):
-            yield from map(delete_command, job.owners or job.objects)
+            yield from (delete_command(source, obj) for obj in job.owners or job.objects)
 
 
-def _note(entry: DraftEntry) -> str:
+def _note(source: Source, entry: DraftEntry) -> str:
     match entry.change:
         case Finish(ref):
             return f"{ref} frees the same whether it finishes or is deleted. Deleting it loses its work."
@@ -83,7 +84,8 @@ def _note(entry: DraftEntry) -> str:
         case AddNodes(like):
             return f"Add nodes by scaling the node pool of {like}."
         case Manifests():
-            return "Apply your own manifests with kubectl apply -f: the copy here has only the fields that are read."
+            apply = kubectl(source, "apply", "-f", "FILE")
+            return f"Apply your own manifests with {apply}: the copy here has only the fields that are read."
         case Linked():
             return "The fix on the job's page has the commands for the change from the link."
     return f"{entry.change.title} comes on top of another change to that object: make it there."

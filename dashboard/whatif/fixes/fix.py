@@ -8,7 +8,7 @@ from dashboard.model.codec import Json, to_builtins
 from dashboard.model.meta import Object
 from dashboard.model.snapshot import Snapshot
 from dashboard.model.volcano import VolcanoQueue
-from dashboard.whatif.commands import create_command, delete_command, patch_command
+from dashboard.whatif.commands import cluster_note, create_command, delete_command, patch_command
 from dashboard.whatif.edit import NO_EDIT, Create, Delete, Edit, Patch, Target
 from dashboard.whatif.fixes.step import Step
 from dashboard.whatif.gitops import manager_of, yaml_diff
@@ -39,6 +39,13 @@ class Fix:
     """The tool that would revert the commands. Lead with `diff` then."""
     notes: tuple[str, ...] = ()
     shrinks: bool = False
+    cluster_note: str = ""
+    """Which cluster `commands` are for, where they cannot name it."""
+
+    @property
+    def script(self) -> tuple[str, ...]:
+        """The commands as they are shown, so that the note is copied with them."""
+        return (f"# {self.cluster_note}", *self.commands) if self.cluster_note else self.commands
 
 
 def written_out(snapshot: Snapshot, steps: Sequence[Step]) -> Fix:
@@ -53,13 +60,14 @@ def written_out(snapshot: Snapshot, steps: Sequence[Step]) -> Fix:
         old, new = target.find(snapshot), target.find(after)
         if old and new:
             patches.append(ObjectPatch(old, merged(_patches_to(target, run))))
-            commands.append(patch_command(old, list(patches[-1].json_patch)))
+            commands.append(patch_command(snapshot.source, old, list(patches[-1].json_patch)))
             changed.append((old, new))
         elif new:
             manifests.append(to_builtins(new))
-            commands.append(create_command(manifests[-1]))
+            commands.append(create_command(snapshot.source, manifests[-1]))
         elif old:
-            commands.append(delete_command(old))
+            commands.append(delete_command(snapshot.source, old))
+    commands += dict.fromkeys(line for step in steps for line in step.commands)
     changed += _rewrites(steps)
     managed = {old.ref: manager for old, _ in changed if (manager := manager_of(old))}
     only_patches = not any(step.effect or step.commands for step in steps) and not any(
@@ -70,7 +78,8 @@ def written_out(snapshot: Snapshot, steps: Sequence[Step]) -> Fix:
         edit=sum((step.edit for step in steps), Edit()),
         patches=tuple(patches) if only_patches else (),
         manifests=tuple(manifests),
-        commands=(*commands, *dict.fromkeys(line for step in steps for line in step.commands)),
+        commands=tuple(commands),
+        cluster_note=cluster_note(snapshot.source) if commands else "",
         diff="\n---\n".join(yaml_diff(old, new) for old, new in changed if old != new),
         manager=" and ".join(dict.fromkeys(managed.values())),
         notes=(

@@ -18,8 +18,9 @@ from dashboard.diagnosis.schedulers.kueue.queue_checks import (
 from dashboard.diagnosis.schedulers.kueue.submission_checks import MissingPriorityClass, Unmanaged
 from dashboard.model import kueue
 from dashboard.model.codec import to_builtins
-from dashboard.model.core import ConfigMap, Namespace
+from dashboard.model.core import Namespace
 from dashboard.model.meta import Object, ObjectMeta
+from dashboard.quota.kueue.settings import kueue_config_map
 from dashboard.whatif.commands import create_command, delete_command, patch_command
 from dashboard.whatif.edit import Edit, create, delete
 from dashboard.whatif.edits import set_field
@@ -39,7 +40,7 @@ def api_version(case: FixCase) -> str:
 
 def hand_to_kueue(case: FixCase[Unmanaged]) -> Iterator[Step]:
     if framework := case.facts.framework:
-        settings = next((found for found in case.snapshot.all(ConfigMap) if found.data.kueue), None)
+        settings = kueue_config_map(case.snapshot)
 
         def listed(match: re.Match[str]) -> str:
             return f'{match[1]}{match[2]}- "{framework}"\n{match[2]}-'
@@ -99,7 +100,7 @@ def retry(case: FixCase) -> Iterator[Step]:
         f"Set spec.active of {workload.ref} to false and back to true, so that Kueue tries it again",
         Cost.MEND,
         effect=create([replace(workload, status=kueue.WorkloadStatus())]),
-        commands=tuple(patch_command(workload, each) for each in patches),
+        commands=tuple(patch_command(case.snapshot.source, workload, each) for each in patches),
     )
 
 
@@ -122,13 +123,14 @@ def supply_local_queue(case: FixCase[MissingLocalQueue]) -> Iterator[Step]:
 def repoint_local_queue(case: FixCase[MissingClusterQueue]) -> Iterator[Step]:
     local, near = case_of(case.index, case.job).local_queue, case.facts.did_you_mean
     if local and near:
+        source = case.snapshot.source
         meta = ObjectMeta(name=local.name, namespace=local.namespace, labels=local.metadata.labels)
         made = kueue.LocalQueue(local.api_version, meta, replace(local.spec, cluster_queue=near))
         yield Step(
             f"Recreate {local.ref} to lead to ClusterQueue/{near}, as that field cannot be changed",
             Cost.RESUBMIT,
             effect=create([made]),
-            commands=(delete_command(local), create_command(to_builtins(made))),
+            commands=(delete_command(source, local), create_command(source, to_builtins(made))),
             rewrite=(local, replace(local, spec=made.spec)),
         )
 

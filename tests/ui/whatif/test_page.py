@@ -118,7 +118,7 @@ def test_finishing_a_job_starts_the_next():
     text = click(app, "Add the change")
     assert "team-a/train-3 would start" in text
     assert "Ended 1 job Job Before After team-b/train-1 Running Gone" in text
-    assert app.code[0].value == "kubectl delete jobs.v1.batch/train-1 --namespace=team-b"
+    assert app.code[0].value.splitlines()[1] == "kubectl delete jobs.v1.batch/train-1 --namespace=team-b"
 
 
 def test_adding_a_node_starts_an_admitted_job():
@@ -130,7 +130,7 @@ def test_draining_evicts_what_runs_there():
     app = page(listing(node("n1", cpu=4), node("n2", cpu=4), pod("web", on="n1", cpu=1)), kind="Drain nodes")
     app.multiselect(key="drained").select("n1")
     assert "team/web Running" in click(app, "Add the change")
-    assert app.code[0].value == "kubectl drain node/n1 --ignore-daemonsets"
+    assert app.code[0].value.splitlines()[1] == "kubectl drain node/n1 --ignore-daemonsets"
 
 
 def test_reclaiming_shows_who_is_evicted_and_the_finding_that_goes():
