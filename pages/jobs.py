@@ -8,6 +8,7 @@ from dashboard.model.kueue import Workload
 from dashboard.model.pod import Pod
 from dashboard.model.volcano import VolcanoPodGroup
 from dashboard.model.words import plural
+from dashboard.ui.downloads import download_button
 from dashboard.ui.filters import choose_many, matching, paged, search_box
 from dashboard.ui.joblist import FACETS, ORDERS, job_table, jobs_csv, searchable
 from dashboard.ui.links import link
@@ -33,14 +34,7 @@ with header:
     show(heading("Jobs", of_all + plural(len(report.verdicts), "pending job"), level=1))
     order = st.selectbox("Order", ORDERS, key="order", bind="query-params", label_visibility="collapsed", width=150)
     verdicts.sort(key=ORDERS[order])
-    st.download_button(
-        "CSV",
-        partial(jobs_csv, report, verdicts),
-        "pending-jobs.csv",
-        "text/csv",
-        icon=":material/download:",
-        on_click="ignore",
-    )
+    download_button("CSV", partial(jobs_csv, report, verdicts), "pending-jobs.csv")
 
 body = st.container()
 shown = paged(verdicts, 50)

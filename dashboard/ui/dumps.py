@@ -1,7 +1,5 @@
 """Saving the shown Snapshot, and opening a dump for one viewer alone."""
 
-from functools import partial
-
 import streamlit as st
 
 from dashboard.diagnosis.report import analyse
@@ -11,6 +9,7 @@ from dashboard.sources.file_errors import DUMP_COMMAND
 from dashboard.sources.files import read_bytes
 from dashboard.sources.redaction import redact
 from dashboard.sources.saved import snapshot_bytes
+from dashboard.ui.downloads import download_button
 from dashboard.ui.markup import show, tag
 from dashboard.ui.meanings import ERROR
 from dashboard.ui.viewer import Viewer
@@ -20,10 +19,9 @@ from dashboard.ui.widgets import badge, card
 def save_menu(snapshot: Snapshot) -> None:
     with st.popover("Save snapshot", type="tertiary", wrap=False):
         show(tag("p", "What is shown now, without environment values or arguments. It opens here or with --from."))
-        download = partial(st.download_button, mime="application/gzip", icon=":material/download:", on_click="ignore")
         stem = f"queuelens-{snapshot.now:%Y%m%d-%H%M%S}"
-        download("Download as it is", lambda: snapshot_bytes(snapshot), f"{stem}.json.gz")
-        download(
+        download_button("Download as it is", lambda: snapshot_bytes(snapshot), f"{stem}.json.gz")
+        download_button(
             "Download with names replaced",
             lambda: snapshot_bytes(redact(snapshot)),
             f"{stem}-redacted.json.gz",
