@@ -100,7 +100,7 @@ def test_a_quota_shows_each_queues_guarantee_and_ceiling_and_the_command():
 
 def test_two_changes_to_one_queue_are_one_command():
     app = page(two_queues(), cpu_quota("a", "1", "borrowingLimit"), cpu_quota("a", "2", "lendingLimit"))
-    (command,) = app.code[0].value.splitlines()
+    _, command = app.code[0].value.splitlines()
     assert [step["value"] for step in json.loads(shlex.split(command)[-1]) if step["op"] == "add"] == ["1", "2"]
 
 
@@ -296,7 +296,7 @@ def test_hostile_names_stay_text():
     assert f"Finish team/{NAME_AS_SHOWN}" in text_of(app)
     assert "<b>x" not in html_of(app)
     assert not [widget.label for widget in (*app.text_input, *app.selectbox, *app.button) if "**y**" in widget.label]
-    assert shlex.split(app.code[0].value)[2].endswith(f"/{NAME_AS_SHOWN}")
+    assert shlex.split(app.code[0].value, comments=True)[2].endswith(f"/{NAME_AS_SHOWN}")
 
 
 def test_long_lists_have_pages_and_a_page_past_the_end_is_harmless():
