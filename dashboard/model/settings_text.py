@@ -7,9 +7,11 @@ from functools import lru_cache
 from typing import TypeVar
 
 import msgspec
+import yaml_rs  # never lazily: 0.1.6 crashes the process once the thread that first imported it has ended
 
 from dashboard.model.codec import convert, known_fields
 from dashboard.model.settings import SETTINGS_FILES, SettingsFile
+from dashboard.model.yaml_text import load_yaml
 
 S = TypeVar("S", bound=SettingsFile)
 
@@ -46,8 +48,6 @@ def parse_settings(text: str, file: type[S]) -> S:
 
 def settings_text(settings: object, file: type[SettingsFile]) -> str:
     """Plain data as a trimmed file. Its heading says what it is, whatever is left of it."""
-    import yaml_rs
-
     return f"{_HEADING}{file.TITLE}\n{yaml_rs.dumps(settings).removeprefix('---').strip()}\n"
 
 
@@ -78,8 +78,6 @@ def _trimmed(text: str, file: type[SettingsFile]) -> str:
 
 
 def _load(text: str, last_wins: bool = True) -> object:
-    from dashboard.model.yaml_text import load_yaml  # only when there are settings to read: it is slow to import
-
     second_line = text.partition("\n")[2]
     if not is_whole(text) and second_line.startswith(_INVALID):
         raise ValueError(second_line.removeprefix(_INVALID).strip())
