@@ -9,6 +9,7 @@ from typing import TypeVar
 from dashboard.cli.terminal import Terminal, table, text
 from dashboard.diagnosis.catalogue import FINDINGS
 from dashboard.diagnosis.diagnose import Verdict
+from dashboard.diagnosis.manifest_findings import INVALID_VALUE
 from dashboard.diagnosis.schedulers.kueue.quotas import QueueQuota
 from dashboard.diagnosis.schedulers.kueue.spec_findings import WEBHOOK_WOULD_REFUSE
 from dashboard.diagnosis.schedulers.volcano.queues import QueueShare
@@ -76,8 +77,12 @@ def _headline(result: WhatIf) -> str:
     )
     clauses = [f"{plural(count, noun)} {verb}" for count, noun, verb in counts if count]
     effects = f"{'; '.join(clauses)}." if clauses else "No job would start or stop, and no quota would change."
-    refused = {c.after.ref for c in result.findings if c.after and c.after.type is WEBHOOK_WOULD_REFUSE}
-    return f"Kueue would refuse {plural(len(refused), 'object')}. If it did not: {effects}" if refused else effects
+    refused = {
+        c.after.ref for c in result.findings if c.after and c.after.type in (WEBHOOK_WOULD_REFUSE, INVALID_VALUE)
+    }
+    return (
+        f"The cluster would refuse {plural(len(refused), 'object')}. If it did not: {effects}" if refused else effects
+    )
 
 
 def _sections(result: WhatIf) -> Iterator[_Section]:

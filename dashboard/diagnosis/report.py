@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from dashboard.diagnosis import manifest_findings
 from dashboard.diagnosis.checks import unread
 from dashboard.diagnosis.codes import Severity
 from dashboard.diagnosis.diagnose import Verdict, diagnose
@@ -78,7 +79,7 @@ class Report:
 
     @cached_property
     def findings(self) -> Findings:
-        families = (kueue_findings, volcano_findings, gang_findings, numa_findings)
+        families = (manifest_findings, kueue_findings, volcano_findings, gang_findings, numa_findings)
         results = [result for family in families for result in family.findings(self.index)]
         order = list(Severity)
         found = [result for result in results if isinstance(result, Finding)]

@@ -31,9 +31,10 @@ def from_builtins(kind: type[T], data: object, api_version: str = "") -> T:
     return _as_served(convert(data, kind), api_version)
 
 
-def to_builtins(obj: Object) -> Json:
+def to_builtins(obj: Object, *, with_flaws: bool = False) -> Json:
     """The trimmed object, in its own API version. Fields at their default are left out."""
-    return {"apiVersion": obj.api_version, "kind": obj.KIND, **msgspec.json.decode(to_json(obj))}
+    fields = msgspec.json.decode(to_json(replace(obj, flaws=()) if obj.flaws and not with_flaws else obj))
+    return {"apiVersion": obj.api_version, "kind": obj.KIND, **fields}
 
 
 def to_json(record: object) -> bytes:

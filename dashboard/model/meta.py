@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 from datetime import datetime
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from dashboard.model.messages import CONDITION_TYPES, trim_message
 
@@ -94,7 +94,21 @@ class Status(Record, frozen=True):
         return False
 
 
-class Object(Record, frozen=True):
+class Flaw(Record, frozen=True):
+    """What is wrong with a manifest, in a way that its record could not show."""
+
+    type: Literal["invalid", "unknown", "conflict"]
+    detail: str
+
+
+class _WithFlaws(Record, frozen=True, kw_only=True):
+    """A base of its own makes this one field keyword-only, so that a kind's `spec` still follows `metadata`."""
+
+    flaws: tuple[Flaw, ...] = field(default=(), name="queuelensFlaws")
+    """Found while its manifest was read. They stay with the record in links and snapshots, and are never applied."""
+
+
+class Object(_WithFlaws, frozen=True):
     """One subclass per API group and kind, covering all its versions."""
 
     GROUP: ClassVar[str] = ""

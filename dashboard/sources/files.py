@@ -1,7 +1,7 @@
 """Reads saved files into a Snapshot: dumps, manifests, bundles and queuelens's own snapshots."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,11 +13,14 @@ from dashboard.model.meta import Object
 from dashboard.model.snapshot import Malformed, Origin, Snapshot, Source
 from dashboard.sources import configmaps
 from dashboard.sources.archives import File, files_at, files_in, out_of_memory
+from dashboard.sources.crd_schemas import SCHEMAS
+from dashboard.sources.duplicates import NewestCopies
 from dashboard.sources.errors import SourceError
 from dashboard.sources.file_coverage import infer_snapshot
 from dashboard.sources.file_errors import refusal
 from dashboard.sources.items import Item, fields_of, items_in
 from dashboard.sources.saved import load_snapshot
+from dashboard.sources.validation import validate
 
 # Of these groups, other versions have other fields, or may come to. A field that is not read would look unset.
 _VERSIONS = {
@@ -49,7 +52,7 @@ def read_bytes(data: bytes, name: str) -> Snapshot:
 
 
 def read_manifests(paths: Sequence[str]) -> list[Manifest]:
-    """Every object as it was written, in order; there may be none. Raises SourceError, for a malformed one too."""
+    """The objects in order, each name once; there may be none. Raises SourceError, for a malformed one too."""
     return _manifests(file for path in paths for file in files_at(path))
 
 
@@ -59,25 +62,30 @@ def manifests_in(data: bytes, name: str) -> list[Manifest]:
 
 
 def _manifests(files: Iterable[File]) -> list[Manifest]:
-    manifests = []
+    manifests: dict[Hashable, Manifest] = {}
+    newest = NewestCopies()
     for file in files:
         for item in items_in(file, uncomment=False):
             if isinstance(item, msgspec.Raw):
                 raise SourceError(f"{file.name} is a snapshot, not manifests. Pass it with --from.")
             if item is None:
                 continue
-            record = _decode(item)
+            record = _decode(item, to_apply=True)
             if isinstance(record, Malformed):
                 raise SourceError(f"Cannot read {record.ref} in {file.name}: {record.problem}.")
             document = {**fields_of(item.body), "apiVersion": item.api_version, "kind": item.kind}
-            manifests.append(Manifest(record, document, file.name))
-    return manifests
+            if record is None:
+                manifests[len(manifests)] = Manifest(None, document, file.name)
+            elif kept := newest.add(record, file.name):
+                manifests[kept[0]] = Manifest(kept[1], document, file.name)
+    return list(manifests.values())
 
 
 def _read(inputs: Sequence[tuple[str, Iterator[File]]]) -> Snapshot:
     source_name = ", ".join(name for name, _ in inputs)
     counts: Counter[str] = Counter()
-    decoded: list[Object | Malformed] = []
+    newest = NewestCopies()
+    malformed: list[Malformed] = []
     saved: list[Snapshot] = []
     paged: set[type[Object]] = set()
     try:
@@ -89,13 +97,15 @@ def _read(inputs: Sequence[tuple[str, Iterator[File]]]) -> Snapshot:
                 counts[item.kind] += 1
                 if item.paged and (kind := kind_of(item.api_version, item.kind)):
                     paged.add(kind)
-                if (result := _decode(item)) is not None:
-                    decoded.append(result)
+                if isinstance(result := _decode(item), Object):
+                    newest.add(result, file_name)
+                elif result is not None:
+                    malformed.append(result)
     except MemoryError as error:
-        decoded.clear()
+        del newest
         raise out_of_memory(source_name) from error
     if not saved:
-        return _snapshot(decoded, Source(Origin.FILES, source_name, dict(counts)), paged)
+        return _snapshot([*newest, *malformed], Source(Origin.FILES, source_name, dict(counts)), paged)
     if counts or len(saved) > 1:
         raise SourceError(
             f"Cannot read {source_name}: a snapshot has its own time and coverage, so it must be the only input. "
@@ -117,7 +127,8 @@ def _items(name: str, files: Iterable[File]) -> Iterator[tuple[str, Item | msgsp
         raise refusal(name, "it is empty" if blank else "it holds no Kubernetes objects in JSON or YAML")
 
 
-def _decode(item: Item) -> Object | Malformed | None:
+def _decode(item: Item, to_apply: bool = False) -> Object | Malformed | None:
+    """What a cluster has stored is validated only if it is `to_apply` again, since it may have been edited."""
     kind = kind_of(item.api_version, item.kind)
     if kind is None:
         return None
@@ -126,8 +137,16 @@ def _decode(item: Item) -> Object | Malformed | None:
         return _malformed(kind, item, f"queuelens does not read {item.api_version}, only {', '.join(versions)}")
     try:
         if isinstance(item.body, dict):
-            return from_builtins(kind, item.body, item.api_version)
-        return from_json(kind, item.body, item.api_version)
+            record = from_builtins(kind, item.body, item.api_version)
+        else:
+            record = from_json(kind, item.body, item.api_version)
+        if kind not in SCHEMAS:
+            return record
+        exported = bool(record.uid or record.metadata.resource_version or record.created)
+        if exported and not to_apply:
+            return record
+        stored, flaws = validate(kind, item.api_version, fields_of(item.body), exported)
+        return msgspec.structs.replace(from_builtins(kind, stored, item.api_version), flaws=flaws) if flaws else record
     except msgspec.DecodeError as error:
         return _malformed(kind, item, str(error))
 

@@ -52,6 +52,11 @@ def redact(snapshot: Snapshot) -> Snapshot:
     return _Redactor(snapshot).snapshot()
 
 
+def _without_flaws(obj: Object) -> Object:
+    """A flaw quotes file names and values."""
+    return replace(obj, flaws=()) if obj.flaws else obj
+
+
 class _Redactor:
     def __init__(self, original: Snapshot) -> None:
         self._original = original
@@ -82,7 +87,7 @@ class _Redactor:
     def snapshot(self) -> Snapshot:
         original = self._original
         drafts = {
-            kind: self._rewriter.read(kind, objects.values())
+            kind: self._rewriter.read(kind, map(_without_flaws, objects.values()))
             for kind, objects in original.objects.items()
             if kind is not ConfigMap
         }
@@ -176,7 +181,7 @@ class _Redactor:
 
     def _config_map(self, config_map: ConfigMap) -> Callable[[], Object]:
         """Its settings files are records too, and are written anew from those."""
-        shell = self._rewriter.read(ConfigMap, [replace(config_map, data={})])
+        shell = self._rewriter.read(ConfigMap, [replace(config_map, data={}, flaws=())])
         keys = {file: key for file in settings.SETTINGS_FILES if (key := config_map.key_of(file)) is not None}
         texts = {key: self._settings(config_map, file) for file, key in keys.items()}
         for key in texts:

@@ -113,7 +113,7 @@ def delete(objects: Iterable[Object]) -> Edit:
 
 
 def patched(obj: Object, json_patch: Iterable[Json]) -> Object:
-    document: Json = {"spec": {}} | to_builtins(obj)
+    document: Json = {"spec": {}} | to_builtins(obj, with_flaws=True)
     refusal = f"The change does not apply to {obj.ref}"
     try:
         for step in json_patch:

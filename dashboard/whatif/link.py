@@ -43,7 +43,7 @@ def from_token(token: str) -> Edit:
 
 def _written(operation: Operation) -> Json:
     if isinstance(operation, Create):
-        return {"create": to_builtins(operation.obj)}
+        return {"create": to_builtins(operation.obj, with_flaws=True)}
     target = operation.target
     written: Json = {"target": (resource_name(target.kind), target.namespace, target.name)}
     return written | {"patch": operation.json_patch} if isinstance(operation, Patch) else written

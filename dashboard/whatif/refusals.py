@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from dashboard.diagnosis.schedulers.kueue.spec_findings import WEBHOOK_WOULD_REFUSE
 from dashboard.diagnosis.verdict import Finding
-from dashboard.model.kueue import AdmissionCheck, LocalQueue
+from dashboard.model.kueue import AdmissionCheck, LocalQueue, ResourceFlavor
 from dashboard.model.meta import Object
 from dashboard.model.snapshot import Snapshot
 from dashboard.whatif.edit import Edit
@@ -25,4 +25,6 @@ def _immutable(obj: Object) -> tuple[str, str] | None:
         return "clusterQueue", obj.spec.cluster_queue
     if isinstance(obj, AdmissionCheck):
         return "controllerName", obj.spec.controller_name
+    if isinstance(obj, ResourceFlavor) and obj.spec.topology_name:
+        return "topologyName", obj.spec.topology_name
     return None

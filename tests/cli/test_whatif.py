@@ -59,7 +59,7 @@ def test_a_local_queue_cannot_be_pointed_elsewhere(review):
     arguments = review(*BASE[:3], local_queue("b", "a"))
     (change,) = run_json(*arguments, "--fail-on", "error", status=1)["findings"]
     assert (change["after"]["code"], change["after"]["ref"]) == ("config/webhook-would-refuse", "LocalQueue/team/b")
-    assert "Kueue would refuse 1 object." in run(*arguments).stdout
+    assert "The cluster would refuse 1 object." in run(*arguments).stdout
 
 
 def test_a_new_pod_that_would_wait_goes_by_its_own_name(tmp_path):

@@ -66,10 +66,13 @@ def test_pods_are_unknown_where_something_shows_them(sign, shows_pods):
     ("objects", "no_nodes"),
     [
         ([pod("p", status=NO_NODES)], True),
-        ([event(message="resource in cluster is overused")], True),
+        ([event(involvedObject={"kind": "PodGroup"}, message="resource in cluster is overused")], True),
         ([pod("p")], False),
         ([pod("p", status=NO_NODES), pod("q", on="n")], False),
-        ([event(message="resource in cluster is overused"), group("Running")], False),
+        (
+            [event(involvedObject={"kind": "PodGroup"}, message="resource in cluster is overused"), group("Running")],
+            False,
+        ),
     ],
 )
 def test_nodes_are_empty_only_where_a_scheduler_agrees(objects, no_nodes):

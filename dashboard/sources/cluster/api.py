@@ -200,7 +200,7 @@ class Api:
         if reply.status == 401:
             raise CredentialsRejected(
                 f"The API server rejected the credentials of context {self.context.name}; they may have expired. "
-                "Log in again, then check with `kubectl version`."
+                f"Log in again, then check with `{self.context.kubectl('version')}`."
             )
         try:
             said = msgspec.json.decode(reply.data, type=ApiStatus).message

@@ -69,11 +69,11 @@ def run_plugin(config: ExecConfig, folder: Path, cluster: dict[str, Any]) -> Exe
         raise SourceError(f"{plugin} cannot be run: {error.strerror}.") from None
     if code:
         said = _TOKEN_LIKE.sub("…", " ".join(errors.split()))[-400:] or f"exit status {code}"
-        raise SourceError(f"{plugin} failed ({said}). Log in again, and try `kubectl version`.")
+        raise SourceError(f"{plugin} failed ({said}). Log in again.")
     try:
         answer = msgspec.json.decode(output, type=_ExecCredential)
     except ValueError:
-        raise SourceError(f"{plugin} did not print an ExecCredential. Try `kubectl version`.") from None
+        raise SourceError(f"{plugin} did not print an ExecCredential. Check its arguments.") from None
     if answer.api_version != config.api_version:
         raise SourceError(f"{plugin} does not answer in {config.api_version}. Correct its `apiVersion`.")
     if not answer.status.token and not (answer.status.client_certificate_data and answer.status.client_key_data):

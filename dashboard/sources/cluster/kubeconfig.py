@@ -4,10 +4,11 @@
 # mypy: disable-error-code="no-untyped-call"
 
 import os
+import shlex
 import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -28,6 +29,13 @@ class Context:
     namespace: str
     files: tuple[Path, ...]
     """Empty inside a pod that has no kubeconfig."""
+    kubeconfig: str = ""
+    """The absolute path that `--kubeconfig` named, if it was given."""
+
+    def kubectl(self, command: str) -> str:
+        """Returns a kubectl command line that uses this context."""
+        flags = {"--kubeconfig": self.kubeconfig, "--context": self.name if self.files else ""}
+        return shlex.join(["kubectl", command, *(f"{flag}={value}" for flag, value in flags.items() if value)])
 
     def sign_in(self) -> Connection:
         """Reads the files and runs any exec plugin anew, so it finds a rotated credential. Raises SourceError."""
@@ -73,7 +81,7 @@ def _find(kubeconfig: str | None, context: str | None) -> Context | None:
     with _explained(_described(tuple(paths))):
         files = tuple(path for path in paths if path.is_file() and path.read_bytes().strip())
         if files and (found := _choose(files, context)):
-            return found
+            return replace(found, kubeconfig=str(files[0].absolute())) if kubeconfig else found
         if not kubeconfig and not context and os.environ.get("KUBERNETES_SERVICE_HOST") and _SERVICE_ACCOUNT.is_dir():
             return Context("in-cluster", (_SERVICE_ACCOUNT / "namespace").read_text(encoding="utf-8").strip(), ())
     return None

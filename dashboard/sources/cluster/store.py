@@ -124,7 +124,7 @@ class Store:
             counts[kind.KIND] += len(objects) + len(malformed)
         return Snapshot(
             now + skew,
-            Source(Origin.CLUSTER, context.name, +counts, context.name if context.files else ""),
+            Source(Origin.CLUSTER, context.name, +counts, context.name if context.files else "", context.kubeconfig),
             {kind: objects for kind, (objects, _) in frozen.items() if objects},
             {k: replace(c, stale_since=c.stale_since + skew) if c.stale_since else c for k, c in kinds.items()},
             tuple(bad for _, malformed in frozen.values() for bad in malformed),

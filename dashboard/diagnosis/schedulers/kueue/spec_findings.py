@@ -41,10 +41,11 @@ WEBHOOK_WOULD_REFUSE = FindingType(
         "A value is negative, a limit is set without a parent, a queue's `lendingLimit` is above its "
         "`nominalQuota`, a resource or flavor is listed twice, a flavor's resources differ from the "
         "`coveredResources`, or `borrowWithinCohort` is set without reclaim. In a what-if, also a change to a "
-        "LocalQueue's `clusterQueue` or an AdmissionCheck's `controllerName`, which are immutable."
+        "LocalQueue's `clusterQueue`, an AdmissionCheck's `controllerName` or a ResourceFlavor's "
+        "`topologyName`, which are immutable."
     ),
     fix="Correct the field that is named.",
-    limits="Only these rules are checked, not the whole schema.",
+    limits="The rest of the schema is checked by `config/invalid-value`.",
     severity=Severity.ERROR,
 )
 
