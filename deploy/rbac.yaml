@@ -65,7 +65,7 @@ rules:
     resources: [podgroups, priorityclasses, workloads]
     verbs: [list, watch]
   - apiGroups: [scheduling.run.ai]
-    resources: [podgroups]
+    resources: [podgroups, queues]
     verbs: [list, watch]
   - apiGroups: [scheduling.sigs.k8s.io]
     resources: [podgroups]

@@ -1,6 +1,6 @@
 """Which answers each kind is read for, so that `doctor` can say what suffers without it."""
 
-from dashboard.model import core, groups, kueue, numa, owners, pod, volcano
+from dashboard.model import core, groups, kai, kueue, numa, owners, pod, volcano
 from dashboard.model.meta import Object
 
 _OWNER = "jobs of this kind: their names, and what their missing pods would ask for"
@@ -47,7 +47,8 @@ PURPOSES: dict[type[Object], str] = {
     groups.PluginsPodGroup: _GANG,
     groups.SigsPodGroup: _GANG,
     groups.ElasticQuota: "pods that an ElasticQuota holds back",
-    groups.KaiPodGroup: _GANG,
+    kai.KaiPodGroup: _GANG,
+    kai.KaiQueue: "why KAI refuses a job as over its queue's quota or limit",
     groups.NativePodGroup: _GANG,
     groups.NativeWorkload: _GANG,
     numa.NodeResourceTopology: "NUMA zones, and whether pods fit in them",

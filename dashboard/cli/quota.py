@@ -4,11 +4,12 @@ import click
 
 from dashboard.cli.options import SourceChoice, namespace_option, output_option, source_options
 from dashboard.cli.output import cohort_json, print_json, quota_json, volcano_queue_json
-from dashboard.diagnosis.blockers import volcano_queue_of
 from dashboard.diagnosis.report import Report, analyse
 from dashboard.diagnosis.schedulers.kueue.state import tree_of
+from dashboard.diagnosis.schedulers.volcano.case import volcano_queue_of
 from dashboard.model.kueue import LocalQueue
 from dashboard.model.spelling import did_you_mean
+from dashboard.model.volcano import VolcanoQueue
 
 
 @click.command("quota")
@@ -60,5 +61,7 @@ def _used_by(report: Report, namespace: str) -> set[str]:
     index = report.index
     kueue = {f"ClusterQueue/{local.spec.cluster_queue}" for local in index.in_namespace(LocalQueue, namespace)}
     return kueue | {
-        f"Queue/{volcano_queue_of(job)}" for job in index.jobs if job.namespace == namespace and job.on_volcano
+        f"Queue/{volcano_queue_of(job)}"
+        for job in index.jobs
+        if job.namespace == namespace and index.binder_of(job).QUEUE_KIND is VolcanoQueue
     }

@@ -1,1 +1,1 @@
-"""Jobs, one ladder of checks per scheduler, findings and the catalogue of codes."""
+"""Jobs, each scheduler's checks, findings and the catalogue of codes."""

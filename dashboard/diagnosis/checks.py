@@ -1,4 +1,4 @@
-"""A ladder is a scheduler's checks in that scheduler's order. The first that applies is the cause."""
+"""A scheduler's checks run in that scheduler's own order. The first that applies is the cause."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar

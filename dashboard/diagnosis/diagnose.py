@@ -1,23 +1,15 @@
-"""Gives each pending job its verdict, from the ladder of the layer that holds it."""
+"""Gives each pending job its verdict, from the checks of the scheduler that holds it."""
 
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from dashboard.diagnosis.blockers import queue_of
 from dashboard.diagnosis.codes import CauseType, Party
 from dashboard.diagnosis.facts import Facts
 from dashboard.diagnosis.index import LONG_AGO, Index
 from dashboard.diagnosis.job import Job
-from dashboard.diagnosis.messages import scheduler_said
 from dashboard.diagnosis.outlook import outlooks
-from dashboard.diagnosis.progress import held_by_kueue
-from dashboard.diagnosis.schedulers.kube import checks as gang
-from dashboard.diagnosis.schedulers.kueue import checks as kueue
-from dashboard.diagnosis.schedulers.kueue import order as kueue_order
-from dashboard.diagnosis.schedulers.volcano import checks as volcano
-from dashboard.diagnosis.schedulers.volcano import order as volcano_order
 from dashboard.diagnosis.verdict import Cause, Outcome, Outlook, Unchecked
 
 log = logging.getLogger(__name__)
@@ -39,7 +31,7 @@ SHOULD_FIT = CauseType(
     code="unknown/should-fit",
     title="Every check passes",
     meaning="Nothing in the cluster's objects holds the job back. It is probably about to start.",
-    detected="Every check of its scheduler's ladder was checked, and none applies.",
+    detected="Every check of its scheduler was made, and none applies.",
     fix="Wait a minute. If it is still pending, read the scheduler's own words and then its log.",
     limits="A scheduler plugin or an admission webhook that queuelens does not model can still refuse the job.",
     stage=None,
@@ -63,17 +55,20 @@ class Verdict:
     position: int | None
     since: datetime | None
     scheduler_said: str
+    binder_has_queues: bool
+    """The scheduler of its pods has queues of its own, so passing Kueue's does not settle its quota."""
 
 
 def outcomes(index: Index, job: Job) -> Iterator[Outcome]:
-    if held_by_kueue(index.snapshot, job):
-        yield from kueue.ladder(index, job)
-        return
-    for outcome in kueue.after_admission(index, job) if job.workload else ():
-        yield outcome
-        if outcome.final:
+    """Whatever stops the job at the scheduler that holds it, lazily."""
+    for scheduler in index.schedulers:
+        if scheduler.holds(index, job):
+            yield from scheduler.checks(index, job)
             return
-    yield from (volcano if job.on_volcano else gang).ladder(index, job)
+        for outcome in scheduler.after_release(index, job):
+            yield outcome
+            if outcome.final:
+                return
 
 
 def diagnose(index: Index) -> tuple[Verdict, ...]:
@@ -107,8 +102,7 @@ def _causes(found: Sequence[Outcome]) -> list[Cause]:
 
 
 def _verdict(index: Index, job: Job, causes: Sequence[Cause], found: Sequence[Outcome], outlook: Outlook) -> Verdict:
-    at_kueue = held_by_kueue(index.snapshot, job)
-    order = kueue_order if at_kueue else volcano_order if job.on_volcano else None
+    holder = index.holder_of(job)
     evicted = job.workload.status.condition("Evicted") if job.workload and job.workload.evicted else None
     return Verdict(
         job,
@@ -116,9 +110,10 @@ def _verdict(index: Index, job: Job, causes: Sequence[Cause], found: Sequence[Ou
         tuple(causes[1:]),
         tuple(dict.fromkeys(outcome for outcome in found if isinstance(outcome, Unchecked))),
         outlook,
-        scheduler="kueue" if at_kueue else "volcano" if job.on_volcano else job.scheduler_name,
-        queue=queue_of(index, job),
-        position=order.position(index, job) if order else None,
+        scheduler=holder.name(job),
+        queue=index.queue_of(job),
+        position=holder.position(index, job),
         since=(evicted and evicted.last_transition_time) or job.created,
-        scheduler_said=scheduler_said(index, job),
+        scheduler_said=next(filter(None, holder.messages(index, job)), ""),
+        binder_has_queues=index.binder_of(job).QUEUE_KIND is not None,
     )

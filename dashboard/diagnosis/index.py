@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from msgspec.structs import replace
 
@@ -19,6 +19,9 @@ from dashboard.model.pod import PodSpec, PodTemplate
 from dashboard.model.snapshot import Snapshot
 from dashboard.placement.requests import Members, spec_requests, with_defaults
 
+if TYPE_CHECKING:
+    from dashboard.diagnosis.scheduler import PodScheduler, Scheduler
+
 O = TypeVar("O", bound=Object)  # noqa: E741
 T = TypeVar("T")
 
@@ -26,8 +29,9 @@ LONG_AGO = datetime.min.replace(tzinfo=UTC)
 
 
 class Index:
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: Snapshot, schedulers: Sequence["Scheduler"]) -> None:
         self.snapshot = snapshot
+        self.schedulers = schedulers
         self.memo: dict[Hashable, Any] = {}
         self.derived: dict[Hashable, Derived] = {}
 
@@ -81,6 +85,19 @@ class Index:
         """The job with this id, or else the one that its object has become a part of."""
         jobs = self.namespaces.get(job_id.namespace)
         return (jobs.job_by_id.get(job_id) or jobs.job_by_other_id.get(job_id)) if jobs else None
+
+    def holder_of(self, job: Job) -> "Scheduler":
+        """The scheduler that has the job now."""
+        return next(each for each in self.schedulers if each.holds(self, job))
+
+    def binder_of(self, job: Job) -> "PodScheduler":
+        """The scheduler that binds its pods, whether or not the job has reached it."""
+        return cast("PodScheduler", next(each for each in self.schedulers if each.BINDS and each.holds(self, job)))
+
+    def queue_of(self, job: Job) -> str:
+        """The first queue that it goes through, or an empty string."""
+        binder = self.binder_of(job)
+        return next(filter(None, (s.queue(self, job) for s in self.schedulers if s is binder or not s.BINDS)), "")
 
     def in_namespace(self, kind: type[O], namespace: str) -> Sequence[O]:
         return _by_namespace(self, kind).get(namespace, ())

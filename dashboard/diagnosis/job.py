@@ -11,12 +11,12 @@ from dashboard.model import kueue, volcano
 from dashboard.model.groups import (
     CoschedulingGroup,
     Group,
-    KaiPodGroup,
     NativePodGroup,
     NativeWorkload,
     PluginsPodGroup,
     SigsPodGroup,
 )
+from dashboard.model.kinds import KINDS
 from dashboard.model.meta import Object, ObjectMeta, OwnerReference, make_ref
 from dashboard.model.owners import BatchJob, LeaderWorkerSet, Owner, RayJob, Replicated, Role
 from dashboard.model.pod import DEFAULT_SCHEDULER, Pod, PodSpec
@@ -29,6 +29,7 @@ KOORDINATOR_NAME = "gang.scheduling.koordinator.sh/name"
 KOORDINATOR_MINIMUM = "gang.scheduling.koordinator.sh/min-available"
 GROUP_INDEX = "leaderworkerset.sigs.k8s.io/group-index"
 KUBELET_REJECTIONS = ("TopologyAffinityError", "SMTAlignmentError", "UnexpectedAdmissionError")
+_NAMED_BY_ANNOTATION = [kind for kind in KINDS if issubclass(kind, Group) and kind.NAMED_BY_ANNOTATION]
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,14 +44,13 @@ class Membership:
 
 
 def membership_of(meta: ObjectMeta, spec: PodSpec) -> Membership | None:
-    if name := meta.annotations.get(volcano.GROUP_NAME):
-        return Membership(volcano.VolcanoPodGroup, name)
+    for kind in _NAMED_BY_ANNOTATION if meta.annotations else ():
+        if name := meta.annotations.get(kind.NAMED_BY_ANNOTATION):
+            return Membership(kind, name)
     if name := meta.labels.get(PLUGINS_LABEL):
         return Membership(PluginsPodGroup, name)
     if name := meta.labels.get(SIGS_LABEL):
         return Membership(SigsPodGroup, name)
-    if name := meta.annotations.get("pod-group-name"):
-        return Membership(KaiPodGroup, name)
     if name := meta.annotations.get(KOORDINATOR_NAME):
         return Membership(None, name)
     if spec.scheduling_group:
@@ -243,14 +243,6 @@ class Job(Struct, frozen=True, eq=False, gc=False):
             return self.owner.spec.scheduler_name
         spec = self._sample_spec()
         return spec.scheduler_name if spec else DEFAULT_SCHEDULER
-
-    @property
-    def on_volcano(self) -> bool:
-        return (
-            isinstance(self.owner, volcano.VolcanoJob)
-            or isinstance(self.group, volcano.VolcanoPodGroup)
-            or self.scheduler_name == volcano.SCHEDULER_NAME
-        )
 
     @property
     def priority(self) -> int:

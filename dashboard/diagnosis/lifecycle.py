@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from dashboard.diagnosis.blockers import queue_of
 from dashboard.diagnosis.codes import Stage
 from dashboard.diagnosis.diagnose import Verdict
 from dashboard.diagnosis.index import Index
@@ -53,7 +52,7 @@ def path_of(verdict: Verdict) -> list[PathStep]:
     job = verdict.job
     failing = verdict.cause.type.stage
     later = {cause.type.stage for cause in verdict.also}
-    queued = verdict.scheduler == "kueue" or job.workload is not None or job.on_volcano
+    queued = verdict.scheduler == "kueue" or job.workload is not None or verdict.binder_has_queues
     optional = {
         Stage.QUEUE: queued,
         Stage.QUOTA: queued,
@@ -71,7 +70,7 @@ def path_of(verdict: Verdict) -> list[PathStep]:
             return Mark.NEXT
         if failing is not None and stages.index(stage) > stages.index(failing):
             return Mark.AHEAD
-        return Mark.PASSED if _has_passed(job, stage) or (not unsure and stage is not Stage.PODS) else Mark.UNKNOWN
+        return Mark.PASSED if _has_passed(verdict, stage) or (not unsure and stage is not Stage.PODS) else Mark.UNKNOWN
 
     return [PathStep(stage, mark(stage)) for stage in stages]
 
@@ -98,9 +97,9 @@ def state_of(index: Index, job: Job) -> str:
         case Progress.SUSPENDED:
             return "It is suspended, and no Kueue manages it, so it waits for its owner to resume it."
         case Progress.EVICTED:
-            return f"It was evicted, and holds its quota in {queue_of(index, job)} until its pods are gone."
+            return f"It was evicted, and holds its quota in {index.queue_of(job)} until its pods are gone."
         case Progress.OWNERLESS:
-            return f"It holds quota in {queue_of(index, job)} but runs nothing: its Workload has no owner to make pods."
+            return f"It holds quota in {index.queue_of(job)} but runs nothing: its Workload has no owner to make pods."
         case Progress.ELSEWHERE:
             return "It is admitted, and MultiKueue runs its pods in another cluster."
         case Progress.UNSEEN:
@@ -118,12 +117,13 @@ def waited(snapshot: Snapshot, since: datetime | None) -> str:
     return duration(snapshot.now - since) if since else ""
 
 
-def _has_passed(job: Job, stage: Stage) -> bool:
+def _has_passed(verdict: Verdict, stage: Stage) -> bool:
+    job = verdict.job
     match stage:
         case Stage.SUBMITTED:
             return True
         case Stage.QUEUE | Stage.QUOTA | Stage.CHECKS:
-            return job.workload is not None and job.workload.admitted and not job.on_volcano
+            return job.workload is not None and job.workload.admitted and not verdict.binder_has_queues
         case Stage.PODS:
             return len(job.members) >= job.minimum
         case Stage.NODES | Stage.ZONES:
@@ -151,4 +151,5 @@ def _running(index: Index, job: Job) -> str:
     if admission:
         flavors = sorted({flavor for a in admission.pod_set_assignments for flavor in a.flavors.values()})
         return f"{where}, on the quota of ClusterQueue {admission.cluster_queue} (flavor {listed(flavors)})"
-    return f"{where}, in Volcano queue {queue_of(index, job)}" if job.on_volcano else where
+    queue = index.queue_of(job) if index.binder_of(job).QUEUE_KIND else ""
+    return f"{where}, in {index.binder_of(job).TITLE} queue {queue}" if queue else where

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from dashboard.diagnosis import manifest_findings
 from dashboard.diagnosis.checks import unread
 from dashboard.diagnosis.codes import Severity
 from dashboard.diagnosis.diagnose import Verdict, diagnose
@@ -14,10 +13,8 @@ from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.namespaces import changed_namespaces
 from dashboard.diagnosis.numa import findings as numa_findings
 from dashboard.diagnosis.numa.zones import NumaNodes, numa_nodes
-from dashboard.diagnosis.schedulers.kube import findings as gang_findings
-from dashboard.diagnosis.schedulers.kueue import findings as kueue_findings
 from dashboard.diagnosis.schedulers.kueue.quotas import KueueQuotas, kueue_quotas
-from dashboard.diagnosis.schedulers.volcano import findings as volcano_findings
+from dashboard.diagnosis.schedulers.registry import SCHEDULERS
 from dashboard.diagnosis.schedulers.volcano.queues import VolcanoQueues, volcano_queues
 from dashboard.diagnosis.verdict import Cause, Finding, Unchecked
 from dashboard.model.groups import PluginsPodGroup
@@ -41,7 +38,7 @@ class Report:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
-        self.index = Index(snapshot)
+        self.index = Index(snapshot, SCHEDULERS)
 
     @cached_property
     def verdicts(self) -> tuple[Verdict, ...]:
@@ -79,8 +76,8 @@ class Report:
 
     @cached_property
     def findings(self) -> Findings:
-        families = (manifest_findings, kueue_findings, volcano_findings, gang_findings, numa_findings)
-        results = [result for family in families for result in family.findings(self.index)]
+        results = [result for scheduler in SCHEDULERS for result in scheduler.findings(self.index)]
+        results += numa_findings.findings(self.index)
         order = list(Severity)
         found = [result for result in results if isinstance(result, Finding)]
         found.sort(key=lambda finding: (order.index(finding.type.severity), finding.code, finding.ref))

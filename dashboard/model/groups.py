@@ -1,6 +1,7 @@
 """Gangs outside Volcano. Five projects have a PodGroup, so each is told apart by its API group."""
 
-from dashboard.model.messages import trim_message
+from typing import ClassVar
+
 from dashboard.model.meta import Object, Record, Status
 from dashboard.model.quantity import Quantities
 
@@ -9,6 +10,8 @@ class Group(Object, frozen=True):
     """Pods that start together or not at all."""
 
     KIND, PLURAL = "PodGroup", "podgroups"
+    NAMED_BY_ANNOTATION: ClassVar[str] = ""
+    """The annotation in which a pod names a group of this kind, if that is how it joins one."""
 
     @property
     def min_member(self) -> int:
@@ -17,6 +20,11 @@ class Group(Object, frozen=True):
     @property
     def phase(self) -> str:
         return ""
+
+    @property
+    def was_examined(self) -> bool:
+        """Whether a scheduler has written anything about it."""
+        return bool(self.conditions)
 
 
 class CoschedulingSpec(Record, frozen=True):
@@ -63,42 +71,6 @@ class ElasticQuota(Object, frozen=True):
     GROUP, KIND, PLURAL = "scheduling.x-k8s.io", "ElasticQuota", "elasticquotas"
 
     spec: ElasticQuotaSpec = ElasticQuotaSpec()
-
-
-class KaiSpec(Record, frozen=True):
-    min_member: int = 1
-    queue: str = ""
-
-
-class KaiReason(Record, frozen=True):
-    reason: str = ""
-    message: str = ""
-
-    def __post_init__(self) -> None:
-        trim_message(self, self.message)
-
-
-class KaiCondition(Record, frozen=True):
-    message: str = ""
-    reasons: tuple[KaiReason, ...] = ()
-
-    def __post_init__(self) -> None:
-        trim_message(self, self.message)
-
-
-class KaiStatus(Record, frozen=True):
-    scheduling_conditions: tuple[KaiCondition, ...] = ()
-
-
-class KaiPodGroup(Group, frozen=True):
-    GROUP = "scheduling.run.ai"
-
-    spec: KaiSpec = KaiSpec()
-    status: KaiStatus = KaiStatus()
-
-    @property
-    def min_member(self) -> int:
-        return self.spec.min_member
 
 
 class GangPolicy(Record, frozen=True):

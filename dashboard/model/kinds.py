@@ -1,6 +1,6 @@
 """Every kind that queuelens reads. Sources, RBAC and the snapshot format all follow this one list."""
 
-from dashboard.model import core, groups, kueue, numa, owners, pod, volcano
+from dashboard.model import core, groups, kai, kueue, numa, owners, pod, volcano
 from dashboard.model.meta import Object
 
 KINDS: tuple[type[Object], ...] = (
@@ -44,7 +44,8 @@ KINDS: tuple[type[Object], ...] = (
     groups.PluginsPodGroup,
     groups.SigsPodGroup,
     groups.ElasticQuota,
-    groups.KaiPodGroup,
+    kai.KaiPodGroup,
+    kai.KaiQueue,
     groups.NativePodGroup,
     groups.NativeWorkload,
     numa.NodeResourceTopology,

@@ -18,6 +18,7 @@ ANNOTATIONS_IN_USE = (
     "scheduling.k8s.io/",
     "gang.scheduling.koordinator.sh/",
     "pod-group-name",
+    "gpu-fraction",
     "topology.node.k8s.io/",
     "k8stopoawareschedwg/",
     "argocd.argoproj.io/tracking-id",

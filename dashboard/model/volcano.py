@@ -90,7 +90,7 @@ class VolcanoPodGroupSpec(Record, frozen=True):
 
 
 class VolcanoPodGroup(Group, frozen=True):
-    GROUP = "scheduling.volcano.sh"
+    GROUP, NAMED_BY_ANNOTATION = "scheduling.volcano.sh", GROUP_NAME
 
     spec: VolcanoPodGroupSpec = VolcanoPodGroupSpec()
     status: GroupStatus = GroupStatus()

@@ -8,8 +8,8 @@ import plotly.graph_objects as go
 from dashboard.diagnosis.catalogue import CAUSES, FINDINGS
 from dashboard.diagnosis.codes import Severity
 from dashboard.diagnosis.grouping import CauseGroup
+from dashboard.diagnosis.liveness import SchedulerHealth
 from dashboard.diagnosis.overview.evictions import Eviction
-from dashboard.diagnosis.overview.health import SchedulerHealth
 from dashboard.diagnosis.overview.idle import IdleCapacity, PoolUse
 from dashboard.diagnosis.overview.state import ClusterState, longest_waiting
 from dashboard.diagnosis.report import Report

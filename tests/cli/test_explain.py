@@ -16,8 +16,8 @@ def test_one_code_by_its_second_half():
 
 def test_a_family_lists_its_codes():
     assert [entry["code"] for entry in run_json("explain", "unknown")["codes"]] == [
-        "unknown/should-fit",
         "unknown/cannot-tell",
+        "unknown/should-fit",
     ]
 
 

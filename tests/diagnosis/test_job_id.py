@@ -4,9 +4,8 @@ import pickle
 
 import pytest
 
-from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import JobId
-from tests.support.build import batch_job, listing, obj, pod
+from tests.support.build import batch_job, index_of, listing, obj, pod
 from tests.support.kueue import workload
 from tests.support.recordings import CASES, recorded_report
 
@@ -21,7 +20,7 @@ def pod_group(name, owner):
 
 
 def ids(*objects):
-    return [str(job.id) for job in Index(listing(*objects)).jobs]
+    return [str(job.id) for job in index_of(listing(*objects)).jobs]
 
 
 @pytest.mark.parametrize(
@@ -47,7 +46,7 @@ def test_two_gangs_of_one_owner_have_an_id_each():
 
 def test_an_id_finds_the_job_that_its_object_has_joined():
     joined = pod("solo", meta={"annotations": {"scheduling.k8s.io/group-name": "gang"}})
-    index = Index(listing(joined, pod_group("gang", None)))
+    index = index_of(listing(joined, pod_group("gang", None)))
     assert index.find(JobId("team", "Pod", "solo")).group.name == "gang"
     assert index.find(JobId("team", "Pod", "other")) is None
 

@@ -2,9 +2,8 @@
 
 import pytest
 
-from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.progress import Progress
-from tests.support.build import batch_job, condition, listing, node, obj, paste, pod, pod_spec, verdict_for
+from tests.support.build import batch_job, condition, index_of, listing, node, obj, paste, pod, pod_spec, verdict_for
 from tests.support.gang import GROUP_LABEL, codes, gang, member, pod_group
 
 TEMPLATE = {"template": {"spec": pod_spec(cpu=1)}}
@@ -31,7 +30,7 @@ def pod_of(owner, name, labels=None, **rest):
 
 
 def jobs_of(*objects):
-    return Index(listing(*objects)).jobs
+    return index_of(listing(*objects)).jobs
 
 
 def job_set(owner=None):
@@ -147,8 +146,8 @@ def test_a_deployments_pods_are_separate_jobs_unless_they_are_rejected_copies(re
 def test_rejected_copies_of_an_unread_owner_are_made_good_by_one_that_runs():
     replicas = obj("apps/v1", "ReplicaSet", "web-1", "team")
     copies = [pod_of(replicas, f"p{i}", phase="Failed", status={"reason": "TopologyAffinityError"}) for i in range(3)]
-    assert len(Index(listing(*copies)).pending) == 1
-    assert Index(listing(*copies, pod_of(replicas, "new", on="a"))).pending == ()
+    assert len(index_of(listing(*copies)).pending) == 1
+    assert index_of(listing(*copies, pod_of(replicas, "new", on="a"))).pending == ()
 
 
 def test_a_workload_of_an_earlier_job_of_the_same_name_is_not_joined():
@@ -195,7 +194,7 @@ CRASHING = {"containerStatuses": [{"state": {"waiting": {"reason": "CrashLoopBac
     ],
 )
 def test_progress_in_a_listing(objects, progress):
-    assert list(Index(listing(*objects)).progress.values()) == [progress]
+    assert list(index_of(listing(*objects)).progress.values()) == [progress]
 
 
 @pytest.mark.parametrize(
@@ -211,12 +210,12 @@ def test_progress_in_a_listing(objects, progress):
     ],
 )
 def test_progress_with_few_or_none_of_the_pods(objects, progress):
-    assert list(Index(paste(*objects)).progress.values()) == [progress]
+    assert list(index_of(paste(*objects)).progress.values()) == [progress]
 
 
 @pytest.mark.parametrize(("policy", "pending"), [({"basic": {}}, 1), ({"gang": {"minCount": 1}}, 0)])
 def test_a_native_group_without_a_gang_waits_for_every_pod(policy, pending):
     group = obj("scheduling.k8s.io/v1alpha2", "PodGroup", "train", "team", spec={"schedulingPolicy": policy})
     spec = {"schedulingGroup": {"podGroupName": "train"}}
-    assert len(Index(listing(group, pod("p0", on="a", spec=spec), pod("p1", spec=spec))).pending) == pending
-    assert len(Index(listing(group)).pending) == 1 - pending
+    assert len(index_of(listing(group, pod("p0", on="a", spec=spec), pod("p1", spec=spec))).pending) == pending
+    assert len(index_of(listing(group)).pending) == 1 - pending

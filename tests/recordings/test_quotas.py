@@ -2,11 +2,10 @@
 
 import pytest
 
-from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.schedulers.kueue.derivation import derivations
 from dashboard.diagnosis.schedulers.kueue.quotas import kueue_quotas
 from dashboard.model.quantity import parse_quantity
-from tests.support.build import paste
+from tests.support.build import index_of, paste
 from tests.support.recordings import CASES, raw_objects, recorded_report, truth
 
 MEASURED = [case for case in CASES if truth(case).get("quotas")]
@@ -37,7 +36,7 @@ def test_shares_are_kueues(case):
 def test_usage_stays_right_without_other_namespaces_workloads(case):
     objects = raw_objects(case)
     mine = next((o["metadata"]["namespace"] for o in objects if o["kind"] == "Workload"), None)
-    index = Index(paste(*(o for o in objects if o["kind"] != "Workload" or o["metadata"]["namespace"] == mine)))
+    index = index_of(paste(*(o for o in objects if o["kind"] != "Workload" or o["metadata"]["namespace"] == mine)))
     whole = kueue_quotas(recorded_report(case).index)
     assert [row.used for row in kueue_quotas(index).queues] == [row.used for row in whole.queues]
 

@@ -89,3 +89,7 @@ def verdict_for(snapshot, name):
 
 def finding_refs(snapshot, code):
     return [finding.ref for finding in analyse(snapshot).findings.found if finding.code == code]
+
+
+def index_of(snapshot):
+    return analyse(snapshot).index

@@ -2,10 +2,9 @@
 
 import yaml
 
-from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.schedulers.kueue.case import case_of
 from dashboard.diagnosis.schedulers.kueue.quotas import kueue_quotas
-from tests.support.build import condition, listing, obj, pod_spec, resources
+from tests.support.build import condition, index_of, listing, obj, pod_spec, resources
 
 API = "kueue.x-k8s.io/v1beta2"
 
@@ -81,11 +80,11 @@ def kueue_cluster(*objects):
 
 
 def case_for(snapshot, name="job"):
-    index = Index(snapshot)
+    index = index_of(snapshot)
     (job,) = [job for job in index.jobs if job.name == name]
     return case_of(index, job)
 
 
 def quota_rows(snapshot):
     """By queue, for a cluster with one flavor and resource."""
-    return {row.cluster_queue: row for row in kueue_quotas(Index(snapshot)).queues}
+    return {row.cluster_queue: row for row in kueue_quotas(index_of(snapshot)).queues}

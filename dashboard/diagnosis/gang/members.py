@@ -170,12 +170,16 @@ def _choose(
 
 
 def _effort(index: Index, job: Job, members: Members) -> tuple[bool, int, bool, int, int, int]:
-    """Volcano goes by priority. Otherwise a member that can be placed serves better than a smaller one that cannot."""
+    """Priority aside, a member that can be placed serves better than a smaller one that cannot."""
     requests = members.requests
     devices = sum(amount for resource, amount in requests.items() if "/" in resource)
     blocked = narrow(fleet(index), members).blocked
     named = index.snapshot.get(PriorityClass, members.spec.priority_class_name)
-    priority = (members.spec.priority or (named.value if named else 0)) if job.on_volcano else 0
+    priority = (
+        (members.spec.priority or (named.value if named else 0))
+        if index.binder_of(job).TRIES_MEMBERS_BY_PRIORITY
+        else 0
+    )
     return (
         bool(members.spec.scheduling_gates),
         -priority,

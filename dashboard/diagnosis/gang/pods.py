@@ -8,7 +8,7 @@ from dashboard.diagnosis.checks import unread
 from dashboard.diagnosis.codes import CauseType, Party, Stage, Trait
 from dashboard.diagnosis.facts import Facts
 from dashboard.diagnosis.gang.members import counts, still_to_bind, templates_of, uncreated_members
-from dashboard.diagnosis.gang.resource_quota import overruns, resource_quota
+from dashboard.diagnosis.gang.resource_quota import overruns
 from dashboard.diagnosis.index import LONG_AGO, Index, per_index
 from dashboard.diagnosis.job import Job, was_rejected
 from dashboard.diagnosis.nodefit.wording import agree
@@ -18,8 +18,6 @@ from dashboard.model.groups import NativeWorkload
 from dashboard.model.meta import Object, make_ref
 from dashboard.model.pod import Pod
 from dashboard.model.words import duration, listed, plural
-
-__all__ = ["members_missing", "pod_group_missing", "pods_not_starting", "resource_quota", "scheduling_gated"]
 
 SLOW_START_SECONDS = 600
 _STARTING = ("", "ContainerCreating", "PodInitializing")

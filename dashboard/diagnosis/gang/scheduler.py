@@ -1,4 +1,4 @@
-"""Whether a scheduler is looking at the gang at all, and whether its rules are ones that we know."""
+"""Whether a scheduler is looking at the gang at all."""
 
 from collections.abc import Iterator, Sequence
 
@@ -8,18 +8,17 @@ from dashboard.diagnosis.gang.members import counts, still_to_bind
 from dashboard.diagnosis.gang.pods import whole_gang
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.liveness import lapsed_lease, unrenewed_for
 from dashboard.diagnosis.nodefit.profile import profile_of, profiles
-from dashboard.diagnosis.verdict import Outcome, Outlook, Unchecked
+from dashboard.diagnosis.verdict import Outcome, Outlook
 from dashboard.model.core import Lease
-from dashboard.model.groups import CoschedulingGroup, KaiPodGroup, PluginsPodGroup
+from dashboard.model.groups import CoschedulingGroup
 from dashboard.model.pod import DEFAULT_SCHEDULER, Pod
 from dashboard.model.settings import PluginArgs
 from dashboard.model.words import duration, listed
 
 UNTOUCHED_SECONDS = 60
-HELM_SCHEDULER = "scheduler-plugins-scheduler"
-KOORDINATOR = "koord-scheduler"
-KAI = "kai-scheduler"
+KUBE_LEASE = "kube-scheduler"
 
 
 class SchedulerName(Facts, frozen=True, kw_only=True):
@@ -47,7 +46,7 @@ def scheduler_absent(index: Index, job: Job) -> Iterator[Outcome]:
         return
     name = job.scheduler_name
     if lease := _lapsed_lease(index, name):
-        silence = duration(index.snapshot.current_at(Lease) - (lease.spec.renew_time or index.snapshot.now))
+        silence = unrenewed_for(index, lease)
         summary = f"The scheduler {name} has stopped: it last renewed its Lease {silence} ago."
         yield SCHEDULER_ABSENT(SchedulerName(scheduler=name), summary, root=lease.ref)
     elif untouched := _untouched(index, job):
@@ -60,30 +59,6 @@ def scheduler_absent(index: Index, job: Job) -> Iterator[Outcome]:
         )
 
 
-def other_scheduler(index: Index, job: Job) -> Iterator[Outcome]:
-    """What passes the scheduler-neutral checks may still be held by rules that are not modelled."""
-    if not still_to_bind(job):
-        return
-    name = job.scheduler_name
-    if isinstance(job.group, KaiPodGroup) or name == KAI:
-        yield Unchecked("KAI Scheduler's queues are not modelled")
-    elif name == KOORDINATOR or (job.membership and job.membership.kind is None):
-        yield Unchecked("Koordinator's queues and elastic quotas are not modelled")
-    elif name not in (DEFAULT_SCHEDULER, HELM_SCHEDULER, *profiles(index)):
-        known = isinstance(job.group, PluginsPodGroup)
-        yield Unchecked(f"the {'settings' if known else 'rules'} of the scheduler {name} are not known")
-    if job.shares_group:
-        yield Unchecked("it shares its PodGroup with another job, and only its own pods were fitted to the nodes")
-
-
-def coschedules(index: Index, job: Job) -> bool:
-    """Whether the Coscheduling plugin holds its pods back until all can start."""
-    if not isinstance(job.group, CoschedulingGroup):
-        return False
-    profile = profile_of(index, job.scheduler_name)
-    return profile.enables("Coscheduling") if profile else job.scheduler_name != DEFAULT_SCHEDULER
-
-
 def permit_timeout_seconds(index: Index, job: Job) -> int | None:
     """How long a placed member waits for the rest. None where the scheduler's settings decide and were not read."""
     if isinstance(job.group, CoschedulingGroup) and job.group.spec.schedule_timeout_seconds:
@@ -92,14 +67,20 @@ def permit_timeout_seconds(index: Index, job: Job) -> int | None:
     return profile.args("Coscheduling").permit_waiting_time_seconds if profile else None
 
 
-@per_index
-def _lapsed_lease(index: Index, scheduler: str) -> Lease | None:
+def lease_names(index: Index, scheduler: str) -> set[str]:
+    """Of the Leases that this scheduler may hold; none if it runs without leader election."""
     profile = profile_of(index, scheduler)
     if profile and not profile.lease:
-        return None
-    names = {"kube-scheduler" if scheduler == DEFAULT_SCHEDULER else scheduler, profile and profile.lease}
-    leases = [lease for lease in index.snapshot.all(Lease) if lease.name in names]
-    return leases[0] if leases and all(lease.lapsed(index.snapshot.current_at(Lease)) for lease in leases) else None
+        return set()
+    return {
+        KUBE_LEASE if scheduler == DEFAULT_SCHEDULER else scheduler,
+        *([profile.lease] if profile and profile.lease else []),
+    }
+
+
+@per_index
+def _lapsed_lease(index: Index, scheduler: str) -> Lease | None:
+    return lapsed_lease(index, lease_names(index, scheduler))
 
 
 def _untouched(index: Index, job: Job) -> Sequence[Pod]:
@@ -110,9 +91,7 @@ def _untouched(index: Index, job: Job) -> Sequence[Pod]:
     # Coscheduling answers a pod whose group is missing; other schedulers hold it without a word.
     kind = job.membership.kind if job.membership and not job.group else None
     group_missing = kind is not None and not issubclass(kind, CoschedulingGroup)
-    if len(ungated) < minimum or group_missing or (job.group and job.group.conditions):
-        return ()
-    if isinstance(job.group, KaiPodGroup) and job.group.status.scheduling_conditions:
+    if len(ungated) < minimum or group_missing or (job.group and job.group.was_examined):
         return ()
     # A member that waits for the rest at Permit has no condition either.
     permit = permit_timeout_seconds(index, job) or PluginArgs().permit_waiting_time_seconds

@@ -1,4 +1,4 @@
-"""The checks of node fit, in order. Kueue's, Volcano's and the gang ladder all use them."""
+"""The checks of node fit, in order. Every scheduler shares them."""
 
 from collections.abc import Iterator
 

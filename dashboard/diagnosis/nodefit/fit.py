@@ -1,4 +1,4 @@
-"""One job's pods against the nodes. The checks of every scheduler's ladder ask their questions of this."""
+"""One job's pods against the nodes. Every scheduler's checks ask their questions of this."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import cached_property
 from typing import cast
 
-from dashboard.diagnosis.blockers import volcano_queue_of
 from dashboard.diagnosis.gang.members import admitted_flavors
 from dashboard.diagnosis.index import LONG_AGO, Index, per_index
 from dashboard.diagnosis.job import Job
@@ -145,7 +144,7 @@ class NodeFit:
         """Teams submit the same shapes, so a job's namespace and labels count only where some rule reads them."""
         index, job, namespace = self.index, self.job, self.job.namespace
         yield self._usage, self.confined_by, *self.flavor_of.items()
-        yield job.scheduler_name, job.on_volcano and volcano_queue_of(job), job.membership, id(job.group), job.priority
+        yield job.scheduler_name, index.binder_of(job).queue(index, job), job.membership, id(job.group), job.priority
         yield job if any(pod.bound for pod in job.pods) else bool(job.pods)
         if job.membership or _may_have_limits(index, namespace):
             yield namespace

@@ -6,7 +6,6 @@ from math import ceil
 
 from msgspec.structs import replace
 
-from dashboard.diagnosis.blockers import volcano_queue_of
 from dashboard.diagnosis.gang.members import counts, needed_members
 from dashboard.diagnosis.gang.pods import GatedPods, MemberCount
 from dashboard.diagnosis.gang.resource_quota import QuotaOverrun
@@ -15,6 +14,8 @@ from dashboard.diagnosis.job import PLUGINS_LABEL, SIGS_LABEL
 from dashboard.diagnosis.nodefit.profile import profile_of, profiles
 from dashboard.diagnosis.schedulers.kube.coscheduling import PermitTimeout
 from dashboard.diagnosis.schedulers.kube.elastic_quota import ElasticShortage
+from dashboard.diagnosis.schedulers.kube.scheduler import KUBE
+from dashboard.diagnosis.schedulers.volcano.case import volcano_queue_of
 from dashboard.diagnosis.schedulers.volcano.member_checks import TaskMemberCount
 from dashboard.model import groups, volcano
 from dashboard.model.core import ResourceQuota
@@ -201,7 +202,7 @@ def _lower_minimum(case: FixCase, members: int) -> Iterator[Step]:
 def correct_scheduler_name(case: FixCase[SchedulerName]) -> Iterator[Step]:
     """Only for a name that no scheduler has. A gang is not sent to a scheduler that would start it piecemeal."""
     name, job, known = case.facts.scheduler, case.job, profiles(case.index)
-    if case.cause.root or name in (DEFAULT_SCHEDULER, *known) or job.on_volcano:
+    if case.cause.root or name in (DEFAULT_SCHEDULER, *known) or case.index.binder_of(job) is not KUBE:
         return
     if isinstance(job.group, groups.CoschedulingGroup):
         able = [each for each, profile in known.items() if profile.enables("Coscheduling")]

@@ -5,14 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from dashboard.diagnosis.facts import Oversize
-from dashboard.diagnosis.gang.members import needed_members
 from dashboard.diagnosis.nodefit.eligibility import UnmatchedLabel, nearest_offered
 from dashboard.diagnosis.nodefit.fit import NodeFit
 from dashboard.diagnosis.nodefit.nodes import occupants_of
 from dashboard.diagnosis.numa.rejected import KubeletRejection
 from dashboard.diagnosis.numa.shortage import FullZones
 from dashboard.diagnosis.progress import unreplaced_rejections
-from dashboard.diagnosis.schedulers.volcano.case import VolcanoCase
 from dashboard.diagnosis.verdict import Blocker
 from dashboard.model.core import Node
 from dashboard.model.kueue import ResourceFlavor
@@ -190,9 +188,7 @@ def _whole_cores(case: FixCase, asked: int, cpus: int) -> Iterator[Step]:
 
 
 def _fit(case: FixCase) -> NodeFit:
-    if case.job.on_volcano:
-        return VolcanoCase(case.index, case.job).fit
-    return NodeFit(case.index, case.job, needed_members(case.index, case.job))
+    return case.index.binder_of(case.job).fit(case.index, case.job)
 
 
 def _stopped_at(case: FixCase, name: Filter) -> tuple[Members | None, list[Node]]:

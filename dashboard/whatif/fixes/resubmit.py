@@ -13,7 +13,7 @@ from dashboard.model.owners import BatchJob, Owner
 from dashboard.model.pod import Container, Pod, PodSpec, PodStatus, PodTemplate, Resources, Taint
 from dashboard.model.quantity import format_quantity, is_cpu
 from dashboard.model.spelling import nearest_name
-from dashboard.model.volcano import GROUP_NAME, VolcanoJob
+from dashboard.model.volcano import GROUP_NAME, VolcanoJob, VolcanoPodGroup
 from dashboard.model.words import human, number, plural
 from dashboard.placement.requests import spec_requests
 from dashboard.whatif.edit import create, delete
@@ -135,7 +135,7 @@ def _resubmission(
 
 def _is_made_by_volcano(job: Job) -> bool:
     return isinstance(job.owner, VolcanoJob) or bool(
-        job.on_volcano and job.group and job.group.name.startswith("podgroup-")
+        isinstance(job.group, VolcanoPodGroup) and job.group.name.startswith("podgroup-")
     )
 
 

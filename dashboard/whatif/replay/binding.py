@@ -1,10 +1,11 @@
-"""kube-scheduler's turn: binds each gang that passes its ladder and still fits beside those bound before it."""
+"""kube-scheduler's turn: binds each gang that passes its checks and still fits beside those bound before it."""
 
 from dashboard.diagnosis.gang.members import needed_members
 from dashboard.diagnosis.index import LONG_AGO, Index
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.progress import held_by_kueue
 from dashboard.diagnosis.schedulers.kube.coscheduling import PERMIT_TIMEOUT
+from dashboard.diagnosis.schedulers.volcano.scheduler import VOLCANO
 from dashboard.diagnosis.verdict import Cause
 from dashboard.model.groups import CoschedulingGroup, ElasticQuota
 from dashboard.model.quantity import amounts, scaled, total
@@ -12,21 +13,29 @@ from dashboard.whatif.replay.nodes import Room
 from dashboard.whatif.replay.volcano import allocate
 from dashboard.whatif.replay.world import Actor, World
 
+_OWN_TURNS = {VOLCANO: allocate}
+"""The schedulers that do not simply take jobs by priority and age."""
+
 
 def bind_pods(world: World) -> None:
     jobs = [job for job in world.take(Actor.BINDING) if job.pods and not held_by_kueue(world.snapshot, job)]
     room = Room(world)
-    line = sorted((job for job in jobs if not job.on_volcano), key=lambda j: (-j.priority, j.created or LONG_AGO))
+    by_queue = [job for job in jobs if world.index.binder_of(job) in _OWN_TURNS]
+    line = sorted(
+        (job for job in jobs if world.index.binder_of(job) not in _OWN_TURNS),
+        key=lambda j: (-j.priority, j.created or LONG_AGO),
+    )
     for place, job in enumerate(line):
-        # Packing comes first because a ladder that fails goes on to say why, which costs far more.
+        # Packing comes first because a check that fails goes on to say why, which costs far more.
         members = needed_members(world.index, job)
         if not members or not (packing := room.packing(job, members)).fits or _is_held(world, job):
             continue
         if room.bound and _needs_a_recount(world.index, job):
-            world.wake([*line[place:], *(job for job in jobs if job.on_volcano)], Actor.BINDING)
+            world.wake([*line[place:], *by_queue], Actor.BINDING)
             return
         room.bind(job, packing)
-    allocate(world, room, [job for job in jobs if job.on_volcano])
+    for scheduler, turn in _OWN_TURNS.items():
+        turn(world, room, [job for job in by_queue if world.index.binder_of(job) is scheduler])
 
 
 def _is_held(world: World, job: Job) -> bool:

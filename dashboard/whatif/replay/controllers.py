@@ -34,7 +34,9 @@ def run_controllers(world: World) -> None:
 
 
 def _lacks_a_pod_group(world: World, job: Job) -> bool:
-    wants_one = isinstance(job.owner, VolcanoJob) or (job.on_volcano and job.pods and not job.membership)
+    wants_one = isinstance(job.owner, VolcanoJob) or (
+        job.pods and not job.membership and world.index.binder_of(job).MAKES_POD_GROUPS
+    )
     return bool(wants_one) and job.group is None and _volcano_acts(world, job)
 
 

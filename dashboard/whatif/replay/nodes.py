@@ -12,7 +12,7 @@ from dashboard.diagnosis.nodefit.fit import NodeFit
 from dashboard.diagnosis.nodefit.nodes import node_usage, usage_seen_by
 from dashboard.diagnosis.numa.rejected import KUBELET_REJECTED
 from dashboard.diagnosis.numa.topologies import demand_of, topologies
-from dashboard.diagnosis.numa.zone_fit import ZoneFit, zone_fit_applies
+from dashboard.diagnosis.numa.zone_fit import zone_fit_applies
 from dashboard.diagnosis.schedulers.kueue.case import case_of
 from dashboard.diagnosis.schedulers.kueue.topology import required_levels
 from dashboard.model.meta import Condition
@@ -45,13 +45,11 @@ class Room:
         return self._usage[base][1]
 
     def packing(self, job: Job, members: Sequence[Members]) -> Packing:
-        """As kube-scheduler would place them."""
+        """As its scheduler would place them."""
         fit = NodeFit(self.index, job, members, usage=self.usage(job))
         if job.workload and (levels := required_levels(case_of(self.index, job))):
             fit.confined_by = levels  # Kueue has chosen one such domain for it
-        if not zone_fit_applies(self.index, job):
-            return fit.packing
-        return ZoneFit(fit, fit.usage, fit.demands, rules=True, instead=self._zones).packing
+        return self.index.binder_of(job).place(fit, self._zones)
 
     def bind(self, job: Job, packing: Packing) -> list[Pod] | None:
         """The job's pods, now running. None if some are not there to bind, or if a kubelet might reject one."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from dashboard.diagnosis.blockers import queue_of
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.linking import JOB_KINDS
 from dashboard.diagnosis.schedulers.kueue.state import blocks_admission, tree_of
@@ -30,12 +29,19 @@ def wake_affected(world: World, targets: Sequence[Target]) -> None:
         world.wake(pending, *_OF_PODS)
     else:
         namespaces, shares = {target.namespace for target in targets}, kinds & {VolcanoQueue, VolcanoPodGroup}
-        world.wake((job for job in pending if job.namespace in namespaces or (shares and job.on_volcano)), *_OF_PODS)
+        world.wake(
+            (
+                job
+                for job in pending
+                if job.namespace in namespaces or (shares and world.index.binder_of(job).QUEUE_KIND)
+            ),
+            *_OF_PODS,
+        )
     local = all(issubclass(kind, (*_IN_ONE_TREE, *_UNSEEN_BY_KUEUE)) for kind in kinds)
     if rules_change or not local or (kinds and kueue_watches_pods(world)):
         world.wake(pending, Actor.CONTROLLERS, Actor.KUEUE)
     elif queues := {name for index in (world.report.index, world.index) for name in _queues_near(index, targets)}:
-        world.wake((job for job in pending if job.workload and queue_of(world.index, job) in queues), Actor.KUEUE)
+        world.wake((job for job in pending if job.workload and world.index.queue_of(job) in queues), Actor.KUEUE)
 
 
 def kueue_watches_pods(world: World) -> bool:

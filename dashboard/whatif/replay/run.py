@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
-from dashboard.diagnosis.blockers import queue_of
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.progress import Progress
 from dashboard.diagnosis.report import Report
@@ -104,7 +103,7 @@ def _stopped(world: World, targets: tuple[Target, ...]) -> Iterator[Job]:
         edited = job not in world.report.index.progress
         if (edited or draining) and (workload := job.workload) and workload.reserved:
             queues = {
-                (ClusterQueue, "", queue_of(world.index, job)),
+                (ClusterQueue, "", world.index.queue_of(job)),
                 (LocalQueue, job.namespace, workload.spec.queue_name),
             }
             emptied = progress is Progress.EVICTED and not any(pod.holds_room for pod in job.pods)

@@ -13,7 +13,7 @@ from dashboard.whatif.edit import Target
 
 class Successor(Index):
     def __init__(self, previous: Index, snapshot: Snapshot, changed: Collection[Target]) -> None:
-        super().__init__(snapshot)
+        super().__init__(snapshot, previous.schedulers)
         namespaces = {target.namespace for target in changed if issubclass(target.kind, JOB_KINDS)}
         self.inherit(previous, namespaces)
         self._origin, earlier_fleet = previous.origin, fleet(previous)

@@ -13,6 +13,7 @@ from dashboard.diagnosis.progress import held_by_kueue
 from dashboard.diagnosis.schedulers.volcano.case import VolcanoCase
 from dashboard.diagnosis.schedulers.volcano.holders import occupants_among
 from dashboard.diagnosis.schedulers.volcano.placing import place
+from dashboard.diagnosis.schedulers.volcano.scheduler import VOLCANO
 from dashboard.diagnosis.schedulers.volcano.state import groups_of, settings_of, shares_of
 from dashboard.diagnosis.verdict import Cause
 from dashboard.model.core import ResourceQuota
@@ -74,7 +75,7 @@ def allocate(world: World, room: Room, jobs: Sequence[Job]) -> None:
         if victims := _victims(case, room.usage(case.job)):
             world.drop(*victims)
             world.evicted += map(world.index.job_of, victims)
-            world.wake(job for job in world.index.pending if job.on_volcano)
+            world.wake(job for job in world.index.pending if world.index.binder_of(job) is VOLCANO)
             return
 
 

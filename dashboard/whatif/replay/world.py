@@ -84,7 +84,7 @@ class World:
         return [job for job in self.index.pending if job in awake] if awake else []
 
     def outcomes(self, job: Job) -> Iterator[Outcome]:
-        """Its ladder, lazily."""
+        """What its checks find, lazily."""
         if self.index is not self.report.index:
             return outcomes(self.index, job)
         verdict = self.report.verdict_of[job]

@@ -1,8 +1,7 @@
 import pytest
 
-from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.overview.evictions import recent_evictions
-from tests.support.build import ago, listing, obj, pod
+from tests.support.build import ago, index_of, listing, obj, pod
 from tests.support.recordings import recorded_report
 
 
@@ -28,11 +27,11 @@ def test_an_eviction_is_not_called_a_preemption():
 def test_a_pod_that_is_gone_is_named_by_its_event():
     victim, urgent = pod("victim"), pod("urgent", on="n")
     said = event(victim, "Preempted", f"Preempted by pod {urgent['metadata']['uid']} on node n")
-    (eviction,) = recent_evictions(Index(listing(urgent, said)))
+    (eviction,) = recent_evictions(index_of(listing(urgent, said)))
     assert (eviction.ref, eviction.victim, eviction.by.name) == ("Pod/team/victim", None, "urgent")
 
 
 @pytest.mark.parametrize(("hours", "count"), [(23, 1), (25, 0)])
 def test_only_the_last_day_counts(hours, count):
     said = event(pod("victim"), "Evict", "Pod is evicted, because of reclaim", age=hours * 3600)
-    assert len(recent_evictions(Index(listing(said)))) == count
+    assert len(recent_evictions(index_of(listing(said)))) == count

@@ -1,6 +1,5 @@
-from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.overview.running import placement_of, quota_held
-from tests.support.build import batch_job, listing, pod
+from tests.support.build import batch_job, index_of, listing, pod
 from tests.support.recordings import recorded_report
 
 
@@ -8,7 +7,7 @@ def test_pods_are_added_up_by_node_without_those_that_hold_no_room():
     job = batch_job("train", count=4, cpu=1)
     places = [("a", "n1", None), ("b", "n1", None), ("c", "n2", None), ("d", "n3", "Succeeded"), ("e", None, None)]
     pods = [pod(name, on=on, phase=phase, cpu=1, meta={"owner": job}) for name, on, phase in places]
-    (linked,) = Index(listing(job, *pods)).jobs
+    (linked,) = index_of(listing(job, *pods)).jobs
     assert [(on.node, on.requests) for on in placement_of(linked)] == [("n1", {"cpu": 2000}), ("n2", {"cpu": 1000})]
 
 

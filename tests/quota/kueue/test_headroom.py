@@ -2,13 +2,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.schedulers.kueue.derivation import derivations, share_derivation
 from dashboard.diagnosis.schedulers.kueue.holders import holders
 from dashboard.diagnosis.schedulers.kueue.quotas import kueue_quotas
 from dashboard.quota.kueue.guarantees import Guarantee
 from dashboard.quota.kueue.shares import INFINITE_SHARE
-from tests.support.build import condition, node, paste
+from tests.support.build import condition, index_of, node, paste
 from tests.support.kueue import (
     cluster_queue,
     cohort,
@@ -96,7 +95,7 @@ def test_a_queues_guarantee(preemption, peer, wanted):
 
 def test_a_cohorts_guarantee_is_that_of_its_subtree():
     tree = cohort("dept", 2, "org"), cluster_queue("a", 4, "dept"), cluster_queue("b", 4, "org")
-    rows = kueue_quotas(Index(kueue_cluster(*tree, holder("x", "a", 1), holder("y", "b", 7)))).cohorts
+    rows = kueue_quotas(index_of(kueue_cluster(*tree, holder("x", "a", 1), holder("y", "b", 7)))).cohorts
     assert [(r.cohort, r.implicit, r.own, r.total, r.used, r.guarantee) for r in rows] == [
         ("org", True, 0, 10000, 8000, Guarantee(8000, 2000, 0, 0)),
         ("dept", False, 2000, 6000, 1000, Guarantee(1000, 2000, 0, 3000)),
@@ -116,18 +115,18 @@ def test_a_cohorts_guarantee_is_that_of_its_subtree():
 )
 def test_weighted_share(version, weight, used, share):
     queues = cluster_queue("a", 1, "org", fairSharing={"weight": weight}), cluster_queue("b", 2, "org")
-    tree = kueue_quotas(Index(kueue_cluster(controller(version), *queues, holder("w", "a", used)))).tree
+    tree = kueue_quotas(index_of(kueue_cluster(controller(version), *queues, holder("w", "a", used)))).tree
     assert {entry.name: entry.weighted_share for entry in tree} == {"org": 0, "a": share, "b": 0}
 
 
 def test_an_old_kueue_gives_minus_one_where_nothing_is_lendable():
     snapshot = kueue_cluster(controller("v0.11.4"), cluster_queue("a", 0, "org"), holder("w", "a", 1))
-    assert kueue_quotas(Index(snapshot)).tree[-1].weighted_share == -1
+    assert kueue_quotas(index_of(snapshot)).tree[-1].weighted_share == -1
 
 
 def test_derivations_holders_and_hardware():
     tree = cohort("org", 4), cluster_queue("a", 2, "org"), cluster_queue("b", 2, "org")
-    index = Index(kueue_cluster(*tree, holder("x", "a", 4), holder("y", "b", 1), node("n", cpu=16)))
+    index = index_of(kueue_cluster(*tree, holder("x", "a", 4), holder("y", "b", 1), node("n", cpu=16)))
     assert [each.sentence for each in derivations(index, "ClusterQueue/a", "default", "cpu")] == [
         "2 own + 2 from b + 4 from Cohort org itself = 8 CPUs.",
         "8 ceiling − 4 in use here − 1 taken by other queues = 3 CPUs.",
@@ -142,7 +141,7 @@ def test_derivations_holders_and_hardware():
 
 def test_a_pasted_queue_takes_usage_from_its_status_and_says_so():
     status = {"flavorsReservation": [{"name": "default", "resources": [{"name": "cpu", "total": 3}]}]}
-    quotas = kueue_quotas(Index(paste(flavor(), cluster_queue("a", 4, "org", status=status))))
+    quotas = kueue_quotas(index_of(paste(flavor(), cluster_queue("a", 4, "org", status=status))))
     assert quotas.queues[0].available == 1000
     assert "status" in quotas.notes[0]
     assert {kind.KIND for each in quotas.unchecked for kind in each.kinds} == {"Cohort", "Workload"}
@@ -158,7 +157,7 @@ def test_available_never_exceeds_the_ceiling_and_guarantees_add_up(cohorts, queu
     objects = [cohort(f"c{i}", n, parent, borrow=b, lend=lend) for i, (n, parent, b, lend, _) in enumerate(cohorts)]
     for i, (n, parent, b, lend, used) in enumerate(queues):
         objects += [cluster_queue(f"q{i}", n, parent, borrow=b, lend=lend), holder(f"w{i}", f"q{i}", used)]
-    index = Index(kueue_cluster(*objects))
+    index = index_of(kueue_cluster(*objects))
     quotas = kueue_quotas(index)
     for row in quotas.queues:
         assert 0 <= row.available <= row.ceiling

@@ -1,9 +1,8 @@
 import pytest
 
-from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.schedulers.volcano.state import groups_of, shares_of
 from dashboard.quota.volcano.eviction import offer
-from tests.support.build import obj
+from tests.support.build import index_of, obj
 from tests.support.volcano import CAPACITY, FIRST_TIER, cluster, conf, gang, queue
 
 ALL = "enqueue, allocate, preempt, reclaim"
@@ -17,7 +16,7 @@ def holder(in_queue="other", min_member=1, **pods):
 
 
 def offered(*parts, **install):
-    index = Index(cluster(conf(actions=ALL), HIGH, queue("other"), WAITING, holder(), *parts, **install))
+    index = index_of(cluster(conf(actions=ALL), HIGH, queue("other"), WAITING, holder(), *parts, **install))
     groups = {job.name: group for job, group in groups_of(index).items()}
     return offer(shares_of(index), groups["waiting"], groups["waiting"].unbound, groups["holder"])
 

@@ -2,11 +2,10 @@ from datetime import timedelta
 
 import pytest
 
-from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.schedulers.volcano.state import shares_of
 from dashboard.quota.volcano.gates import allocate_refusals, enqueue_refusals, is_halted
 from dashboard.quota.volcano.usage import GroupUsage
-from tests.support.build import NOW, node
+from tests.support.build import NOW, index_of, node
 from tests.support.volcano import CAPACITY, TREE, cluster, conf, gang, member, pod_group, queue
 
 SMALL = queue("default", capability={"cpu": "8"})
@@ -14,7 +13,9 @@ SMALL = queue("default", capability={"cpu": "8"})
 
 def refusals(snapshot, min_resources, age=0):
     group = GroupUsage("default", min_resources=min_resources, created=NOW - timedelta(seconds=age))
-    return {(r.plugin, r.resource): r.short_by for r in enqueue_refusals(shares_of(Index(snapshot)).usage, group, NOW)}
+    return {
+        (r.plugin, r.resource): r.short_by for r in enqueue_refusals(shares_of(index_of(snapshot)).usage, group, NOW)
+    }
 
 
 @pytest.mark.parametrize(("factor", "short_by"), [(None, 5800), (1.5, 1000), (0.5, 5800), ("2", 5800)])
@@ -81,14 +82,14 @@ def test_an_excess_in_a_resource_not_asked_for_refused_before_1_10(version, refu
 )
 def test_only_proportion_holds_a_queue_to_its_share(tier, short_by):
     snapshot = cluster(conf(tier), queue("b"), gang("x", cpu=10), gang("y", "b", cpu=10))
-    found = allocate_refusals(shares_of(Index(snapshot)), "default", {"cpu": 10_000})
+    found = allocate_refusals(shares_of(index_of(snapshot)), "default", {"cpu": 10_000})
     assert [refusal.short_by for refusal in found] == short_by
 
 
 def test_proportion_skips_an_overused_queue_even_without_the_check_per_pod():
     lax = conf([{"name": "proportion", "enabledAllocatable": False}])
     snapshot = cluster(lax, queue("b"), gang("x", cpu=8, on="n1"), gang("more", cpu=1), gang("y", "b", cpu=10))
-    assert [r.short_by for r in allocate_refusals(shares_of(Index(snapshot)), "default", {"cpu": 1000})] == [1000]
+    assert [r.short_by for r in allocate_refusals(shares_of(index_of(snapshot)), "default", {"cpu": 1000})] == [1000]
 
 
 @pytest.mark.parametrize(
@@ -102,4 +103,4 @@ def test_proportion_skips_an_overused_queue_even_without_the_check_per_pod():
     ],
 )
 def test_what_halts_a_queue(parts, halted):
-    assert is_halted(shares_of(Index(cluster(*parts))).usage, "default") is halted
+    assert is_halted(shares_of(index_of(cluster(*parts))).usage, "default") is halted

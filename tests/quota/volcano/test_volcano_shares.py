@@ -4,16 +4,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.schedulers.volcano.state import groups_of, shares_of
 from dashboard.quota.volcano.order import queue_order
 from dashboard.quota.volcano.shares import Claim, Division
-from tests.support.build import GPU, node
+from tests.support.build import GPU, index_of, node
 from tests.support.volcano import CAPACITY, TREE, cluster, conf, gang, pod_group, queue
 
 
 def shares(*parts, **install):
-    return shares_of(Index(cluster(*parts, **install)))
+    return shares_of(index_of(cluster(*parts, **install)))
 
 
 def by_rounds(total, claims):
@@ -109,7 +108,7 @@ def test_queues_take_turns_by_priority_and_then_least_used_share():
 
 
 def test_a_copy_of_the_usage_changes_alone():
-    index = Index(cluster(gang("x", cpu=4, on="n1")))
+    index = index_of(cluster(gang("x", cpu=4, on="n1")))
     usage, (group,) = shares_of(index).usage, groups_of(index).values()
     after = usage.copy()
     after.add(group, -1)

@@ -5,12 +5,16 @@ from collections.abc import Iterator
 
 from dashboard.diagnosis.codes import CauseType, Party, Stage
 from dashboard.diagnosis.facts import Amount, Facts, Shortage
-from dashboard.diagnosis.gang.scheduler import coschedules, permit_timeout_seconds
+from dashboard.diagnosis.gang.scheduler import permit_timeout_seconds
+from dashboard.diagnosis.index import Index
+from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.messages import pod_messages
 from dashboard.diagnosis.nodefit.fit import NodeFit
 from dashboard.diagnosis.nodefit.nodes import emptied_usage, node_holders, node_usage, occupants_of
+from dashboard.diagnosis.nodefit.profile import profile_of
 from dashboard.diagnosis.verdict import Need, Outcome, Outlook
 from dashboard.model.groups import CoschedulingGroup
+from dashboard.model.pod import DEFAULT_SCHEDULER
 from dashboard.model.quantity import amounts
 from dashboard.model.words import human, number, plural
 from dashboard.placement.requests import devices_first
@@ -52,6 +56,14 @@ PERMIT_TIMEOUT = CauseType(
     party=Party.TENANT,
     facts=PermitTimeout,
 )
+
+
+def coschedules(index: Index, job: Job) -> bool:
+    """Whether the Coscheduling plugin holds its pods back until all can start."""
+    if not isinstance(job.group, CoschedulingGroup):
+        return False
+    profile = profile_of(index, job.scheduler_name)
+    return profile.enables("Coscheduling") if profile else job.scheduler_name != DEFAULT_SCHEDULER
 
 
 def min_resources_unmet(fit: NodeFit) -> Iterator[Outcome]:

@@ -10,7 +10,6 @@ from dashboard.diagnosis.blockers import largest_blockers
 from dashboard.diagnosis.checks import unread
 from dashboard.diagnosis.codes import CauseType, Party, Stage
 from dashboard.diagnosis.facts import Amount, Shortage
-from dashboard.diagnosis.gang.scheduler import HELM_SCHEDULER
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.messages import pod_messages
@@ -25,6 +24,7 @@ from dashboard.model.quantity import Amounts, amounts, scaled, total
 from dashboard.model.words import human, number
 from dashboard.placement.requests import devices_first, spec_requests
 
+HELM_SCHEDULER = "scheduler-plugins-scheduler"
 _ZERO_IF_OMITTED = ("cpu", "memory", "ephemeral-storage")
 
 

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dashboard.diagnosis.checks import unread
 from dashboard.diagnosis.codes import FindingType, Severity
 from dashboard.diagnosis.gang.members import counts
-from dashboard.diagnosis.gang.scheduler import coschedules
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import GROUP_LABELS, Job, counts_in
 from dashboard.diagnosis.messages import pod_messages
 from dashboard.diagnosis.nodefit.wording import agree
 from dashboard.diagnosis.progress import Progress
+from dashboard.diagnosis.schedulers.kube.coscheduling import coschedules
 from dashboard.diagnosis.verdict import Finding, Unchecked
 from dashboard.model.groups import CoschedulingGroup
 from dashboard.model.pod import Pod

@@ -1,1 +1,1 @@
-"""Kueue's ladder, quota figures and findings."""
+"""Kueue's checks, quota figures and findings."""

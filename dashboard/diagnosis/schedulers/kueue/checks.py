@@ -57,7 +57,7 @@ _SCHEDULING: tuple[Check[KueueCase], ...] = (
 _WITH_QUOTA: tuple[Check[KueueCase], ...] = (after_quota.admission_check_pending,)
 
 
-def ladder(index: Index, job: Job) -> Iterator[Outcome]:
+def in_order(index: Index, job: Job) -> Iterator[Outcome]:
     case = case_of(index, job)
     found = []
     for outcome in run_checks((*_entry(job), *(_WITH_QUOTA if case.workload.reserved else _SCHEDULING)), case):
@@ -72,10 +72,6 @@ def ladder(index: Index, job: Job) -> Iterator[Outcome]:
 def standing(index: Index, job: Job) -> Iterator[Outcome]:
     """Only the checks that do not depend on usage or on other jobs."""
     return run_checks((*_entry(job), *_REQUEST), case_of(index, job))
-
-
-def after_admission(index: Index, job: Job) -> Iterator[Outcome]:
-    return after_quota.not_unsuspended(index, job)
 
 
 def _with_warning(case: KueueCase, outcome: Outcome) -> Outcome:

@@ -4,9 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.nodefit.fit import NodeFit
-from dashboard.diagnosis.schedulers.kube import checks as gang
 from dashboard.diagnosis.schedulers.kueue.case import KueueCase
-from dashboard.diagnosis.schedulers.volcano import checks as volcano
 from dashboard.diagnosis.verdict import Outcome
 from dashboard.model.kueue import AdmissionCheck, ResourceFlavor
 from dashboard.model.pod import PodTemplate, Toleration
@@ -39,7 +37,7 @@ def node_fit(case: KueueCase) -> Iterator[Outcome]:
         return
     fit = _fit(case)
     # Its pods do not exist yet, so jobs of one shape get one answer.
-    yield from fit.shared((volcano if case.job.on_volcano else gang).below_kueue)
+    yield from fit.shared(case.index.binder_of(case.job).checks_ahead)
 
 
 def _flavors_undecided(case: KueueCase) -> bool:

@@ -8,13 +8,14 @@ from dashboard.diagnosis.facts import Facts
 from dashboard.diagnosis.gang.pods import MEMBERS_MISSING, MemberCount
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import kueue_group_name
+from dashboard.diagnosis.liveness import lapsed_lease, unrenewed_for
 from dashboard.diagnosis.schedulers.kueue.case import KueueCase, priority_class, queue_name, submitted
 from dashboard.diagnosis.verdict import Cause, Outcome, Outlook, Unchecked
-from dashboard.model.core import Lease, Namespace
+from dashboard.model.core import Namespace
 from dashboard.model.kueue import POD_GROUP_TOTAL_COUNT, QUEUE_NAME, Workload
 from dashboard.model.meta import Object
 from dashboard.model.spelling import nearest_name
-from dashboard.model.words import duration, plural
+from dashboard.model.words import plural
 
 LEASE = "c1f6bfd2.kueue.x-k8s.io"
 
@@ -88,18 +89,16 @@ PRIORITY_CLASS_MISSING = CauseType(
 
 
 def controller_down(case: KueueCase) -> Iterator[Outcome]:
-    if cause := _lapsed_lease(case.index):
+    if cause := _controller_down(case.index):
         yield cause
 
 
 @per_index
-def _lapsed_lease(index: Index) -> Cause | None:
-    now = index.snapshot.current_at(Lease)
-    leases = [lease for lease in index.snapshot.all(Lease) if lease.name == LEASE]
-    if not leases or not all(lease.lapsed(now) for lease in leases):
+def _controller_down(index: Index) -> Cause | None:
+    lease = lapsed_lease(index, {LEASE})
+    if lease is None:
         return None
-    lease = leases[0]
-    silent = duration(now - (lease.spec.renew_time or now))
+    silent = unrenewed_for(index, lease)
     return CONTROLLER_DOWN(
         LapsedLease(lease=lease.ref),
         f"Kueue's controller is not running: it has not renewed its Lease in {lease.namespace} for {silent}, "

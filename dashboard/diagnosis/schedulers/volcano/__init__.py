@@ -1,1 +1,1 @@
-"""Volcano's ladder, queues and findings."""
+"""Volcano's checks, queues and findings."""

@@ -1,9 +1,8 @@
-"""One pending job, with what the checks of Volcano's ladder need to know about it."""
+"""One pending job, with what Volcano's checks need to know about it."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from dashboard.diagnosis.blockers import volcano_queue_of
 from dashboard.diagnosis.gang.members import needed_members, still_to_bind
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import Job
@@ -12,7 +11,7 @@ from dashboard.diagnosis.schedulers.volcano.state import group_of, priority_of, 
 from dashboard.model.core import ResourceQuota
 from dashboard.model.pod import DEFAULT_SCHEDULER, Pod
 from dashboard.model.quantity import Amounts, scaled, total
-from dashboard.model.volcano import GROUP_MIN_MEMBER, NetworkTopology, VolcanoJob, VolcanoPodGroup
+from dashboard.model.volcano import GROUP_MIN_MEMBER, QUEUE_NAME, NetworkTopology, VolcanoJob, VolcanoPodGroup
 from dashboard.placement.requests import Members, spec_requests
 from dashboard.quota.volcano.gates import GateRefusal, enqueue_refusals
 from dashboard.quota.volcano.settings import VolcanoSettings
@@ -23,12 +22,21 @@ from dashboard.quota.volcano.usage import GroupUsage, counted
 STOCK_SETTINGS_LIMIT = "Where the scheduler's ConfigMap cannot be read, the stock settings are assumed."
 
 
+def volcano_queue_of(job: Job) -> str:
+    if isinstance(job.group, VolcanoPodGroup):
+        return job.group.queue
+    if isinstance(job.owner, VolcanoJob):
+        return job.owner.queue
+    metas = [*(pod.metadata for pod in job.pods), *(role.template.metadata for role in job.roles)]
+    return next((name for meta in metas if (name := meta.annotations.get(QUEUE_NAME))), "default")
+
+
 @dataclass(frozen=True, eq=False)
 class VolcanoCase:
     index: Index
     job: Job
     flavored: NodeFit | None = None
-    """Its pods as Kueue will release them, where Kueue still holds it."""
+    """Its pods, where they are not as the objects show them: as Kueue will release them, or in a replay."""
 
     @property
     def settings(self) -> VolcanoSettings:

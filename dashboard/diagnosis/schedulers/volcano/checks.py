@@ -23,7 +23,7 @@ _CAN_REFUSE = ("extender", "nodegroup", "tdm", "usage")
 """Plugins that can turn a job or a node down, and are not modelled."""
 
 
-def ladder(index: Index, job: Job) -> Iterator[Outcome]:
+def in_order(index: Index, job: Job) -> Iterator[Outcome]:
     case = VolcanoCase(index, job)
     yield from kubelet_rejected(index, job)
     if case.minimum_is_bound:
@@ -32,8 +32,7 @@ def ladder(index: Index, job: Job) -> Iterator[Outcome]:
     yield from _run_checks(_CHECKS, case)
 
 
-def below_kueue(fit: NodeFit) -> Iterator[Outcome]:
-    """For a job that Kueue still holds, whose pods and PodGroup are not due yet."""
+def ahead(fit: NodeFit) -> Iterator[Outcome]:
     return _run_checks(
         (check for check in _CHECKS if check not in _ABOUT_ITS_PODS), VolcanoCase(fit.index, fit.job, fit)
     )

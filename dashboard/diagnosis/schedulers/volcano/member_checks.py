@@ -8,6 +8,7 @@ from dashboard.diagnosis.gang import pods
 from dashboard.diagnosis.gang.members import counts
 from dashboard.diagnosis.gang.pods import MemberCount
 from dashboard.diagnosis.gang.resource_quota import RESOURCE_QUOTA, QuotaOverrun
+from dashboard.diagnosis.gang.resource_quota import resource_quota as gang_resource_quota
 from dashboard.diagnosis.schedulers.volcano.case import VolcanoCase
 from dashboard.diagnosis.schedulers.volcano.quota_checks import overstated
 from dashboard.diagnosis.verdict import Cause, Outcome, Outlook
@@ -41,7 +42,7 @@ def pod_group_missing(case: VolcanoCase) -> Iterator[Outcome]:
 
 def resource_quota(case: VolcanoCase) -> Iterator[Outcome]:
     """The API server refuses pods above a quota; before that, the resourcequota plugin may refuse the group."""
-    outcomes = list(pods.resource_quota(case.index, case.job))
+    outcomes = list(gang_resource_quota(case.index, case.job))
     yield from outcomes
     refusal = next((refusal for refusal in case.refusals if refusal.plugin == "resourcequota"), None)
     if refusal and refusal not in overstated(case) and not any(isinstance(found, Cause) for found in outcomes):

@@ -1,7 +1,6 @@
 import pytest
 
 from dashboard.diagnosis.gang.members import needed_members
-from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.nodefit.profile import profile_of
 from dashboard.diagnosis.report import analyse
 from tests.support.build import (
@@ -10,6 +9,7 @@ from tests.support.build import (
     batch_job,
     condition,
     finding_refs,
+    index_of,
     listing,
     node,
     obj,
@@ -219,7 +219,7 @@ def test_an_unknown_scheduler_is_not_taken_to_be_about_to_start_the_pod():
 
 
 def needs(*objects):
-    index = Index(listing(*objects))
+    index = index_of(listing(*objects))
     return sorted((members.requests["cpu"], members.count) for members in needed_members(index, index.pending[0]))
 
 
@@ -244,7 +244,7 @@ def test_templates_stand_in_for_the_pods_that_do_not_exist():
     ],
 )
 def test_a_profile_enables_a_plugin_where_it_can_refuse_pods(plugins, enabled):
-    index = Index(listing(scheduler_config(profile={"plugins": plugins})))
+    index = index_of(listing(scheduler_config(profile={"plugins": plugins})))
     assert profile_of(index, SCHEDULER).enables("Coscheduling") is enabled
     assert profile_of(index, "another") is None
 

@@ -1,10 +1,9 @@
 import pytest
 
-from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.schedulers.volcano.findings import findings
 from dashboard.diagnosis.schedulers.volcano.health import volcano_health
 from dashboard.diagnosis.verdict import Finding
-from tests.support.build import GPU, listing, node, paste
+from tests.support.build import GPU, index_of, listing, node, paste
 from tests.support.volcano import CAPACITY, TREE, cluster, conf, gang, program, queue
 
 OLD = [program("scheduler", "v1.8.1"), program("controller", "v1.8.1"), node("n1", gpu=8, **{"rdma/hca": 2})]
@@ -44,19 +43,19 @@ CASES = {
 
 @pytest.mark.parametrize(("parts", "code"), CASES.values(), ids=CASES)
 def test_finding(parts, code):
-    assert [found.code for found in findings(Index(cluster(*parts)))] == ([f"config/{code}"] if code else [])
+    assert [found.code for found in findings(index_of(cluster(*parts)))] == ([f"config/{code}"] if code else [])
 
 
 def test_guarantees_are_not_compared_with_nodes_that_were_not_read():
-    (result,) = findings(Index(paste(queue("a", guarantee={"cpu": "17"}))))
+    (result,) = findings(index_of(paste(queue("a", guarantee={"cpu": "17"}))))
     assert not isinstance(result, Finding)
     assert [kind.KIND for kind in result.kinds] == ["Node"]
 
 
 def test_health():
-    assert volcano_health(Index(listing())) is None
-    well = volcano_health(Index(cluster()))
+    assert volcano_health(index_of(listing())) is None
+    well = volcano_health(index_of(cluster()))
     assert (well.scheduler_ready, well.controller_ready, well.version, well.problem) == (True, True, "v1.15.1", "")
-    assert volcano_health(Index(paste(queue("a")))).scheduler_ready is None
-    assert "controller is down" in volcano_health(Index(cluster(program("controller", ready=False)))).problem
-    assert "for 10 min" in volcano_health(Index(cluster(gang("x", cpu=1, group={"heartbeat": 600})))).problem
+    assert volcano_health(index_of(paste(queue("a")))).scheduler_ready is None
+    assert "controller is down" in volcano_health(index_of(cluster(program("controller", ready=False)))).problem
+    assert "for 10 min" in volcano_health(index_of(cluster(gang("x", cpu=1, group={"heartbeat": 600})))).problem

@@ -1,13 +1,12 @@
 import pytest
 
-from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.schedulers.volcano.queues import volcano_queues
-from tests.support.build import listing, node, paste
+from tests.support.build import index_of, listing, node, paste
 from tests.support.volcano import CAPACITY, TREE, cluster, conf, gang, pod_group, queue
 
 
 def cpu_row(snapshot, name="a"):
-    queues = volcano_queues(Index(snapshot))
+    queues = volcano_queues(index_of(snapshot))
     return queues, next(row for row in queues.rows if (row.queue, row.resource) == (name, "cpu"))
 
 
@@ -21,7 +20,7 @@ def test_a_row_and_the_groups_behind_it():
 
 def test_every_queue_has_a_row_for_what_nodes_offer_with_parents_first():
     snapshot = cluster(conf(TREE), node("n1", cpu=1, gpu=1), queue("z"), queue("a", parent="z"))
-    queues = volcano_queues(Index(snapshot))
+    queues = volcano_queues(index_of(snapshot))
     assert [(each.name, each.depth) for each in queues.queues] == [("default", 0), ("z", 0), ("a", 1)]
     assert queues.resources == ("cpu", "memory", "nvidia.com/gpu")
     assert all(row.unlimited for row in queues.rows)
@@ -41,7 +40,7 @@ def test_without_pods_allocated_comes_from_the_status_and_says_so():
 
 
 def test_a_cluster_without_volcano_has_nothing_to_say():
-    queues = volcano_queues(Index(listing()))
+    queues = volcano_queues(index_of(listing()))
     assert (queues.queues, queues.notes, queues.unchecked) == ((), (), ())
 
 

@@ -1,0 +1,68 @@
+"""Kueue as a Scheduler. It admits a job, and then hands it to the scheduler of its pods."""
+
+from collections.abc import Iterable, Iterator
+
+from dashboard.diagnosis.index import Index
+from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.liveness import SchedulerHealth, lease_health
+from dashboard.diagnosis.progress import held_by_kueue
+from dashboard.diagnosis.scheduler import Scheduler
+from dashboard.diagnosis.schedulers.kueue import after_quota, checks, findings, order
+from dashboard.diagnosis.schedulers.kueue.submission_checks import LEASE
+from dashboard.diagnosis.verdict import Finding, Outcome, Unchecked
+from dashboard.model.kueue import QUEUE_NAME, ClusterQueue, LocalQueue
+
+NAME = "kueue"
+
+
+class Kueue(Scheduler):
+    TITLE = "Kueue"
+    QUEUE_KIND = ClusterQueue
+
+    def holds(self, index: Index, job: Job) -> bool:
+        return held_by_kueue(index.snapshot, job)
+
+    def checks(self, index: Index, job: Job) -> Iterator[Outcome]:
+        return checks.in_order(index, job)
+
+    def after_release(self, index: Index, job: Job) -> Iterator[Outcome]:
+        return after_quota.not_unsuspended(index, job) if job.workload else iter(())
+
+    def name(self, job: Job) -> str:
+        return NAME
+
+    def queue(self, index: Index, job: Job) -> str:
+        """Its ClusterQueue, or the LocalQueue that leads to none."""
+        if job.workload and job.workload.status.admission:
+            return job.workload.status.admission.cluster_queue
+        submitted = job.owner or next(iter(job.pods), None)
+        local = job.workload.spec.queue_name if job.workload else submitted and submitted.labels.get(QUEUE_NAME)
+        queue = index.snapshot.get(LocalQueue, local, job.namespace) if local else None
+        return queue.spec.cluster_queue if queue else local or ""
+
+    def position(self, index: Index, job: Job) -> int | None:
+        return order.position(index, job)
+
+    def messages(self, index: Index, job: Job) -> Iterator[str]:
+        workload = job.workload
+        if workload is None:
+            yield from super().messages(index, job)
+        elif workload.reserved:
+            yield from (check.message for check in workload.status.admission_checks if check.state != "Ready")
+        else:
+            first = ("Evicted",) if not workload.active or workload.status.requeue_state else ()
+            conditions = filter(None, map(workload.status.condition, (*first, "QuotaReserved")))
+            yield from (condition.message for condition in conditions)
+            yield from (event.message for event in reversed(index.events_of(workload)) if event.type == "Warning")
+
+    def installed(self, index: Index) -> Iterable[str]:
+        return [NAME] if index.snapshot.all(ClusterQueue) else []
+
+    def health(self, index: Index, name: str) -> SchedulerHealth:
+        return lease_health(index, name, {LEASE})
+
+    def findings(self, index: Index) -> Iterable[Finding | Unchecked]:
+        return findings.findings(index)
+
+
+KUEUE = Kueue()
