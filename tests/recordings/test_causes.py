@@ -1,10 +1,14 @@
-"""Every recorded job against its truth file: the fault that was put into a real cluster."""
+"""Every job of the recordings and reports against its truth file."""
+
+import json
+import re
 
 import pytest
 
 from dashboard.diagnosis.catalogue import CAUSES
 from dashboard.model.quantity import parse_quantity
-from tests.support.recordings import CASES, recorded_report, truth
+from tests.support.cli import run_json
+from tests.support.recordings import CASES, REPORTS, ROOT, dump_path, recorded_report, truth
 
 GRADED_FACTS = ("resource", "flavor", "short_by", "pods_fit", "blocked_by")
 HELD_BY_OTHERS = {
@@ -16,8 +20,8 @@ HELD_BY_OTHERS = {
     "volcano/share-not-reclaimed",
     "volcano/held-by-inqueue",
 }
-JOBS = [pytest.param(case, job, id=f"{case}:{job['ref']}") for case in CASES for job in truth(case)["jobs"]]
 LABELLED_FINDINGS = {finding["code"] for case in CASES for finding in truth(case)["findings"]}
+NOT_YET = {f"reports/{name}" for name in (ROOT / "reports" / "not-yet.txt").read_text(encoding="utf-8").split()}
 
 
 def value(text):
@@ -27,8 +31,7 @@ def value(text):
         return text
 
 
-@pytest.mark.parametrize("case", CASES)
-def test_exactly_the_pending_jobs_are_listed_once_each(case):
+def check_listed(case):
     wanted = sorted(job["ref"] for job in truth(case)["jobs"])
     listed = [
         [ref for ref in verdict.job.refs if ref in wanted] or verdict.job.refs
@@ -37,24 +40,49 @@ def test_exactly_the_pending_jobs_are_listed_once_each(case):
     assert sorted(ref for refs in listed for ref in refs) == wanted
 
 
-@pytest.mark.parametrize(("case", "want"), JOBS)
-def test_cause(case, want):
+def check_cause(case, want):
+    """A job with `never`, the codes that do not hold it back, may leave out its `cause`."""
     (verdict,) = [verdict for verdict in recorded_report(case).verdicts if want["ref"] in verdict.job.refs]
-    cause = verdict.cause
-    assert cause.code == want["cause"], cause.summary
+    cause, also = verdict.cause, {further.code for further in verdict.also}
+    assert not {cause.code, *also}.intersection(want.get("never") or ()), cause.summary
+    assert cause.code == want.get("cause", cause.code), cause.summary
     facts = {key: value(fact) for key, fact in (want.get("facts") or {}).items() if key in GRADED_FACTS}
     assert {key: value(cause.facts.strings().get(key, "absent")) for key in facts} == facts
-    assert set(want.get("also") or ()) <= {further.code for further in verdict.also}
+    assert set(want.get("also") or ()) <= also
     if cause.code in HELD_BY_OTHERS:
         assert {blocker.job for blocker in cause.blockers.largest} - {verdict.job}
-    if not verdict.also and CAUSES[cause.code].outlook:
-        assert verdict.outlook == CAUSES[cause.code].outlook
+    if outlook := want.get("outlook") or (not also and CAUSES[cause.code].outlook):
+        assert verdict.outlook == outlook
 
 
-@pytest.mark.parametrize("case", CASES)
-def test_findings(case):
+def check_fixes(case, want):
+    """Each of the `refuted_fixes` is a pattern that matches the JSON of a fix that would not work."""
+    for pattern in want.get("refuted_fixes") or ():
+        jobs = run_json("why", "--fixes", "--from", dump_path(case))["jobs"]
+        (fixes,) = [job["fixes"] for job in jobs if want["ref"] in job["refs"]]
+        assert fixes
+        assert not [fix["summary"] for fix in fixes if re.search(pattern, json.dumps(fix))]
+
+
+def check_findings(case):
     wanted = {(finding["code"], finding["ref"]) for finding in truth(case)["findings"]}
-    raised = {(f.code, f.ref) for f in recorded_report(case).findings.found if f.code in LABELLED_FINDINGS}
+    graded = LABELLED_FINDINGS | {finding["code"] for finding in truth(case).get("false_findings") or ()}
+    raised = {(finding.code, finding.ref) for finding in recorded_report(case).findings.found}
     assert wanted <= raised
-    if not case.startswith("quota/"):  # that family labels only its own findings
-        assert raised == wanted
+    if not case.startswith("quota/"):  # That family labels only its own findings.
+        assert not {(code, ref) for code, ref in raised - wanted if code in graded}
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        pytest.param(case, marks=pytest.mark.xfail(case in NOT_YET, reason="listed in not-yet.txt", strict=True))
+        for case in (*CASES, *REPORTS)
+    ],
+)
+def test_the_answer_is_the_truth(case):
+    check_listed(case)
+    for want in truth(case)["jobs"]:
+        check_cause(case, want)
+        check_fixes(case, want)
+    check_findings(case)
