@@ -11,6 +11,7 @@ from dashboard.diagnosis.index import LONG_AGO, Index
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.outlook import outlooks
 from dashboard.diagnosis.verdict import Cause, Outcome, Outlook, Unchecked
+from dashboard.model.sentence import joined, say
 
 log = logging.getLogger(__name__)
 
@@ -97,7 +98,7 @@ def _causes(found: Sequence[Outcome]) -> list[Cause]:
     if causes:
         return list(causes.values())
     if reasons := dict.fromkeys(outcome.reason for outcome in found if isinstance(outcome, Unchecked)):
-        return [CANNOT_TELL(Facts(), f"Cannot tell: {'; '.join(reasons)}.")]
+        return [CANNOT_TELL(Facts(), say("Cannot tell: ", joined("; ", list(reasons)), "."))]
     return [SHOULD_FIT(Facts(), "Every check passes, so it should start shortly; no object shows a reason to wait.")]
 
 

@@ -7,6 +7,7 @@ from typing import Annotated, ClassVar, Literal
 from msgspec import Meta, Struct, field
 
 from dashboard.model.messages import CONDITION_TYPES, trim_message
+from dashboard.model.sentence import Mention
 
 Time = Annotated[datetime, Meta(tz=True)]
 
@@ -155,6 +156,11 @@ class Object(_WithFlaws, frozen=True):
     @property
     def ref(self) -> str:
         return make_ref(self.KIND, self.metadata.namespace, self.metadata.name)
+
+    @property
+    def mention(self) -> Mention:
+        """Its name, after its namespace if it has one, for a sentence."""
+        return Mention(self.ref, self.ref.partition("/")[2])
 
     @property
     def controller(self) -> OwnerReference | None:

@@ -47,3 +47,9 @@ def say(*texts: Part) -> Sentence:
 
 def joined(separator: str, texts: Sequence[Part]) -> Sentence:
     return say(*[each for text in texts for each in (separator, text)][1:])
+
+
+def lowered(text: str) -> Sentence:
+    """The text with a small first letter, to go on from an earlier clause."""
+    first, *rest = parts_of(text)
+    return Sentence(first[:1].lower() + first[1:] if isinstance(first, str) else first, *rest)

@@ -28,6 +28,7 @@ from dashboard.model.meta import ObjectMeta
 from dashboard.model.numa import NodeResourceTopology
 from dashboard.model.pod import Container, Pod, PodSpec, PodTemplate, Resources
 from dashboard.model.quantity import Amounts, scaled
+from dashboard.model.sentence import say
 from dashboard.model.volcano import VolcanoPodGroup, VolcanoQueue
 from dashboard.model.words import listed, plural
 from dashboard.placement.funnel import narrow
@@ -121,7 +122,7 @@ def _why_closed(index: Index, queue: Member, case: KueueCase) -> tuple[str, ...]
     if queue.inactive:
         return (f"{queue.title} admits nothing, because {queue.inactive}.",)
     if queue.queue and queue.queue.strict_fifo and (waiting := line(index, queue)):
-        return (f"{queue.title} is StrictFIFO, and a new job would wait behind {waiting[0].title}.",)
+        return (say(f"{queue.title} is StrictFIFO, and a new job would wait behind ", waiting[0].mention, "."),)
     return tuple(found.summary for found in waiting_for_pods_ready(case) if isinstance(found, Cause))
 
 
@@ -130,7 +131,7 @@ def _why_not(case: KueueCase, count: int) -> tuple[str, ...]:
         return (f"A job of {plural(count, 'such pod')} would get its quota only by preempting.",)
     checks = (resource_not_covered, flavor_mismatch, exceeds_max_quota, quota_short, held_for_peer)
     cause = next((found for found in run_checks(checks, case) if isinstance(found, Cause)), None)
-    return (f"A job of {plural(count, 'such pod')} would wait. {cause.summary}",) if cause else ()
+    return (say(f"A job of {plural(count, 'such pod')} would wait. ", cause.summary),) if cause else ()
 
 
 def _in_volcano(index: Index, queue: str, template: PodTemplate, requests: Amounts) -> Headroom:

@@ -21,6 +21,7 @@ from dashboard.diagnosis.nodefit.wording import (
 from dashboard.diagnosis.verdict import Cause, FunnelStep, Need, Outcome, Outlook, Unchecked
 from dashboard.model.core import Node
 from dashboard.model.pod import Pod
+from dashboard.model.sentence import lowered, say
 from dashboard.model.words import human, listed, number, plural
 from dashboard.placement.fleet import Nodes
 from dashboard.placement.funnel import Filter
@@ -135,7 +136,7 @@ def _lasting_shortage(fit: NodeFit, besides: CauseType[Any]) -> Iterator[Cause]:
     alone = NodeFit(fit.index, fit.job, fit.members, usage=fit.emptied).narrowed(fit.demands)
     for found in _first_shortage(alone):
         if isinstance(found, Cause) and found.type is not besides:
-            summary = f"Even with every other job gone, {found.summary[0].lower()}{found.summary[1:]}"
+            summary = say("Even with every other job gone, ", lowered(found.summary))
             yield found.type(found.facts, summary, outlook=found.outlook)
 
 
@@ -267,8 +268,8 @@ def _room_to_come(fit: NodeFit, balance: _Balance) -> Iterator[str]:
     resource = balance.resource
     if leaving := [o for o in terminating_occupants(fit.index) if o.node in balance.nodes and o.holds(resource)]:
         held = human(resource, sum(occupant.holds(resource) for occupant in leaving))
-        names = listed([f"{o.namespace}/{o.pod.name}" for o in leaving if o.pod])
-        yield f"Pods that are being deleted still hold {held} there: {names}."
+        names = listed([o.pod.mention for o in leaving if o.pod])
+        yield say(f"Pods that are being deleted still hold {held} there: ", names, ".")
     if nominated := sorted({p.status.nominated_node_name for p in fit.job.pods if not p.bound} - {""}):
         yield f"The scheduler has nominated {listed(nominated)} for it, as it does when it preempts pods there."
 

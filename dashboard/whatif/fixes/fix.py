@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from dashboard.diagnosis.job import Job
 from dashboard.model.codec import Json, to_builtins
 from dashboard.model.meta import Object
+from dashboard.model.sentence import joined, lowered
 from dashboard.model.snapshot import Snapshot
 from dashboard.model.volcano import VolcanoQueue
 from dashboard.whatif.commands import cluster_note, create_command, delete_command, patch_command
@@ -120,4 +121,4 @@ def _summary(steps: Sequence[Step]) -> str:
     first, *rest = {
         step.topic or step.summary: step.summary for step in sorted(steps, key=lambda step: step.restarts)
     }.values()
-    return "; then ".join([first, *(clause[0].lower() + clause[1:] for clause in rest)]) + "."
+    return joined("; then ", [first, *map(lowered, rest)]) + "."

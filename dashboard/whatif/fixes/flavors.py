@@ -14,6 +14,7 @@ from dashboard.model.core import LimitRange
 from dashboard.model.meta import LabelSelector, ObjectMeta
 from dashboard.model.pod import PodTemplate
 from dashboard.model.quantity import Amounts, format_quantity, scaled, total
+from dashboard.model.sentence import lowered, say
 from dashboard.model.spelling import nearest_name
 from dashboard.model.words import human, listed
 from dashboard.placement.matching import selects
@@ -91,7 +92,7 @@ def widen_limit_range(case: FixCase[InvalidRequest]) -> Iterator[Step]:
                     yield step
                     continue
                 for then in retry(case):  # Kueue does not retry a Workload for new bounds
-                    summary = f"{step.summary}; then {then.summary[0].lower()}{then.summary[1:]}"
+                    summary = say(step.summary, "; then ", lowered(then.summary))
                     yield replace(then, summary=summary, cost=step.cost, run=step.run + then.run)
     yield from smaller_pods(case, asked, bound)
 

@@ -7,6 +7,7 @@ from dashboard.diagnosis.facts import Shortage
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.verdict import Blocker
 from dashboard.model.meta import Object
+from dashboard.model.sentence import Mention, say
 from dashboard.model.words import human, listed
 from dashboard.whatif.edit import Edit, delete
 from dashboard.whatif.fixes.step import Cost, FixCase, Step
@@ -43,16 +44,16 @@ def end_jobs(case: FixCase, blockers: Sequence[Blocker]) -> Step:
     tops = [obj for job in jobs for obj in _tops(job)]
     held = sum(blocker.holds.get(case.resource, 0) for blocker in blockers)
     frees = f", which frees {human(case.resource, held)}" if held else ""
-    idle = [blocker.job.title for blocker in blockers if blocker.runs_nothing]
-    names = listed([job.title for job in jobs])
+    idle = [blocker.job.mention for blocker in blockers if blocker.runs_nothing]
+    names = listed([job.mention for job in jobs])
     # Of an owner that is not at hand, too little is known to print the line that deletes it.
     by_hand = any(job.absent_owner and job.pods for job in jobs)
     return Step(
-        f"{'Delete' if len(idle) == len(jobs) else 'Wait for or delete'} {names}{frees}",
+        say("Delete " if len(idle) == len(jobs) else "Wait for or delete ", names, frees),
         Cost.END,
         run=Edit() if by_hand else delete(tops),
         effect=delete(with_dependents(case.index, (obj for job in jobs for obj in job.objects))),
-        notes=(*([f"Nothing of {listed(idle)} is running."] if idle else []), *_lingering(jobs)),
+        notes=(*([say("Nothing of ", listed(idle), " is running.")] if idle else []), *_lingering(jobs)),
     )
 
 
@@ -64,5 +65,7 @@ def _tops(job: Job) -> Sequence[Object]:
 
 
 def _lingering(jobs: Sequence[Job]) -> Iterator[str]:
-    if names := [pod.name for job in jobs for pod in job.pods if pod.terminating and pod.holds_room]:
-        yield f"Already being deleted: {listed(names)}. If that does not end, look at the node and at finalizers."
+    if names := [Mention(pod.ref, pod.name) for job in jobs for pod in job.pods if pod.terminating and pod.holds_room]:
+        yield say(
+            "Already being deleted: ", listed(names), ". If that does not end, look at the node and at finalizers."
+        )

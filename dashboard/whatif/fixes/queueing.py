@@ -20,6 +20,7 @@ from dashboard.model import kueue
 from dashboard.model.codec import to_builtins
 from dashboard.model.core import Namespace
 from dashboard.model.meta import Object, ObjectMeta
+from dashboard.model.sentence import say
 from dashboard.quota.kueue.settings import kueue_config_map
 from dashboard.whatif.commands import create_command, delete_command, patch_command
 from dashboard.whatif.edit import Edit, create, delete
@@ -197,7 +198,7 @@ def let_others_pass(case: FixCase) -> Iterator[Step]:
                 f"Set the queueingStrategy of {queue.ref} to BestEffortFIFO",
                 Cost.POLICY,
                 set_field(queue, "/spec/queueingStrategy", "BestEffortFIFO"),
-                notes=(f"Smaller jobs can then keep {blocker.job.title} waiting for ever.",),
+                notes=(say("Smaller jobs can then keep ", blocker.job.mention, " waiting for ever."),),
             )
         if head := blocker.job.workload:
             summary = f"Deactivate {head.ref} until it can start"

@@ -12,6 +12,7 @@ from dashboard.diagnosis.schedulers.kueue.state import usage_of
 from dashboard.diagnosis.schedulers.kueue.tree_findings import meant_cohort
 from dashboard.diagnosis.verdict import Cause
 from dashboard.model.quantity import format_quantity
+from dashboard.model.sentence import lowered, say
 from dashboard.model.words import human, number
 from dashboard.quota.kueue.headroom import LimitKind, binding_limit, headroom, idle_kept, largest_keeper
 from dashboard.quota.kueue.tree import Member, Pair
@@ -38,7 +39,7 @@ def raise_quota(case: FixCase[QuotaShortage]) -> Iterator[Step]:
         yield from _raises(case, queue, pair, requested + (sum(taken) if len(taken) >= _LONG_LINE else 0))
     if len(ahead) >= _LONG_LINE:
         for first, step in zip(outrank(case), _raises(case, queue, pair, requested), strict=False):
-            summary = f"{first.summary}, and {step.summary[0].lower()}{step.summary[1:]}"
+            summary = say(first.summary, ", and ", lowered(step.summary))
             yield replace(first, summary=summary, run=first.run + step.run)
 
 

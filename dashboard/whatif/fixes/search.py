@@ -11,6 +11,7 @@ from dashboard.diagnosis.progress import Progress
 from dashboard.diagnosis.report import Report
 from dashboard.diagnosis.schedulers.kueue.after_quota import NOT_RETRIED
 from dashboard.diagnosis.verdict import Cause, Unchecked
+from dashboard.model.sentence import say
 from dashboard.whatif.cache import cached
 from dashboard.whatif.counterparts import counterpart
 from dashboard.whatif.edit import Edit, EditError
@@ -178,5 +179,5 @@ def _caveats(trial: _Trial) -> Sequence[str]:
     if trial.starts:
         return ()
     if isinstance(trial.left, Cause):
-        return (f"This alone does not start the job. {trial.left.summary}",)
+        return (say("This alone does not start the job. ", trial.left.summary),)
     return (f"Not checked: {trial.left.reason}." if trial.left else "The replay could not show that the job starts.",)

@@ -15,6 +15,7 @@ from dashboard.diagnosis.verdict import Cause, F_co
 from dashboard.model.codec import to_builtins
 from dashboard.model.meta import Object
 from dashboard.model.quantity import parse_quantity
+from dashboard.model.sentence import lowered, say
 from dashboard.model.snapshot import Snapshot
 from dashboard.whatif.counterparts import counterpart
 from dashboard.whatif.edit import NO_EDIT, Edit, Target
@@ -63,7 +64,7 @@ class Step:
         return self.run + self.effect
 
     def on_behalf_of(self, job: Job) -> "Step":
-        summary = f"For {job.title}, which is in its way, {self.summary[0].lower()}{self.summary[1:]}"
+        summary = say("For ", job.mention, ", which is in its way, ", lowered(self.summary))
         return replace(self, summary=summary)
 
 

@@ -11,6 +11,7 @@ from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.report import Report
 from dashboard.diagnosis.verdict import Cause, Outcome, Unchecked
 from dashboard.model.meta import Object
+from dashboard.model.sentence import say
 from dashboard.model.snapshot import Snapshot
 from dashboard.whatif.counterparts import counterpart
 from dashboard.whatif.edit import Create, Delete, Edit, Operation, Target
@@ -105,4 +106,4 @@ class World:
         return True
 
     def cannot_tell(self, job: Job, reason: str) -> None:
-        self.unchecked.append(Unchecked(f"whether {job.title} starts: {reason}"))
+        self.unchecked.append(Unchecked(say("whether ", job.mention, f" starts: {reason}")))

@@ -15,6 +15,7 @@ from dashboard.diagnosis.schedulers.kueue.queue_checks import ADMISSION_CHECK_PE
 from dashboard.diagnosis.schedulers.kueue.state import blocks_admission, usage_of
 from dashboard.diagnosis.verdict import Blockers, Cause, Outcome, Outlook, Unchecked
 from dashboard.model.kueue import AdmissionCheck, Workload
+from dashboard.model.sentence import say
 from dashboard.model.words import duration, human, listed
 from dashboard.quota.kueue.activity import MULTIKUEUE, PROVISIONING
 from dashboard.quota.kueue.admission import Attempt, Mode
@@ -112,8 +113,12 @@ def held_for_peer(case: KueueCase) -> Iterator[Outcome]:
             head = each.head.job
             yield QUOTA_HELD_FOR_PEER(
                 HeldForPeer(blocked_by=head.ref, resource=pair.resource, flavor=pair.flavor),
-                f"It would fit by borrowing, but Kueue sets {human(pair.resource, each.charge[pair])} on flavor "
-                f"{pair.flavor} aside for {head.title}, the head of the StrictFIFO queue {each.queue.name}.",
+                say(
+                    f"It would fit by borrowing, but Kueue sets {human(pair.resource, each.charge[pair])} on flavor "
+                    f"{pair.flavor} aside for ",
+                    head.mention,
+                    f", the head of the StrictFIFO queue {each.queue.name}.",
+                ),
                 blockers=Blockers((blocker(case.index, head),), 1),
                 root=head.ref,
             )
@@ -157,8 +162,11 @@ def _unready(index: Index) -> Cause | None:
         return None
     return WAITING_FOR_PODS_READY(
         BlockedBy(blocked_by=jobs[0].ref),
-        f"Kueue admits nothing in any queue until the pods of {listed([job.title for job in jobs])} are ready "
-        "(waitForPodsReady.blockAdmission is on).",
+        say(
+            "Kueue admits nothing in any queue until the pods of ",
+            listed([job.mention for job in jobs]),
+            " are ready (waitForPodsReady.blockAdmission is on).",
+        ),
         blockers=Blockers(tuple(blocker(index, job) for job in jobs[:MOST_BLOCKERS]), len(jobs)),
         root=jobs[0].ref,
     )

@@ -17,6 +17,7 @@ from dashboard.diagnosis.schedulers.kueue.state import settings_of, tree_of
 from dashboard.diagnosis.verdict import Blockers, Cause, Outcome
 from dashboard.model.kueue import LocalQueue, Workload
 from dashboard.model.quantity import NANO
+from dashboard.model.sentence import say
 from dashboard.quota.kueue.tree import Member
 from dashboard.quota.kueue.victims import queued_at
 
@@ -84,8 +85,11 @@ def _behind(index: Index, queue: Member, head: Job) -> Cause:
         notes.append("This queue orders by past usage, partly kept in Kueue's memory, so the order is approximate.")
     return BEHIND_STRICT_FIFO_HEAD(
         BlockedBy(blocked_by=head.ref),
-        f"{queue.title} is StrictFIFO, so Kueue looks at nothing else in it until {head.title}, "
-        "which is first in line, is admitted.",
+        say(
+            f"{queue.title} is StrictFIFO, so Kueue looks at nothing else in it until ",
+            head.mention,
+            ", which is first in line, is admitted.",
+        ),
         blockers=Blockers((blocker(index, head),), 1),
         root=head.ref,
         notes=tuple(notes),

@@ -18,6 +18,7 @@ from dashboard.diagnosis.schedulers.kueue.shortage_text import notes_on, summary
 from dashboard.diagnosis.schedulers.kueue.state import assumptions, idle_usage, settings_of, usage_of
 from dashboard.diagnosis.verdict import Blocker, Blockers, Cause, Need, Outcome, Outlook, Unchecked
 from dashboard.model.kueue import ClusterQueue, Cohort, Workload
+from dashboard.model.sentence import say
 from dashboard.model.snapshot import State
 from dashboard.model.words import listed
 from dashboard.quota.kueue.admission import attempt
@@ -148,8 +149,12 @@ def awaiting_preemption(case: KueueCase) -> Iterator[Outcome]:
         one = len(victims) == 1
         yield AWAITING_PREEMPTION(
             BlockedBy(blocked_by=victims[0].ref),
-            f"Kueue has preempted {listed([victim.title for victim in victims])} for it, and admits it once "
-            f"{'that job has' if one else 'those jobs have'} stopped and released the quota.",
+            say(
+                "Kueue has preempted ",
+                listed([victim.mention for victim in victims]),
+                f" for it, and admits it once {('that job has' if one else 'those jobs have')} "
+                "stopped and released the quota.",
+            ),
             blockers=Blockers(tuple(blocker(case.index, victim) for victim in victims[:MOST_BLOCKERS]), len(victims)),
             root=victims[0].ref,
         )

@@ -10,6 +10,7 @@ from dashboard.diagnosis.schedulers.kueue.holders import idle_holders
 from dashboard.diagnosis.schedulers.kueue.state import settings_of, usage_of
 from dashboard.diagnosis.schedulers.kueue.tree_findings import meant_cohort
 from dashboard.diagnosis.verdict import Blockers
+from dashboard.model.sentence import say
 from dashboard.model.words import human, listed, number
 from dashboard.quota.kueue.admission import attempt
 from dashboard.quota.kueue.applicant import Applicant
@@ -111,8 +112,8 @@ def _borrowers(index: Index, root: Member, pair: Pair) -> list[str]:
 def _preemption(index: Index, applicant: Applicant, blockers: Blockers) -> Iterator[str]:
     victims = attempt(settings_of(index), usage_of(index), applicant).victims
     if victims:
-        names = listed([index.job_of(victim.workload).title for victim in victims])
-        yield f"Its queue's policy lets it preempt {names}, which Kueue should do when it next tries this job."
+        names = listed([index.job_of(victim.workload).mention for victim in victims])
+        yield say("Its queue's policy lets it preempt ", names, ", which Kueue should do when it next tries this job.")
     elif rules := list(dict.fromkeys(each.protected_by for each in blockers.largest)):
         yield f"Nothing is preempted for it: {'; '.join(rules[:3])}."
 
@@ -124,7 +125,9 @@ def _idle_sentence(index: Index, scope: Member, pair: Pair) -> str:
         return ""
     held = human(pair.resource, sum(holder.holds[pair.resource] for holder in idle))
     verbs = ("holds", "runs") if len(idle) == 1 else ("hold", "run")
-    return f"{listed([holder.job.title for holder in idle])} {verbs[0]} {held} of that quota and {verbs[1]} nothing."
+    return say(
+        listed([holder.job.mention for holder in idle]), f" {verbs[0]} {held} of that quota and {verbs[1]} nothing."
+    )
 
 
 def _lent_outside(index: Index, queue: Member, pair: Pair) -> Iterator[str]:

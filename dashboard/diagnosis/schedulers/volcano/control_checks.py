@@ -16,6 +16,7 @@ from dashboard.diagnosis.schedulers.volcano.state import groups_by_queue, groups
 from dashboard.diagnosis.verdict import Blockers, Outcome, Outlook, Unchecked
 from dashboard.model.core import Event
 from dashboard.model.pod import Pod
+from dashboard.model.sentence import say
 from dashboard.model.spelling import nearest_name
 from dashboard.model.volcano import SCHEDULER_NAME, VolcanoPodGroup, VolcanoQueue
 from dashboard.model.words import duration, listed
@@ -166,7 +167,7 @@ def controller_absent(case: VolcanoCase) -> Iterator[Outcome]:
             why = why_not_ready(controller) if controller.ref else "the cluster has no volcano-controller pod"
             yield CONTROLLER_ABSENT(
                 Facts(),
-                f"Volcano's controller is not running ({why}), so nothing creates this job's {lacking}.",
+                say("Volcano's controller is not running (", why, f"), so nothing creates this job's {lacking}."),
                 root=controller.ref,
             )
         elif ungrouped and index.older_than(job.created, GRACE_SECONDS) and not _queue_is_missing(case):
@@ -180,7 +181,7 @@ def scheduler_absent(case: VolcanoCase) -> Iterator[Outcome]:
     phaseless_since = group.created if group and not group.phase else None
     unseen = phaseless_since and index.snapshot.current_at(VolcanoPodGroup) - phaseless_since
     if scheduler.ready is False:
-        evidence = f"is not running ({why_not_ready(scheduler)})"
+        evidence: str = say("is not running (", why_not_ready(scheduler), ")")
     elif watched and unseen and unseen.total_seconds() > GRACE_SECONDS:
         evidence = f"seems to be down (it has not looked at this PodGroup in {duration(unseen)})"
     elif watched and (silent := silence(index)):
@@ -193,7 +194,7 @@ def scheduler_absent(case: VolcanoCase) -> Iterator[Outcome]:
         return
     yield SCHEDULER_ABSENT(
         SchedulerName(scheduler=SCHEDULER_NAME),
-        f"Volcano's scheduler {evidence}, so no Volcano job can start.",
+        say("Volcano's scheduler ", evidence, ", so no Volcano job can start."),
         root=scheduler.ref,
         notes=_crash_notes(index),
     )
@@ -247,7 +248,11 @@ def queue_tree_broken(case: VolcanoCase) -> Iterator[Outcome]:
         if queue != case.queue:
             yield QUEUE_TREE_BROKEN(
                 BrokenTree(queue=queue, holder=strays[0].ref),
-                f"Job {strays[0].title} is in queue {queue}, which has children and may hold no job, {effect}.",
+                say(
+                    "Job ",
+                    strays[0].mention,
+                    f" is in queue {queue}, which has children and may hold no job, {effect}.",
+                ),
                 blockers=Blockers((blocker(case.index, strays[0]),), len(strays)),
                 root=f"Queue/{queue}",
             )

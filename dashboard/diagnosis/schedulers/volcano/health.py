@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.schedulers.volcano.state import groups_of, settings_of
+from dashboard.model.sentence import joined, say
 from dashboard.model.volcano import VolcanoJob, VolcanoPodGroup, VolcanoQueue
 from dashboard.model.words import duration
 from dashboard.quota.volcano.components import Component, find_component
@@ -33,14 +34,16 @@ def volcano_health(index: Index) -> VolcanoHealth | None:
     in_use = any(index.snapshot.all(kind) for kind in (VolcanoQueue, VolcanoPodGroup, VolcanoJob))
     if not (in_use or scheduler.ref or controller.ref):
         return None
-    problems = []
+    problems: list[str] = []
     if scheduler.ready is False:
-        problems.append(f"Volcano's scheduler is down ({why_not_ready(scheduler)}), so none of its jobs can start.")
+        problems.append(
+            say("Volcano's scheduler is down (", why_not_ready(scheduler), "), so none of its jobs can start.")
+        )
     elif silent := silence(index):
         problems.append(f"Volcano's scheduler has written nothing about its waiting groups for {duration(silent)}.")
     if controller.ready is False:
-        problems.append(f"Volcano's controller is down ({why_not_ready(controller)}), so new jobs get no pods.")
-    return VolcanoHealth(scheduler.ready, controller.ready, scheduler.tag, heartbeat(index), " ".join(problems))
+        problems.append(say("Volcano's controller is down (", why_not_ready(controller), "), so new jobs get no pods."))
+    return VolcanoHealth(scheduler.ready, controller.ready, scheduler.tag, heartbeat(index), joined(" ", problems))
 
 
 @per_index
@@ -78,4 +81,4 @@ def why_not_ready(component: Component) -> str:
         return "its Deployment has no ready replica"
     pod = component.pods[0]
     reason = next((waiting.reason for waiting in pod.waiting if waiting.reason), "")
-    return f"pod {pod.namespace}/{pod.name} is {f'in {reason}' if reason else 'not Ready'}"
+    return say("pod ", pod.mention, f" is {(f'in {reason}' if reason else 'not Ready')}")

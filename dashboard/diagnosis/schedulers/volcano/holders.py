@@ -15,6 +15,7 @@ from dashboard.diagnosis.schedulers.volcano.case import VolcanoCase
 from dashboard.diagnosis.schedulers.volcano.state import group_of, groups_by_queue, groups_of, settings_of, tree_of
 from dashboard.diagnosis.verdict import Blockers, Cause
 from dashboard.model.quantity import Amounts
+from dashboard.model.sentence import say
 from dashboard.model.words import listed
 from dashboard.placement.usage import Occupant
 from dashboard.quota.volcano.eviction import Member, offer
@@ -64,7 +65,7 @@ def occupants_among(index: Index, job: Job, victims: Iterable[Member]) -> list[O
 
 def names(blockers: Blockers) -> str:
     """`a/b`, `a/b and c/d`, `a/b, c/d and 5 more`."""
-    titles = [holder.job.title for holder in blockers.largest[:2]]
+    titles = [holder.job.mention for holder in blockers.largest[:2]]
     more = blockers.count - len(titles)
     return listed([*titles, f"{more:,} more"] if more else titles)
 
@@ -86,8 +87,14 @@ def _protection(case: VolcanoCase, holder: Job) -> str:
 
 
 def _eviction_notes(protections: Sequence[tuple[Job, str]]) -> list[str]:
-    exposed = [job.title for job, rule in protections if not rule]
+    exposed = [job.mention for job, rule in protections if not rule]
     if exposed:
-        return [f"Volcano may evict pods of {listed(exposed)} for it, but only if that makes room for the whole gang."]
+        return [
+            say(
+                "Volcano may evict pods of ",
+                listed(exposed),
+                " for it, but only if that makes room for the whole gang.",
+            )
+        ]
     job, rule = protections[0]
-    return [f"Volcano does not evict {job.title} for it, because {rule}."]
+    return [say("Volcano does not evict ", job.mention, f" for it, because {rule}.")]

@@ -14,6 +14,7 @@ from dashboard.diagnosis.schedulers.volcano.derivation import explain_deserved, 
 from dashboard.diagnosis.schedulers.volcano.holders import CLUSTER, Hold, holders, holdings, names, with_protections
 from dashboard.diagnosis.schedulers.volcano.state import allocated_to, groups_of
 from dashboard.diagnosis.verdict import Blockers, Need, Outcome, Outlook
+from dashboard.model.sentence import say
 from dashboard.model.words import human, listed, number
 from dashboard.quota.volcano.gates import GateRefusal, allocate_refusals, overcommit_factor
 from dashboard.quota.volcano.usage import counted
@@ -170,12 +171,18 @@ def capability_in_use(case: VolcanoCase) -> Iterator[Outcome]:
     if test := _worst([t for t in _capabilities(case) if t.asked + own.get(t.resource, 0) <= t.bound]):
         resource, free = test.resource, max(int(test.bound) - test.used, 0)
         blockers = holders(case, Hold.ALLOCATED, test.owner, resource)
-        by = f" by {names(blockers)}" if blockers.count else ""
+        by = say(" by ", names(blockers)) if blockers.count else ""
         asks = f"It needs {human(resource, test.asked)}" if test.asked else "This Volcano release admits no job"
         cause = CAPABILITY_IN_USE(
             _over_limit(test),
-            f"{asks}{', but' if test.asked else ' while'} {_queue_name(case, test.owner)} has {number(resource, free)} "
-            f"left: its capability is {number(resource, test.bound)}, with {number(resource, test.used)} in use{by}.",
+            say(
+                f"{asks}{', but' if test.asked else ' while'} {_queue_name(case, test.owner)} has "
+                f"{number(resource, free)} "
+                f"left: its capability is {number(resource, test.bound)}, "
+                f"with {number(resource, test.used)} in use",
+                by,
+                ".",
+            ),
             blockers=blockers,
             root=f"Queue/{test.owner}",
             needs=(Need(resource, f"the capability of queue {test.owner}", test.asked, free),),
@@ -222,9 +229,12 @@ def held_by_inqueue(case: VolcanoCase) -> Iterator[Outcome]:
                 short_by=refusal.short_by,
                 holder=holder.ref,
             ),
-            f"It needs {human(resource, refusal.asked)}, but {_gate_name(refusal)} has {number(resource, room)} "
-            f"left, because {names(blockers)} {'has' if blockers.count == 1 else 'have'} booked "
-            f"{number(resource, refusal.booked)}{idle}.",
+            say(
+                f"It needs {human(resource, refusal.asked)}, but {_gate_name(refusal)} has {number(resource, room)} "
+                "left, because ",
+                names(blockers),
+                f" {('has' if blockers.count == 1 else 'have')} booked {number(resource, refusal.booked)}{idle}.",
+            ),
             blockers=blockers,
             root=holder.ref,
             notes=(
