@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -242,10 +243,11 @@ def test_skipping_verification_is_quiet(command, config):
 
 
 def read_until(descriptor, words):
-    """Returns all that was written up to the words, or up to a long silence."""
-    text = ""
-    while words not in text and select.select([descriptor], [], [], 30)[0] and (data := os.read(descriptor, 4096)):
-        text += data.decode(errors="replace")
+    """Returns all that was written up to the words, or in a minute without them."""
+    text, deadline = "", time.monotonic() + 60
+    while words not in text and time.monotonic() < deadline:
+        if select.select([descriptor], [], [], 1)[0]:
+            text += os.read(descriptor, 4096).decode(errors="replace")
     return text
 
 
@@ -263,7 +265,8 @@ def test_a_prompt_is_shown_and_answered_while_output_is_piped(command, config, s
     path = config(plugin("{'token': input()}", before="print('Code: ', end='', file=sys.stderr, flush=True)"))
 
     with subprocess.Popen(command(path), stdin=program_end, stderr=program_end, stdout=subprocess.DEVNULL) as process:
-        shown = read_until(user, "Code: ")
+        if (shown := read_until(user, "Code: ")) != "Code: ":
+            process.kill()
         os.write(user, b"123456\n")
 
     assert (shown, process.returncode) == ("Code: ", 0)
