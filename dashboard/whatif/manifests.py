@@ -70,6 +70,8 @@ def _updated(live: Object, record: Object, earlier: Object | None) -> Object:
         | record.metadata.annotations,
     )
     fields: dict[str, Any] = {"metadata": meta}
+    if earlier:  # a flaw that the manifest had before is not the change's, though the cluster knows nothing of it
+        fields["flaws"] = tuple(flaw for flaw in record.flaws if flaw not in earlier.flaws or flaw in live.flaws)
     if hasattr(live, "status") and not (isinstance(record, Node) and record.status.allocatable):
         fields["status"] = live.status
     return replace(record, **fields)

@@ -132,6 +132,17 @@ def test_a_typo_in_an_exported_object_is_found_even_if_nothing_else_changes(tmp_
     assert finding["code"] == UNKNOWN
 
 
+def test_a_flaw_that_the_base_had_too_is_no_new_problem(tmp_path):
+    (tmp_path / "live.yaml").write_text(manifest("cq2", "", "name: x, uid: u"))
+    (tmp_path / "base.yaml").write_text(text := manifest("cq2", "premption: {}"))
+
+    answer = run_json(
+        "whatif", "-f", "-", "--base", tmp_path / "base.yaml", "--from", tmp_path / "live.yaml", input=text
+    )
+
+    assert answer["findings"] == []
+
+
 def test_an_invalid_value_fails_a_review_and_heads_its_answer():
     text = manifest("cq2", "queueingStrategy: FIFO")
 

@@ -81,7 +81,8 @@ class _Api(BaseHTTPRequestHandler):
             super().handle()
 
     def do_GET(self):
-        status, body = 200, {"kind": "List", "metadata": {"resourceVersion": "1"}}
+        """One body serves as an empty list and as an OpenID configuration."""
+        status, body = 200, {"kind": "List", "metadata": {"resourceVersion": "1"}, "token_endpoint": self.server.url}
         if self.path.partition("?")[0] == "/apis":
             names = {name.lower() for name in self.headers if name.lower().startswith(("authorization", "impersonate"))}
             caller = {name: self.headers.get_all(name) for name in names}
@@ -89,6 +90,13 @@ class _Api(BaseHTTPRequestHandler):
                 caller["certificate"] = certificate["subject"][0][0][1]
             self.server.callers.append(caller)
             status = self.server.refusals.pop(0) if self.server.refusals else 200
+        self._answer(status, body)
+
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self._answer(200, {"access_token": "a", "id_token": "new-id", "refresh_token": "new-refresh"})
+
+    def _answer(self, status, body):
         data = json.dumps(body).encode()
         self.send_response(status)
         self.send_header("Content-Type", "application/json")

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
+import urllib3
 
 from dashboard.sources.cluster.connection import Cluster, Connection, UnusableConfig, User, connect
 from dashboard.sources.errors import SourceError
@@ -123,16 +124,29 @@ def _provider_token(provider: dict[str, Any], merger: Any) -> str:
 
     It is shown nothing else of the kubeconfig, because it would copy the keys there to temporary files.
     """
+    import certifi
     from kubernetes import client, config
+
+    written = provider.setdefault("config", {})
+    # Without an authority, the client would ask an unverified server where to send the refresh token.
+    default = {"idp-certificate-authority": certifi.where()}
+    settings = default | written
+
+    def save() -> None:
+        written.update({key: value for key, value in settings.items() if key not in default})
+        merger.save_changes()
 
     alone = {
         "contexts": [{"name": "only", "context": {"cluster": "only", "user": "only"}}],
         "clusters": [{"name": "only", "cluster": {}}],
-        "users": [{"name": "only", "user": {"auth-provider": provider}}],
+        "users": [{"name": "only", "user": {"auth-provider": {**provider, "config": settings}}}],
     }
     configuration = client.Configuration()
-    loader = config.kube_config.KubeConfigLoader(alone, "only", config_persister=merger.save_changes)
-    loader.load_and_set(configuration)
+    loader = config.kube_config.KubeConfigLoader(alone, "only", config_persister=save)
+    try:
+        loader.load_and_set(configuration)
+    except (client.exceptions.ApiException, urllib3.exceptions.HTTPError):
+        raise UnusableConfig("its token has expired, and its issuer cannot be reached or is not trusted") from None
     return str(configuration.api_key.get("BearerToken", "")).removeprefix("Bearer ")
 
 

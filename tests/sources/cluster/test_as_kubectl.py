@@ -14,6 +14,7 @@ from types import SimpleNamespace
 
 import pytest
 import urllib3
+import yaml
 
 from tests.support.cli import run
 from tests.support.cluster import write_kubeconfig
@@ -178,6 +179,33 @@ def test_which_credential_is_sent(both, config, tmp_path, monkeypatch, user, aut
     monkeypatch.chdir(tmp_path / "caller")
 
     assert both(path).callers == [{"authorization": [authorization]}]
+
+
+def expired_oidc(server, **more):
+    """The issuer's address makes the mock server record the request for its OpenID configuration."""
+    tokens = {"id-token": "e30.eyJleHAiOjF9.c2ln", "refresh-token": "old"}
+    login = {"idp-issuer-url": f"{server.url}/apis?", "client-id": "c", "client-secret": "s", **tokens, **more}
+    return {"auth-provider": {"name": "oidc", "config": login}}
+
+
+def test_an_oidc_issuer_that_is_not_trusted_is_asked_nothing(both, config, server):
+    seen = both(config(expired_oidc(server)))
+
+    assert (seen.worked, seen.callers) == (False, [])
+
+
+def test_a_refreshed_oidc_token_is_used_and_saved(config, server):
+    user = expired_oidc(server, **{"idp-certificate-authority-data": encoded(server.authority.certificate)})
+    path = config(user)
+
+    run("check", "--kubeconfig", path)
+
+    (saved,) = yaml.safe_load(Path(path).read_text())["users"]
+    assert saved["user"]["auth-provider"]["config"] == user["auth-provider"]["config"] | {
+        "id-token": "new-id",
+        "refresh-token": "new-refresh",
+    }
+    assert server.callers[-1] == {"authorization": ["Bearer new-id"]}
 
 
 def test_a_plugins_certificate_is_used_beside_its_token(both, config, server):
