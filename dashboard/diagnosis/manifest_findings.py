@@ -7,9 +7,9 @@ from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.verdict import Finding
 
 _SCHEMAS = (
-    "Only ClusterQueues, LocalQueues, Cohorts, ResourceFlavors, Volcano Queues and ElasticQuotas are checked, against "
-    "Kueue up to v0.19 and Volcano up to v1.15. An older release may accept less, and a newer one more. `check` takes "
-    "an object with a `uid`, `resourceVersion` or `creationTimestamp` as one that a cluster has accepted."
+    "Only ClusterQueues, LocalQueues, Cohorts, ResourceFlavors, Queues and ElasticQuotas are checked, against Kueue up "
+    "to v0.19, Volcano up to v1.15 and KAI up to v0.20. An older release may accept less, and a newer one more. "
+    "`check` takes an object with a `uid`, `resourceVersion` or `creationTimestamp` as one that a cluster has accepted."
 )
 
 INVALID_VALUE = FindingType(

@@ -1,12 +1,13 @@
 """What the API server accepts in a queue, cohort or flavor, as JSON Schema.
 
-These are the rules of the CRDs of Kueue up to v0.19.2, Volcano up to v1.15 and scheduler-plugins' ElasticQuota. Where
-releases differ, the widest rule is taken. Rules that need only a record's fields are checked by `diagnosis`.
-`says` words a rule for the user.
+These are the rules of the CRDs of Kueue up to v0.19.2, Volcano up to v1.15, KAI up to v0.20 and scheduler-plugins'
+ElasticQuota. Where releases differ, the widest rule is taken. The webhooks' rules for quotas are checked by
+`diagnosis`. A schema's `says` is the message for a value that breaks it.
 """
 
 from dashboard.model.codec import Json
 from dashboard.model.groups import ElasticQuota
+from dashboard.model.kai import KaiQueue
 from dashboard.model.kueue import ClusterQueue, Cohort, LocalQueue, ResourceFlavor
 from dashboard.model.meta import Object
 from dashboard.model.volcano import VolcanoQueue
@@ -39,6 +40,7 @@ def _rules(*rules: tuple[Json, Json, str]) -> Json:
 
 _ANY: Json = {}
 _TEXT = {"type": "string"}
+_NUMBER = {"type": "number"}
 _INTEGER = {"type": "integer", "minimum": -(2**31), "maximum": 2**31 - 1}
 # kubectl reads YAML 1.1, in which these words are booleans too.
 _BOOLEAN = {"if": _TEXT, "then": {"pattern": "(?i)^(y|yes|on|n|no|off)$", "says": "must be true or false"}} | {
@@ -183,12 +185,23 @@ _VOLCANO_QUEUE = _object(
     extendClusters=_list(_object(name=_TEXT, weight=_INTEGER, capacity=_RESOURCES)),
 )
 
+_KAI_BOUNDS = _object(quota=_NUMBER, limit=_NUMBER, overQuotaWeight=_NUMBER)
+_KAI_QUEUE = _object(
+    displayName=_TEXT,
+    parentQueue=_TEXT,
+    priority={"type": "integer"},
+    resources=_object(cpu=_KAI_BOUNDS, gpu=_KAI_BOUNDS, memory=_KAI_BOUNDS),
+    preemptMinRuntime=_TEXT,
+    reclaimMinRuntime=_TEXT,
+)
+
 _SPECS: dict[type[Object], dict[str, Json]] = {
     ClusterQueue: {"v1beta1": _CLUSTER_QUEUE_V1BETA1, "v1beta2": _CLUSTER_QUEUE_V1BETA2},
     Cohort: {"v1alpha1": _COHORT_V1ALPHA1, "v1beta1": _COHORT, "v1beta2": _COHORT},
     LocalQueue: {"v1beta1": _LOCAL_QUEUE, "v1beta2": _LOCAL_QUEUE},
     ResourceFlavor: {"v1beta1": _RESOURCE_FLAVOR, "v1beta2": _RESOURCE_FLAVOR},
     VolcanoQueue: {"v1beta1": _VOLCANO_QUEUE},
+    KaiQueue: {"v2": _KAI_QUEUE},
     ElasticQuota: {"v1alpha1": _object(min=_RESOURCES, max=_RESOURCES)},
 }
 SCHEMAS = {

@@ -9,7 +9,14 @@ from dashboard.model.spelling import nearest_name
 from dashboard.model.words import listed
 from dashboard.sources.crd_schemas import RENAMED, SCHEMAS
 
-_TYPES = {"object": "a mapping", "array": "a list", "integer": "a whole number", "boolean": "true or false"}
+_TYPES = {
+    "string": "a string",
+    "number": "a number",
+    "object": "a mapping",
+    "array": "a list",
+    "integer": "a whole number",
+    "boolean": "true or false",
+}
 _LONGEST = 80
 
 
@@ -70,7 +77,7 @@ def _broken_rule(error: Any) -> str:
         case "enum":
             return f"{written}must be one of {', '.join(limit)}"
         case "type":
-            return f"{written}must be {_TYPES.get(limit, 'a string')}"
+            return f"{written}must be {_TYPES[limit]}"
         case "minimum" | "maximum":
             return f"{written}must be at {'least' if error.validator == 'minimum' else 'most'} {limit}"
         case "minItems":
@@ -79,4 +86,6 @@ def _broken_rule(error: Any) -> str:
 
 
 def _shown(value: object) -> str:
-    return repr(value[:_LONGEST]) if isinstance(value, str) else str(value).lower().replace("none", "null")
+    if isinstance(value, str):
+        return repr(value[:_LONGEST])
+    return "null" if value is None else str(value).lower()

@@ -28,6 +28,7 @@ KINDS = {
     "flavor1": (f"{KUEUE}/v1beta1", "ResourceFlavor"),
     "flavor2": (f"{KUEUE}/v1beta2", "ResourceFlavor"),
     "volcano": ("scheduling.volcano.sh/v1beta1", "Queue"),
+    "kai": ("scheduling.run.ai/v2", "Queue"),
     "elastic": ("scheduling.x-k8s.io/v1alpha1", "ElasticQuota"),
 }
 FLAWED = [
@@ -56,6 +57,8 @@ FLAWED = [
     ("volcano", "weight: 70000", INVALID, "at most 65535"),
     ("volcano", "reclaimable: 'true'", INVALID, "must be true or false"),
     ("volcano", "guarantee: {resources: {cpu: 1}}", UNKNOWN, "the nearest is resource"),
+    ("kai", "resources: {gpu: {quota: '2'}}", INVALID, "must be a number"),
+    ("kai", "resources: {gpus: {quota: 2}}", UNKNOWN, "the nearest is gpu"),
     ("elastic", "Max: {cpu: 1}", UNKNOWN, "the nearest is max"),
 ]
 SOUND = [
