@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from dashboard.diagnosis import manifest_findings
 from dashboard.diagnosis.checks import unread
 from dashboard.diagnosis.codes import Severity
 from dashboard.diagnosis.diagnose import Verdict, diagnose
@@ -78,6 +79,7 @@ class Report:
     def findings(self) -> Findings:
         results = [result for scheduler in SCHEDULERS for result in scheduler.findings(self.index)]
         results += numa_findings.findings(self.index)
+        results += manifest_findings.findings(self.index)
         order = list(Severity)
         found = [result for result in results if isinstance(result, Finding)]
         found.sort(key=lambda finding: (order.index(finding.type.severity), finding.code, finding.ref))
