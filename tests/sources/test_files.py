@@ -66,7 +66,7 @@ def test_every_object_is_counted_and_the_later_of_a_name_wins():
 @pytest.mark.parametrize(
     ("api_version", "kind"),
     [
-        ("scheduling.run.ai/v2", "Queue"),
+        ("rabbitmq.com/v1beta1", "Queue"),
         ("scheduling.sigs.k8s.io/v1alpha1", "ElasticQuota"),
         ("events.k8s.io/v1", "Event"),
         ("longhorn.io/v1beta2", "Node"),
