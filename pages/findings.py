@@ -4,21 +4,22 @@ from collections import Counter
 
 import streamlit as st
 
-from dashboard.diagnosis.catalogue import FINDINGS
 from dashboard.model.kueue import ClusterQueue
 from dashboard.model.numa import NodeResourceTopology
 from dashboard.model.volcano import VolcanoQueue
 from dashboard.model.words import plural
+from dashboard.queries.explain import code_view
+from dashboard.queries.findings import check
 from dashboard.ui.filters import choose_many, matching, paged, search_box
 from dashboard.ui.findings import finding_cards
 from dashboard.ui.markup import joined, show
 from dashboard.ui.meanings import SEVERITIES
-from dashboard.ui.viewer import current_report
+from dashboard.ui.viewer import ask, current_report
 from dashboard.ui.widgets import badge, heading, not_checked, nothing, why_none
 
-report = current_report()
-found = report.findings.found
-counts = Counter(FINDINGS[finding.code].severity for finding in found)
+answer = ask(check)
+found = answer.findings
+counts = Counter(finding.severity for finding in found)
 tally = [
     badge(meaning, plural(counts[severity], severity)) for severity, meaning in SEVERITIES.items() if counts[severity]
 ]
@@ -32,15 +33,22 @@ if found:
     chosen = [
         finding
         for finding in found
-        if (not severities or FINDINGS[finding.code].severity in severities)
+        if (not severities or finding.severity in severities)
         and (not codes or finding.code in codes)
-        and matching(query, finding.ref, finding.code, finding.summary)
+        and matching(
+            query,
+            finding.ref,
+            finding.code,
+            code_view(finding.code).title.replace("`", ""),
+            finding.summary,
+            *finding.evidence,
+        )
     ]
     cards = st.container()
     shown = paged(chosen, 40)
     with cards:
         show(finding_cards(shown) or nothing("No finding matches these filters"))
 else:
-    absent = why_none(report.snapshot, ClusterQueue, VolcanoQueue, NodeResourceTopology)
+    absent = why_none(current_report().snapshot, ClusterQueue, VolcanoQueue, NodeResourceTopology)
     show(nothing("No findings", "No check that could be made found a problem in the configuration.", *absent))
-show(not_checked(report.findings.unchecked))
+show(not_checked(answer.source.unchecked))

@@ -4,101 +4,101 @@ from urllib.parse import urljoin
 
 import streamlit as st
 
-from dashboard.diagnosis.diagnose import Verdict
-from dashboard.diagnosis.job import Job
-from dashboard.diagnosis.lifecycle import timeline_of
-from dashboard.diagnosis.lookup import find_jobs
-from dashboard.diagnosis.overview.running import placement_of, quota_held
-from dashboard.model.spelling import did_you_mean
 from dashboard.model.words import plural
-from dashboard.ui import jobview
+from dashboard.queries.errors import QueryError
+from dashboard.queries.job import JobAnswer, PendingView, job_details
+from dashboard.queries.search import search
+from dashboard.ui.addresses import url
 from dashboard.ui.findings import finding_cards
-from dashboard.ui.fixsearch import latest_search
-from dashboard.ui.jobfixes import fix_card
-from dashboard.ui.links import link, url
+from dashboard.ui.jobs import running, verdict
+from dashboard.ui.jobs.fix_search import latest_search
+from dashboard.ui.jobs.fixes import fix_card
+from dashboard.ui.jobs.summary import incident_summary
+from dashboard.ui.links import link
 from dashboard.ui.markup import show, tag
-from dashboard.ui.summary import incident_summary
-from dashboard.ui.viewer import current_report
-from dashboard.ui.widgets import chart, heading, not_checked, nothing, section, timestamp
-
-report = current_report()
+from dashboard.ui.search import match_table
+from dashboard.ui.viewer import ask
+from dashboard.ui.widgets import heading, not_checked, nothing, section, timestamp
 
 
 def no_single_job(name: str) -> None:
-    similar = jobview.candidates(report, name)
-    show(heading("Which job?" if similar else "No such job", level=1))
-    if similar:
-        show(jobview.candidate_table(report, similar))
+    found = ask(search, name, jobs_only=True)
+    show(heading("Which job?" if found.matches else "No such job", level=1))
+    if found.matches:
+        show(match_table(found))
     else:
-        hint = did_you_mean(name, (job.title for job in report.index.pending))
-        why = "It may be among what was not read." if report.unseen else "It has been deleted, or never existed."
-        show(nothing(f"{name} is not in the data", why + hint, link("See the pending jobs", "jobs")))
-    show(not_checked(report.unseen))
+        unread = found.source.unchecked
+        why = "It may be among what was not read." if unread else "It has been deleted, or never existed."
+        show(nothing(f"{name} is not in the data", why + found.suggestion, link("See all jobs", "jobs", state="all")))
+    show(not_checked(found.source.unchecked))
 
 
-def evidence(verdict: Verdict) -> None:
-    cause = verdict.cause
-    if behind := report.findings_behind(verdict.cause):
-        section("What may lie behind it", None, finding_cards(behind[:3]))
+def evidence(answer: JobAnswer, pending: PendingView) -> None:
+    cause, also, said = pending.verdict.cause, pending.verdict.also, pending.verdict.scheduler_said
+    if pending.findings_behind:
+        section("What may lie behind it", None, finding_cards(pending.findings_behind[:3]))
     if cause.needs:
-        section("Need against availability", None, [jobview.need_line(need, verdict.outlook) for need in cause.needs])
+        lines = [verdict.need_line(need, pending.verdict.outlook) for need in cause.needs]
+        section("What it needs and can get", None, lines)
     if cause.funnel:
-        section("Node funnel", "nodes left after each filter")
-        chart(
-            jobview.funnel_figure(cause.funnel), "funnel", "Nodes left after each filter", 10 + 40 * len(cause.funnel)
-        )
+        section("Node funnel", "nodes left after each filter", verdict.funnel(cause.funnel))
     if cause.notes:
-        section("Details", None, jobview.notes(cause))
-    if cause.blockers.count:
-        section("In its way", plural(cause.blockers.count, "job"), jobview.blocker_table(report, cause.blockers))
-    if verdict.also:
-        section("What would stop it next", None, map(jobview.next_cause, verdict.also))
-    said = tag("div.quote", verdict.scheduler_said) if verdict.scheduler_said else tag("p.muted", "Nothing so far.")
-    section("What the scheduler said", "evidence, not the answer", said, not_checked(verdict.unchecked))
+        section("Details", None, verdict.notes(cause))
+    if cause.blocker_count:
+        blockers = verdict.blocker_table(answer.taken_at, cause.blocker_details, cause.blocker_count)
+        section("In its way", plural(cause.blocker_count, "job"), blockers)
+    if also:
+        section("What would stop it next", None, map(verdict.next_cause, also))
+    quote = tag("div.quote", said) if said else tag("p.muted", "Nothing so far.")
+    section("What the scheduler said", "evidence, not the answer", quote, not_checked(answer.source.unchecked))
 
 
-def remedies(verdict: Verdict) -> None:
-    search = latest_search(report, verdict)
+def remedies(answer: JobAnswer, pending: PendingView) -> None:
+    search = latest_search(answer)
     fixes = search.result.result() if search else ()
-    earlier = search and search.snapshot is not report.snapshot and f"for the data of {timestamp(search.snapshot.now)}"
+    earlier = search and not search.is_current() and f"for the data of {timestamp(search.taken_at)}"
     section("Fixes", earlier or "shown, never applied", None if search else tag("p.muted", "Checking fixes…"))
     for fix in fixes:
-        fix_card(fix, verdict.job)
+        fix_card(fix, answer.job.ref)
     summary = st.expander(
         "Summary for the incident channel", key="summary", icon=":material/content_copy:", on_change="rerun"
     )
     # A browser's first code block loads 1.5 MB of script, even while folded. The verdict does not wait for that.
     if search or summary.open:
-        address = urljoin(st.context.url, url("job", ref=verdict.job.ref)) if st.context.url else ""
-        summary.code(incident_summary(report.snapshot, verdict, fixes, address), language=None, wrap_lines=True)
+        address = urljoin(st.context.url, url("job", ref=answer.job.ref)) if st.context.url else ""
+        summary.code(incident_summary(answer, pending.verdict, fixes, address), language=None, wrap_lines=True)
     with st.expander("About this cause", key="about", icon=":material/menu_book:"):
-        show(jobview.about(verdict.cause))
+        show(verdict.about(pending.verdict.cause))
 
 
-def history(job: Job) -> None:
-    if findings := report.findings_about(job):
-        section("Findings about this job", None, finding_cards(findings[:10]))
-    nodes, charges = placement_of(job), quota_held(report.index, job)
-    if nodes:
-        section("Where its pods are", plural(len(nodes), "node"), jobview.placement_table(nodes))
-    if charges:
-        section("On whose quota", None, jobview.quota_table(charges))
-    if moments := timeline_of(report.index, job):
-        section("Timeline", "conditions and events", jobview.timeline(report, moments))
+def history(answer: JobAnswer) -> None:
+    if answer.findings:
+        section("Findings about this job", None, finding_cards(answer.findings[:10]))
+    if answer.nodes:
+        section("Where its pods are", plural(len(answer.nodes), "node"))
+        running.placement_table(answer.nodes)
+    if answer.quota:
+        section("On whose quota", None, running.quota_table(answer.quota))
+    if answer.timeline:
+        section("Timeline", "conditions and events", running.timeline(answer.taken_at, answer.timeline))
 
 
 name = st.query_params.get("ref", "")
-found = find_jobs(report.index, name)
-if len(found) != 1:
+try:
+    answer = ask(job_details, name)
+except QueryError:
     no_single_job(name)
-elif verdict := report.verdict_of.get(found[0]):
-    show(jobview.title(report, verdict.job), jobview.verdict_banner(report, verdict), jobview.path(verdict))
-    left, right = st.columns(2, gap="medium")
-    with left:
-        evidence(verdict)
-    history(verdict.job)
-    with right:  # last, so that the search for fixes holds nothing else up
-        remedies(verdict)
 else:
-    show(jobview.title(report, found[0]), jobview.state_banner(report, found[0]))
-    history(found[0])
+    if pending := answer.pending:
+        show(
+            verdict.title(answer), verdict.verdict_banner(pending), verdict.path(pending.path, pending.verdict.outlook)
+        )
+        left, right = st.columns(2, gap="medium")
+        with left:
+            evidence(answer, pending)
+        history(answer)
+        with right:  # last, so that the search for fixes holds nothing else up
+            remedies(answer, pending)
+    else:
+        show(verdict.title(answer), running.state_banner(answer))
+        history(answer)

@@ -4,47 +4,42 @@ from itertools import groupby
 
 import streamlit as st
 
-from dashboard.diagnosis.catalogue import FINDINGS
-from dashboard.diagnosis.codes import Severity
-from dashboard.diagnosis.grouping import group_by_root
-from dashboard.diagnosis.overview.evictions import recent_evictions
-from dashboard.diagnosis.overview.health import scheduler_health
-from dashboard.diagnosis.overview.idle import idle_capacity
-from dashboard.diagnosis.overview.state import cluster_state
 from dashboard.model.core import Event
 from dashboard.model.kueue import Workload
 from dashboard.model.pod import Pod
 from dashboard.model.volcano import VolcanoPodGroup
+from dashboard.queries.engine import Severity
+from dashboard.queries.findings import check
+from dashboard.queries.overview import overview as overview_of
 from dashboard.ui import overview
 from dashboard.ui.findings import finding_cards
 from dashboard.ui.links import link
 from dashboard.ui.markup import show, tag
-from dashboard.ui.viewer import current_report
+from dashboard.ui.viewer import ask, current_report
 from dashboard.ui.widgets import chart, more, not_checked, nothing, section, why_none
 
-MOST_GROUPS, MOST_FINDINGS, MOST_LINES = 25, 5, 8
+MOST_FINDINGS, MOST_LINES = 5, 8
 
-report = current_report()
-snapshot = report.snapshot
-state, schedulers, idle = cluster_state(report), scheduler_health(report), idle_capacity(report)
-show(tag("h1.unseen", "Overview"), overview.headline(state, schedulers), overview.key_figures(report, state, idle))
+snapshot = current_report().snapshot
+answer, checked = ask(overview_of), ask(check)
+groups, idle, schedulers, evictions = answer.groups, answer.idle, answer.schedulers, answer.evictions
+show(tag("h1.unseen", "Overview"), overview.headline(answer.headline), overview.key_figures(answer, checked))
 
 left, right = st.columns([2.15, 1], gap="medium")
 with left:
-    groups = group_by_root(report.verdicts)
-    found = report.findings.found
+    found = checked.findings
     one_per_code = [next(same) for _, same in groupby(found, lambda finding: finding.code)][:MOST_FINDINGS]
-    pressing = [f for f in one_per_code if FINDINGS[f.code].severity is not Severity.NOTICE or not groups]
+    pressing = [f for f in one_per_code if f.severity is not Severity.NOTICE or not groups]
     if groups:
-        cards = [overview.group_card(report, group) for group in groups[:MOST_GROUPS]]
-        rest = more(len(groups) - MOST_GROUPS, ("more root causes: ", link("see every job", "jobs")))
+        cards = [overview.group_card(answer.taken_at, group) for group in groups]
+        rest = more(answer.group_count - len(groups), ("more: ", link("see every pending job", "jobs")))
         section("Pending jobs by root cause", "stuck first", cards, rest)
     if pressing:
-        rest = more(len(found) - len(pressing), link("more findings", "findings"))
+        rest = more(len(found) - len(pressing), link("more", "findings"))
         section("Findings", "in the configuration", finding_cards(pressing), rest)
     if not groups and not pressing:
         show(nothing("No pending job and no finding to show", *why_none(snapshot, Pod, Workload, VolcanoPodGroup)))
-    show(not_checked(report.unseen))
+    show(not_checked(answer.source.unchecked))
 
 with right:
     if idle and idle.pools:
@@ -55,7 +50,6 @@ with right:
     lines = [overview.scheduler_line(health) for health in schedulers[:MOST_LINES]]
     section("Schedulers", None, lines or tag("p.muted", "None was seen."), more(len(schedulers) - MOST_LINES, "more"))
 
-    evictions = recent_evictions(report.index)
-    lines = [overview.eviction_line(report, eviction) for eviction in evictions[:MOST_LINES]]
+    lines = [overview.eviction_line(answer.taken_at, eviction) for eviction in evictions[:MOST_LINES]]
     none = tag("p.muted", " ".join(["None is on record.", *why_none(snapshot, Event)]))
     section("Evictions and preemptions", "last 24 h", lines or none, more(len(evictions) - MOST_LINES, "more"))

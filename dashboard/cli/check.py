@@ -1,17 +1,15 @@
 """`queuelens check`: problems in the configuration."""
 
 from collections import Counter
-from collections.abc import Sequence
 
 import click
 
-from dashboard.cli.failing import configuration_fails, findings_in, jobs_fail, verdicts_in
+from dashboard.cli.failing import configuration_fails, jobs_fail
 from dashboard.cli.options import SourceChoice, fail_on_option, namespace_option, output_option, source_options
-from dashboard.cli.output import finding_json, print_json
-from dashboard.diagnosis.catalogue import FINDINGS
-from dashboard.diagnosis.report import Report, analyse
-from dashboard.diagnosis.verdict import Finding
 from dashboard.model.words import plural
+from dashboard.queries.answer import to_json
+from dashboard.queries.findings import CheckAnswer, check
+from dashboard.queries.why import why
 
 
 @click.command("check")
@@ -24,27 +22,25 @@ def command(source: SourceChoice, namespace: str | None, output: str, fail_on: t
 
     Works on manifests that were never applied: `queuelens check --from queues/ --fail-on warning`.
     """
-    report = analyse(source.read(namespace))
-    findings = findings_in(report, namespace)
+    answer = source.ask(check, namespace=namespace)
     if output == "json":
-        print_json(report.snapshot, report.findings.unchecked, findings=[finding_json(f) for f in findings])
+        print(to_json(answer))
     else:
-        _print_text(report, findings)
-    on_jobs = {"stuck", "pending"} & set(fail_on)
-    if configuration_fails(fail_on, report, namespace) or (
-        on_jobs and jobs_fail(on_jobs, verdicts_in(report, namespace))
+        _print_text(answer)
+    if configuration_fails(fail_on, answer) or (
+        {"stuck", "pending"} & set(fail_on) and jobs_fail(fail_on, source.ask(why, namespace=namespace).jobs)
     ):
         raise SystemExit(1)
 
 
-def _print_text(report: Report, findings: Sequence[Finding]) -> None:
+def _print_text(answer: CheckAnswer) -> None:
     from dashboard.cli.sections import print_finding
     from dashboard.cli.terminal import Terminal
 
     out = Terminal()
-    out.source(report.snapshot)
-    counts = Counter(FINDINGS[finding.code].severity for finding in findings)
+    out.header(answer)
+    counts = Counter(finding.severity for finding in answer.findings)
     out.say((", ".join(plural(count, severity) for severity, count in counts.items()) or "No findings.", "bold"))
-    for finding in findings:
+    for finding in answer.findings:
         print_finding(out, finding)
-    out.caveats(report.snapshot, report.findings.unchecked)
+    out.footer(answer)

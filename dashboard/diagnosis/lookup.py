@@ -1,50 +1,100 @@
 """Finds a job by any name that a person might have for it."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from dashboard.diagnosis.index import Index
-from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.job import Job, JobId
 from dashboard.diagnosis.namespaces import NamespaceJobs, per_namespace
+from dashboard.model.kinds import KINDS
 
-_KIND_ALIASES = {"po": "pod", "wl": "workload", "pg": "podgroup", "vcjob": "job", "vj": "job", "deploy": "deployment"}
+_GROUPS = {kind.GROUP for kind in KINDS if kind.GROUP}
+_SHORT_NAMES = {
+    "po": "pod",
+    "wl": "workload",
+    "pg": "podgroup",
+    "vcjob": "job.batch.volcano.sh",
+    "vj": "job.batch.volcano.sh",
+    "deploy": "deployment",
+    "rs": "replicaset",
+    "sts": "statefulset",
+    "cq": "clusterqueue",
+    "lq": "localqueue",
+    "q": "queue",
+    "rf": "resourceflavor",
+    "flavor": "resourceflavor",
+    "no": "node",
+    "ns": "namespace",
+}
+
+
+class Pasted(NamedTuple):
+    """A name as people give it: `name`, `namespace/name`, `Kind/name` or `Kind/namespace/name`, in any letter case."""
+
+    qualifiers: tuple[str, ...]
+    name: str
+
+    @classmethod
+    def of(cls, text: str) -> "Pasted":
+        *qualifiers, name = text.strip().strip("`'\"").lower().split("/")
+        return cls(tuple(qualifiers), name)
+
+    def allows(self, kind: str, group: str, namespace: str) -> bool:
+        """Whether what stands before the name fits such an object."""
+        match self.qualifiers:
+            case ():
+                return True
+            case (either,):
+                return either == namespace.lower() or _names_kind(either, kind, group)
+            case (written_kind, written_namespace):
+                return written_namespace == namespace.lower() and _names_kind(written_kind, kind, group)
+        return False
+
+
+class NameMatch(NamedTuple):
+    job: Job
+    kind: str
+    """Of the object that has the name. It is empty for the job's own name."""
+    name: str
 
 
 def find_jobs(index: Index, name: str, namespace: str | None = None) -> list[Job]:
-    """`name` is `name`, `namespace/name`, `Kind/name` or `Kind/namespace/name`, of any object of the job."""
-    *qualifiers, bare = name.split("/")
-    searched = (
-        jobs for each, jobs in index.namespaces.items() if namespace in (None, each) and qualifiers[1:] in ([], [each])
-    )
-    named = (entry for jobs in searched for entry in _by_name(jobs).get(bare, ()))
-    found = (job for kind, job in named if _qualifies(qualifiers, kind, job.namespace))
-    return list(dict.fromkeys(found))
+    """The jobs that have an object of this name, or the one job whose id it is."""
+    kind, _, rest = name.partition("/")
+    where, _, own = rest.partition("/")
+    jobs = index.namespaces.get(where) if "." in kind or "/" in own else None
+    if jobs and namespace in (None, where) and (job := jobs.job_by_id.get(JobId(where, kind, own))):
+        return [job]
+    found = (match.job for match in match_names(index, Pasted.of(name), whole=True))
+    return list(dict.fromkeys(job for job in found if namespace in (None, job.namespace)))
 
 
-def _qualifies(qualifiers: list[str], kind: str, namespace: str) -> bool:
-    match qualifiers:
-        case []:
-            return True
-        case [either]:
-            return either == namespace or _names_kind(either, kind)
-        case [written_kind, written_namespace]:
-            return written_namespace == namespace and _names_kind(written_kind, kind)
-    return False
+def match_names(index: Index, pasted: Pasted, *, whole: bool) -> Iterator[NameMatch]:
+    """Every object of a job that has the pasted name, as a whole or as a part of its own."""
+    for namespace, jobs in index.namespaces.items():
+        if pasted.qualifiers[1:] in ((), (namespace.lower(),)):
+            names = _by_name(jobs)
+            for name in [pasted.name] if whole else [name for name in names if pasted.name in name]:
+                for kind, group, job in names.get(name, ()):
+                    if pasted.allows(kind, group, namespace):
+                        yield NameMatch(job, kind, name)
 
 
-def _names_kind(written: str, kind: str) -> bool:
+def _names_kind(written: str, kind: str, group: str) -> bool:
     """Takes what kubectl does: `job`, `jobs`, `job.batch`, `vcjob`."""
-    word = written.lower().partition(".")[0]
-    return kind.lower() in (word, word.removesuffix("s"), _KIND_ALIASES.get(word))
+    word, _, suffix = _SHORT_NAMES.get(written, written).partition(".")
+    of_another_group = suffix != group and suffix in _GROUPS
+    return kind.lower() in (word, word.removesuffix("s")) and not of_another_group
 
 
 @per_namespace
-def _by_name(jobs: NamespaceJobs) -> Mapping[str, list[tuple[str, Job]]]:
+def _by_name(jobs: NamespaceJobs) -> Mapping[str, list[tuple[str, str, Job]]]:
     names = defaultdict(list)
     for job in jobs.progress:
-        names[job.name].append(("", job))
-        if job.absent_owner:
-            names[job.absent_owner.name].append((job.absent_owner.kind, job))
+        names[job.name.lower()].append(("", "", job))
+        if owner := job.absent_owner:
+            names[owner.name.lower()].append((owner.kind, owner.group, job))
         for obj in job.objects:
-            names[obj.name].append((obj.KIND, job))
+            names[obj.name.lower()].append((obj.KIND, obj.GROUP, job))
     return names

@@ -3,6 +3,6 @@
 from dashboard.diagnosis.codes import Party, Severity, Stage
 from dashboard.diagnosis.progress import Progress
 from dashboard.diagnosis.report import Report, analyse
-from dashboard.diagnosis.verdict import Outlook
+from dashboard.diagnosis.verdict import ACKNOWLEDGE, Outlook
 
-__all__ = ["Outlook", "Party", "Progress", "Report", "Severity", "Stage", "analyse"]
+__all__ = ["ACKNOWLEDGE", "Outlook", "Party", "Progress", "Report", "Severity", "Stage", "analyse"]

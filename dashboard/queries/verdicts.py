@@ -9,6 +9,7 @@ from msgspec import UNSET, UnsetType
 from dashboard.diagnosis.diagnose import Verdict
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.verdict import Blocker, Blockers, Cause, Outlook
+from dashboard.model.volcano import VolcanoPodGroup
 from dashboard.queries.amount import Amount, amount_of, amounts_of
 from dashboard.queries.answer import View
 from dashboard.queries.findings import FindingView
@@ -30,11 +31,12 @@ class JobName(View, frozen=True):
 class BlockerView(View, frozen=True):
     """A job that holds what another needs, or stands before it."""
 
-    UNPUBLISHED = ("title",)
+    UNPUBLISHED = ("title", "queue_ref")
 
     ref: str
     title: str
     queue: str | None
+    queue_ref: str | None
     priority: int
     since: datetime | None
     holds: dict[str, Amount]
@@ -82,7 +84,7 @@ class PatchView(View, frozen=True):
 
 
 class FixView(View, frozen=True):
-    UNPUBLISHED = ("started_jobs", "evicted_jobs", "edit")
+    UNPUBLISHED = ("started_jobs", "evicted_jobs", "cluster_note", "edit")
 
     summary: str
     checked: bool
@@ -98,8 +100,20 @@ class FixView(View, frozen=True):
     managed_by: str | None
     shrinks: bool
     notes: tuple[str, ...]
+    cluster_note: str | None
+    """Which cluster the commands are for, where they cannot name it. It is the last of the notes too."""
     edit: str | None
     """The change as the `edit` parameter of the What-if page."""
+
+    @property
+    def script(self) -> tuple[str, ...]:
+        """The commands as they are shown, so that the note on their cluster is copied with them."""
+        return (f"# {self.cluster_note}", *self.commands) if self.cluster_note else self.commands
+
+    @property
+    def remarks(self) -> tuple[str, ...]:
+        """The notes that `script` does not carry."""
+        return self.notes[:-1] if self.cluster_note else self.notes
 
 
 class VerdictView(View, frozen=True):
@@ -181,10 +195,12 @@ def blocker_views(scope: Scope, blockers: Blockers) -> tuple[BlockerView, ...]:
 
 def _blocker_view(blocker: Blocker) -> BlockerView:
     job = blocker.job
+    queue_kind = "ClusterQueue" if job.workload else "Queue" if isinstance(job.group, VolcanoPodGroup) else None
     return BlockerView(
         job.ref,
         job.title,
         blocker.queue or None,
+        f"{queue_kind}/{blocker.queue}" if queue_kind and blocker.queue else None,
         job.priority,
         blocker.since,
         amounts_of(blocker.holds),

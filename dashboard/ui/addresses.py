@@ -1,7 +1,9 @@
 """Addresses of views. Each reopens its view from a cold start, and `url` builds every one of them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from urllib.parse import urlencode
+
+import streamlit as st
 
 from dashboard.model.groups import Group
 from dashboard.model.kinds import KINDS
@@ -24,6 +26,12 @@ def url(page: str, /, **params: str | Sequence[str]) -> str:
     query = urlencode({key: value for key, value in params.items() if value}, doseq=True, safe="/")
     path = "./" if page == "overview" else f"./{page}"
     return f"{path}?{query}" if query else path
+
+
+def amended(change: Mapping[str, str]) -> str:
+    """The address of the view that is being drawn, with these parameters changed."""
+    params = {key: st.query_params.get_all(key) for key in st.query_params} | dict(change)
+    return "?" + url("", **params).partition("?")[2]
 
 
 def address_of(ref: str) -> str | None:

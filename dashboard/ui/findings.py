@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 from itertools import groupby
 
-from dashboard.diagnosis.catalogue import FINDINGS
-from dashboard.diagnosis.verdict import ACKNOWLEDGE, Finding
+from dashboard.diagnosis.verdict import Finding
 from dashboard.model import words
+from dashboard.queries.engine import ACKNOWLEDGE
+from dashboard.queries.explain import code_view
 from dashboard.queries.findings import FindingView, finding_views
 from dashboard.queries.scope import WHOLE_CLUSTER
 from dashboard.ui.glossary import explained
@@ -24,8 +25,8 @@ def finding_cards(findings: Iterable[FindingView | Finding]) -> list[Html]:
 
 
 def _card(code: str, findings: list[FindingView]) -> Html:
-    entry = FINDINGS[code]
-    meaning = SEVERITIES[entry.severity]
+    entry = code_view(code)
+    meaning = SEVERITIES[findings[0].severity]
     title = tag(
         "div.row",
         badge(meaning),

@@ -1,10 +1,11 @@
 """Links to views. `static/links.js` follows them without a reload."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Protocol
 
-from dashboard.diagnosis.codes import Entry
 from dashboard.model.sentence import Mention
+from dashboard.queries.explain import CodeView
+from dashboard.ui.addresses import amended
 from dashboard.ui.addresses import url as url
 from dashboard.ui.markup import Content, Html, tag
 
@@ -20,6 +21,14 @@ def link(label: Content, page: str, /, **params: str | Sequence[str]) -> Html:
     return tag("a.link", label, href=url(page, **params))
 
 
+def amending_link(label: Content, change: Mapping[str, str], style: str = "", /, **attributes: str | None) -> Html:
+    """A link to this same view with some parameters set, or dropped where they are empty.
+
+    The browser takes only those from it, because its own address can be a keystroke ahead of the server's copy.
+    """
+    return tag(f"a.link.{style}", label, href=amended(change), data_sets=" ".join(change), **attributes)
+
+
 def job_link(job: NamedJob, label: Content = None) -> Html:
     return link(label or job.title, "job", ref=job.ref)
 
@@ -33,5 +42,5 @@ def object_link(ref: str, label: str = "") -> Content:
     return Mention(ref, label or ref)
 
 
-def lesson_link(entry: Entry) -> Html | None:
+def lesson_link(entry: CodeView) -> Html | None:
     return link("Learn why →", "learn", lesson=entry.lesson) if entry.lesson else None

@@ -6,9 +6,8 @@ The hues are Okabe and Ito's, which colour-blind readers can tell apart, in tone
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from dashboard.diagnosis.codes import Severity
-from dashboard.diagnosis.lifecycle import OUTLOOK_MEANS
-from dashboard.diagnosis.verdict import Outlook
+from dashboard.queries.engine import Outlook, Severity
+from dashboard.queries.verdicts import OUTLOOK_MEANS
 
 _VERMILION, _AMBER, _SKY, _GREEN, _GREY = "#DC4F1E", "#E69F00", "#3D9FDB", "#009E73", "#8A93A3"
 

@@ -20,6 +20,7 @@ _PAGES = {
     "overview": ("Overview", "monitor_heart"),
     "jobs": ("Jobs", "pending_actions"),
     "job": ("Job", "search"),
+    "search": ("Search", "search"),
     "quotas": ("Quotas", "account_tree"),
     "nodes": ("Nodes and NUMA", "memory"),
     "findings": ("Findings", "rule"),
@@ -57,7 +58,7 @@ def _pages() -> list[st.Page]:
             icon=f":material/{icon}:",
             url_path=name,
             default=name == "overview",
-            visibility="hidden" if name == "job" else "visible",
+            visibility="hidden" if name in ("job", "search") else "visible",
         )
         for name, (title, icon) in _PAGES.items()
         if (script := SHIPPED / "pages" / f"{name}.py").is_file()

@@ -1,5 +1,7 @@
 """The pieces that every page is made of. Those that return `Html` are drawn with `markup.show`."""
 
+import html
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from fractions import Fraction
@@ -13,7 +15,7 @@ from dashboard.model.meta import Object
 from dashboard.model.quantity import format_quantity
 from dashboard.model.snapshot import Snapshot, State
 from dashboard.queries.amount import Amount
-from dashboard.ui.markup import Content, Html, joined, show, tag
+from dashboard.ui.markup import Content, Html, joined, render, show, tag
 from dashboard.ui.meanings import UNKNOWN, Meaning
 
 _WHY_NONE = {
@@ -61,7 +63,10 @@ def tiles(*each: Html | None) -> Html:
 
 
 def table(columns: Sequence[Content], rows: Iterable[Sequence[Content]]) -> Html:
-    return table_of(columns, (tag("tr", [tag("td", cell) for cell in row]) for row in rows))
+    """For a few rows in an order of their own. On a phone each row is a block, and each cell has its column's name."""
+    labels = [html.unescape(re.sub("<[^>]*>", "", render(column))) for column in columns]
+    cells = ([tag("td", cell, data_label=label) for label, cell in zip(labels, row, strict=False)] for row in rows)
+    return table_of(columns, (tag("tr", each) for each in cells))
 
 
 def table_of(columns: Sequence[Content], rows: Content) -> Html:

@@ -3,24 +3,33 @@
 import pytest
 
 from dashboard.diagnosis.report import analyse
+from dashboard.model.words import printable
 from tests.support.build import batch_job, listing, paste
 from tests.support.hostile import hostile_objects
-from tests.support.pages import PAGES, html_of, run_page, text_of
-from tests.support.recordings import CASES, raw_objects, recorded_report
+from tests.support.pages import PAGES, run_page, text_of
+from tests.support.recordings import CASES, raw_objects, recorded_report, truth
 
 
 def open_every_page(report):
-    for page in PAGES:
-        assert "<h1" in html_of(run_page(page, report)), page
+    """Returns the text of each page, and of the page of one job for each cause and state."""
+    texts = {page: text_of(run_page(page, report)) for page in PAGES}
     one_per_cause = {verdict.cause.code: verdict.job for verdict in report.verdicts}
     one_per_state = {progress: job for job, progress in report.index.progress.items() if job not in report.verdict_of}
     for job in (*one_per_cause.values(), *one_per_state.values()):
-        assert text_of(run_page("job", report, ref=job.ref)).startswith(job.title[:5])
+        texts[job] = text_of(run_page("job", report, ref=str(job.id)))
+        assert texts[job].startswith(" ".join(printable(job.title).split()))
+    return texts
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_on_a_recording(case):
-    open_every_page(recorded_report(case))
+def test_the_pages_give_the_cause_that_was_put_into_a_recording(case):
+    report = recorded_report(case)
+    texts = open_every_page(report)
+    expected = truth(case)["jobs"]
+    assert f"Pending jobs {len(expected):,}" in texts["overview"]
+    assert f"Jobs {len(expected):,} pending job" in texts["jobs"]
+    for job in expected[:3]:
+        assert job["cause"] in text_of(run_page("job", report, await_fixes=False, ref=job["ref"]))
 
 
 @pytest.mark.parametrize(

@@ -12,10 +12,10 @@ import streamlit as st
 from dashboard.diagnosis.catalogue import FINDINGS
 from dashboard.diagnosis.codes import Lesson
 from dashboard.diagnosis.diagnose import Verdict
-from dashboard.diagnosis.overview.running import placement_of
 from dashboard.diagnosis.report import Report, analyse
 from dashboard.diagnosis.verdict import Finding
 from dashboard.model.words import listed
+from dashboard.queries.job import placement_of
 from dashboard.quota.kueue.tree import Pair
 from dashboard.sources.demo import read_demo
 from dashboard.ui.glossary import explained
@@ -64,9 +64,9 @@ def _pools(report: Report) -> None:
     strays = {finding.subject.ref for finding in report.findings.found if finding.code == _OUTSIDE_FLAVOR}
     cards = []
     for on in (on for job in report.index.jobs for on in placement_of(job)):
-        outside = any(pod.ref in strays for pod in on.pods)
+        outside = any(ref.rpartition("/")[2] in on.pods for ref in strays)
         standing = badge(WARNING, "Outside the flavor") if outside else badge(GOOD, "In the flavor")
-        names = tag("p", listed([pod.name for pod in on.pods]))
+        names = tag("p", listed(on.pods))
         cards.append(card(tag("b", f"Node {on.node}"), names, standing, meaning=WARNING if outside else None))
     show(tag("div.tiles", cards))
 

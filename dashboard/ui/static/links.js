@@ -9,6 +9,14 @@ if (!window.queuelensLinks) {
     if (!link?.matches('.ql-link, [class*="st-key-tree-"] a')) return;
     event.preventDefault();
     const target = new URL(link.href.baseVal ?? link.href, window.location.href); // a figure's links are SVG
+    if (link.dataset.sets) {
+      const wanted = new URLSearchParams(target.search);
+      target.search = window.location.search;
+      for (const key of link.dataset.sets.split(" ")) {
+        if (wanted.has(key)) target.searchParams.set(key, wanted.get(key));
+        else target.searchParams.delete(key);
+      }
+    }
     const samePage = target.pathname === window.location.pathname;
     window.history.pushState(null, "", target);
     window.dispatchEvent(new PopStateEvent("popstate"));

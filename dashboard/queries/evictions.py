@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import Job
 from dashboard.model.core import Event
 from dashboard.model.kueue import Workload
+from dashboard.queries.answer import View
+from dashboard.queries.scope import Scope
+from dashboard.queries.verdicts import JobName, job_name
 
 RECENT = timedelta(hours=24)
 
@@ -18,29 +20,33 @@ _KUEUE_REASON = re.compile(r"\) (due to [^;]+)")
 _POD_REASONS = ("Preempted", "Evict", "Evicted")
 
 
-@dataclass(frozen=True, slots=True)
-class Eviction:
+class Eviction(View, frozen=True):
     time: datetime
     ref: str
-    victim: Job | None
+    victim: JobName | None
     """None once its objects are gone."""
     preempted: bool
-    by: Job | None
+    by: JobName | None
     """None if it was not preempted, or the preemptor is gone or unnamed."""
     reason: str
 
 
 @per_index
-def recent_evictions(index: Index) -> Sequence[Eviction]:
+def recent_evictions(index: Index, scope: Scope) -> Sequence[Eviction]:
     """The last eviction of each job, newest first."""
     recent = [record for record in _records(index) if index.snapshot.now - record[0] <= RECENT]
     found: dict[Job | str, Eviction] = {}
     for time, ref, uid, message in sorted(recent, key=lambda record: record[0], reverse=True):
+        if not scope.sees(ref.split("/")[1]):
+            continue
         victim = _job_by_uid(index).get(uid)
         preemptor, why = _PREEMPTOR.match(message), _KUEUE_REASON.search(message)
         by = _job_by_uid(index).get(preemptor[1]) if preemptor else None
         reason = why[1] if preemptor and why else "" if by else message
-        found.setdefault(victim or ref, Eviction(time, ref, victim, message.startswith("Preempted"), by, reason))
+        names = [job_name(job) if job and scope.sees(job.namespace) else None for job in (victim, by)]
+        found.setdefault(
+            victim or ref, Eviction(time, ref, names[0], message.startswith("Preempted"), names[1], reason)
+        )
     return tuple(found.values())
 
 

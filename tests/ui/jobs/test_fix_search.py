@@ -6,7 +6,8 @@ from concurrent.futures import wait
 import pytest
 
 from dashboard.diagnosis.report import analyse
-from dashboard.ui import fixsearch
+from dashboard.queries import fixes
+from dashboard.ui.jobs import fix_search
 from dashboard.ui.viewer import Viewer
 from dashboard.whatif.fixes.fix import Fix
 from tests.support.build import listing, node, pod
@@ -28,8 +29,8 @@ def release(monkeypatch):
         wait([app.session_state["fix search"].result], 120)
         return text_of(app.run())
 
-    monkeypatch.setattr(fixsearch, "fixes_for", slow)
-    monkeypatch.setattr(fixsearch, "_REST_PER_BUSY_SECOND", 0)
+    monkeypatch.setattr(fixes, "fixes_for", slow)
+    monkeypatch.setattr(fix_search, "_REST_PER_BUSY_SECOND", 0)
     return release_one
 
 

@@ -1,9 +1,9 @@
-"""The catalogue as text to read. docs/causes.md is made from this."""
+"""The catalogue as Markdown. docs/causes.md is made from this."""
 
 from collections.abc import Iterable
 from itertools import groupby
 
-from dashboard.diagnosis.codes import CauseType, Entry, FindingType
+from dashboard.queries.explain import CodeView
 
 _PREAMBLE = """\
 # Causes and findings
@@ -18,31 +18,15 @@ A *finding* (`config/…`) needs no pending job, and has a severity.
 """
 
 
-def standing(entry: Entry) -> str:
-    if isinstance(entry, FindingType):
-        return entry.severity
-    return (entry.outlook if isinstance(entry, CauseType) else None) or "varies"
-
-
-def sections(entry: Entry) -> list[tuple[str, str]]:
-    parts = [
-        ("Meaning", entry.meaning),
-        ("Detected", entry.detected),
-        ("Usual fix", entry.fix),
-        ("Limits", entry.limits),
-    ]
-    return [(heading, body) for heading, body in parts if body]
-
-
-def to_markdown(entries: Iterable[Entry]) -> str:
+def to_markdown(entries: Iterable[CodeView]) -> str:
     blocks = [_PREAMBLE]
     for family, members in groupby(sorted(entries, key=_family), _family):
         blocks.append(f"## {family}\n")
         for entry in members:
-            blocks.append(f"### `{entry.code}`\n\n{entry.title} ({standing(entry)}).\n")
-            blocks.append("".join(f"- **{heading}.** {body}\n" for heading, body in sections(entry)))
+            blocks.append(f"### `{entry.code}`\n\n{entry.title} ({entry.standing}).\n")
+            blocks.append("".join(f"- **{heading}.** {body}\n" for heading, body in entry.sections))
     return "\n".join(blocks)
 
 
-def _family(entry: Entry) -> str:
+def _family(entry: CodeView) -> str:
     return entry.code.partition("/")[0]

@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from dashboard.diagnosis.diagnose import Verdict
 from dashboard.diagnosis.gang.members import needed_members
@@ -15,32 +14,29 @@ from dashboard.model.kueue import ResourceFlavor
 from dashboard.model.pod import Pod, PodSpec
 from dashboard.model.words import is_gpu
 from dashboard.placement.fleet import Nodes, outages
+from dashboard.queries.amount import Amount, amount_of
+from dashboard.queries.answer import View
 
 ANY_POOL = "no single pool"
 _POOL_LABEL_ENDS = ("pool", "nodegroup", "/gpu.product", "/instance-type")
 
 
-@dataclass(frozen=True, slots=True)
-class PoolUse:
+class PoolUse(View, frozen=True):
     pool: str
-    allocatable: int
-    idle: int
+    allocatable: Amount
+    idle: Amount
     """Requested by no pod, on nodes that are Ready and not cordoned."""
-    wanted: Mapping[Outlook, int]
-
-    @property
-    def all_wanted(self) -> int:
-        return sum(self.wanted.values())
+    wanted: Amount
+    wanted_by: dict[Outlook, Amount]
 
 
-@dataclass(frozen=True, slots=True)
-class IdleCapacity:
+class IdleCapacity(View, frozen=True):
     resource: str
     pools: tuple[PoolUse, ...]
     """The most wanted first. Demand that is not tied to one pool is under ANY_POOL."""
-    allocatable: int
-    idle: int
-    wanted: int
+    allocatable: Amount
+    idle: Amount
+    wanted: Amount
 
 
 def idle_capacity(report: Report) -> IdleCapacity | None:
@@ -63,18 +59,25 @@ def _idle_capacity(index: Index, report: Report) -> IdleCapacity:
             if amount := members.requests.get(resource, 0) * members.count:
                 wanted[_pool_for(index, resource, verdict, members.spec)][verdict.outlook] += amount
     free = node_usage(index).free(resource)
+
+    def exact(units: int) -> Amount:
+        return amount_of(resource, units)
+
+    offered = {pool: sum(nodes.allocatable(resource)[name] for name in names) for pool, names in pools.items()}
+    idle = {pool: sum(free[name] for name in names if not outages(nodes.nodes[name])) for pool, names in pools.items()}
     rows = [
         PoolUse(
             pool,
-            sum(nodes.allocatable(resource)[name] for name in pools.get(pool, ())),
-            sum(free[name] for name in pools.get(pool, ()) if not outages(nodes.nodes[name])),
-            wanted[pool],
+            exact(offered.get(pool, 0)),
+            exact(idle.get(pool, 0)),
+            exact(wanted[pool].total()),
+            {outlook: exact(units) for outlook, units in wanted[pool].items()},
         )
         for pool in dict.fromkeys([*pools, *wanted])
     ]
-    rows.sort(key=lambda row: (-row.all_wanted, -row.idle, row.pool))
-    totals = sum(row.allocatable for row in rows), sum(row.idle for row in rows)
-    return IdleCapacity(resource, tuple(rows), *totals, sum(each.total() for each in wanted.values()))
+    rows.sort(key=lambda row: (-row.wanted.value, -row.idle.value, row.pool))
+    totals = sum(offered.values()), sum(idle.values()), sum(each.total() for each in wanted.values())
+    return IdleCapacity(resource, tuple(rows), *map(exact, totals))
 
 
 @per_index

@@ -1,5 +1,5 @@
-from dashboard.diagnosis.overview.idle import ANY_POOL, idle_capacity
 from dashboard.diagnosis.report import analyse
+from dashboard.queries.idle import ANY_POOL, idle_capacity
 from tests.support.build import GPU, listing, node, obj, paste, pod
 
 A, B = {"example.com/pool": "a"}, {"example.com/pool": "b"}
@@ -7,7 +7,7 @@ A, B = {"example.com/pool": "a"}, {"example.com/pool": "b"}
 
 def pools(*objects):
     idle = idle_capacity(analyse(listing(*objects)))
-    return {pool.pool: (pool.allocatable, pool.idle, pool.all_wanted) for pool in idle.pools}
+    return {pool.pool: (pool.allocatable.value, pool.idle.value, pool.wanted.value) for pool in idle.pools}
 
 
 def test_idle_gpus_stand_beside_the_demand_for_their_own_pool():
@@ -42,7 +42,7 @@ def test_a_node_that_two_flavors_select_counts_once_under_the_narrower():
 def test_cpus_stand_in_only_where_no_node_has_a_gpu():
     running = pod("p", on="n", cpu="1500m")
     idle = idle_capacity(analyse(listing(node("n", cpu=4), running)))
-    assert (idle.resource, idle.idle) == ("cpu", 2500)
+    assert (idle.resource, idle.idle.quantity) == ("cpu", "2500m")
     assert idle_capacity(analyse(listing(node("n", cpu=4, gpu=1), running))).resource == GPU
 
 

@@ -1,7 +1,6 @@
-"""One job told in full: the path it must take, what has happened to it, and where it stands."""
+"""The path that a job must take, what has happened to it, and where it stands."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 from datetime import datetime
 from enum import StrEnum
 
@@ -10,16 +9,11 @@ from dashboard.diagnosis.diagnose import Verdict
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.progress import Progress
-from dashboard.diagnosis.verdict import FunnelStep, Outlook
 from dashboard.model.meta import Object
-from dashboard.model.snapshot import Snapshot
-from dashboard.model.words import duration, listed, plural
+from dashboard.model.sentence import Mention, say
+from dashboard.model.words import listed, plural
+from dashboard.queries.answer import View
 
-OUTLOOK_MEANS = {
-    Outlook.STUCK: "It will not start unless something is changed",
-    Outlook.WAITING: "It can start when other work ends",
-    Outlook.UNKNOWN: "The cluster's objects do not say whether it will start",
-}
 _MOST_PODS_IN_A_TIMELINE = 5
 
 
@@ -31,14 +25,12 @@ class Mark(StrEnum):
     UNKNOWN = "unknown"
 
 
-@dataclass(frozen=True, slots=True)
-class PathStep:
+class PathStep(View, frozen=True):
     stage: Stage
     mark: Mark
 
 
-@dataclass(frozen=True, slots=True)
-class Moment:
+class Moment(View, frozen=True):
     time: datetime
     ref: str
     what: str
@@ -86,7 +78,7 @@ def state_of(index: Index, job: Job) -> str:
     """One sentence on a job that is not pending."""
     match index.progress[job]:
         case Progress.RUNNING:
-            return f"It is not pending: {_running(index, job)}."
+            return say("It is not pending: ", _running(index, job), ".")
         case Progress.CRASH_LOOPING:
             crashing = [pod.name for pod in job.pods if any(w.reason == "CrashLoopBackOff" for w in pod.waiting)]
             return f"It was scheduled, but is crash-looping: read the logs of {listed(crashing)}."
@@ -106,15 +98,6 @@ def state_of(index: Index, job: Job) -> str:
             return "Cannot tell whether it runs: its pods were not read."
         case Progress.PENDING:
             return "It is pending."
-
-
-def funnel_sentence(funnel: Sequence[FunnelStep]) -> str:
-    return ", ".join(f"{step.nodes:,} {step.label}" for step in funnel) + "."
-
-
-def waited(snapshot: Snapshot, since: datetime | None) -> str:
-    """Empty for a manifest, which has no age."""
-    return duration(snapshot.now - since) if since else ""
 
 
 def _has_passed(verdict: Verdict, stage: Stage) -> bool:
@@ -145,11 +128,14 @@ def _moments(index: Index, obj: Object) -> Iterator[Moment]:
 
 def _running(index: Index, job: Job) -> str:
     running = [pod for pod in job.pods if pod.status.phase == "Running"]
-    nodes = sorted({pod.spec.node_name for pod in running})
-    where = f"it runs {plural(len(running), 'pod')} on {listed(nodes)}" if running else "it has all the pods it needs"
+    nodes = [Mention(f"Node/{node}", node) for node in sorted({pod.spec.node_name for pod in running})]
+    where = f"it runs {plural(len(running), 'pod')} on " + listed(nodes) if running else "it has all the pods it needs"
     admission = job.workload.status.admission if job.workload else None
     if admission:
         flavors = sorted({flavor for a in admission.pod_set_assignments for flavor in a.flavors.values()})
-        return f"{where}, on the quota of ClusterQueue {admission.cluster_queue} (flavor {listed(flavors)})"
-    queue = index.queue_of(job) if index.binder_of(job).QUEUE_KIND else ""
-    return f"{where}, in {index.binder_of(job).TITLE} queue {queue}" if queue else where
+        queue = Mention(f"ClusterQueue/{admission.cluster_queue}", admission.cluster_queue)
+        named = listed([Mention(f"ResourceFlavor/{flavor}", flavor) for flavor in flavors])
+        return say(where, ", on the quota of ClusterQueue ", queue, " (flavor ", named, ")")
+    binder = index.binder_of(job)
+    name = index.queue_of(job) if binder.QUEUE_KIND else ""
+    return say(where, f", in {binder.TITLE} queue ", Mention(f"Queue/{name}", name)) if name else where

@@ -31,7 +31,7 @@ def test_a_long_list_is_paged_and_keeps_its_selection_in_sight():
     report = analyse(listing(node("n", cpu=1), *(pod(f"p{i:03}", cpu=2) for i in range(120))))
     app = run_page("jobs", report, page="3", order="Name", selected="Pod/team/p000")
     assert names(app) == [f"p{i}" for i in range(100, 120)]
-    assert "./jobs?order=Name&page=3&selected=Pod/team/p100" in links_of(app)
+    assert "?page=3&order=Name&selected=Pod/team/p100" in links_of(app)
     assert "Selected: team/p000 It is still pending" in text_of(app)
 
 

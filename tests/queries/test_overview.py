@@ -1,6 +1,7 @@
-from dashboard.diagnosis.overview.state import cluster_state, longest_waiting
 from dashboard.diagnosis.report import analyse
 from dashboard.diagnosis.verdict import Outlook
+from dashboard.queries.overview import overview
+from dashboard.queries.scope import WHOLE_CLUSTER
 from tests.support.build import condition, listing, node, paste, pod
 from tests.support.recordings import recorded_report
 
@@ -11,17 +12,17 @@ NEVER_FITS = pod("never", cpu=5, status=REFUSED, meta={"age": 300})
 
 
 def state(snapshot):
-    return cluster_state(analyse(snapshot))
+    return overview(analyse(snapshot), WHOLE_CLUSTER).headline
 
 
 def test_a_full_cluster_is_only_busy():
     busy = state(listing(*FULL, FITS_LATER))
-    assert (busy.outlook, busy.headline, busy.running) == (Outlook.WAITING, "Busy, not broken: 1 job is waiting", 1)
+    assert (busy.outlook, busy.title) == (Outlook.WAITING, "Busy, not broken: 1 job is waiting")
 
 
 def test_one_stuck_job_outranks_the_waiting():
     mixed = state(listing(*FULL, FITS_LATER, NEVER_FITS))
-    assert (mixed.outlook, mixed.headline) == (Outlook.STUCK, "Not just busy: 1 job is stuck")
+    assert (mixed.outlook, mixed.title) == (Outlook.STUCK, "Not just busy: 1 job is stuck")
     assert "It is usually for the submitter to fix. 1 other job can start" in mixed.detail
 
 
@@ -31,8 +32,8 @@ def test_all_is_well_only_if_every_job_was_seen():
 
 
 def test_the_longest_wait_need_not_be_the_stuck_job():
-    assert longest_waiting(analyse(listing(*FULL, FITS_LATER, NEVER_FITS)).verdicts).job.name == "later"
+    assert overview(analyse(listing(*FULL, FITS_LATER, NEVER_FITS)), WHOLE_CLUSTER).longest_wait.name == "later"
 
 
 def test_jobs_refused_by_a_mistaken_quota_are_not_blamed_on_their_submitters():
-    assert "platform team" in cluster_state(recorded_report("quota/node-count-quota-1024")).detail
+    assert "platform team" in state(recorded_report("quota/node-count-quota-1024").snapshot).detail

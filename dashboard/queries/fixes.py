@@ -1,0 +1,43 @@
+"""The changes that would start a pending job. Importing this loads the replay, which most commands never need."""
+
+from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.report import Report
+from dashboard.queries.lookup import one_job
+from dashboard.queries.scope import Scope
+from dashboard.queries.verdicts import FixView, PatchView, job_names
+from dashboard.whatif.fixes.fix import Fix
+from dashboard.whatif.fixes.search import fixes_for
+from dashboard.whatif.link import to_token
+
+
+def fixes(report: Report, scope: Scope, name: str) -> tuple[FixView, ...]:
+    """The best first. A pending job has at least advice, and any other has none."""
+    return fix_views(report, scope, one_job(report, scope, name))
+
+
+def fix_views(report: Report, scope: Scope, job: Job) -> tuple[FixView, ...]:
+    return tuple(fix_view(scope, fix) for fix in fixes_for(report, job))
+
+
+def fix_view(scope: Scope, fix: Fix) -> FixView:
+    started, evicted = job_names(scope, fix.starts), job_names(scope, fix.evicts)
+    return FixView(
+        fix.summary,
+        fix.checked,
+        starts=tuple(job.ref for job in started),
+        evicts=tuple(job.ref for job in evicted),
+        started_jobs=started,
+        evicted_jobs=evicted,
+        patches=tuple(
+            PatchView(p.obj.api_version, p.obj.KIND, p.obj.namespace or None, p.obj.name, p.json_patch)
+            for p in fix.patches
+        ),
+        manifests=fix.manifests,
+        commands=fix.commands,
+        diff=fix.diff or None,
+        managed_by=fix.manager or None,
+        shrinks=fix.shrinks,
+        notes=(*fix.notes, fix.cluster_note) if fix.cluster_note else fix.notes,
+        cluster_note=fix.cluster_note or None,
+        edit=to_token(fix.edit) if fix.edit else None,
+    )

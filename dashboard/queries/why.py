@@ -1,0 +1,73 @@
+"""Why jobs are pending: every one in brief, or those of one name in full."""
+
+from msgspec.structs import replace
+
+from dashboard.diagnosis.diagnose import Verdict
+from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.progress import Progress
+from dashboard.diagnosis.report import Report
+from dashboard.queries.answer import Answer, View, header, reasons
+from dashboard.queries.findings import FindingView, finding_views
+from dashboard.queries.lifecycle import state_of
+from dashboard.queries.lookup import named_jobs
+from dashboard.queries.scope import Scope
+from dashboard.queries.verdicts import VerdictView, verdict_view
+
+
+class NotPendingView(View, frozen=True):
+    UNPUBLISHED = ("title", "findings")
+
+    refs: tuple[str, ...]
+    title: str
+    state: Progress
+    summary: str
+    findings: tuple[FindingView, ...]
+
+
+class WhyAnswer(Answer, frozen=True):
+    UNPUBLISHED = ("complete", "caveats", "finding_count")
+
+    jobs: tuple[VerdictView, ...]
+    """Stuck jobs first, and among those the longest wait."""
+    not_pending: tuple[NotPendingView, ...]
+    """The jobs of the given name that are not pending."""
+    complete: bool
+    """No pending job can have been missed."""
+    caveats: tuple[str, ...]
+    """Those of the source's unchecked clauses that are worth a line of their own."""
+    finding_count: int | None
+    """The findings are counted only where no job is pending."""
+
+
+def why(
+    report: Report, scope: Scope, name: str | None = None, *, namespace: str | None = None, fixes: bool = False
+) -> WhyAnswer:
+    """A named job always gets its fixes."""
+    named = named_jobs(report, scope, name, namespace) if name else []
+    shown = scope.within(namespace)
+    verdicts = [v for v in report.verdicts if (v.job in named if name else shown.sees(v.job.namespace))]
+    views = [_in_full(report, scope, v) if name else verdict_view(scope, v) for v in verdicts]
+    if name or fixes:
+        from dashboard.queries.fixes import fix_views
+
+        views = [replace(view, fixes=fix_views(report, scope, v.job)) for view, v in zip(views, verdicts, strict=True)]
+    # A job that gets no cause has all its skipped checks in its sentence already.
+    unsaid = [check for v in verdicts if v.cause.code != "unknown/cannot-tell" for check in v.unchecked]
+    return WhyAnswer(
+        **header(report.snapshot, [*report.unseen, *(check for v in verdicts for check in v.unchecked)]),
+        jobs=tuple(views),
+        not_pending=tuple(_not_pending(report, scope, job) for job in named if job not in report.verdict_of),
+        complete=not report.unseen,
+        caveats=reasons(unsaid if name else [*report.unseen, *(check for check in unsaid if check.kinds)]),
+        finding_count=None if name or verdicts else len(finding_views(scope, report.findings.found)),
+    )
+
+
+def _in_full(report: Report, scope: Scope, verdict: Verdict) -> VerdictView:
+    findings = (*report.findings_behind(verdict.cause), *report.findings_about(verdict.job))
+    return replace(verdict_view(scope, verdict), findings=finding_views(scope, findings))
+
+
+def _not_pending(report: Report, scope: Scope, job: Job) -> NotPendingView:
+    findings = finding_views(scope, report.findings_about(job))
+    return NotPendingView(job.refs, job.title, report.index.progress[job], state_of(report.index, job), findings)

@@ -1,0 +1,1 @@
+"""The parts of the Jobs page and of one job's page."""

@@ -1,0 +1,35 @@
+"""A pending job as Markdown for an incident channel. Whatever came from the cluster is in code, where it is inert."""
+
+from collections.abc import Sequence
+
+from dashboard.model.words import duration, listed
+from dashboard.queries.answer import Answer
+from dashboard.queries.verdicts import OUTLOOK_MEANS, FixView, VerdictView
+from dashboard.ui.text import fenced, literal
+from dashboard.ui.widgets import timestamp
+
+
+def incident_summary(answer: Answer, verdict: VerdictView, fixes: Sequence[FixView], address: str) -> str:
+    cause = verdict.cause
+    wait = f" for {duration(answer.taken_at - verdict.since)}" if verdict.since else ""
+    queue = f" in queue {literal(verdict.queue)}" if verdict.queue else ""
+    blockers = [literal(blocker.title) for blocker in cause.blocker_details[:3]]
+    blockers += [f"{rest:,} more"] if (rest := cause.blocker_count - len(blockers)) > 0 else []
+    blocks = [
+        f"**{verdict.outlook.capitalize()}:** {literal(verdict.title)} has been pending{wait}{queue}. "
+        f"{OUTLOOK_MEANS[verdict.outlook]}.",
+        f"**Cause:** {cause.title} (`{cause.code}`)\n{fenced(cause.summary)}",
+        f"**In its way:** {listed(blockers, 4)}" if blockers else "",
+        *(f"**After that:** {later.title}\n{fenced(later.summary)}" for later in verdict.also),
+        *(_fix(fix) for fix in fixes[:1]),
+        f"From {literal(answer.source.name)} ({answer.source.origin}) at {timestamp(answer.taken_at)}.",
+        address,
+    ]
+    return "\n\n".join(filter(None, blocks))
+
+
+def _fix(fix: FixView) -> str:
+    parts = [f"**Fix** ({'checked by replay' if fix.checked else 'not checked'})", fenced(fix.summary)]
+    parts += [f"It evicts {listed([literal(job.title) for job in fix.evicted_jobs])}."] if fix.evicts else []
+    parts += [fenced("\n".join(fix.script))] if fix.commands else []
+    return "\n".join(parts)
