@@ -11,7 +11,7 @@ import click
 from dashboard.cli.options import SourceChoice, source_options
 from dashboard.model.kinds import KINDS, resource_name
 from dashboard.model.words import listed, plural
-from dashboard.sources.saved import is_snapshot, snapshot_bytes, write_snapshot
+from dashboard.sources.saved import is_snapshot, objects_to_save, snapshot_bytes, write_snapshot
 
 
 @click.command("snapshot")
@@ -32,14 +32,16 @@ def command(source: SourceChoice, file: str, redact: bool, force: bool, namespac
         _refuse_to_replace(Path(file), source.paths)
     snapshot = source.read(namespace)
     if redact:
-        from dashboard.sources.redaction import redact as with_pseudonyms
+        from dashboard.sources.redaction import redacted_bytes
 
-        snapshot = with_pseudonyms(snapshot)
+        data = redacted_bytes(snapshot)
+    else:
+        data = snapshot_bytes(snapshot)
     if file == "-":
-        sys.stdout.buffer.write(snapshot_bytes(snapshot))
+        sys.stdout.buffer.write(data)
         return
-    write_snapshot(snapshot, Path(file))
-    count = plural(sum(map(len, snapshot.objects.values())), "object")
+    write_snapshot(data, Path(file))
+    count = plural(sum(len(objects_to_save(snapshot, kind)) for kind in KINDS), "object")
     click.echo(f"Saved {count} to {file}{', with names replaced' if redact else ''}.", err=True)
     if unread := [resource_name(kind) for kind in KINDS if not snapshot.complete(kind)]:
         click.echo(f"Not read in full: {listed(unread, most=5)}.", err=True)

@@ -3,6 +3,7 @@
 from fractions import Fraction
 
 from dashboard.model.groups import Group
+from dashboard.model.messages import trim_message
 from dashboard.model.meta import Object, ObjectMeta, Record
 from dashboard.model.quantity import NANO, Quantities, is_cpu, parse_quantity
 
@@ -71,10 +72,16 @@ class KaiReason(Record, frozen=True):
     reason: str = ""
     message: str = ""
 
+    def __post_init__(self) -> None:
+        trim_message(self, self.message)
+
 
 class KaiCondition(Record, frozen=True):
     message: str = ""
     reasons: tuple[KaiReason, ...] = ()
+
+    def __post_init__(self) -> None:
+        trim_message(self, self.message)
 
 
 class KaiStatus(Record, frozen=True):

@@ -58,7 +58,7 @@ _HINT = re.compile(
 )
 """Few messages have any of these in lower case, and the patterns below are slow."""
 _COMMAND = re.compile(
-    r"""((?<![\w./-])(?:exec|command|cmd|args|arguments|entrypoint|hook)(?=:| ?[=(\["'`])"""
+    r"""((?<![\w./-])(?<!pod set )(?:exec|command|cmd|args|arguments|entrypoint|hook)(?=:| ?[=(\["'`])"""
     r"|\.(?:command|args|env)(?=[\[:])|\benv(?=: ?\[)|\bavailable logs|(?<![\w-])(?=--[a-z]|-----BEGIN)).*",
     re.IGNORECASE | re.DOTALL,
 )
@@ -66,7 +66,7 @@ _COMMAND = re.compile(
 _URL = re.compile(r"""://(?:\S*@)?([^\s/?#"']*)(?:[/?#][^\s"']*)?""")
 _CREDENTIAL = re.compile(
     r"""((?:password|passwd|pwd|token|secret|credentials?|(?:api|access|account|secret|private)[-_]?key)["']?[=:] ?"""
-    r"""|\b(?:bearer|authorization: basic) )(?:"[^"]*"|'[^']*'|\S+)"""
+    r"""|\b(?:bearer|authorization: basic) )(?:…|"[^"]*"|'[^']*'|\S+)"""
     r"|(?<![\w./:-])[\w.-]+:[^\s@]{1,200}(?=@(?!sha\d))"
     r"|(?-i:\b(?:eyJ|hf_|gh[opsu]_|sk-(?=[\w-]{40})|xox[abp]-|AKIA|ASIA)[\w.-]{12,})",
     re.IGNORECASE,

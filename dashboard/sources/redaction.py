@@ -1,27 +1,30 @@
-"""A Snapshot with its names replaced, that still gives the same causes.
+"""A saved Snapshot with its names replaced, that still gives the same causes.
 
 Every string is taken for a name unless a rule here says otherwise, so a new field or kind cannot leak one.
 """
 
 import re
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
 from dashboard.model import core, kueue, numa, settings, volcano
-from dashboard.model.codec import Json, from_json
+from dashboard.model.codec import Json, from_json, to_json
 from dashboard.model.core import ConfigMap, Node
 from dashboard.model.fingerprint import ANNOTATION, ATTRIBUTE, counted_pods, fingerprint, reported_fingerprint
+from dashboard.model.kinds import KINDS
 from dashboard.model.meta import Object, Record, Requirement
+from dashboard.model.numa import NodeResourceTopology
 from dashboard.model.owners import KubeflowSpec
 from dashboard.model.pod import Container, Pod
 from dashboard.model.settings_text import invalid_text, settings_text
-from dashboard.model.snapshot import Coverage, Malformed, Snapshot, Source, by_key
+from dashboard.model.snapshot import Coverage, Malformed, Snapshot, Source
 from dashboard.sources.configmaps import SCHEDULER_IMAGE
 from dashboard.sources.renaming import Renamer
+from dashboard.sources.saved import file_bytes, objects_to_save
 from dashboard.sources.string_rewriter import Rule, StringRewriter
 from dashboard.sources.vocabulary import DURATION, holds_amount
 
@@ -48,8 +51,9 @@ _TERMS: set[tuple[type[Record], str]] = {
 """Fields whose values a scheduler defines, and writes in lower case. A constant such as `NoSchedule` needs no entry."""
 
 
-def redact(snapshot: Snapshot) -> Snapshot:
-    return _Redactor(snapshot).snapshot()
+def redacted_bytes(snapshot: Snapshot) -> bytes:
+    """The file that `snapshot --redact` writes."""
+    return _Redactor(snapshot).file()
 
 
 def _without_flaws(obj: Object) -> Object:
@@ -84,30 +88,30 @@ class _Redactor:
         }
         self._rewriter = StringRewriter(self._plain, self._rule_for, by_type)
 
-    def snapshot(self) -> Snapshot:
+    def file(self) -> bytes:
         original = self._original
         drafts = {
-            kind: self._rewriter.read(kind, map(_without_flaws, objects.values()))
-            for kind, objects in original.objects.items()
+            kind: self._rewriter.read(kind, map(_without_flaws, objects_to_save(original, kind)))
+            for kind in KINDS
             if kind is not ConfigMap
         }
         config_maps = list(map(self._config_map, original.all(ConfigMap)))
-        self._around([])
+        self._without_objects()  # notes its names
         self._renamer.settle()
         self._rewriter.rewrite()
-        redacted = {kind: [from_json(kind, raw) for raw in written()] for kind, written in drafts.items()}
-        redacted[ConfigMap] = [written() for written in config_maps]
-        redacted[numa.NodeResourceTopology] = self._with_fingerprints(redacted.get(numa.NodeResourceTopology, []))
-        return self._around([obj for objects in redacted.values() for obj in objects])
+        items: dict[type[Object], Iterable[bytes]] = {kind: written() for kind, written in drafts.items()}
+        items[ConfigMap] = [to_json(written()) for written in config_maps]
+        items[NodeResourceTopology] = map(to_json, self._with_fingerprints(items[NodeResourceTopology]))
+        return file_bytes(self._without_objects(), items)
 
-    def _around(self, objects: list[Object]) -> Snapshot:
+    def _without_objects(self) -> Snapshot:
         """Each part is made anew, so that a field which is added to one is left out until it is handled here."""
         original, rename, message = self._original, self._rename, self._renamer.message
         counts = {rename(kind): count for kind, count in original.source.objects.items()}
         return Snapshot(
             original.now,
             Source(original.source.origin, "a redacted snapshot", counts),
-            by_key(objects),
+            {},
             {
                 kind: Coverage(
                     seen.state, frozenset(map(rename, seen.namespaces)), message(seen.note), seen.stale_since
@@ -203,16 +207,14 @@ class _Redactor:
         written = self._rewriter.read(file, [parsed])
         return lambda: settings_text(msgspec.json.decode(written()[0]), file)
 
-    def _with_fingerprints(self, redacted: list[Any]) -> list[Object]:
+    def _with_fingerprints(self, redacted: Iterable[bytes]) -> list[Object]:
         pods_on: defaultdict[str, list[Pod]] = defaultdict(list)
         for pod in self._original.all(Pod):
             pods_on[pod.spec.node_name].append(pod)
-        pairs = zip(self._original.all(numa.NodeResourceTopology), redacted, strict=True)
-        return [self._with_fingerprint(nrt, twin, pods_on[nrt.name]) for nrt, twin in pairs]
+        pairs = zip(self._original.all(NodeResourceTopology), redacted, strict=True)
+        return [self._with_fingerprint(nrt, from_json(type(nrt), raw), pods_on[nrt.name]) for nrt, raw in pairs]
 
-    def _with_fingerprint(
-        self, nrt: numa.NodeResourceTopology, redacted: numa.NodeResourceTopology, bound: list[Pod]
-    ) -> Object:
+    def _with_fingerprint(self, nrt: NodeResourceTopology, redacted: NodeResourceTopology, bound: list[Pod]) -> Object:
         """The hash covers pod names. A stale one is replaced too, or guesses at the names could be checked by it."""
         if not reported_fingerprint(nrt):
             return redacted

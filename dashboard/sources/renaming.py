@@ -14,7 +14,7 @@ _QUOTED = r""""[^"\s]+"|(?<!\w)'[^'\s]+'|\{[\w./-]+: [\w.-]*\}"""
 _LISTED = r"[<\[](?!nil>)[\w ,./-]+[>\]]|(?<=\(s\): )[\w ,.-]+"
 _INTRODUCED = r"(?:(?<=[rl]Queue )|(?<=in flavor ))(?!is |selector|doesn't)[a-z][\w./-]*"
 _IN_MESSAGE = re.compile(f"(?P<named>{_QUOTED}|{_INTRODUCED})|(?P<listed>{_LISTED})|{_TOKEN.pattern}")
-_FIGURE = re.compile(r"\d{1,5}(?:\.\d{1,3}|/\d{1,5})?|\d{1,9}(?:\.\d{1,3})?(?:[KMGTPE]i?|[kmn])", re.ASCII)
+_FIGURE = re.compile(r"\d{1,5}(?:\.\d{1,3}|/\d{1,5})?|\d{1,6}(?:\.\d{1,3})?(?:[KMGTPE]i?|[km])", re.ASCII)
 _FIELD_PATH = re.compile(r"(?:spec|status|template)(?:\.[A-Za-z]+)+")
 # A ResourceQuota's key holds the name of a resource or of a class.
 _QUOTA_KEY = re.compile(r"(requests\.|limits\.)(.+)()|()(.+)(\.(?:storageclass\.storage|deviceclass\.resource)\..+)")
@@ -74,7 +74,7 @@ class Renamer:
     def _in_message(self, found: re.Match[str]) -> str:
         text = found[0]
         if text in PROSE:
-            return text if not found["named"] else self.value(text)
+            return self.value(text) if found["named"] else text
         if found["listed"]:
             return _TOKEN.sub(lambda part: part[0] if self._is_figure(part[0]) else self.value(part[0]), text)
         is_word = text in WORDS and text not in self._names

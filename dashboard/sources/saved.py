@@ -3,6 +3,7 @@
 import gzip
 import os
 import zlib
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 import msgspec
@@ -57,18 +58,28 @@ class _Saved(Record, frozen=True):
 
 
 def snapshot_bytes(snapshot: Snapshot) -> bytes:
-    source = _Source(
-        snapshot.source.origin, snapshot.source.name, dict(snapshot.source.objects), snapshot.source.context
-    )
-    kinds = {name: _kind(snapshot, kind) for name, kind in _KINDS.items()}
+    return file_bytes(snapshot, {kind: map(to_json, objects_to_save(snapshot, kind)) for kind in KINDS})
+
+
+def objects_to_save(snapshot: Snapshot, kind: type[Object]) -> Collection[Object]:
+    """An Event about a kind that is not read has helped to date a dump, and serves nothing after that."""
+    if kind is Event:
+        return [event for event in snapshot.all(Event) if event.involved_object.kind in _EVENT_SUBJECTS]
+    return snapshot.all(kind)
+
+
+def file_bytes(snapshot: Snapshot, items: Mapping[type[Object], Iterable[bytes]]) -> bytes:
+    """The file with this Snapshot's time, source and coverage, and with the JSON in `items` as its objects."""
+    read = snapshot.source
+    source = _Source(read.origin, read.name, dict(read.objects), read.context)
+    kinds = {name: _kind(snapshot, kind, items[kind]) for name, kind in _KINDS.items()}
     return gzip.compress(to_json(_Saved(FORMAT, VERSION, snapshot.now, source, kinds)), compresslevel=6, mtime=0)
 
 
-def write_snapshot(snapshot: Snapshot, path: Path) -> None:
+def write_snapshot(data: bytes, path: Path) -> None:
     """The file is whole or as it was, and only its owner may read it. Raises SourceError."""
     import tempfile  # reading starts faster without it
 
-    data = snapshot_bytes(snapshot)
     try:
         if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
             path.write_bytes(data)
@@ -88,7 +99,7 @@ def write_snapshot(snapshot: Snapshot, path: Path) -> None:
 
 
 def is_snapshot(path: Path) -> bool:
-    """Whether the file begins as `write_snapshot` begins one, in any version."""
+    """Whether the file begins as a snapshot does, in any version."""
     opening = f'{{"format":"{FORMAT}"'.encode()
     try:
         with gzip.open(path) as stream:
@@ -111,7 +122,7 @@ def load_snapshot(text: msgspec.Raw, name: str) -> Snapshot:
         raise SourceError(f"Cannot read {name}: the snapshot is damaged ({error}). Save it again.") from error
 
 
-def _kind(snapshot: Snapshot, kind: type[Object]) -> _Kind:
+def _kind(snapshot: Snapshot, kind: type[Object], items: Iterable[bytes]) -> _Kind:
     coverage = snapshot.coverage(kind)
     return _Kind(
         coverage.state,
@@ -119,13 +130,8 @@ def _kind(snapshot: Snapshot, kind: type[Object]) -> _Kind:
         coverage.note,
         coverage.stale_since,
         tuple(_Malformed(bad.namespace, bad.name, bad.problem) for bad in snapshot.malformed if bad.kind is kind),
-        tuple(msgspec.Raw(to_json(obj)) for obj in snapshot.all(kind) if _is_in_use(obj)),
+        tuple(map(msgspec.Raw, items)),
     )
-
-
-def _is_in_use(obj: Object) -> bool:
-    """An Event about a kind that is not read has helped to date a dump, and serves nothing after that."""
-    return not isinstance(obj, Event) or obj.involved_object.kind in _EVENT_SUBJECTS
 
 
 def _snapshot(saved: _Saved) -> Snapshot:

@@ -49,14 +49,15 @@ DURATION = r"(?:\d{1,5}(?:\.\d{1,9})?(?:h|m|s|ms)){1,4}"
 _PUBLIC_FORM = re.compile(
     rf"{_VERSION}|v?[01]\.\d{{1,2}}\.\d{{1,2}}|{DURATION}|(?:hugepages-)?\d{{1,4}}[KMGT]i|0\.0\.0\.0"
 )
-_TERM_PART = re.compile(rf"{_VERSION}|\d{{1,3}}(?:gb?)?(?![a-z\d])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^-._/]")
+_TERM_PART = re.compile(rf"{_VERSION}|\d+(?:gb?)?|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^-._/]")
 _SMALL_PART = re.compile(rf"{_VERSION}|\d{{1,3}}(?:gb?)?")
 _AMOUNT_ENDINGS = ("count", "index", "size", "seconds", "min-member", "min-available", "waiting-time", ".memory")
 
 
 def is_term(text: str) -> bool:
-    """Made of the schedulers' words and small numbers alone: `NoSchedule`, `numa-aware`, `mig-1g.5gb`."""
-    return all(part.lower() in WORDS or _SMALL_PART.fullmatch(part) for part in _TERM_PART.findall(text))
+    """Made of the schedulers' words and up to two small numbers: `NoSchedule`, `numa-aware`, `mig-1g.5gb`."""
+    others = [part for part in _TERM_PART.findall(text) if part.lower() not in WORDS]
+    return len(others) <= 2 and all(map(_SMALL_PART.fullmatch, others))
 
 
 def is_public(token: str) -> bool:

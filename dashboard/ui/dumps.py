@@ -7,7 +7,7 @@ from dashboard.model.snapshot import Snapshot
 from dashboard.sources.errors import SourceError
 from dashboard.sources.file_errors import DUMP_COMMAND
 from dashboard.sources.files import read_bytes
-from dashboard.sources.redaction import redact
+from dashboard.sources.redaction import redacted_bytes
 from dashboard.sources.saved import snapshot_bytes
 from dashboard.ui.downloads import download_button
 from dashboard.ui.markup import show, tag
@@ -23,7 +23,7 @@ def save_menu(snapshot: Snapshot) -> None:
         download_button("Download as it is", lambda: snapshot_bytes(snapshot), f"{stem}.json.gz")
         download_button(
             "Download with names replaced",
-            lambda: snapshot_bytes(redact(snapshot)),
+            lambda: redacted_bytes(snapshot),
             f"{stem}-redacted.json.gz",
             help="For a public bug report. It gives the same causes.",
         )

@@ -22,7 +22,7 @@ def cluster_note(source: Source) -> str:
         return "For the demo cluster. Do not run this against yours."
     if source.context:
         return "" if source.origin is Origin.CLUSTER else f"For the cluster that was context {name} in this snapshot."
-    which = "in which queuelens runs" if source.origin is Origin.CLUSTER else f"that {name} came from"
+    which = "in which queuelens runs" if source.origin is Origin.CLUSTER else f"that was read from {name}"
     return f"For the cluster {which}. Add its --context, or kubectl uses the current one."
 
 

@@ -2,6 +2,8 @@
 
 import gzip
 import json
+import re
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
@@ -57,3 +59,21 @@ def test_a_saved_snapshot_holds_the_same_jobs(demo, tab, tmp_path, redacted):
     download.value.save_as(path)
     assert len(analyse(read_files([str(path)])).verdicts) == 18
     assert (b"tokenize-corpus" in gzip.decompress(path.read_bytes())) is not redacted
+
+
+@pytest.mark.parametrize("button", ["Download as it is", "CSV"])
+def test_a_download_has_no_address_that_another_browser_could_open(demo, tab, button):
+    visit(tab, f"{demo}/jobs")
+    if button != "CSV":
+        tab.get_by_role("button", name="Save snapshot").click()
+    for _ in range(2):
+        with tab.expect_download() as download:
+            tab.get_by_role("button", name=button).click()
+        assert download.value.url.startswith("blob:")
+
+
+def test_no_page_serves_a_file_at_a_public_address():
+    root = Path(__file__).parents[2]
+    sources = (path for folder in ("dashboard", "pages") for path in (root / folder).rglob("*.py"))
+
+    assert [path.name for path in sources if re.search(r"[^`]st\.download_button", path.read_text("utf-8"))] == []

@@ -52,6 +52,7 @@ def test_the_printed_role_cures_an_account_with_no_rights(cluster):
     cluster.grant(account, yaml.safe_load(text[text.index("apiVersion:") :])["rules"])
 
     assert "May not list or watch pods cluster-wide." in text
+    assert "--context=test" in text.splitlines()[-1]
     assert doctor(account)["missingRights"] == []
 
 
@@ -76,3 +77,15 @@ def test_rights_in_one_namespace_are_shown_as_partial(cluster):
     pods = next(row for row in answer["kinds"] if row["resource"] == "pods")
     assert (pods["state"], pods["namespaces"]) == ("partial", ["llm"])
     assert missing(answer)["pods", None] == ["list", "watch"]
+
+
+def test_only_a_program_that_pods_ask_for_is_taken_for_a_scheduler(cluster, reader):
+    def deployment(name):
+        volumes = [{"name": "config", "configMap": {"name": f"{name}-settings"}}]
+        spec = {"containers": [{"name": "main", "image": f"example.com/{name}:1"}], "volumes": volumes}
+        return build.obj("apps/v1", "Deployment", name, "batch", spec={"template": {"spec": spec}})
+
+    asking = build.pod("p", spec={"schedulerName": "hpc-scheduler"})
+    cluster.restore([*map(deployment, ("descheduler", "airflow-scheduler", "hpc-scheduler")), asking])
+
+    assert missing(doctor(reader)) == {("configmaps", "hpc-scheduler-settings"): ["list", "watch"]}

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -118,3 +119,17 @@ def test_text_that_a_shell_would_read_arrives_as_it_is(cluster, admin, shell):
     queue, text = snapshot.get(VolcanoQueue, "team-a"), 'it\'s "$HOME" `true` \\n\né'
     assert shell(patch_command(snapshot.source, queue, json_patch(queue, {"/spec/parent": text}))).returncode == 0
     assert value_at(shell, "queue/team-a", ("spec", "parent")) == text
+
+
+def test_a_line_reaches_the_context_that_was_read_though_another_is_current(cluster, admin, shell, monkeypatch):
+    cluster.load("volcano/exceeds-capability")
+    config = json.loads(Path(admin).read_text("utf-8"))
+    config["users"].append({"name": "nobody", "user": {"token": "wrong"}})
+    config["contexts"].append({"name": "other", "context": {"cluster": "test", "user": "nobody"}})
+    Path(admin).write_text(json.dumps(config | {"current-context": "other"}), "utf-8")
+    monkeypatch.setenv("KUBECONFIG", admin)
+
+    (entry,) = run_json("why", "train-7", "--context", "test")["jobs"]
+
+    assert shell("kubectl get queues").returncode == 1
+    assert [shell(line).returncode for line in entry["fixes"][0]["commands"]] == [0]

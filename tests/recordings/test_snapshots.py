@@ -11,7 +11,7 @@ from dashboard.cli.output import finding_json, verdict_json
 from dashboard.diagnosis.report import analyse
 from dashboard.model.codec import to_json
 from dashboard.sources.files import read_bytes
-from dashboard.sources.redaction import redact
+from dashboard.sources.redaction import redacted_bytes
 from dashboard.sources.saved import snapshot_bytes
 from tests.support.recordings import CASES, raw_objects, recorded_report, recorded_snapshot
 
@@ -51,7 +51,7 @@ def strings(data, key=""):
 
 @pytest.mark.parametrize("case", CASES)
 def test_a_redacted_snapshot_gives_the_same_causes_and_holds_no_name(case):
-    data = snapshot_bytes(redact(recorded_snapshot(case)))
+    data = redacted_bytes(recorded_snapshot(case))
 
     assert causes(analyse(read_bytes(data, "redacted"))) == causes(recorded_report(case))
 

@@ -6,14 +6,21 @@ import pytest
 
 from dashboard.model.core import ConfigMap, Event, Node
 from dashboard.model.fingerprint import ATTRIBUTE, counted_pods, reported_fingerprint
+from dashboard.model.kueue import Workload
 from dashboard.model.numa import NodeResourceTopology
 from dashboard.model.pod import Pod
 from dashboard.model.settings import KueueConfiguration
 from dashboard.model.snapshot import Coverage, Malformed, State
 from dashboard.model.volcano import HyperNode
-from dashboard.sources.redaction import redact
+from dashboard.sources.files import read_bytes, read_files
+from dashboard.sources.redaction import redacted_bytes
 from dashboard.sources.saved import snapshot_bytes
 from tests.support.build import condition, node, obj, paste, pod
+from tests.support.files import DUMPS
+
+
+def redact(snapshot):
+    return read_bytes(redacted_bytes(snapshot), "redacted")
 
 
 def only(snapshot, kind):
@@ -60,18 +67,23 @@ def test_a_private_word_is_left_nowhere():
 @pytest.mark.parametrize(
     "message",
     [
-        "ClusterQueue secret doesn't exist",
-        "references missing ResourceFlavor(s): other, secret.",
-        "Inactive clusters: [secret]",
-        "1 node(s) had untolerated taint {team: secret}",
-        'secret-mount failed for "secret"',
-        "Deleted pod: secret-7",
-        "Preempted secret/secret",
-        "GET https://secret.example:8443/x",
+        "ClusterQueue acme doesn't exist",
+        "references missing ResourceFlavor(s): other, acme.",
+        "Inactive clusters: [acme]",
+        "1 node(s) had untolerated taint {team: acme}",
+        'acme-mount failed for "acme"',
+        "Deleted pod: acme-7",
+        "Preempted acme/acme",
+        "GET https://acme.example:8443/x",
     ],
 )
 def test_a_message_loses_the_name_of_something_that_is_not_in_the_snapshot(message):
-    assert "secret" not in only(redact(paste(obj("v1", "Event", "e", message=message))), Event).message
+    event = obj("v1", "Event", "e", involvedObject={"kind": "Workload"}, message=message)
+
+    said = only(redact(paste(event)), Event).message
+
+    assert said
+    assert "acme" not in said
 
 
 def test_a_name_is_the_same_in_selectors_and_messages_and_the_schedulers_words_stay():
@@ -127,3 +139,42 @@ def test_settings_that_do_not_parse_still_do_not():
     assert "acme" not in text_of(redacted)
     with pytest.raises(ValueError, match="left out"):
         only(redacted, ConfigMap).settings(KueueConfiguration)
+
+
+def test_numbers_are_replaced_and_go_on_comparing_as_they_did():
+    above = {"matchExpressions": [{"key": "acme.io/tier", "operator": "Gt", "values": ["9"]}]}
+    affinity = {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [above]}}}
+    nodes = [node(name, labels={"acme.io/tier": tier}) for name, tier in {"a": "8", "b": "09", "c": "4471123"}.items()]
+
+    redacted = redact(paste(*nodes, pod("p", spec={"affinity": affinity})))
+
+    (requirement,) = only(redacted, Pod).spec.affinity.node_affinity.required.node_selector_terms[0].match_expressions
+    assert [requirement.matches(host.labels) for host in redacted.all(Node)] == [False, False, True]
+    assert "4471123" not in text_of(redacted)
+
+
+def test_a_count_that_a_scheduler_reads_stays():
+    count = {"kueue.x-k8s.io/pod-group-total-count": "4000"}
+
+    assert only(redact(paste(pod("p", meta={"annotations": count}))), Pod).annotations == count
+
+
+def test_a_topology_assignment_goes_on_naming_its_nodes():
+    level = {"individual": {"prefix": "host-", "roots": ["a", "b"]}}
+    assignment = {"topologyAssignment": {"slices": [{"valuesPerLevel": [level], "podCounts": {"universal": 1}}]}}
+    status = {"admission": {"podSetAssignments": [assignment]}}
+
+    redacted = redact(
+        paste(node("host-a"), node("host-b"), obj("kueue.x-k8s.io/v1beta2", "Workload", "w", status=status))
+    )
+
+    domains = only(redacted, Workload).status.admission.pod_set_assignments[0].topology_assignment.all_domains
+    assert [domain.values for domain in domains] == [(host.name,) for host in redacted.all(Node)]
+
+
+def test_a_dump_full_of_secrets_gives_none_away():
+    snapshot = read_files([str(DUMPS / "secrets-in-settings-and-messages.json.gz")])
+    credentials = "SECRET|Xk29fPq7LmZ4|Qw3rTy7UiOp9|LS0tLS1CRUdJT|api-key|wandb|postgres|AcmeFraudModel"
+
+    assert not re.findall(credentials, text_of(snapshot).replace('"AcmeFraudModel":1', ""))
+    assert not re.findall(f"(?i){credentials}|acme|11111111-2222|4471123|123456789012", text_of(redact(snapshot)))

@@ -76,6 +76,6 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path, monkeypat
 
     monkeypatch.setattr(os, "fsync", full_disk)
     with pytest.raises(SourceError, match="No space left"):
-        write_snapshot(live(), path)
+        write_snapshot(snapshot_bytes(live()), path)
 
     assert (path.read_text(), list(tmp_path.iterdir())) == ("old", [path])

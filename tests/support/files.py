@@ -3,6 +3,7 @@
 import io
 import tarfile
 import zipfile
+from pathlib import Path
 
 import pytest
 import yaml
@@ -11,6 +12,7 @@ from dashboard.model.codec import to_builtins
 from dashboard.sources.errors import SourceError
 from dashboard.sources.files import read_bytes
 
+DUMPS = Path(__file__).parents[1] / "sources" / "dumps"
 QUEUE = """\
 apiVersion: kueue.x-k8s.io/v1beta2
 kind: ClusterQueue
