@@ -2,16 +2,15 @@
 
 import streamlit as st
 
-from dashboard.diagnosis.codes import Lesson
+from dashboard.queries.engine import Lesson
 from dashboard.ui.learn.contents import contents_view
 from dashboard.ui.learn.incidents import INCIDENTS, incident_view
 from dashboard.ui.learn.lesson import lesson_view
-from dashboard.ui.learn.own import MY_COHORT, own_view
-from dashboard.ui.viewer import current_report
+from dashboard.ui.learn.my_cohort import MY_COHORT, my_cohort_view
 
 lesson, case = st.query_params.get("lesson", ""), st.query_params.get("case", "")
 if lesson == MY_COHORT:
-    own_view(current_report())
+    my_cohort_view()
 elif lesson in list(Lesson):
     lesson_view(Lesson(lesson))
 elif case in INCIDENTS:

@@ -5,36 +5,36 @@ import streamlit as st
 from dashboard.model.core import Node
 from dashboard.model.numa import NodeResourceTopology
 from dashboard.model.spelling import did_you_mean
+from dashboard.queries.nodes import fleet
 from dashboard.ui.links import link
 from dashboard.ui.markup import show
+from dashboard.ui.numa.fit import shape_fit
 from dashboard.ui.numa.fleet import fleet_view
-from dashboard.ui.numa.node import pods_of_node, zones_of_node
-from dashboard.ui.numa.parts import flags
-from dashboard.ui.numa.shape import shape_fit
-from dashboard.ui.viewer import current_report
+from dashboard.ui.numa.gauges import flags
+from dashboard.ui.numa.node import node_view
+from dashboard.ui.viewer import ask, current_report
 from dashboard.ui.widgets import heading, not_checked, nothing, section, why_none
 
-report = current_report()
-fleet = report.numa
+everything = ask(fleet)
+by_name = {node.node: node for node in everything.nodes}
 name = st.query_params.get("node", "")
-absent = why_none(report.snapshot, Node, NodeResourceTopology)
+absent = why_none(current_report().snapshot, Node, NodeResourceTopology)
 
-if node := fleet.by_name.get(name):
+if node := by_name.get(name):
     show(heading(name, [flags(node), " ", link("← All nodes", "nodes")], level=1))
-    zones_of_node(report, node)
-    pods_of_node(report, node)
+    node_view(node)
     section("Would a pod of this shape fit here?")
-    shape_fit([node], fleet.resources)
+    shape_fit(name)
 elif name:
     show(heading("Nodes and NUMA", link("← All nodes", "nodes"), level=1))
-    hint = f"It may have left the cluster since this link was made.{did_you_mean(name, fleet.by_name)}"
+    hint = f"It may have left the cluster since this link was made.{did_you_mean(name, by_name)}"
     show(nothing(f"No node named {name} is in what was read", hint, *absent))
-elif fleet.nodes and st.query_params.get("view") == "fit":
+elif by_name and st.query_params.get("view") == "fit":
     show(heading("Where would a pod of this shape fit?", link("← All nodes", "nodes"), level=1))
-    shape_fit(fleet.nodes, fleet.resources)
-elif fleet.nodes:
+    shape_fit()
+elif by_name:
     show(heading("Nodes and NUMA", link("Where would a pod fit? →", "nodes", view="fit"), level=1))
-    fleet_view(report)
+    fleet_view(everything)
 else:
     show(heading("Nodes and NUMA", level=1), nothing("No nodes to show", *absent))
-show(not_checked(fleet.unchecked))
+show(not_checked(everything.unchecked))

@@ -5,18 +5,18 @@ import streamlit as st
 from dashboard.model.kueue import ClusterQueue, Cohort
 from dashboard.model.spelling import did_you_mean
 from dashboard.model.volcano import VolcanoQueue
+from dashboard.queries.cohorts import cohorts
+from dashboard.queries.shares import shares
 from dashboard.ui.links import link, url
 from dashboard.ui.markup import show, tag
-from dashboard.ui.quotas.forest import forest_of
+from dashboard.ui.quotas.controls import chip, chips
 from dashboard.ui.quotas.kueue import kueue_view
-from dashboard.ui.quotas.parts import chip, chips
 from dashboard.ui.quotas.volcano import volcano_view
-from dashboard.ui.viewer import current_report
+from dashboard.ui.viewer import ask, current_report
 from dashboard.ui.widgets import heading, not_checked, nothing, why_none
 
-report = current_report()
-members = forest_of(report.index).entries
-volcano_names = {summary.name for summary in report.volcano.queues}
+kueue, volcano = ask(cohorts), ask(shares)
+members, volcano_names = kueue.forest.members, volcano.queues
 cohort, queue = st.query_params.get("cohort", ""), st.query_params.get("queue", "")
 ref = f"Cohort/{cohort}" if cohort else f"ClusterQueue/{queue}" if queue else ""
 asked_for_volcano = st.query_params.get("view") == "volcano"
@@ -24,7 +24,7 @@ if ref:
     on_volcano = queue in volcano_names and (asked_for_volcano or ref not in members)
 else:
     on_volcano = bool(volcano_names) and (asked_for_volcano or not members)
-absent = why_none(report.snapshot, ClusterQueue, Cohort, VolcanoQueue)
+absent = why_none(current_report().snapshot, ClusterQueue, Cohort, VolcanoQueue)
 
 # A ClusterQueue and a Volcano queue may share a name; then the other scheduler's tab keeps it.
 twin = queue if queue in volcano_names and ref in members else ""
@@ -36,13 +36,13 @@ aside = [chips("", tabs) if members and volcano_names else None, link("← All q
 show(heading("Quotas", tag("div.pickers", aside), level=1))
 
 if on_volcano:
-    volcano_view(report, queue)
+    volcano_view(volcano, queue)
 elif ref and ref not in members:
     hint = did_you_mean(cohort or queue, [*(entry.name for entry in members.values()), *volcano_names])
     title = f"No {'cohort' if cohort else 'queue'} named {cohort or queue} is in what was read"
     show(nothing(title, f"It may have been deleted since this link was made, or never created.{hint}", *absent))
 elif members:
-    kueue_view(report, ref)
+    kueue_view(kueue, ref)
 else:
     show(nothing("No queues to show", *absent))
-show(not_checked([*report.kueue.unchecked, *report.volcano.unchecked]))
+show(not_checked([*kueue.unchecked, *volcano.unchecked]))

@@ -2,37 +2,38 @@
 
 import streamlit as st
 
+from dashboard.queries.fates import stack_outcome
+from dashboard.queries.stack import stack
 from dashboard.ui.links import link
 from dashboard.ui.markup import show, tag
-from dashboard.ui.viewer import current_report
-from dashboard.ui.whatif.commands import to_copy
-from dashboard.ui.whatif.draft import load, written
+from dashboard.ui.viewer import ask
+from dashboard.ui.whatif.address import load, written
 from dashboard.ui.whatif.forms import add_form
-from dashboard.ui.whatif.outcome import JobChanges, finding_changes, headline
+from dashboard.ui.whatif.headroom import headroom_view
+from dashboard.ui.whatif.outcome import finding_changes, headline, job_changes, to_copy
 from dashboard.ui.whatif.quotas import quota_changes
-from dashboard.ui.whatif.room import headroom_view
 from dashboard.ui.whatif.stack import change_list
 from dashboard.ui.widgets import heading, not_checked, nothing, section
-from dashboard.whatif.compare import what_if
 
-draft = load(current_report())
+changes, unreadable = load()
+entries = ask(stack, changes)
+effective = any(entry.effective for entry in entries)
 
 
 def outcome() -> None:
     with st.spinner("Replaying admission…"):
-        result = what_if(draft.report, draft.edit)
-    jobs = JobChanges(result)
-    show(headline(result, jobs, draft.left_out))
-    jobs.draw()
-    show(not_checked(result.unchecked))
-    quota_changes(result)
-    finding_changes(result)
-    to_copy(draft)
+        found = ask(stack_outcome, changes)
+    show(headline(found, left_out=unreadable + sum(bool(entry.problem) for entry in entries)))
+    job_changes(found.fates)
+    show(not_checked(found.answer.source.unchecked))
+    quota_changes(found.answer)
+    finding_changes(found.answer)
+    to_copy(found.script)
 
 
 def invitation() -> None:
-    if draft.entries or draft.unreadable:
-        show(nothing("Nothing would change", "No change on the left makes a difference as it stands."))
+    if entries or unreadable:
+        show(nothing("Nothing would change", "None of the changes makes a difference as it stands."))
         return
     show(
         nothing(
@@ -49,20 +50,20 @@ other = link(
     "← Before and after" if in_headroom else "Headroom: how many pods fit? →",
     "whatif",
     view="" if in_headroom else "headroom",
-    change=written(draft.changes),
+    change=written(changes),
 )
 promise = tag("b", "Nothing is applied."), " This is a replay on a copy of the data, and only you see it."
 show(tag("div.row", heading("What-if", promise, level=1), tag("span.end", other)))
 left, right = st.columns((1, 2), gap="medium")
 with left:
     with st.container(gap="xsmall"):  # always there, so that the form below keeps its place and its typing
-        change_list(draft)
+        change_list(entries, unreadable)
     section("Add a change")
-    add_form(draft)
+    add_form(changes)
 with right, st.container(key="answer"):
     if in_headroom:
-        headroom_view(draft)
-    elif draft.edit:
+        headroom_view(changes if effective else ())
+    elif effective:
         outcome()
     else:
         invitation()

@@ -2,15 +2,12 @@
 
 from collections.abc import Collection, Iterable
 
-from dashboard.diagnosis.diagnose import Verdict
-from dashboard.diagnosis.verdict import Finding
 from dashboard.queries.engine import Outlook
-from dashboard.queries.findings import CheckAnswer, FindingView, finding_views
-from dashboard.queries.scope import WHOLE_CLUSTER
+from dashboard.queries.findings import CheckAnswer, FindingView
 from dashboard.queries.verdicts import VerdictView
 
 
-def jobs_fail(fail_on: Collection[str], verdicts: Iterable[VerdictView | Verdict]) -> bool:
+def jobs_fail(fail_on: Collection[str], verdicts: Iterable[VerdictView]) -> bool:
     return any("pending" in fail_on or ("stuck" in fail_on and v.outlook is Outlook.STUCK) for v in verdicts)
 
 
@@ -18,8 +15,7 @@ def severities(fail_on: Collection[str]) -> tuple[str, ...]:
     return ("warning", "error") if "warning" in fail_on else ("error",) if "error" in fail_on else ()
 
 
-def findings_fail(fail_on: Collection[str], findings: Iterable[FindingView | Finding]) -> bool:
-    findings = (finding_views(WHOLE_CLUSTER, [f])[0] if isinstance(f, Finding) else f for f in findings)
+def findings_fail(fail_on: Collection[str], findings: Iterable[FindingView]) -> bool:
     return any(finding.severity in severities(fail_on) and not finding.acknowledged for finding in findings)
 
 

@@ -4,27 +4,18 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from dashboard.cli.terminal import Terminal, table, text
-from dashboard.diagnosis.verdict import Blockers, Finding
-from dashboard.model.snapshot import Snapshot
 from dashboard.model.words import duration
-from dashboard.queries.findings import FindingView, finding_views
-from dashboard.queries.scope import WHOLE_CLUSTER
-from dashboard.queries.verdicts import BlockerView, blocker_views
+from dashboard.queries.findings import FindingView
+from dashboard.queries.verdicts import BlockerView
 
 
-def print_finding(out: Terminal, finding: FindingView | Finding) -> None:
-    if isinstance(finding, Finding):
-        (finding,) = finding_views(WHOLE_CLUSTER, [finding])
+def print_finding(out: Terminal, finding: FindingView) -> None:
     code = f"  {finding.code}" + "  (acknowledged)" * finding.acknowledged
     out.say()
     out.say((finding.severity.upper(), finding.severity), "  ", (finding.ref, "bold"), (code, "dim"))
     for line in (finding.summary, *finding.evidence):
         out.say(line, indent=2)
     out.say(("Fix: ", "bold"), finding.fix, indent=2)
-
-
-def print_blockers(out: Terminal, snapshot: Snapshot, heading: str, blockers: Blockers) -> None:
-    print_holders(out, snapshot.now, heading, blocker_views(WHOLE_CLUSTER, blockers), blockers.count)
 
 
 def print_holders(out: Terminal, now: datetime, heading: str, largest: Sequence[BlockerView], count: int) -> None:

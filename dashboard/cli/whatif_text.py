@@ -1,23 +1,16 @@
 """A what-if for a terminal and for a pull request. Both print the same tables."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
-from typing import TypeVar
 
 from dashboard.cli.terminal import Terminal, table, text
-from dashboard.diagnosis.catalogue import FINDINGS
-from dashboard.diagnosis.diagnose import Verdict
-from dashboard.diagnosis.manifest_findings import INVALID_VALUE
-from dashboard.diagnosis.schedulers.kueue.quotas import QueueQuota
-from dashboard.diagnosis.schedulers.kueue.spec_findings import WEBHOOK_WOULD_REFUSE
-from dashboard.diagnosis.schedulers.volcano.queues import QueueShare
-from dashboard.diagnosis.verdict import Finding
-from dashboard.model.words import number, plural, printable
-from dashboard.whatif.compare import Change, WhatIf
-
-Row = TypeVar("Row", QueueQuota, QueueShare)
+from dashboard.model.words import plural, printable
+from dashboard.queries.cohorts import QuotaView
+from dashboard.queries.findings import FindingView
+from dashboard.queries.shares import ShareView
+from dashboard.queries.verdicts import VerdictView
+from dashboard.queries.whatif import FIGURES_MEAN, BeforeAfter, WhatIfAnswer, figures
 
 _MOST_MARKDOWN_ROWS = 100
 """Of each table. A comment on a pull request has a size limit."""
@@ -35,9 +28,9 @@ class _Section:
     legend: str = ""
 
 
-def print_text(result: WhatIf) -> None:
+def print_text(result: WhatIfAnswer) -> None:
     out = Terminal()
-    out.source(result.before.snapshot)
+    out.header(result)
     out.say((_headline(result), "bold"))
     for section in _sections(result):
         out.heading(section.title)
@@ -47,10 +40,10 @@ def print_text(result: WhatIf) -> None:
         out.show(rows, indent=2)
         if section.legend:
             out.say((section.legend, "dim"), indent=2)
-    out.caveats(result.before.snapshot, result.unchecked)
+    out.footer(result)
 
 
-def print_markdown(result: WhatIf) -> None:
+def print_markdown(result: WhatIfAnswer) -> None:
     print(f"### queuelens what-if\n\n{_headline(result)}")
     for section in _sections(result):
         print(f"\n#### {section.title}\n\n| {' | '.join(section.headers)} |\n|{' --- |' * len(section.headers)}")
@@ -60,11 +53,11 @@ def print_markdown(result: WhatIf) -> None:
             print(f"\nAnd {more:,} more.")
         if section.legend:
             print(f"\n{section.legend}")
-    if reasons := dict.fromkeys(check.reason for check in result.unchecked):
+    if reasons := result.source.unchecked:
         print("\n#### Not checked\n", *(f"- {_code(reason)}" for reason in reasons), sep="\n")
 
 
-def _headline(result: WhatIf) -> str:
+def _headline(result: WhatIfAnswer) -> str:
     waiting = sum(change.before is None for change in result.jobs)
     counts = (
         (len(result.starts), "job", "would start"),
@@ -72,90 +65,57 @@ def _headline(result: WhatIf) -> str:
         (len(result.evicts), "job", "would be evicted or ended"),
         (waiting, "more job", "would be pending"),
         (len(result.quotas) + len(result.volcano_queues), "quota", "would change"),
-        (sum(change.before is None for change in result.findings), "new finding", "would be raised"),
+        (len(result.new_findings), "new finding", "would be raised"),
         (sum(change.after is None for change in result.findings), "finding", "would be resolved"),
     )
     clauses = [f"{plural(count, noun)} {verb}" for count, noun, verb in counts if count]
     effects = f"{'; '.join(clauses)}." if clauses else "No job would start or stop, and no quota would change."
-    refused = {
-        c.after.ref for c in result.findings if c.after and c.after.type in (WEBHOOK_WOULD_REFUSE, INVALID_VALUE)
-    }
-    return (
-        f"The cluster would refuse {plural(len(refused), 'object')}. If it did not: {effects}" if refused else effects
-    )
+    refusal = f"The cluster would refuse {plural(len(result.refused), 'object')}. If it did not: "
+    return refusal + effects if result.refused else effects
 
 
-def _sections(result: WhatIf) -> Iterator[_Section]:
+def _sections(result: WhatIfAnswer) -> Iterator[_Section]:
     moved = (("starts", result.starts), ("gets quota", result.admits), ("is evicted or ended", result.evicts))
     sections = (
         _Section(
-            "Jobs that move", ("Job", "Change"), [(job.title, _Own(verb)) for verb, jobs in moved for job in jobs]
+            "Jobs that move",
+            ("Job", "Change"),
+            [(result.titles[ref], _Own(verb)) for verb, refs in moved for ref in refs],
         ),
         _Section("Pending afterwards", ("Job", "Before", "After", "Why"), [_job(c) for c in result.jobs if c.after]),
         _Section(
             "Kueue quota",
-            (
-                "ClusterQueue",
-                "Flavor",
-                "Resource",
-                "Nominal",
-                "Guarantee",
-                "Never lent",
-                "Used",
-                "Available",
-                "Ceiling",
-            ),
-            [_kueue(change) for change in result.quotas],
-            "Guarantee: nominal quota, less what is lent and cannot be reclaimed. Ceiling: the most it could ever get.",
+            ("ClusterQueue", "Flavor", "Resource", *(figures(result.quotas[0]) if result.quotas else ())),
+            [(c.latest.cluster_queue, c.latest.flavor, c.latest.resource, *_amounts(c)) for c in result.quotas],
+            " ".join(f"{name}: {meaning}" for name, meaning in FIGURES_MEAN.items()),
         ),
         _Section(
             "Volcano queues",
-            ("Queue", "Resource", "Guarantee", "Deserved", "Allocated", "Limit"),
-            [_volcano(change) for change in result.volcano_queues],
+            ("Queue", "Resource", *(figures(result.volcano_queues[0]) if result.volcano_queues else ())),
+            [(c.latest.queue, c.latest.resource, *_amounts(c)) for c in result.volcano_queues],
         ),
         _Section("Findings", ("Change", "Severity", "Code", "Object", "Summary"), list(map(_finding, result.findings))),
     )
     return (section for section in sections if section.rows)
 
 
-def _job(change: Change[Verdict]) -> Sequence[str]:
+def _job(change: BeforeAfter[VerdictView]) -> Sequence[str]:
     before, after = change.before, change.latest
     was = f"{before.outlook}: {before.cause.code}" if before else "not pending"
-    return after.job.title, _Own(was), _Own(f"{after.outlook}: {after.cause.code}"), after.cause.summary
+    return after.title, _Own(was), _Own(f"{after.outlook}: {after.cause.code}"), after.cause.summary
 
 
-def _kueue(change: Change[QueueQuota]) -> Sequence[str]:
-    def figures(q: QueueQuota) -> Sequence[int]:
-        kept = q.kept if q.cohort else q.nominal
-        return q.nominal, q.nominal - q.guarantee.unreclaimable, kept, q.used, q.available, q.ceiling
-
-    row = change.latest
-    return row.cluster_queue, row.flavor, row.resource, *_amounts(change, figures)
-
-
-def _volcano(change: Change[QueueShare]) -> Sequence[str]:
-    row = change.latest
-    return row.queue, row.resource, *_amounts(change, lambda q: (q.guarantee, q.deserved, q.allocated, q.limit))
-
-
-def _amounts(change: Change[Row], figures: Callable[[Row], Sequence[int | Fraction | None]]) -> list[str]:
+def _amounts(change: BeforeAfter[QuotaView] | BeforeAfter[ShareView]) -> Iterator[str]:
     """`8`, or `8 → 12` where it changes."""
-
-    def shown(row: Row | None) -> list[str]:
-        if row is None:
-            return ["none"] * len(figures(change.latest))
-        return ["-" if amount is None else number(row.resource, amount) for amount in figures(row)]
-
-    return [
-        _Own(old if old == new else f"{old} → {new}")
-        for old, new in zip(shown(change.before), shown(change.after), strict=True)
-    ]
+    for pair in figures(change).values():
+        old, new = (each if isinstance(each, str) else each.number(change.latest.resource) for each in pair)
+        yield _Own(old if old == new else f"{old} → {new}")
 
 
-def _finding(change: Change[Finding]) -> Sequence[str]:
+def _finding(change: BeforeAfter[FindingView]) -> Sequence[str]:
     finding = change.latest
     state = "new" if change.before is None else "resolved" if change.after is None else "changed"
-    return _Own(state), _Own(FINDINGS[finding.code].severity), _Own(finding.code), finding.ref, finding.summary
+    return _Own(state), _Own(finding.severity), _Own(finding.code), finding.ref, finding.summary
 
 
 def _cell(cell: str) -> str:

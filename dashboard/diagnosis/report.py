@@ -1,7 +1,7 @@
 """Everything that queuelens concludes from one Snapshot. Pure: no clock, network or disk."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,7 +13,6 @@ from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.namespaces import changed_namespaces
 from dashboard.diagnosis.numa import findings as numa_findings
-from dashboard.diagnosis.numa.zones import NumaNodes, numa_nodes
 from dashboard.diagnosis.schedulers.kueue.quotas import KueueQuotas, kueue_quotas
 from dashboard.diagnosis.schedulers.registry import SCHEDULERS
 from dashboard.diagnosis.schedulers.volcano.queues import VolcanoQueues, volcano_queues
@@ -72,10 +71,6 @@ class Report:
         return volcano_queues(self.index)
 
     @cached_property
-    def numa(self) -> NumaNodes:
-        return numa_nodes(self.index)
-
-    @cached_property
     def findings(self) -> Findings:
         results = [result for scheduler in SCHEDULERS for result in scheduler.findings(self.index)]
         results += numa_findings.findings(self.index)
@@ -115,7 +110,3 @@ def analyse(snapshot: Snapshot, earlier: Report | None = None) -> Report:
     if earlier:
         report.index.inherit(earlier.index, changed_namespaces(earlier.snapshot, snapshot))
     return report
-
-
-def unknown_kinds(unchecked: Iterable[Unchecked]) -> list[str]:
-    return sorted({kind.KIND for check in unchecked for kind in check.kinds})

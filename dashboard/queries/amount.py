@@ -2,10 +2,14 @@
 
 from fractions import Fraction
 from functools import lru_cache
-from typing import overload
+from typing import TypeVar, overload
+
+import msgspec
 
 from dashboard.model import words
 from dashboard.model.quantity import NANO, Amounts, format_quantity, is_cpu, parse_quantity
+
+T = TypeVar("T")
 
 
 class Amount:
@@ -54,6 +58,11 @@ def amount_of(resource: str, units: int | Fraction | None) -> Amount | None:
 
 def amounts_of(units: Amounts) -> dict[str, Amount]:
     return {resource: amount_of(resource, each) for resource, each in units.items()}
+
+
+def in_amounts(record: object, view: type[T], resource: str) -> T:
+    """A view with the like-named fields of an engine's record, whose amounts are in the scheduler's units."""
+    return msgspec.convert(record, view, from_attributes=True, dec_hook=lambda _, units: amount_of(resource, units))
 
 
 _shared = lru_cache(maxsize=4096)(Amount)

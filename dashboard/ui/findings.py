@@ -3,12 +3,10 @@
 from collections.abc import Iterable
 from itertools import groupby
 
-from dashboard.diagnosis.verdict import Finding
 from dashboard.model import words
 from dashboard.queries.engine import ACKNOWLEDGE
 from dashboard.queries.explain import code_view
-from dashboard.queries.findings import FindingView, finding_views
-from dashboard.queries.scope import WHOLE_CLUSTER
+from dashboard.queries.findings import FindingView
 from dashboard.ui.glossary import explained
 from dashboard.ui.links import lesson_link, object_link
 from dashboard.ui.markup import Html, prose, tag
@@ -18,10 +16,9 @@ from dashboard.ui.widgets import badge, card, more
 _MOST_EVIDENCE = 8
 
 
-def finding_cards(findings: Iterable[FindingView | Finding]) -> list[Html]:
+def finding_cards(findings: Iterable[FindingView]) -> list[Html]:
     """Neighbours with the same code share a card."""
-    views = (finding_views(WHOLE_CLUSTER, [f])[0] if isinstance(f, Finding) else f for f in findings)
-    return [_card(code, list(same)) for code, same in groupby(views, lambda finding: finding.code)]
+    return [_card(code, list(same)) for code, same in groupby(findings, lambda finding: finding.code)]
 
 
 def _card(code: str, findings: list[FindingView]) -> Html:

@@ -9,7 +9,6 @@ from fractions import Fraction
 import plotly.graph_objects as go
 import streamlit as st
 
-from dashboard.diagnosis.verdict import Unchecked
 from dashboard.model import words
 from dashboard.model.meta import Object
 from dashboard.model.quantity import format_quantity
@@ -134,8 +133,8 @@ def kind_name(kind: type[Object]) -> str:
     return f"{plural} ({kind.GROUP})" if kind.KIND in ("Job", "Queue", "PodGroup", "Workload") else plural
 
 
-def not_checked(unchecked: Iterable[str | Unchecked]) -> Html | None:
-    reasons = list(dict.fromkeys(check if isinstance(check, str) else check.reason for check in unchecked))
+def not_checked(unchecked: Iterable[str]) -> Html | None:
+    reasons = list(dict.fromkeys(unchecked))
     listing = tag("ul", [tag("li.capital", f"{reason}.") for reason in reasons[:10]], more(len(reasons) - 10, "more"))
     return card(badge(UNKNOWN, "Not checked"), listing) if reasons else None
 

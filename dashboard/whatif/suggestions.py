@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from dashboard.diagnosis.schedulers.kueue.quotas import CohortQuota, QueueQuota
+from dashboard.diagnosis.index import Index
+from dashboard.diagnosis.schedulers.kueue.state import guarantees_of, usage_of
 from dashboard.diagnosis.schedulers.volcano.queues import QueueShare
-from dashboard.model.kueue import ClusterQueue, Cohort
 from dashboard.model.quantity import format_quantity, is_bytes, is_cpu
-from dashboard.model.snapshot import Snapshot
-from dashboard.model.volcano import VolcanoQueue
 from dashboard.model.words import number
+from dashboard.quota.kueue.tree import Member, Pair
+from dashboard.quota.volcano.tree import QueueTree
 from dashboard.whatif.edit import Edit
-from dashboard.whatif.edits import find_quota, set_field, set_queue, set_quota
+from dashboard.whatif.edits import set_field, set_queue, set_quota
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,35 +21,32 @@ class Suggestion:
     edit: Edit
 
 
-def quota_changes(snapshot: Snapshot, row: QueueQuota | CohortQuota) -> Iterator[Suggestion]:
-    holder = (
-        snapshot.get(ClusterQueue, row.cluster_queue)
-        if isinstance(row, QueueQuota)
-        else snapshot.get(Cohort, row.cohort)
-    )
-    if holder is None or find_quota(holder, row.flavor, row.resource) is None:
+def quota_changes(index: Index, member: Member, pair: Pair) -> Iterator[Suggestion]:
+    holder, limits = member.object, member.limits(pair)
+    if holder is None or pair not in member.quotas:
         return
 
     def setting(field: str, value: int | None) -> Suggestion:
-        written = None if value is None else format_quantity(row.resource, value)
-        label = f"lift its {field}" if value is None else f"set its {field} to {number(row.resource, value)}"
-        return Suggestion(label, set_quota(snapshot, holder, row.flavor, row.resource, field, written))
+        written = None if value is None else format_quantity(pair.resource, value)
+        label = f"lift its {field}" if value is None else f"set its {field} to {number(pair.resource, value)}"
+        return Suggestion(label, set_quota(index.snapshot, holder, *pair, field, written))
 
-    if isinstance(row, QueueQuota):
-        yield setting("nominalQuota", row.used if row.used > row.nominal else _doubled(row.resource, row.nominal))
+    doubled = _doubled(pair.resource, limits.nominal)
+    if member.queue:
+        used = usage_of(index).used(member, pair)
+        yield setting("nominalQuota", used if used > limits.nominal else doubled)
     else:
-        yield setting("nominalQuota", 0 if 0 < row.own < row.total else _doubled(row.resource, row.own))
-    if row.borrowing_limit is not None:
+        yield setting("nominalQuota", 0 if 0 < limits.nominal < member.total[pair] else doubled)
+    if limits.borrowing is not None:
         yield setting("borrowingLimit", None)
-    if row.lending_limit is not None:
+    if limits.lending is not None:
         yield setting("lendingLimit", None)
-    if isinstance(holder, ClusterQueue) and row.guarantee.unreclaimable:
-        policy = holder.spec.preemption and holder.spec.preemption.reclaim_within_cohort
-        if policy != "Any":
-            yield Suggestion("let it reclaim", set_field(holder, "/spec/preemption/reclaimWithinCohort", "Any"))
+    if member.queue and member.reclaim_policy != "Any" and guarantees_of(index).of(member, pair).unreclaimable:
+        yield Suggestion("let it reclaim", set_field(holder, "/spec/preemption/reclaimWithinCohort", "Any"))
 
 
-def share_changes(queue: VolcanoQueue, row: QueueShare, plugin: str, weight: int) -> Iterator[Suggestion]:
+def share_changes(tree: QueueTree, row: QueueShare) -> Iterator[Suggestion]:
+    queue, plugin, weight = tree.queues[row.queue], tree.settings.share_plugin, tree.weight(row.queue)
     if row.capability is not None:
         raised = _doubled(row.resource, row.capability)
         edit = set_queue(queue, "capability", row.resource, format_quantity(row.resource, raised))

@@ -10,11 +10,11 @@ from tests.support.cli import saved
 from tests.support.hostile import TEXT
 from tests.support.kueue import cluster_queue, flavor
 
-TREE = '[class*="st-key-tree-"]'
+TREE = ".ql-tree"
 
 
 def in_tree(tab, text):
-    return tab.locator(f"{TREE} .annotation").filter(has_text=re.compile(f"^{re.escape(text)}$"))
+    return tab.locator(f"{TREE} :is(th, td[data-column]) > *").filter(has_text=re.compile(f"^{re.escape(text)}$"))
 
 
 def test_who_is_borrowing_in_a_cohort_is_three_clicks_from_the_overview(demo, tab):
@@ -79,6 +79,6 @@ def test_hostile_queue_names_stay_text_in_the_tree(tab, serve, tmp_path):
         visit(tab, f"{url}/{view}")
         for name in names:
             expect(in_tree(tab, name)).to_have_count(1)
-        targets = tab.locator(f"{TREE} .annotation a").evaluate_all("links => links.map(a => a.href.baseVal)")
+        targets = tab.locator(f"{TREE} a").evaluate_all("links => links.map(a => a.getAttribute('href'))")
         assert all(target.startswith("./quotas?") for target in targets)
         expect(tab.locator('img[src="x"], a[href*="//evil"], .katex')).to_have_count(0)

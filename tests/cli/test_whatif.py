@@ -1,5 +1,8 @@
+import re
+
 import pytest
 
+from tests.support import volcano
 from tests.support.build import batch_job, namespace, obj, pod
 from tests.support.cli import run, run_json, saved
 from tests.support.kueue import cluster_queue, flavor, local_queue, workload
@@ -98,3 +101,12 @@ def test_a_kind_that_is_not_read_is_named(review):
 
 def test_a_file_with_no_objects_is_an_error(tmp_path):
     assert "no Kubernetes objects" in run("whatif", "--demo", "-f", saved(tmp_path), status=2).stderr
+
+
+def test_a_limit_that_is_not_known_is_told_from_no_limit(tmp_path):
+    changed = saved(tmp_path, volcano.queue("a", capability={"cpu": "8"}), name="new.json")
+    tree = volcano.conf(volcano.FIRST_TIER, volcano.TREE)
+    for objects, limits in (((), "not known"), ((tree,), "no limit → 8")):
+        dump = saved(tmp_path, volcano.queue("a"), *objects)
+        (line,) = re.findall(r"(?m)^  a +cpu .*", run("whatif", "-f", changed, "--from", dump).stdout)
+        assert line.endswith(limits)

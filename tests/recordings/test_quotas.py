@@ -5,6 +5,8 @@ import pytest
 from dashboard.diagnosis.schedulers.kueue.derivation import derivations
 from dashboard.diagnosis.schedulers.kueue.quotas import kueue_quotas
 from dashboard.model.quantity import parse_quantity
+from dashboard.queries.cohorts import cohorts
+from dashboard.queries.scope import WHOLE_CLUSTER
 from tests.support.build import index_of, paste
 from tests.support.recordings import CASES, raw_objects, recorded_report, truth
 
@@ -27,7 +29,8 @@ def test_quotas_are_kueues(case):
 
 @pytest.mark.parametrize("case", [case for case in CASES if truth(case).get("shares")])
 def test_shares_are_kueues(case):
-    shares = {entry.ref: entry.weighted_share for entry in kueue_quotas(recorded_report(case).index).tree}
+    members = cohorts(recorded_report(case), WHOLE_CLUSTER).forest.members
+    shares = {ref: member.weighted_share for ref, member in members.items()}
     wanted = {share["ref"]: share["weightedShare"] for share in truth(case)["shares"]}
     assert {ref: shares[ref] for ref in wanted} == wanted
 
@@ -44,10 +47,11 @@ def test_usage_stays_right_without_other_namespaces_workloads(case):
 @pytest.mark.parametrize("case", MEASURED)
 def test_each_derivation_arrives_at_the_number_shown(case):
     index = recorded_report(case).index
-    quotas = kueue_quotas(index)
-    rows = [(f"ClusterQueue/{row.cluster_queue}", row) for row in quotas.queues]
-    for ref, row in rows + [(f"Cohort/{row.cohort}", row) for row in quotas.cohorts]:
+    forest = cohorts(recorded_report(case), WHOLE_CLUSTER).forest
+    for ref, row in ((ref, row) for ref, rows in forest.quotas_of.items() for row in rows):
         found = derivations(index, ref, row.flavor, row.resource)
         assert found
         for each in found:
-            assert sum(term.amount for term in each.terms) == each.value == getattr(row, each.name), each
+            assert (
+                sum(term.amount for term in each.terms) == each.value == getattr(row, each.name).units(row.resource)
+            ), each

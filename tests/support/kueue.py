@@ -2,8 +2,11 @@
 
 import yaml
 
+from dashboard.diagnosis.report import analyse
 from dashboard.diagnosis.schedulers.kueue.case import case_of
 from dashboard.diagnosis.schedulers.kueue.quotas import kueue_quotas
+from dashboard.queries.cohorts import cohorts
+from dashboard.queries.scope import WHOLE_CLUSTER
 from tests.support.build import condition, index_of, listing, obj, pod_spec, resources
 
 API = "kueue.x-k8s.io/v1beta2"
@@ -88,3 +91,7 @@ def case_for(snapshot, name="job"):
 def quota_rows(snapshot):
     """By queue, for a cluster with one flavor and resource."""
     return {row.cluster_queue: row for row in kueue_quotas(index_of(snapshot)).queues}
+
+
+def forest_of(snapshot):
+    return cohorts(analyse(snapshot), WHOLE_CLUSTER).forest

@@ -1,11 +1,11 @@
 """Reads the tree figure of the Quotas and Learn pages back, as a viewer sees it."""
 
 import html
-import json
 import re
-from collections import defaultdict
+from xml.etree import ElementTree
 
 from tests.support.kueue import cluster_queue, cohort, holder, kueue_cluster
+from tests.support.pages import html_of
 
 
 def nested_cluster(*more):
@@ -20,33 +20,27 @@ def nested_cluster(*more):
     )
 
 
-def figure_of(app):
-    (chart,) = app.get("plotly_chart")
-    return json.loads(chart.proto.spec)
-
-
 def plain(text):
     return html.unescape(re.sub(r"<[^>]+>", "", text))
 
 
 def lines_of(app):
     """By name, from the top: each column's text."""
-    texts = [each for each in figure_of(app)["layout"]["annotations"] if each["xref"] == "paper"]
-    columns = {each["xshift"]: each["text"] for each in texts if "yshift" in each}
-    names, cells = {}, defaultdict(dict)
-    for each in texts:
-        if each["x"] == 0:
-            names[each["y"]] = plain(each["text"])
-        elif "yshift" not in each:
-            cells[each["y"]][columns[each["xshift"]]] = plain(each["text"])
-    return {name: cells[y] for y, name in names.items()}
+    return {
+        name: {cell.get("data-column"): text for cell in row[2:] if (text := "".join(cell.itertext()))}
+        for name, row in _rows(app).items()
+    }
 
 
 def bar_of(app, name):
     """The label of each part of that line's bar."""
-    y = list(lines_of(app)).index(name)
-    return {bar["name"]: bar["text"][y] for bar in figure_of(app)["data"] if bar["type"] == "bar" and bar["x"][y]}
+    return {part.get("title").partition(":")[0]: part.text for part in _rows(app)[name][1].iter("span")}
 
 
 def figure_links(app):
-    return re.findall(r'<a href="([^"]*)"', " ".join(each["text"] for each in figure_of(app)["layout"]["annotations"]))
+    return [link.get("href") for row in _rows(app).values() for link in row.iter("a")]
+
+
+def _rows(app):
+    (table,) = re.findall(r'<div class="ql-tree">(<table>.*?</table>)', html_of(app), re.DOTALL)
+    return {"".join(row[0].itertext()): row for row in ElementTree.fromstring(table).find("tbody")}

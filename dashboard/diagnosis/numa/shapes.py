@@ -21,7 +21,7 @@ from dashboard.placement.numa.topology import NodeTopology, Policy
 EXAMPLE = "cpu=8,memory=16Gi,gpu=1"
 
 
-class Answer(StrEnum):
+class Fit(StrEnum):
     """The best first."""
 
     FITS = "fits"
@@ -35,7 +35,7 @@ class Answer(StrEnum):
 @dataclass(frozen=True, slots=True)
 class ShapeFit:
     node: str
-    answer: Answer
+    answer: Fit
     detail: str
     zones: tuple[str, ...] = ()
     """Those that the kubelet would pick."""
@@ -66,28 +66,28 @@ def parse_shape(written: str, offered: Sequence[str]) -> Amounts:
 def where_it_fits(nodes: Iterable[NumaNode], requests: Amounts, qos: Qos) -> list[ShapeFit]:
     """For a pod of one container with no selector. Taints are mentioned, not held against a node."""
     demand = NumaDemand(qos, (Unit(Part.APP, "", requests),), {})
-    order = list(Answer)
+    order = list(Fit)
     fits = (_fit(node, demand) for node in sorted(nodes, key=lambda node: (not node.zones, node.name)))
     return sorted(fits, key=lambda fit: order.index(fit.answer))
 
 
 def _fit(node: NumaNode, demand: NumaDemand) -> ShapeFit:
     if node.condition:
-        return ShapeFit(node.name, Answer.OUT_OF_SERVICE, f"The node is {node.condition}.")
+        return ShapeFit(node.name, Fit.OUT_OF_SERVICE, f"The node is {node.condition}.")
     if lacks := _node_lacks(node, demand.whole.requests):
-        return ShapeFit(node.name, Answer.NO_ROOM, f"The node has {listed(lacks)} free.")
+        return ShapeFit(node.name, Fit.NO_ROOM, f"The node has {listed(lacks)} free.")
     fit = _zone_fit(node, node.topology, demand) if node.topology else _without_zones(node)
     notes = [fit.detail]
     if node.freshness is Freshness.STALE:
         notes.append("Its zone data is stale.")
-    if fit.answer is not Answer.FITS:
+    if fit.answer is not Fit.FITS:
         return ShapeFit(node.name, fit.answer, " ".join(notes))
     if node.node and (taints := [str(taint) for taint in deliberate_taints(node.node) if taint.hard]):
         notes.append(f"The pod must tolerate {listed(taints)}.")
     if node.requested is None:
         notes.append("What the node as a whole has free was not read.")
     sure = node.requested is not None and node.freshness is not Freshness.STALE
-    return ShapeFit(node.name, Answer.FITS if sure else Answer.UNKNOWN, " ".join(notes), fit.zones)
+    return ShapeFit(node.name, Fit.FITS if sure else Fit.UNKNOWN, " ".join(notes), fit.zones)
 
 
 def _node_lacks(node: NumaNode, requests: Amounts) -> list[str]:
@@ -104,22 +104,22 @@ def _node_lacks(node: NumaNode, requests: Amounts) -> list[str]:
 
 
 def _without_zones(node: NumaNode) -> ShapeFit:
-    return ShapeFit(node.name, Answer.FITS, "The node has room; no zones were read for it.")
+    return ShapeFit(node.name, Fit.FITS, "The node has room; no zones were read for it.")
 
 
 def _zone_fit(node: NumaNode, topology: NodeTopology, demand: NumaDemand) -> ShapeFit:
     if refusal := filter_refusal(topology, demand, topology.available):
-        return ShapeFit(node.name, Answer.NO_ZONE, f"The zone filter refuses it: {wording.zone_by_zone(refusal)}.")
+        return ShapeFit(node.name, Fit.NO_ZONE, f"The zone filter refuses it: {wording.zone_by_zone(refusal)}.")
     admission = admit(topology, demand, topology.available)
     if isinstance(admission, Refusal):
         detail = f"The scheduler would bind it, and the kubelet then fail it: {wording.zone_by_zone(admission)}."
-        return ShapeFit(node.name, Answer.REJECTED, detail)
+        return ShapeFit(node.name, Fit.REJECTED, detail)
     if not admission.choices:
         why = "The node's policy is none" if topology.policy is Policy.NONE else "Nothing of it is pinned"
-        return ShapeFit(node.name, Answer.FITS, f"{why}, so it gets no zone.")
+        return ShapeFit(node.name, Fit.FITS, f"{why}, so it gets no zone.")
     (choice,) = admission.choices
     zones = listed(choice.zones, most=8)
     detail = (
         f"The kubelet would pick {zones}." if choice.preferred else f"It would run unaligned, with room in {zones}."
     )
-    return ShapeFit(node.name, Answer.FITS, detail, choice.zones)
+    return ShapeFit(node.name, Fit.FITS, detail, choice.zones)

@@ -1,36 +1,24 @@
-"""Every node with its NUMA zones, as the Nodes page and `queuelens numa` show them."""
+"""Each node with its NUMA zones: what is free, shared and stranded there, and whether that is current."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from dashboard.diagnosis.checks import unread
 from dashboard.diagnosis.index import Index, per_index
-from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.nodefit.nodes import node_usage
 from dashboard.diagnosis.numa import wording
-from dashboard.diagnosis.numa.topologies import freshness_of, pinned_on, pods_on, topologies
-from dashboard.diagnosis.verdict import Unchecked
+from dashboard.diagnosis.numa.topologies import freshness_of, pods_on, topologies
 from dashboard.model.core import Node
 from dashboard.model.fingerprint import reported_fingerprint
 from dashboard.model.numa import NodeResourceTopology
 from dashboard.model.pod import Pod
-from dashboard.model.qos import Qos, is_extended, pod_qos
-from dashboard.model.quantity import Amounts, amounts, total
+from dashboard.model.qos import is_extended
+from dashboard.model.quantity import Amounts, amounts
 from dashboard.model.words import duration, human, number
 from dashboard.placement.numa.freshness import Freshness
 from dashboard.placement.numa.stranded import exhausted, stranded
 from dashboard.placement.numa.topology import NodeTopology, Policy, Zone, in_reading_order
-from dashboard.placement.requests import is_native, pod_requests
-
-POLICY_MEANS = {
-    Policy.NONE: "The kubelet does not align a pod's CPUs, memory and devices.",
-    Policy.BEST_EFFORT: "The kubelet aligns a pod where it can, and runs it either way.",
-    Policy.RESTRICTED: "The kubelet fails a pod that needs more zones than on an idle node; no scheduler checks this.",
-    Policy.SINGLE_NUMA_NODE: "The kubelet takes the lowest-numbered zone that holds everything, or fails the pod.",
-}
-WHO_PICKS = "The scheduler picks only the node. The kubelet picks the zone: the lowest-numbered one that fits."
-WHAT_COUNTS = "A zone counts what is pinned there, not load: Guaranteed pods' whole CPUs and memory, and devices."
+from dashboard.placement.requests import is_native
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,21 +68,6 @@ class NumaNode:
             return None
         return max(self.allocatable.get(resource, 0) - self.requested.get(resource, 0), 0)
 
-    def load(self, resource: str = "") -> float | None:
-        """The share of the whole node that is requested: of one resource, or of the fullest."""
-        if self.requested is None:
-            return None
-        offered = [r for r in ([resource] if resource else self.resources) if self.allocatable.get(r)]
-        return max((self.requested.get(r, 0) / self.allocatable[r] for r in offered), default=None)
-
-    @property
-    def fullest_resource(self) -> str:
-        return max(self.resources, key=lambda resource: self.load(resource) or 0, default="")
-
-    def fullest(self, resource: str = "") -> float | None:
-        """The utilisation of its fullest zone."""
-        return max((s for zone in self.zones if (s := zone_load(zone, resource)) is not None), default=None)
-
     def largest_pod(self, zone: Zone) -> Amounts:
         """The most that the kubelet could align there at once. It must fit the node as well as the zone."""
         free = {resource: self.free(resource) for resource in zone.available}
@@ -104,16 +77,6 @@ class NumaNode:
         return {r: n for r, n in room.items() if n} if room.get("cpu", 1) and room.get("memory", 1) else {}
 
     @property
-    def settings(self) -> str:
-        return f"{self.topology.policy}, {self.topology.scope} scope" if self.topology else ""
-
-    @property
-    def flags(self) -> list[str]:
-        """Words for what deserves a look."""
-        stale = "stale" if self.freshness is Freshness.STALE else ""
-        return [flag for flag in (self.condition, stale, "stranded" if self.stranded else "") if flag]
-
-    @property
     def condition(self) -> str:
         """Why it takes no pods, if so."""
         if self.node and not self.node.ready:
@@ -121,86 +84,16 @@ class NumaNode:
         return "cordoned" if self.node and self.node.spec.unschedulable else ""
 
 
-@dataclass(frozen=True, eq=False)
-class NumaNodes:
-    nodes: tuple[NumaNode, ...]
-    """Worst first."""
-    unchecked: tuple[Unchecked, ...]
-
-    @cached_property
-    def by_name(self) -> Mapping[str, NumaNode]:
-        return {node.name: node for node in self.nodes}
-
-    @cached_property
-    def zoned(self) -> tuple[NumaNode, ...]:
-        return tuple(node for node in self.nodes if node.zones)
-
-    @cached_property
-    def stale(self) -> tuple[NumaNode, ...]:
-        return tuple(node for node in self.nodes if node.freshness is Freshness.STALE)
-
-    @cached_property
-    def stranded(self) -> Amounts:
-        return total(found for node in self.zoned for found in node.stranded.values())
-
-    @cached_property
-    def resources(self) -> tuple[str, ...]:
-        return in_reading_order({resource for node in self.nodes for resource in node.resources})
-
-
-@dataclass(frozen=True, slots=True)
-class NodePod:
-    pod: Pod
-    job: Job
-    qos: Qos
-    requests: Amounts
-    pinned: Amounts
-    """What it has for itself alone, and so counts in some zone. No object says which."""
-
-
 @per_index
-def numa_nodes(index: Index) -> NumaNodes:
-    snapshot = index.snapshot
-    names = topologies(index).keys() | {node.name for node in snapshot.all(Node)}
-    checks = (
-        unread(snapshot, "zone use", NodeResourceTopology),
-        unread(snapshot, "each node's size", Node),
-        unread(snapshot, "what is requested on a node, and whether its zones are current,", Pod),
-    )
-    nodes = sorted((_numa_node(index, name) for name in names), key=worst_first)
-    return NumaNodes(tuple(nodes), tuple(filter(None, checks)))
-
-
-def worst_first(node: NumaNode, resource: str = "") -> tuple[bool, float, bool, float, str]:
-    """The fullest zone first, then stranded capacity, then the fullest node. Nodes without zones come last."""
-    fullest = node.fullest(resource)
-    return fullest is None, -(fullest or 0), not node.stranded, -(node.load(resource) or 0), node.name
-
-
-def zone_load(zone: Zone, resource: str = "") -> float | None:
-    """The utilisation of one resource, or of the zone's fullest."""
-    shares = map(zone.utilisation, [resource] if resource else zone.allocatable)
-    return max((share for share in shares if share is not None), default=None)
-
-
-def fullest_resource(zone: Zone) -> str:
-    return max(in_reading_order(zone.allocatable), key=lambda resource: zone.utilisation(resource) or 0, default="")
+def numa_nodes(index: Index) -> Mapping[str, NumaNode]:
+    """By name: every Node, and every node that only a NodeResourceTopology names."""
+    names = topologies(index).keys() | {node.name for node in index.snapshot.all(Node)}
+    return {name: _numa_node(index, name) for name in sorted(names)}
 
 
 def zone_use(zone: Zone, resource: str) -> str:
     """`10 of 36 CPUs`."""
     return f"{number(resource, zone.used(resource))} of {human(resource, zone.allocatable[resource])}"
-
-
-def node_pods(index: Index, node: str) -> list[NodePod]:
-    """The largest holders first."""
-    topology = topologies(index).get(node)
-    counted = topology.resources if topology else ()
-    pods = [
-        NodePod(pod, index.job_of(pod), pod_qos(pod), pod_requests(pod), {r: pinned[r] for r in counted if r in pinned})
-        for pod, pinned in pinned_on(index, node)
-    ]
-    return sorted(pods, key=lambda each: (-each.pinned.get("cpu", 0), -each.requests.get("cpu", 0), each.pod.ref))
 
 
 def freshness_sentence(index: Index, node: str) -> str:

@@ -1,7 +1,7 @@
 """The list of lessons and worked cases."""
 
 from dashboard.ui.learn.incidents import INCIDENTS
-from dashboard.ui.learn.own import MY_COHORT
+from dashboard.ui.learn.my_cohort import MY_COHORT
 from dashboard.ui.links import url
 from dashboard.ui.markup import Html, show, tag
 from dashboard.ui.widgets import heading

@@ -9,28 +9,31 @@ from functools import cache
 
 import streamlit as st
 
-from dashboard.diagnosis.catalogue import FINDINGS
-from dashboard.diagnosis.codes import Lesson
-from dashboard.diagnosis.diagnose import Verdict
-from dashboard.diagnosis.report import Report, analyse
-from dashboard.diagnosis.verdict import Finding
 from dashboard.model.words import listed
-from dashboard.queries.job import placement_of
-from dashboard.quota.kueue.tree import Pair
+from dashboard.queries.cohorts import cohorts
+from dashboard.queries.derivations import flavor_hardware, quota_lines
+from dashboard.queries.engine import Lesson, Report, analyse
+from dashboard.queries.findings import FindingView, check
+from dashboard.queries.fixes import fixes
+from dashboard.queries.job import job_details
+from dashboard.queries.jobs import jobs
+from dashboard.queries.nodes import fleet
+from dashboard.queries.scope import WHOLE_CLUSTER
+from dashboard.queries.verdicts import VerdictView
+from dashboard.queries.why import why
 from dashboard.sources.demo import read_demo
 from dashboard.ui.glossary import explained
-from dashboard.ui.jobview import path
+from dashboard.ui.jobs.verdict import path
 from dashboard.ui.links import link, url
 from dashboard.ui.markup import Content, Html, joined, prose, show, tag
 from dashboard.ui.meanings import GOOD, OUTLOOKS, SEVERITIES, UNKNOWN, WARNING
 from dashboard.ui.numa.node import zone_grid
+from dashboard.ui.quotas.controls import chip, chips
 from dashboard.ui.quotas.hardware import hardware_of
 from dashboard.ui.quotas.member import cohort_sum
-from dashboard.ui.quotas.parts import chip, chips
 from dashboard.ui.quotas.tree import cohort_tree
 from dashboard.ui.viewer import viewer
 from dashboard.ui.widgets import badge, banner, card, heading
-from dashboard.whatif.fixes import fixes_for
 from dashboard.whatif.lessons import EXERCISES
 
 _OUTSIDE_FLAVOR = "config/pod-missing-flavor-selector"
@@ -44,39 +47,42 @@ class Incident:
     """The label of each."""
     finding: str
     """The code of the finding that answers it, where the recording has one."""
-    draw: Callable[[Report], None]
+    draw: Callable[[Report], Content]
     page: str
     """Where one would have found the answer."""
     lesson: Lesson | None = None
 
 
-def _sum(report: Report) -> None:
-    row = next(row for row in report.kueue.cohorts if row.resource == "cpu")
-    show(cohort_sum(report, row))
-    cohort_tree(report, Pair(row.flavor, row.resource), linked=False)
+def _sum(report: Report) -> Content:
+    pair = next(pair for pair in cohorts(report, WHOLE_CLUSTER).forest.quotas if pair.resource == "cpu")
+    lines = quota_lines(report, WHOLE_CLUSTER, pair)
+    return cohort_sum(lines[0]), cohort_tree(lines, linked=False)
 
 
-def _hardware(report: Report) -> None:
-    show(hardware_of(report, report.kueue.hardware[0].flavor))
+def _hardware(report: Report) -> Content:
+    flavor = cohorts(report, WHOLE_CLUSTER).forest.pairs()[0].flavor
+    return hardware_of(flavor, flavor_hardware(report, WHOLE_CLUSTER, flavor))
 
 
-def _pools(report: Report) -> None:
-    strays = {finding.subject.ref for finding in report.findings.found if finding.code == _OUTSIDE_FLAVOR}
+def _pools(report: Report) -> Content:
+    strays = {finding.ref.rpartition("/")[2] for finding in _findings(report, _OUTSIDE_FLAVOR)}
     cards = []
-    for on in (on for job in report.index.jobs for on in placement_of(job)):
-        outside = any(ref.rpartition("/")[2] in on.pods for ref in strays)
-        standing = badge(WARNING, "Outside the flavor") if outside else badge(GOOD, "In the flavor")
-        names = tag("p", listed(on.pods))
-        cards.append(card(tag("b", f"Node {on.node}"), names, standing, meaning=WARNING if outside else None))
-    show(tag("div.tiles", cards))
+    for job in jobs(report, WHOLE_CLUSTER).jobs:
+        for on in job_details(report, WHOLE_CLUSTER, job.ref).nodes:
+            outside = not strays.isdisjoint(on.pods)
+            standing = badge(WARNING, "Outside the flavor") if outside else badge(GOOD, "In the flavor")
+            names = tag("p", listed(on.pods))
+            cards.append(card(tag("b", f"Node {on.node}"), names, standing, meaning=WARNING if outside else None))
+    return tag("div.tiles", cards)
 
 
-def _zones(report: Report) -> None:
-    show(map(zone_grid, report.numa.zoned))
+def _zones(report: Report) -> Content:
+    return [zone_grid(node) for node in fleet(report, WHOLE_CLUSTER).nodes if node.zones]
 
 
-def _path(report: Report) -> None:
-    show(map(path, report.verdicts))
+def _path(report: Report) -> Content:
+    found = (job_details(report, WHOLE_CLUSTER, job.ref).pending for job in why(report, WHOLE_CLUSTER).jobs)
+    return [path(pending.path, pending.verdict.outlook) for pending in found if pending]
 
 
 INCIDENTS: Mapping[str, Incident] = {
@@ -141,17 +147,17 @@ def incident_view(name: str) -> None:
         tag("p", explained(incident.reported), tag("span.muted", " This is a recording, not your cluster.")),
         chips("", tabs) if tabs else None,
     )
-    findings = [finding for finding in report.findings.found if finding.code == incident.finding]
+    findings, verdicts = _findings(report, incident.finding), why(report, WHOLE_CLUSTER).jobs
     left, right = st.columns((13, 7))
     with left:
-        show(map(_verdict, report.verdicts), map(_finding, findings))
-        incident.draw(report)
+        show(map(_verdict, verdicts), map(_finding, findings))
+        show(incident.draw(report))
     with right:
         show(
             card(
                 heading("What to do"),
                 map(_advice, findings),
-                [_fix(report, each, bool(findings)) for each in report.verdicts],
+                [_fix(report, each, bool(findings)) for each in verdicts],
             )
         )
         _explore(incident, report)
@@ -162,28 +168,36 @@ def _recorded(name: str) -> Report:
     return analyse(read_demo(name))
 
 
-def _verdict(verdict: Verdict) -> Html:
+def _findings(report: Report, code: str) -> list[FindingView]:
+    return [finding for finding in check(report, WHOLE_CLUSTER).findings if finding.code == code]
+
+
+def _unlinked(sentence: str) -> Content:
+    return explained(str(sentence))
+
+
+def _verdict(verdict: VerdictView) -> Html:
     meaning = OUTLOOKS[verdict.outlook]
-    about = joined([f"{verdict.job.title} is {meaning.label.lower()}", tag("code", verdict.cause.code)])
+    about = joined([f"{verdict.title} is {meaning.label.lower()}", tag("code", verdict.cause.code)])
     said = ("The scheduler said only: ", tag("code", verdict.scheduler_said)) if verdict.scheduler_said else None
-    return banner(meaning, explained(verdict.cause.summary), tag("span.small", about), said and tag("span.small", said))
+    return banner(meaning, _unlinked(verdict.cause.summary), tag("span.small", about), said and tag("span.small", said))
 
 
-def _finding(finding: Finding) -> Html:
-    evidence = (tag("span.small", explained(line)) for line in finding.evidence)
-    return banner(SEVERITIES[FINDINGS[finding.code].severity], explained(finding.summary), *evidence)
+def _finding(finding: FindingView) -> Html:
+    evidence = (tag("span.small", _unlinked(line)) for line in finding.evidence)
+    return banner(SEVERITIES[finding.severity], _unlinked(finding.summary), *evidence)
 
 
-def _advice(finding: Finding) -> Html:
-    return tag("p", explained(finding.fix) if finding.fix else prose(FINDINGS[finding.code].fix))
+def _advice(finding: FindingView) -> Html:
+    return tag("p", prose(str(finding.fix)))
 
 
-def _fix(report: Report, verdict: Verdict, advised: bool) -> Content:
-    fix, *_ = fixes_for(report, verdict.job)
+def _fix(report: Report, verdict: VerdictView, advised: bool) -> Content:
+    fix, *_ = fixes(report, WHOLE_CLUSTER, verdict.ref)
     if advised and not fix.checked:
         return None
     standing = badge(GOOD, "A replay starts the job") if fix.checked else badge(UNKNOWN, "Not checked")
-    return tag("p.item", tag("span", f"To start {verdict.job.title}: ", explained(fix.summary), " ", standing))
+    return tag("p.item", tag("span", f"To start {verdict.title}: ", _unlinked(fix.summary), " ", standing))
 
 
 def _explore(incident: Incident, report: Report) -> None:

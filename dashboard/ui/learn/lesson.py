@@ -4,24 +4,27 @@ from collections.abc import Callable, Mapping
 
 import streamlit as st
 
-from dashboard.diagnosis.codes import Lesson
-from dashboard.diagnosis.report import Report
+from dashboard.queries.derivations import flavor_hardware, quota_lines
+from dashboard.queries.engine import Lesson, Report
+from dashboard.queries.nodes import fleet
+from dashboard.queries.scope import WHOLE_CLUSTER
+from dashboard.queries.shares import share_lines
 from dashboard.ui.glossary import explained
 from dashboard.ui.learn.incidents import INCIDENTS
 from dashboard.ui.learn.predict import has_guessed, prediction, reset_link
 from dashboard.ui.links import link
 from dashboard.ui.markup import Content, Html, joined, prose, show, tag
 from dashboard.ui.meanings import NOTICE
+from dashboard.ui.numa.gauges import node_gauge
 from dashboard.ui.numa.node import zone_grid
-from dashboard.ui.numa.parts import node_gauge
 from dashboard.ui.quotas.hardware import hardware_of
 from dashboard.ui.quotas.member import cohort_sum
 from dashboard.ui.quotas.tree import cohort_tree
 from dashboard.ui.quotas.volcano import share_tree
 from dashboard.ui.widgets import banner, card, heading, nothing
 from dashboard.whatif.lessons import EXERCISES
+from dashboard.whatif.lessons.builders import CPUS, GPU, GPUS
 from dashboard.whatif.lessons.exercise import Dial, Setting
-from dashboard.whatif.lessons.stage import CPUS, GPU, GPUS
 
 
 def lesson_view(lesson: Lesson) -> None:
@@ -43,8 +46,8 @@ def lesson_view(lesson: Lesson) -> None:
         show(tag("p.small", tag("b", "Try: "), explained(exercise.then_try)), tag("p.small", reset_link(lesson=lesson)))
     with right:
         result = exercise.result(settings)
-        show(banner(NOTICE, result.headline, *(tag("span.small", explained(why)) for why in result.why)))
-        _FIGURES[lesson](result.report)
+        show(banner(NOTICE, result.headline, *(tag("span.small", explained(str(why))) for why in result.why)))
+        show(_FIGURES[lesson](result.report))
         show(card(tag("p", tag("b", "The rule. "), prose(exercise.rule))), _onwards(lesson))
 
 
@@ -71,27 +74,31 @@ def _onwards(lesson: Lesson) -> Html:
     return tag("div.row.small", cases, tag("span.end", link(f"Next: {following[0]} →", "learn", lesson=following[1])))
 
 
-def _sum_and_tree(report: Report) -> None:
-    show([cohort_sum(report, row) for row in report.kueue.cohorts])
-    cohort_tree(report, CPUS, linked=False)
+def _sum_and_tree(report: Report) -> Content:
+    lines = quota_lines(report, WHOLE_CLUSTER, CPUS)
+    return cohort_sum(lines[0]), cohort_tree(lines, linked=False)
 
 
-def _gpu_tree(report: Report) -> None:
-    cohort_tree(report, GPUS, linked=False)
+def _gpu_tree(report: Report) -> Content:
+    return cohort_tree(quota_lines(report, WHOLE_CLUSTER, GPUS), linked=False)
 
 
 def _nodes(report: Report) -> Content:
-    nodes = sorted(report.numa.nodes, key=lambda node: node.name)
-    return tag("div.tiles", [card(tag("b", node.name), node_gauge(node, GPU)) for node in nodes])
+    nodes = sorted(fleet(report, WHOLE_CLUSTER).nodes, key=lambda node: node.node)
+    return tag("div.tiles", [card(tag("b", node.node), node_gauge(node, GPU)) for node in nodes])
 
 
-_FIGURES: Mapping[Lesson, Callable[[Report], None]] = {
+def _quota_and_nodes(report: Report) -> Content:
+    return hardware_of(GPUS.flavor, flavor_hardware(report, WHOLE_CLUSTER, GPUS.flavor)), _nodes(report)
+
+
+_FIGURES: Mapping[Lesson, Callable[[Report], Content]] = {
     Lesson.COHORT_QUOTA_ADDS: _sum_and_tree,
     Lesson.LIMITS: _gpu_tree,
     Lesson.NESTED_COHORTS: _gpu_tree,
     Lesson.RECLAIM: _gpu_tree,
-    Lesson.QUOTA_IS_NOT_HARDWARE: lambda report: show(hardware_of(report, GPUS.flavor), _nodes(report)),
-    Lesson.FRAGMENTATION: lambda report: show(_nodes(report)),
-    Lesson.NUMA_ZONE: lambda report: show(map(zone_grid, report.numa.nodes)),
-    Lesson.VOLCANO_SHARES: lambda report: share_tree(report, "cpu", linked=False),
+    Lesson.QUOTA_IS_NOT_HARDWARE: _quota_and_nodes,
+    Lesson.FRAGMENTATION: _nodes,
+    Lesson.NUMA_ZONE: lambda report: map(zone_grid, fleet(report, WHOLE_CLUSTER).nodes),
+    Lesson.VOLCANO_SHARES: lambda report: share_tree(share_lines(report, WHOLE_CLUSTER, "cpu"), linked=False),
 }

@@ -8,7 +8,7 @@ from dashboard.ui.glossary import explained
 from dashboard.ui.links import link, url
 from dashboard.ui.markup import Html, tag
 from dashboard.ui.meanings import GOOD, WARNING
-from dashboard.ui.quotas.parts import chip
+from dashboard.ui.quotas.controls import chip
 from dashboard.ui.widgets import badge, card
 
 _SKIP = "skip"

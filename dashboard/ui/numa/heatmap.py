@@ -7,9 +7,7 @@ from math import ceil
 import plotly.graph_objects as go
 from plotly.colors import hex_to_rgb
 
-from dashboard.diagnosis.numa.zones import NumaNode, fullest_resource, zone_load, zone_use
-from dashboard.model.words import human, number
-from dashboard.placement.numa.freshness import Freshness
+from dashboard.queries.nodes import NodeView, fullest
 from dashboard.ui.meanings import UNKNOWN, USED, WARNING
 from dashboard.ui.text import plotly_text
 
@@ -31,7 +29,7 @@ class HeatCell:
 Column = tuple[str, Sequence[HeatCell]]
 
 
-def columns_of(nodes: Sequence[NumaNode], resource: str, *, zones: bool) -> list[Column]:
+def columns_of(nodes: Sequence[NodeView], resource: str, *, zones: bool) -> list[Column]:
     """The first nodes that make up MOST_CELLS, which bounds what is sent to the browser."""
     columns: list[Column] = []
     depth = 1
@@ -40,7 +38,7 @@ def columns_of(nodes: Sequence[NumaNode], resource: str, *, zones: bool) -> list
         depth = max(depth, len(cells))
         if depth * (len(columns) + 1) > MOST_CELLS:
             break
-        columns.append((node.name, cells))
+        columns.append((node.node, cells))
     return columns
 
 
@@ -79,26 +77,25 @@ def heat_map(columns: Sequence[Column]) -> tuple[go.Figure, int]:
     return figure, max(rows * (22 if bands < 3 else 11), 110)
 
 
-def _zone_cells(node: NumaNode, resource: str) -> list[HeatCell]:
+def _zone_cells(node: NodeView, resource: str) -> list[HeatCell]:
     cells = []
     for zone in node.zones:
-        row, share = f"zone {zone.name}", zone_load(zone, resource)
-        detail = "none to give" if share is None else zone_use(zone, resource or fullest_resource(zone))
-        if node.freshness is Freshness.STALE:
+        row, use = f"zone {zone.name}", fullest(zone.pinned, resource)
+        share, detail = (use.share, use.text) if use else (None, "none to give")
+        if "stale" in node.flags:
             cells.append(HeatCell(row, share, f"{detail}; stale", UNKNOWN.sign))
-        elif zone.name in node.stranded:
+        elif zone.stranded:
             cells.append(HeatCell(row, share, f"{detail}; stranded capacity", WARNING.sign))
         else:
             cells.append(HeatCell(row, share, detail))
     return cells
 
 
-def _node_cell(node: NumaNode, resource: str) -> HeatCell:
-    shown = resource or node.fullest_resource
-    if node.requested is None or not node.allocatable.get(shown):
-        return HeatCell("whole node", None, "not known")
-    detail = f"{number(shown, node.requested.get(shown, 0))} of {human(shown, node.allocatable[shown])} requested"
-    return HeatCell("whole node", node.load(shown), detail)
+def _node_cell(node: NodeView, resource: str) -> HeatCell:
+    use = fullest(node.requested, resource)
+    return (
+        HeatCell("whole node", use.share, f"{use.text} requested") if use else HeatCell("whole node", None, "not known")
+    )
 
 
 def _cells(shares: Sequence[Sequence[int | None]], hover: Sequence[Sequence[str]], gap: int) -> go.Heatmap:

@@ -2,27 +2,26 @@
 
 from collections.abc import Sequence
 
-from dashboard.diagnosis.numa.findings import findings_on
-from dashboard.diagnosis.numa.zones import (
-    POLICY_MEANS,
-    WHAT_COUNTS,
-    NodePod,
-    NumaNode,
-    freshness_sentence,
-    node_pods,
-)
-from dashboard.diagnosis.report import Report
 from dashboard.model.numa import NodeResourceTopology
 from dashboard.model.pod import Pod
 from dashboard.model.words import plural
-from dashboard.placement.numa.freshness import Freshness
-from dashboard.placement.numa.topology import NodeTopology, Zone, in_reading_order
+from dashboard.queries.nodes import (
+    POLICY_MEANS,
+    WHAT_COUNTS,
+    Freshness,
+    NodeView,
+    PodView,
+    ZoneView,
+    node_detail,
+    zone_findings,
+)
 from dashboard.ui.findings import finding_cards
 from dashboard.ui.glossary import explained
 from dashboard.ui.links import job_link
 from dashboard.ui.markup import Content, Html, show, tag
 from dashboard.ui.meanings import GOOD, UNKNOWN, WARNING
-from dashboard.ui.numa.parts import node_gauge, zone_gauge
+from dashboard.ui.numa.gauges import gauge
+from dashboard.ui.viewer import ask, current_report
 from dashboard.ui.widgets import amounts, badge, card, heading, more, section, table, why_none
 
 _FRESHNESS = {
@@ -33,72 +32,63 @@ _FRESHNESS = {
 _MOST_PODS = 250
 
 
-def zone_grid(node: NumaNode) -> Html:
-    cards = [_zone_card(node, zone) for zone in node.zones]
-    if node.node:
-        cards.append(_whole_card(node))
+def zone_grid(node: NodeView) -> Html:
+    cards = [_zone_card(node, zone) for zone in node.zones], _whole_card(node) if node.requested else None
     return tag("div.tiles", cards, style="grid-template-columns: repeat(auto-fit, minmax(14rem, 1fr))")
 
 
-def zones_of_node(report: Report, node: NumaNode) -> None:
-    grid = zone_grid(node)
-    if node.topology:
-        show(_settings(report, node, node.topology), grid, tag("p.muted.small", WHAT_COUNTS))
+def node_view(node: NodeView) -> None:
+    detail = ask(node_detail, node.node)
+    if node.policy:
+        meaning, label = _FRESHNESS[node.freshness]
+        show(
+            tag("p", tag("b", f"Policy {node.settings}. "), explained(POLICY_MEANS[node.policy])),
+            tag("p", badge(meaning, label), " ", detail.freshness),
+            zone_grid(node),
+            tag("p.muted.small", WHAT_COUNTS),
+        )
     else:
-        why = why_none(report.snapshot, NodeResourceTopology) or ["It has no NodeResourceTopology."]
-        show(tag("p.muted", tag("b", "No NUMA zones to show. "), why), grid)
-    show(finding_cards(findings_on(report.index, node.name, report.findings.found)))
-
-
-def pods_of_node(report: Report, node: NumaNode) -> None:
-    pods = node_pods(report.index, node.name)
+        why = why_none(current_report().snapshot, NodeResourceTopology) or ["It has no NodeResourceTopology."]
+        show(tag("p.muted", tag("b", "No NUMA zones to show. "), why), zone_grid(node))
+    show(finding_cards(ask(zone_findings, node.node)))
+    pods = detail.pods
     aside = "No object says which zone a pod is on" if node.zones and pods else ""
-    unread = [] if report.snapshot.complete(Pod) else why_none(report.snapshot, Pod)
+    unread = [] if detail.has_every_pod else why_none(current_report().snapshot, Pod)
     title = plural(len(pods), "pod") if pods or not unread else "Pods"
     section(title, aside, _pod_table(pods, bool(node.zones)) if pods else None, [tag("p.muted", why) for why in unread])
 
 
-def _settings(report: Report, node: NumaNode, topology: NodeTopology) -> Content:
-    meaning, label = _FRESHNESS[node.freshness]
-    return (
-        tag("p", tag("b", f"Policy {node.settings}. "), explained(POLICY_MEANS[topology.policy])),
-        tag("p", badge(meaning, label), " ", freshness_sentence(report.index, node.name)),
-    )
-
-
-def _zone_card(node: NumaNode, zone: Zone) -> Html:
-    stranded = node.stranded_sentence(zone)
-    largest = amounts(node.largest_pod(zone)) or "none"
-    unit = node.topology.scope if node.topology and node.topology.policy.rejects else None
+def _zone_card(node: NodeView, zone: ZoneView) -> Html:
+    largest = tag("span.muted", f"Largest {node.scope} that still fits: "), amounts(zone.largest_fit or {}) or "none"
     return card(
         heading(f"Zone {zone.name}", "pinned", level=3),
-        [zone_gauge(zone, resource) for resource in in_reading_order(zone.allocatable)],
-        tag("p.small", badge(WARNING, "Stranded"), " ", stranded) if stranded else None,
-        tag("p.small", tag("span.muted", f"Largest {unit} that still fits: "), largest) if unit else None,
-        meaning=WARNING if stranded else None,
+        map(gauge, zone.pinned),
+        tag("p.small", badge(WARNING, "Stranded"), " ", zone.stranded) if zone.stranded else None,
+        None if zone.largest_fit is None else tag("p.small", largest),
+        meaning=WARNING if zone.stranded else None,
     )
 
 
-def _whole_card(node: NumaNode) -> Html:
+def _whole_card(node: NodeView) -> Html:
     shared = amounts(node.shared or {})
     return card(
         heading("Whole node", "requested", level=3),
-        [node_gauge(node, resource) for resource in node.resources if node.allocatable.get(resource)],
+        [gauge(each) for each in node.requested if each.allocatable],
         tag("p.small", tag("span.muted", "Shared, so in no zone: "), shared) if shared else None,
     )
 
 
-def _pod_table(pods: Sequence[NodePod], zones: bool) -> Content:
+def _pod_table(pods: Sequence[PodView], zones: bool) -> Content:
     columns = ["Pod", "Job", "QoS", "Requests", *(["Pinned"] if zones else [])]
     rows = (_pod_row(each)[: len(columns)] for each in pods[:_MOST_PODS])
     return table(columns, rows), more(len(pods) - _MOST_PODS, "smaller pods")
 
 
-def _pod_row(each: NodePod) -> list[Content]:
-    return [each.pod.name, job_link(each.job), each.qos, amounts(each.requests), _pinned(each)]
+def _pod_row(each: PodView) -> list[Content]:
+    return [each.name, job_link(each.job), each.qos, amounts(each.requests), _pinned(each)]
 
 
-def _pinned(each: NodePod) -> Content:
+def _pinned(each: PodView) -> Content:
     if not each.pinned:
         return tag("span.muted", "Nothing")
     return "All of it" if each.pinned == each.requests else amounts(each.pinned)

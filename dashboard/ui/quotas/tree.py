@@ -1,81 +1,66 @@
 """Kueue's cohort tree for one flavor and resource."""
 
 from collections.abc import Sequence
+from fractions import Fraction
 
-from dashboard.diagnosis.report import Report
-from dashboard.diagnosis.schedulers.kueue.derivation import derivations, share_derivation
-from dashboard.diagnosis.schedulers.kueue.quotas import QueueQuota, TreeEntry
-from dashboard.model.words import number
-from dashboard.quota.kueue.shares import INFINITE_SHARE
-from dashboard.quota.kueue.tree import Pair
+from dashboard.queries.amount import Amount
+from dashboard.queries.cohorts import Pair, Quota, QuotaView
+from dashboard.queries.derivations import QuotaLine
 from dashboard.ui.links import url
+from dashboard.ui.markup import Html
 from dashboard.ui.meanings import BORROWED, FREE, LENT, LOST, OWN, STUCK, WARNING, Meaning
-from dashboard.ui.quotas.figure import Cell, Line, amount_cell, draw_tree
-from dashboard.ui.quotas.forest import Row, forest_of
+from dashboard.ui.quotas.figure import Cell, Line, amount_cell, tree_figure
 
-NOMINAL_IS_WRITTEN = "The nominalQuota in its spec: neither a cap nor, by itself, a guarantee."
+_NOMINAL_IS_WRITTEN = "The nominalQuota in its spec: neither a cap nor, by itself, a guarantee."
 _COLUMNS = ("Nominal", "Used", "Borrowed", "Available", "Ceiling")
 
 
 def address(ref: str, pair: Pair, opened: str = "") -> str:
-    """Of a queue or Cohort on the Quotas page, or with no ref of the whole forest. `opened` names a derivation."""
+    """The address of a queue or Cohort on the Quotas page, or with no ref of all. `opened` names a derivation."""
     kind, _, name = ref.partition("/")
     return url("quotas", **{"cohort" if kind == "Cohort" else "queue": name}, **pair._asdict(), number=opened)
 
 
 def cohort_tree(
-    report: Report,
-    pair: Pair,
-    refs: Sequence[str] = (),
-    chosen: str = "",
-    *,
-    linked: bool = True,
-    columns: Sequence[str] = (),
-) -> None:
-    """`refs` are in the order of the tree, each after its parent; without them, the whole forest is drawn."""
-    forest = forest_of(report.index)
-    rows = forest.rows[pair]
-    lines = [_line(report, forest.entries[ref], rows[ref], ref == chosen, linked) for ref in refs or rows]
-    every_column = (*_COLUMNS, "Share") if report.kueue.fair_sharing else _COLUMNS
-    draw_tree(lines, columns or every_column, pair.resource, "kueue")
+    lines: Sequence[QuotaLine], chosen: str = "", *, linked: bool = True, columns: Sequence[str] = ()
+) -> Html:
+    every_column = (*_COLUMNS, "Share") if lines[0].detail.share else _COLUMNS
+    drawn = [_line(line, line.member.ref == chosen, linked) for line in lines]
+    return tree_figure(drawn, columns or every_column, lines[0].quota.resource)
 
 
-def guarantee_parts(row: Row) -> list[tuple[Meaning, int]]:
-    split = row.guarantee
-    return [(OWN, split.in_use), (FREE, split.free), (LENT, split.reclaimable), (LOST, split.unreclaimable)]
+def nominal_parts(quota: Quota) -> list[tuple[Meaning, Fraction]]:
+    """What has become of its nominal quota, for a bar."""
+    amounts = (amount.units(quota.resource) for amount in quota.guarantee.parts.values())
+    return list(zip((OWN, FREE, LENT, LOST), amounts, strict=True))
 
 
-def share_text(entry: TreeEntry) -> str:
-    return "∞" if entry.weighted_share == INFINITE_SHARE else f"{entry.weighted_share:,}"
-
-
-def _line(report: Report, entry: TreeEntry, row: Row, chosen: bool, linked: bool) -> Line:
-    pair = Pair(row.flavor, row.resource)
-    why = {"nominal": NOMINAL_IS_WRITTEN} | {d.name: d.sentence for d in derivations(report.index, entry.ref, *pair)}
+def _line(line: QuotaLine, chosen: bool, linked: bool) -> Line:
+    member, quota, why = line.member, line.quota, {"nominal": _NOMINAL_IS_WRITTEN} | line.detail.why
 
     def href(name: str = "") -> str:
-        return address(entry.ref, pair, name) if linked else ""
+        return address(member.ref, quota.pair, name) if linked else ""
 
-    def cell(name: str, value: int, meaning: Meaning | None = None) -> Cell:
-        return amount_cell(pair.resource, value, why.get(name, ""), href(name), meaning)
+    def cell(name: str, value: Amount, meaning: Meaning | None = None) -> Cell:
+        return amount_cell(quota.resource, value, why.get(name, ""), href(name), meaning)
 
-    name, nominal = ("nominal", row.nominal) if isinstance(row, QueueQuota) else ("total", row.total)
-    over = WARNING if row.used > nominal and not entry.parent else None
-    cells = {"Nominal": cell(name, nominal), "Used": cell("used", row.used, over)}
-    if row.borrowed:
-        cells["Borrowed"] = cell("borrowed", row.borrowed, BORROWED)
-    if isinstance(row, QueueQuota):
-        cells |= {"Available": cell("available", row.available), "Ceiling": cell("ceiling", row.ceiling)}
-    if entry.parent:
-        cells["Share"] = Cell(share_text(entry), share_derivation(report.index, entry.ref), href("share"))
-    about = f"{entry.kind} {entry.name}" + (f" admits nothing, because {entry.inactive}." if entry.inactive else "")
-    title = Cell(entry.name, about, href(), STUCK if entry.inactive else None)
-    parts = [*guarantee_parts(row), (BORROWED, row.borrowed)]
-    return Line(title, entry.depth, parts, cells, not isinstance(row, QueueQuota), chosen, notes=_notes(row))
+    is_queue = isinstance(quota, QuotaView)
+    over = WARNING if quota.used.value > quota.nominal.value and not member.parent else None
+    cells = {"Nominal": cell("nominal" if is_queue else "total", quota.nominal), "Used": cell("used", quota.used, over)}
+    if quota.borrowed:
+        cells["Borrowed"] = cell("borrowed", quota.borrowed, BORROWED)
+    if isinstance(quota, QuotaView):
+        cells |= {"Available": cell("available", quota.available), "Ceiling": cell("ceiling", quota.ceiling)}
+    if member.parent and line.detail.share:
+        cells["Share"] = Cell(member.share, line.detail.share, href("share"))
+    about = member.ref + (f" admits nothing, because {member.inactive}." if member.inactive else "")
+    title = Cell(member.name, about, href(), STUCK if member.inactive else None)
+    parts = [*nominal_parts(quota), (BORROWED, quota.borrowed.units(quota.resource))]
+    return Line(title, member.depth, parts, cells, not is_queue, chosen, notes=_notes(quota))
 
 
-def _notes(row: Row) -> list[str]:
+def _notes(quota: Quota) -> list[str]:
     """What is written in its spec and would not show in its numbers."""
-    own = None if isinstance(row, QueueQuota) else row.own or None
-    written = {"may borrow": row.borrowing_limit, "may lend": row.lending_limit, "itself adds": own}
-    return [f"{label} {number(row.resource, value)}" for label, value in written.items() if value is not None]
+    own = None if isinstance(quota, QuotaView) else quota.own or None
+    written = {"may borrow": quota.borrowing_limit, "may lend": quota.lending_limit, "itself adds": own}
+    return [f"{label} {value.number(quota.resource)}" for label, value in written.items() if value is not None]

@@ -2,35 +2,40 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from fractions import Fraction
 
 import streamlit as st
 
-from dashboard.diagnosis.report import Report
-from dashboard.diagnosis.schedulers.volcano.queues import QueueShare, QueueSummary, QueueUser, VolcanoQueues
-from dashboard.model.words import human, is_gpu
+from dashboard.model.words import is_gpu
+from dashboard.queries.amount import Amount
+from dashboard.queries.quota import findings_about
+from dashboard.queries.shares import GroupView, ShareLine, Shares, ShareView, VolcanoMember, queue_groups, share_lines
+from dashboard.queries.suggestions import share_suggestions
 from dashboard.ui.findings import finding_cards
 from dashboard.ui.glossary import explained, term
 from dashboard.ui.links import job_link, link, url
 from dashboard.ui.markup import Content, Html, joined, show, tag
 from dashboard.ui.meanings import BORROWED, FREE, GOOD, OWN, RESERVED, STUCK, UNKNOWN, WARNING
-from dashboard.ui.quotas.figure import Amount, Cell, Line, amount_cell, draw_tree
-from dashboard.ui.quotas.forest import MOST_LINES
-from dashboard.ui.quotas.parts import (
+from dashboard.ui.quotas.controls import (
+    MOST_LINES,
     chip,
     chips,
     chosen_in_sight,
+    found_by,
     gpus_first,
     largest,
     one_page,
     pending_link,
+    queue_search,
     reason,
     resource_name,
     settled,
     small_print,
     what_if_links,
 )
+from dashboard.ui.quotas.figure import Cell, Line, amount_cell, tree_figure
+from dashboard.ui.viewer import ask
 from dashboard.ui.widgets import amounts, badge, banner, card, heading, more, table
-from dashboard.whatif.suggestions import share_changes
 
 _COLUMNS = ("Allocated", "Reserved", "Requested", "Deserved", "Limit")
 _MOST_USERS = 8
@@ -44,140 +49,140 @@ _COUNTS = {
 }
 
 
-def volcano_view(report: Report, name: str) -> None:
+def volcano_view(volcano: Shares, name: str) -> None:
     """`name` is the chosen queue, or empty."""
-    volcano = report.volcano
-    queues = {summary.name: summary for summary in volcano.queues}
     resource = st.query_params.get("resource", "")
-    if resource not in volcano.resources:
-        resource = settled("volcano", volcano.resources, lambda: _telling_resource(volcano))
-    rows = {row.queue: row for row in volcano.rows if row.resource == resource}
-    ranked = sorted(rows, key=lambda queue: (-(rows[queue].borrowed or 0), -(rows[queue].allocated or 0)))
+    if resource not in volcano.by_resource:
+        resource = settled("volcano", list(volcano.by_resource), lambda: _leading_resource(volcano))
+    shares = volcano.by_resource[resource]
+    ranked = sorted(
+        shares, key=lambda queue: [-_units(resource, n) for n in (shares[queue].borrowed, shares[queue].allocated)]
+    )
     show(_picker(volcano, resource, name))
     left, right = st.columns((13, 7))
     with left:
-        show(_borrowing(list(rows.values()), resource))
-        parents = _parents(queues)
-        names = list(rows) if len(rows) <= MOST_LINES else one_page(parents, rows, ranked, name)
-        if names:
-            share_tree(report, resource, names, name)
-        show(small_print(["Click any number to see where it comes from.", *volcano.notes]))
-    subject = queues[name or ranked[0]]
+        show(_borrowing(list(shares.values()), resource))
+        parents, names = _parents(volcano.queues), list(shares)
+        if len(names) > MOST_LINES:
+            names = one_page(parents, names, found_by(queue_search(len(names)), parents, ranked), name)
+        tree = share_tree(ask(share_lines, resource, names), name) if names else None
+        show(tree, small_print(["Click any number to see where it comes from.", *volcano.notes]))
+    subject = name or ranked[0]
     with right:
-        show(_card(report, subject, rows[subject.name]), _users(volcano.users(subject.name)))
-    refs = {queues[each].queue.ref for each in ([name] if name else names)}
-    show(finding_cards(finding for finding in report.findings.found if finding.ref in refs))
+        show(_card(volcano, *ask(share_lines, resource, [subject])), _users(ask(queue_groups, subject)))
+    show(finding_cards(ask(findings_about, {volcano.queues[each].ref for each in ([name] if name else names)})))
 
 
-def share_tree(
-    report: Report, resource: str, names: Sequence[str] = (), chosen: str = "", *, linked: bool = True
-) -> None:
-    volcano = report.volcano
-    place, parents = volcano.resources.index(resource), {summary.parent for summary in volcano.queues}
-    lines = [
-        _line(volcano, summary, summary.rows[place], summary.name in parents, summary.name == chosen, linked)
-        for summary in volcano.queues
-        if not names or summary.name in names
-    ]
-    draw_tree(lines, _COLUMNS, resource, "volcano", mark="Deserved")
+def share_tree(lines: Sequence[ShareLine], chosen: str = "", *, linked: bool = True) -> Html:
+    drawn = [_line(line, line.member.name == chosen, linked) for line in lines]
+    return tree_figure(drawn, _COLUMNS, lines[0].share.resource, mark="Deserved")
 
 
-def _parents(queues: Mapping[str, QueueSummary]) -> dict[str, str]:
+def _parents(queues: Mapping[str, VolcanoMember]) -> dict[str, str]:
     """Queues on a cycle are equally deep, so this leaves the cycle out."""
-    return {n: q.parent for n, q in queues.items() if q.parent in queues and queues[q.parent].depth < q.depth}
+    return {
+        n: q.parent for n, q in queues.items() if q.parent and q.parent in queues and queues[q.parent].depth < q.depth
+    }
 
 
 def _address(queue: str, resource: str, number: str = "") -> str:
     return url("quotas", view="volcano", queue=queue, resource=resource, number=number)
 
 
-def _telling_resource(volcano: VolcanoQueues) -> str:
-    borrowed = {row.resource for row in volcano.rows if row.borrowed}
-    wanted = {row.resource for row in volcano.rows if row.request or row.allocated or row.reserved}
-    return max(volcano.resources, key=lambda name: (name in borrowed, name in wanted and is_gpu(name), name == "cpu"))
+def _leading_resource(volcano: Shares) -> str:
+    """One that is borrowed, else GPUs if any are asked for, else CPUs."""
+
+    def interest(resource: str) -> tuple[bool, ...]:
+        shares = volcano.by_resource[resource].values()
+        wanted = any(share.request or share.allocated or share.reserved for share in shares)
+        return any(share.borrowed for share in shares), wanted and is_gpu(resource), resource == "cpu"
+
+    return max(volcano.by_resource, key=interest)
 
 
-def _picker(volcano: VolcanoQueues, resource: str, name: str) -> Html:
+def _picker(volcano: Shares, resource: str, name: str) -> Html:
     options = [
         chip(resource_name(each), _address(name, each), chosen=each == resource)
-        for each in chosen_in_sight(gpus_first(volcano.resources), resource)
+        for each in chosen_in_sight(gpus_first(volcano.by_resource), resource)
     ]
     facts = [
         f"{volcano.plugin} plugin" if volcano.plugin else "no share plugin",
-        f"the nodes hold {human(resource, volcano.total.get(resource, 0))}" if volcano.total else None,
+        f"the nodes hold {held.human(resource)}" if (held := (volcano.total or {}).get(resource)) else None,
         link("How shares work →", "learn", lesson="volcano-shares"),
     ]
     return tag("div.pickers", chips("Resource", options), tag("span.end.small.muted", joined(facts)))
 
 
-def _borrowing(rows: Sequence[QueueShare], resource: str) -> Html:
-    if over := largest(resource, {row.queue: row.borrowed or 0 for row in rows}):
-        return banner(BORROWED, ("Holding more ", resource_name(resource), f" than deserved: {over}"))
+def _borrowing(rows: Sequence[ShareView], resource: str) -> Html:
+    if over := largest(resource, {row.ref: row.borrowed for row in rows if row.borrowed}):
+        return banner(BORROWED, ("Holding more ", resource_name(resource), " than deserved: ", over))
     if any(row.borrowed is None for row in rows):
         return banner(UNKNOWN, "Cannot tell whether a queue holds more than it deserves")
     return banner(GOOD, ("No queue holds more ", resource_name(resource), " than it deserves"))
 
 
-def _numbers(volcano: VolcanoQueues, row: QueueShare) -> dict[str, tuple[Amount | None, str]]:
+def _numbers(line: ShareLine) -> dict[str, tuple[Amount | None, str]]:
     """By column: the value, and how it comes about."""
-    counted = zip(_COUNTS.items(), (row.allocated, row.reserved, row.request), strict=True)
+    share = line.share
+    counted = zip(_COUNTS.items(), (share.allocated, share.reserved, share.request), strict=True)
     unread = "Not known: Pods and PodGroups were not all read."
     return {
-        **{name: (n, unread if n is None else f"{human(row.resource, n)} {what}.") for (name, what), n in counted},
-        "Deserved": (row.deserved, volcano.why_deserved(row)),
-        "Limit": (row.limit, volcano.why_limit(row)),
+        **{name: (n, unread if n is None else f"{n.human(share.resource)} {what}.") for (name, what), n in counted},
+        "Deserved": (share.deserved, line.detail.deserved),
+        "Limit": (share.limit, line.detail.limit),
     }
 
 
-def _line(
-    volcano: VolcanoQueues, summary: QueueSummary, row: QueueShare, parent: bool, chosen: bool, linked: bool
-) -> Line:
+def _line(line: ShareLine, chosen: bool, linked: bool) -> Line:
+    member, share, resource = line.member, line.share, line.share.resource
+
     def href(number: str = "") -> str:
-        return _address(row.queue, row.resource, number.lower()) if linked else ""
+        return _address(member.name, resource, number.lower()) if linked else ""
 
     cells = {
-        name: Cell("none" if name == "Limit" and row.unlimited else "?", why, href(name))
+        name: Cell("none" if name == "Limit" and share.unlimited else "?", why, href(name))
         if value is None
-        else amount_cell(row.resource, value, why, href(name))
-        for name, (value, why) in _numbers(volcano, row).items()
+        else amount_cell(resource, value, why, href(name))
+        for name, (value, why) in _numbers(line).items()
     }
-    closed = _is_closed(summary)
-    title = Cell(row.queue, f"Queue {row.queue}" + f" is {summary.state}" * closed, href(), STUCK if closed else None)
-    own = (row.allocated or 0) - (row.borrowed or 0)
-    parts = [(OWN, own), (BORROWED, row.borrowed or 0), (RESERVED, row.reserved or 0)]
-    if row.capability is not None and row.limit is not None:
-        parts.append((_UNDER_CAP, max(row.limit - sum(amount for _, amount in parts), 0)))
-    return Line(title, summary.depth, parts, cells, parent, chosen, row.deserved)
+    about = member.ref + f" is {member.state}" * member.closed
+    title = Cell(member.name, about, href(), STUCK if member.closed else None)
+    held, borrowed, reserved = (_units(resource, n) for n in (share.allocated, share.borrowed, share.reserved))
+    parts = [(OWN, held - borrowed), (BORROWED, borrowed), (RESERVED, reserved)]
+    if share.capability is not None:
+        parts.append((_UNDER_CAP, max(_units(resource, share.limit) - held - reserved, Fraction())))
+    mark = None if share.deserved is None else share.deserved.units(resource)
+    return Line(title, member.depth, parts, cells, line.is_parent, chosen, mark)
 
 
-def _is_closed(summary: QueueSummary) -> bool:
-    return summary.state not in ("", "Open")
+def _units(resource: str, amount: Amount | None) -> Fraction:
+    return amount.units(resource) if amount else Fraction()
 
 
-def _card(report: Report, summary: QueueSummary, row: QueueShare) -> Html:
-    volcano = report.volcano
+def _card(volcano: Shares, line: ShareLine) -> Html:
+    member, resource = line.member, line.share.resource
     about = [
-        badge(STUCK, summary.state) if _is_closed(summary) else "Volcano queue",
-        f"weight {summary.weight:,}" if volcano.plugin == "proportion" else None,
-        None if summary.reclaimable else "not reclaimable",
-        pending_link(report, summary.name),
+        badge(STUCK, member.state) if member.closed else "Volcano queue",
+        f"weight {member.weight:,}" if volcano.plugin == "proportion" else None,
+        None if member.reclaimable else "not reclaimable",
+        pending_link(member.ref),
     ]
     lines = [
         reason(name.lower(), term("deserved", name) if name == "Deserved" else name, explained(why))
-        for name, (_, why) in _numbers(volcano, row).items()
+        for name, (_, why) in _numbers(line).items()
     ]
-    changes = share_changes(summary.queue, row, volcano.plugin, summary.weight)
-    form = url("whatif", kind="Volcano queue", queue=row.queue, resource=row.resource)
-    return card(heading(summary.name, joined(about)), tag("div.reasons", lines), what_if_links(changes, form))
+    form = url("whatif", kind="Volcano queue", queue=member.name, resource=resource)
+    changes = what_if_links(ask(share_suggestions, member.name, resource), form)
+    return card(heading(member.name, joined(about)), tag("div.reasons", lines), changes)
 
 
-def _users(users: Sequence[QueueUser]) -> Content:
-    def row(user: QueueUser) -> Sequence[Content]:
+def _users(users: Sequence[GroupView]) -> Content:
+    def row(user: GroupView) -> Sequence[Content]:
         idle = (
             (" ", badge(WARNING, "Runs nothing")) if user.runs_nothing and (user.allocated or user.reserved) else None
         )
         held = [amounts(user.allocated), (amounts(user.reserved), " reserved") if user.reserved else None]
-        return (job_link(user.job), idle), user.phase, joined(held, "; ") or "–"
+        return (job_link(user), idle), user.phase, joined(held, "; ") or "–"
 
     listing = table(("Job", "Phase", "Holds"), map(row, users[:_MOST_USERS])), more(len(users) - _MOST_USERS, "more")
     return (heading("Who uses it"), tag("div.small", listing)) if users else None

@@ -6,9 +6,9 @@ if (!window.queuelensLinks) {
     if (event.button || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
     const inRow = window.getSelection().isCollapsed && event.target.closest("tr")?.querySelector("a.ql-select");
     const link = event.target.closest("a") || inRow;
-    if (!link?.matches('.ql-link, [class*="st-key-tree-"] a')) return;
+    if (!link?.matches(".ql-link")) return;
     event.preventDefault();
-    const target = new URL(link.href.baseVal ?? link.href, window.location.href); // a figure's links are SVG
+    const target = new URL(link.href);
     if (link.dataset.sets) {
       const wanted = new URLSearchParams(target.search);
       target.search = window.location.search;

@@ -11,27 +11,27 @@ from msgspec.structs import replace
 from dashboard.model.codec import Json
 from dashboard.model.meta import Object
 from dashboard.model.words import listed, plural
+from dashboard.queries.stack import StackEntry, choices
 from dashboard.ui.links import job_link
 from dashboard.ui.markup import Content, show, tag
 from dashboard.ui.meanings import ERROR, WARNING
 from dashboard.ui.text import literal
-from dashboard.ui.whatif.changes import (
+from dashboard.ui.viewer import ask
+from dashboard.ui.whatif.address import save, written
+from dashboard.ui.whatif.forms import problem
+from dashboard.ui.whatif.manifests import as_yaml, read_pasted
+from dashboard.ui.widgets import badge, banner, more
+from dashboard.whatif.edit import Create, Delete, Edit, EditError, Patch, Target
+from dashboard.whatif.link import from_token, to_token
+from dashboard.whatif.stack.changes import (
     AddNodes,
     Change,
-    Finish,
     Linked,
     Manifests,
     SetQueue,
     SetQuota,
     created_by,
-    present_value,
 )
-from dashboard.ui.whatif.draft import Draft, DraftEntry, save, written
-from dashboard.ui.whatif.forms import problem
-from dashboard.ui.whatif.pasted import as_yaml, read_pasted
-from dashboard.ui.widgets import badge, banner, more
-from dashboard.whatif.edit import Create, Delete, Edit, EditError, Patch, Target
-from dashboard.whatif.link import from_token, to_token
 
 _MOST_LINES = 6
 _MOST_AS_YAML = 20
@@ -41,19 +41,19 @@ _LONGEST_SAFE_URL = 7000
 Put = Callable[[Change], None]
 
 
-def change_list(draft: Draft) -> None:
-    if draft.unreadable:
+def change_list(entries: Sequence[StackEntry], unreadable: int) -> None:
+    changes = [entry.change for entry in entries]
+    if unreadable:
         why = "Chat and mail programs sometimes cut a long address. Open the fix again, or make the change below."
-        show(banner(ERROR, f"{plural(draft.unreadable, 'change')} in this link could not be read", why))
-    for position in range(len(draft.entries)):
-        _card(draft, position)
-    if sum(map(len, written(draft.changes))) > _LONGEST_SAFE_URL:
+        show(banner(ERROR, f"{plural(unreadable, 'change')} in this link could not be read", why))
+    for position, entry in enumerate(entries):
+        _card(entry, changes[:position], changes[position + 1 :])
+    if sum(map(len, written(changes))) > _LONGEST_SAFE_URL:
         show(tag("p.small", badge(WARNING, "Long address"), " A proxy or a chat may refuse a link to this what-if."))
 
 
-def _card(draft: Draft, position: int) -> None:
-    entry, changes = draft.entries[position], draft.changes
-    change, earlier, later = entry.change, changes[:position], changes[position + 1 :]
+def _card(entry: StackEntry, earlier: Sequence[Change], later: Sequence[Change]) -> None:
+    change = entry.change
     # Not the position, so that removing a change never hands what was typed in it to the next.
     key = f"{_digest(change.title)}-{[other.title for other in earlier].count(change.title)}"
 
@@ -62,40 +62,31 @@ def _card(draft: Draft, position: int) -> None:
 
     with st.container(border=True, gap="xsmall"):
         with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
-            show(tag("b", _title(draft, entry)))
+            show(tag("b", ("Finish ", job_link(entry.job)) if entry.job else change.title))
             st.button("Remove", key=f"remove-{key}", type="tertiary", on_click=save, args=([*earlier, *later],))
         if isinstance(change, SetQuota | SetQueue | AddNodes):
             _input(_label(entry), change.value, key, lambda value: put(replace(change, value=value)))
         elif isinstance(change, Linked):
-            _linked(entry, from_token(change.token), key, put)
+            _linked(from_token(change.token), key, put)
         elif isinstance(change, Manifests):
-            _yaml_editor(entry, change.records, key, put)
+            _yaml_editor(change.records, key, put)
         if standing := _standing(entry):
             show(standing)
 
 
-def _title(draft: Draft, entry: DraftEntry) -> Content:
-    if isinstance(entry.change, Finish) and not entry.problem:
-        return "Finish ", job_link(entry.change.job(draft.report))
-    return entry.change.title
-
-
-def _label(entry: DraftEntry) -> str:
+def _label(entry: StackEntry) -> str:
     if not isinstance(entry.change, SetQuota | SetQueue):
         return "How many"
-    try:
-        return f"From {present_value(entry.change, entry.before)} to"  # a number, so it holds no Markdown
-    except EditError:
-        return "To"
+    return f"From {entry.present} to" if entry.present else "To"  # a number, so it holds no Markdown
 
 
-def _standing(entry: DraftEntry) -> Content:
+def _standing(entry: StackEntry) -> Content:
     if entry.problem:
         outdated = " The link is older than the data: open the fix again." * isinstance(entry.change, Linked)
         return tag("p.small", badge(ERROR, "Left out"), " ", entry.problem, outdated, role="alert")
     skipped = entry.change.skipped if isinstance(entry.change, Manifests) else ()
     notes = (
-        "" if entry.edit else "This changes nothing: it is already so.",
+        "" if entry.effective else "This changes nothing: it is already so.",
         f"Not read, so left out: {listed(skipped, 8)}." if skipped else "",
     )
     return [tag("p.small.muted", note) for note in notes if note]
@@ -112,7 +103,7 @@ def _digest(text: str) -> str:
     return sha256(text.encode()).hexdigest()[:16]
 
 
-def _linked(entry: DraftEntry, edit: Edit, key: str, put: Put) -> None:
+def _linked(edit: Edit, key: str, put: Put) -> None:
     writes = [
         (operation, step)
         for operation in edit.operations
@@ -136,7 +127,7 @@ def _linked(entry: DraftEntry, edit: Edit, key: str, put: Put) -> None:
         kept = [new.pop(op.target, None) if isinstance(op, Create) else op for op in edit.operations]
         put(Linked(to_token(Edit((*filter(None, kept), *new.values())))))
 
-    _yaml_editor(entry, created_by(edit), key, put_objects)
+    _yaml_editor(created_by(edit), key, put_objects)
 
 
 def _patch_input(edit: Edit, operation: Patch, step: Json, key: str, put: Put) -> None:
@@ -156,7 +147,7 @@ def _patch_input(edit: Edit, operation: Patch, step: Json, key: str, put: Put) -
     _input(literal(label), shown, key, changed)
 
 
-def _yaml_editor(entry: DraftEntry, objects: Sequence[Object], key: str, put: Callable[[Manifests], None]) -> None:
+def _yaml_editor(objects: Sequence[Object], key: str, put: Callable[[Manifests], None]) -> None:
     if not 0 < len(objects) <= _MOST_AS_YAML:
         return
     with st.expander("Edit as YAML", key=f"open-{key}"), st.form(f"form-{key}", border=False):
@@ -164,7 +155,7 @@ def _yaml_editor(entry: DraftEntry, objects: Sequence[Object], key: str, put: Ca
         text = st.text_area("Only the fields that queuelens reads", text, height=280, key=f"{key}-{_digest(text)}")
         if st.form_submit_button("Try this"):
             try:
-                put(read_pasted(entry.before, [(text.encode(), "the edited text")]))
+                put(read_pasted(ask(choices, ()).config_maps, [(text.encode(), "the edited text")]))
             except EditError as error:
                 problem(str(error))
             else:

@@ -2,8 +2,7 @@
 
 from dashboard.diagnosis.report import Report
 from dashboard.quota.kueue.tree import Pair
-from dashboard.whatif.lessons.exercise import Dial, Exercise, Result
-from dashboard.whatif.lessons.stage import (
+from dashboard.whatif.lessons.builders import (
     CPUS,
     GPUS,
     cluster_queue,
@@ -16,6 +15,7 @@ from dashboard.whatif.lessons.stage import (
     why_ceiling,
     why_pending,
 )
+from dashboard.whatif.lessons.exercise import Dial, Exercise, Result
 
 _JOBS = 16
 _ROOMY = node("node-1", gpus=64)

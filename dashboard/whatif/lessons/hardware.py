@@ -1,11 +1,11 @@
 """Lessons on what stands between quota and a running pod: nodes, and their NUMA zones."""
 
+from dashboard.diagnosis.numa.topologies import topologies
 from dashboard.model.core import ConfigMap
 from dashboard.model.groups import PluginsPodGroup
 from dashboard.model.numa import NodeResourceTopology
 from dashboard.model.words import human, plural
-from dashboard.whatif.lessons.exercise import Dial, Exercise, Result
-from dashboard.whatif.lessons.stage import (
+from dashboard.whatif.lessons.builders import (
     GPU,
     GPUS,
     cluster,
@@ -21,6 +21,7 @@ from dashboard.whatif.lessons.stage import (
     submit,
     why_pending,
 )
+from dashboard.whatif.lessons.exercise import Dial, Exercise, Result
 from dashboard.whatif.suggestions import whole_unit
 
 _JOBS = 20
@@ -114,7 +115,7 @@ def _numa_zone(count: int, cpus: int, strategy: str) -> Result:
     scheduler = _scheduler("NodeResourceTopologyMatch", scoringStrategy={"type": strategy})
     arriving = pods("pod", count, {"cpu": cpus, "memory": "8Gi"}, schedulerName=_SCHEDULER)
     report = submit(cluster(node("worker", 2 * _ZONE_CPUS), topology, scheduler), arriving)
-    first, second = (zone.used("cpu") for zone in report.numa.by_name["worker"].zones)
+    first, second = (zone.used("cpu") for zone in topologies(report.index)["worker"].zones)
     headline = f"Zone node-0 has {human('cpu', first)} in use, and node-1 has {human('cpu', second)}"
     why = [*why_pending(report, "pod", "The next pod waits."), *(finding.summary for finding in report.findings.found)]
     return Result(report, first // whole_unit("cpu"), headline, why)

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from dashboard.diagnosis.schedulers.kueue.derivation import share_derivation
+from dashboard.diagnosis.schedulers.volcano.queues import why_deserved
 from dashboard.model.codec import Json
 from dashboard.model.meta import Object
 from dashboard.model.volcano import VolcanoPodGroup, VolcanoQueue
 from dashboard.model.words import human, plural
-from dashboard.whatif.lessons.exercise import Dial, Exercise, Result
-from dashboard.whatif.lessons.stage import (
+from dashboard.whatif.lessons.builders import (
     GPUS,
     cluster,
     cluster_queue,
@@ -24,6 +24,7 @@ from dashboard.whatif.lessons.stage import (
     submit,
     why_pending,
 )
+from dashboard.whatif.lessons.exercise import Dial, Exercise, Result
 from dashboard.whatif.suggestions import whole_unit
 
 _JOBS = 12
@@ -92,7 +93,7 @@ def _volcano_shares(asked: int, weight: int, capability: int | None) -> Result:
     report = submit(idle, [*_volcano_jobs("train", asked), *_volcano_jobs("batch", _CORES)])
     rows = {row.queue: row for row in report.volcano.rows if row.resource == "cpu"}
     deserved = rows["batch"].deserved or 0
-    why = [f"{name}: {report.volcano.why_deserved(rows[name])}" for name in ("train", "batch")]
+    why = [f"{name}: {why_deserved(report.index, rows[name])}" for name in ("train", "batch")]
     return Result(report, deserved // whole_unit("cpu"), f"batch deserves {human('cpu', deserved)}", why)
 
 

@@ -1,6 +1,7 @@
 import pytest
 
 from dashboard.diagnosis.numa.shapes import parse_shape, where_it_fits
+from dashboard.diagnosis.numa.zones import numa_nodes
 from dashboard.diagnosis.report import analyse
 from dashboard.model.qos import Qos
 from tests.support.build import GPU, listing, node, paste, pod
@@ -8,7 +9,7 @@ from tests.support.numa import two_zones
 
 
 def answers(snapshot, qos=Qos.GUARANTEED):
-    fits = where_it_fits(analyse(snapshot).numa.nodes, {"cpu": 8000}, qos)
+    fits = where_it_fits(numa_nodes(analyse(snapshot).index).values(), {"cpu": 8000}, qos)
     return {fit.node: (fit.answer, *fit.zones) for fit in fits}
 
 

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from dashboard.diagnosis.schedulers.kueue.derivation import derivations, share_derivation
 from dashboard.diagnosis.schedulers.kueue.holders import holders
-from dashboard.diagnosis.schedulers.kueue.quotas import kueue_quotas
+from dashboard.diagnosis.schedulers.kueue.quotas import hardware, kueue_quotas
 from dashboard.quota.kueue.guarantees import Guarantee
 from dashboard.quota.kueue.shares import INFINITE_SHARE
 from tests.support.build import condition, index_of, node, paste
@@ -13,6 +13,7 @@ from tests.support.kueue import (
     cohort,
     controller,
     flavor,
+    forest_of,
     holder,
     kueue_cluster,
     pod_set,
@@ -95,11 +96,11 @@ def test_a_queues_guarantee(preemption, peer, wanted):
 
 def test_a_cohorts_guarantee_is_that_of_its_subtree():
     tree = cohort("dept", 2, "org"), cluster_queue("a", 4, "dept"), cluster_queue("b", 4, "org")
-    rows = kueue_quotas(index_of(kueue_cluster(*tree, holder("x", "a", 1), holder("y", "b", 7)))).cohorts
-    assert [(r.cohort, r.implicit, r.own, r.total, r.used, r.guarantee) for r in rows] == [
-        ("org", True, 0, 10000, 8000, Guarantee(8000, 2000, 0, 0)),
-        ("dept", False, 2000, 6000, 1000, Guarantee(1000, 2000, 0, 3000)),
-    ]
+    quotas = forest_of(kueue_cluster(*tree, holder("x", "a", 1), holder("y", "b", 7))).quotas_of
+    (org,), (dept,) = quotas["Cohort/org"], quotas["Cohort/dept"]
+    figures = [[n.value for n in (r.own, r.total, r.used, *r.guarantee.parts.values())] for r in (org, dept)]
+    assert figures == [[0, 10, 8, 8, 2, 0, 0], [2, 6, 1, 1, 2, 0, 3]]
+    assert (org.implicit, dept.implicit) == (True, False)
 
 
 @pytest.mark.parametrize(
@@ -115,13 +116,13 @@ def test_a_cohorts_guarantee_is_that_of_its_subtree():
 )
 def test_weighted_share(version, weight, used, share):
     queues = cluster_queue("a", 1, "org", fairSharing={"weight": weight}), cluster_queue("b", 2, "org")
-    tree = kueue_quotas(index_of(kueue_cluster(controller(version), *queues, holder("w", "a", used)))).tree
+    tree = forest_of(kueue_cluster(controller(version), *queues, holder("w", "a", used))).members.values()
     assert {entry.name: entry.weighted_share for entry in tree} == {"org": 0, "a": share, "b": 0}
 
 
 def test_an_old_kueue_gives_minus_one_where_nothing_is_lendable():
     snapshot = kueue_cluster(controller("v0.11.4"), cluster_queue("a", 0, "org"), holder("w", "a", 1))
-    assert kueue_quotas(index_of(snapshot)).tree[-1].weighted_share == -1
+    assert forest_of(snapshot).members["ClusterQueue/a"].weighted_share == -1
 
 
 def test_derivations_holders_and_hardware():
@@ -135,7 +136,7 @@ def test_derivations_holders_and_hardware():
     ]
     assert share_derivation(index, "ClusterQueue/a") == "1000 × 2 CPUs borrowed ÷ 8 lendable ÷ weight 1 rounds to 250."
     assert [each.job.name for each in holders(index, "Cohort/org", "default", "cpu").largest] == ["x", "y"]
-    (row,) = kueue_quotas(index).hardware
+    (row,) = hardware(index).values()
     assert (row.quota, row.used, row.nodes, row.allocatable) == (8000, 5000, 1, 16000)
 
 
@@ -163,7 +164,7 @@ def test_available_never_exceeds_the_ceiling_and_guarantees_add_up(cohorts, queu
         assert 0 <= row.available <= row.ceiling
         for each in derivations(index, f"ClusterQueue/{row.cluster_queue}", "default", "cpu"):
             assert each.value == getattr(row, each.name)
-    for row, promised in [(r, r.nominal) for r in quotas.queues] + [(r, r.total) for r in quotas.cohorts]:
-        parts = row.guarantee.in_use, row.guarantee.free, row.guarantee.reclaimable, row.guarantee.unreclaimable
+    for row in (row for rows in forest_of(index.snapshot).quotas_of.values() for row in rows):
+        parts = [amount.value for amount in row.guarantee.parts.values()]
         assert min(parts) >= 0
-        assert sum(parts) == promised
+        assert sum(parts) == row.nominal.value

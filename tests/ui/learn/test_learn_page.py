@@ -134,7 +134,7 @@ def test_my_cohort_on_a_nested_tree_with_limits():
     assert "vision can get 11 CPUs more now, and 20 in all at most" in text_of(app)
     move(app, "ClusterQueue/vision/borrowingLimit", "6")
     assert "vision can get 1 CPU more now, and 10 in all at most" in text_of(app)
-    assert any(href.startswith("./whatif?edit=") for href in links_of(app))
+    assert any(href.startswith("./whatif?change=") for href in links_of(app))
 
 
 def test_my_cohort_offers_the_lending_limit_that_holds_a_queue_back():

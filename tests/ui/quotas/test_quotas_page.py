@@ -1,10 +1,10 @@
-import json
 import re
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
 from dashboard.diagnosis.report import analyse
+from dashboard.model.volcano import VolcanoQueue
 from dashboard.sources.demo import read_demo
 from dashboard.ui.viewer import Viewer
 from dashboard.whatif.link import from_token
@@ -13,7 +13,7 @@ from tests.support.build import listing, node, paste
 from tests.support.hostile import NAME, TEXT
 from tests.support.kueue import cluster_queue, cohort, configuration, flavor, group, holder, kueue_cluster
 from tests.support.pages import html_of, links_of, run_page, text_of
-from tests.support.quota_tree import bar_of, figure_links, figure_of, lines_of, nested_cluster, plain
+from tests.support.quota_tree import bar_of, figure_links, lines_of, nested_cluster, plain
 from tests.support.recordings import recorded_report
 
 
@@ -167,7 +167,7 @@ def test_volcano_shares_stand_beside_what_is_allocated_and_reserved():
     assert "Holding more CPUs than deserved: b (6)" in text_of(app)
     assert "weight 1 of 4" in opened(app)
     (heavier,) = changes_offered(app, snapshot)
-    assert [queue.weight for queue in heavier.volcano.queues if queue.name == "b"] == [2]
+    assert heavier.snapshot.get(VolcanoQueue, "b").spec.weight == 2
 
 
 def test_many_volcano_queues_with_a_cycle_among_them():
@@ -195,11 +195,7 @@ def test_hostile_names_stay_text_in_the_figure(view):
     snapshot = volcano.cluster(flavor(), *queues, volcano.queue("<b>$x$</b>"), volcano.queue(TEXT))
     app = run_page("quotas", snapshot, view=view)
     assert "<b>$x$</b>" in lines_of(app)
-    figure = figure_of(app)
-    written = json.dumps([figure["layout"]["annotations"], [bar.get("customdata") for bar in figure["data"]]])
-    assert not re.search(
-        r"[<$]|\\u001b", re.sub(r'<a href=\\"\./quotas\?[^<>"$]*" target=\\"_self\\">|</a>|</?b>|<br>', "", written)
-    )
+    assert "<b>$x" not in html_of(app)
     assert "<img" not in html_of(app)
 
 

@@ -8,10 +8,10 @@ import yaml
 
 from dashboard.diagnosis.report import analyse
 from dashboard.model.kueue import ClusterQueue
-from dashboard.ui.whatif.changes import AddNodes, Drain, Finish, SetQueue, SetQuota
-from dashboard.ui.whatif.draft import written
+from dashboard.ui.whatif.address import written
 from dashboard.whatif.edits import set_field, set_quota
 from dashboard.whatif.link import from_token, to_token
+from dashboard.whatif.stack.changes import AddNodes, Drain, Finish, SetQueue, SetQuota
 from tests.support.build import GPU, batch_job, listing, node, obj, paste, pod
 from tests.support.hostile import NAME, NAME_AS_SHOWN, hostile_objects
 from tests.support.kueue import cluster_queue, flavor, holder, kueue_cluster, local_queue, workload
@@ -88,8 +88,8 @@ def test_a_setting_starts_the_job_exactly_where_the_real_scheduler_did(case, for
 def test_a_quota_shows_each_queues_guarantee_and_ceiling_and_the_command():
     app = page(two_queues(), cpu_quota("a", "7"))
     # Both may borrow all of the cohort's 4 + 6, which becomes 7 + 6.
-    assert "a cpu on default 4 → 7 0 0 10 → 13" in text_of(app)
-    assert "b cpu on default 6 0 0 10 → 13" in text_of(app)
+    assert "a cpu on default 4 → 7 4 → 7 0 0 10 → 13 10 → 13" in text_of(app)
+    assert "b cpu on default 6 6 0 0 10 → 13 10 → 13" in text_of(app)
     bars = json.loads(app.get("plotly_chart")[0].proto.spec)["data"]
     assert [bar["text"] for bar in bars] == [["4", "6"], ["7", "6"], ["10", "10"], ["13", "13"]]
     command, diff = (block.value for block in app.code)
@@ -160,7 +160,7 @@ def test_a_pasted_job(cpu, answer):
 def test_a_pasted_queue_changes_ceilings_and_raises_findings():
     text = submit(page(two_queues(), kind="Manifests"), cluster_queue("c", 5, "all"))
     assert "c cpu on default none → 5" in text
-    assert "a cpu on default 4 0 0 10 → 15" in text
+    assert "a cpu on default 4 4 0 0 10 → 15 10 → 15" in text
     lost = cluster_queue("a", groups=[{"coveredResources": ["cpu"], "flavors": [{"name": "gone", "resources": []}]}])
     assert "New error" in submit(page(two_queues(), kind="Manifests"), lost)
 

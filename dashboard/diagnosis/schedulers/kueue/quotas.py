@@ -1,4 +1,4 @@
-"""Every quota number, ready to show. Amounts are in scheduler units."""
+"""The quota numbers of each ClusterQueue and flavor. Amounts are in scheduler units."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -22,7 +22,6 @@ from dashboard.model.meta import Object
 from dashboard.model.snapshot import State
 from dashboard.quota.kueue.guarantees import Guarantee
 from dashboard.quota.kueue.headroom import Limit, LimitKind, available, binding_limit, ceiling
-from dashboard.quota.kueue.shares import weighted_share
 from dashboard.quota.kueue.tree import Member, Pair
 
 
@@ -52,46 +51,6 @@ class QueueQuota(Struct, frozen=True, gc=False):
 
 
 @dataclass(frozen=True, slots=True)
-class CohortQuota:
-    cohort: str
-    parent: str
-    flavor: str
-    resource: str
-    own: int
-    total: int
-    """All nominal quota at and below it."""
-    used: int
-    """All usage below it."""
-    borrowed: int
-    """From outside its subtree."""
-    borrowing_limit: int | None
-    lending_limit: int | None
-    implicit: bool
-    guarantee: Guarantee
-
-
-@dataclass(frozen=True, slots=True)
-class TreeEntry:
-    """A queue or Cohort in the forest."""
-
-    ref: str
-    kind: str
-    name: str
-    parent: str
-    """The name of the Cohort to draw it under. Empty for a root, and for a Cohort on a cycle."""
-    depth: int
-    implicit: bool
-    """A cohort that is named but has no Cohort object."""
-    inactive: str
-    """Why nothing is admitted here, as a clause that follows `because`."""
-    weight: float
-    weighted_share: int
-    """INFINITE_SHARE for a borrower of weight 0."""
-    reclaim_policy: str
-    """Empty for a Cohort."""
-
-
-@dataclass(frozen=True, slots=True)
 class FlavorHardware:
     """All quota of a flavor beside what its Nodes hold. None where those were not read."""
 
@@ -105,29 +64,16 @@ class FlavorHardware:
 
 @dataclass(frozen=True, slots=True)
 class KueueQuotas:
-    tree: tuple[TreeEntry, ...]
-    """Depth first, so each entry follows its parent. The rows below are in the same order."""
     queues: tuple[QueueQuota, ...]
-    cohorts: tuple[CohortQuota, ...]
-    hardware: tuple[FlavorHardware, ...]
-    fair_sharing: bool
-    """Whether Kueue acts on the weighted shares."""
+    """In the order of the cohort tree, depth first."""
     notes: tuple[str, ...]
     unchecked: tuple[Unchecked, ...]
 
 
 @per_index
 def kueue_quotas(index: Index) -> KueueQuotas:
-    tree = tree_of(index)
-    return KueueQuotas(
-        tuple(_entry(index, member) for member in tree.members),
-        tuple(queue_quota(index, member, pair) for member in tree.members if member.queue for pair in member.quotas),
-        tuple(_cohort_quota(index, m, pair) for m in tree.members if not m.queue for pair in sorted(m.total)),
-        tuple(hardware(index).values()),
-        tree.settings.fair_sharing,
-        assumptions(index),
-        _unchecked(index),
-    )
+    rows = (queue_quota(index, each, pair) for each in tree_of(index).members if each.queue for pair in each.quotas)
+    return KueueQuotas(tuple(rows), assumptions(index), _unchecked(index))
 
 
 def queue_quota(index: Index, queue: Member, pair: Pair) -> QueueQuota:
@@ -172,38 +118,6 @@ def hardware(index: Index) -> Mapping[Pair, FlavorHardware]:
         nodes, allocatable = (len(pool.nodes), pool.allocatable.get(pair.resource, 0)) if pool else (None, None)
         rows[pair] = FlavorHardware(*pair, quota[pair], used[pair], nodes, allocatable)
     return rows
-
-
-def _cohort_quota(index: Index, cohort: Member, pair: Pair) -> CohortQuota:
-    usage, limits = usage_of(index), cohort.limits(pair)
-    return CohortQuota(
-        cohort.name,
-        cohort.parent_name,
-        *pair,
-        own=limits.nominal,
-        total=cohort.total[pair],
-        used=usage.used_below(cohort, pair),
-        borrowed=max(0, usage.over(cohort, pair)) if cohort.parent else 0,
-        borrowing_limit=limits.borrowing,
-        lending_limit=limits.lending,
-        implicit=cohort.object is None,
-        guarantee=guarantees_of(index).of(cohort, pair),
-    )
-
-
-def _entry(index: Index, member: Member) -> TreeEntry:
-    return TreeEntry(
-        member.ref,
-        member.kind,
-        member.name,
-        parent=member.parent.name if member.parent else "",
-        depth=len(member.path) - 1,
-        implicit=member.object is None,
-        inactive=member.inactive,
-        weight=member.weight,
-        weighted_share=weighted_share(tree_of(index).settings, usage_of(index), member),
-        reclaim_policy=member.reclaim_policy if member.queue else "",
-    )
 
 
 def _unchecked(index: Index) -> tuple[Unchecked, ...]:

@@ -1,6 +1,9 @@
 import pytest
 
+from dashboard.diagnosis.report import analyse
 from dashboard.diagnosis.schedulers.volcano.queues import volcano_queues
+from dashboard.queries.scope import WHOLE_CLUSTER
+from dashboard.queries.shares import queue_groups, share_detail, shares
 from tests.support.build import index_of, listing, node, paste
 from tests.support.volcano import CAPACITY, TREE, cluster, conf, gang, pod_group, queue
 
@@ -13,15 +16,18 @@ def cpu_row(snapshot, name="a"):
 def test_a_row_and_the_groups_behind_it():
     a = queue("a", deserved={"cpu": "4"}, capability={"cpu": "12"})
     leftover = pod_group("leftover", "a", minResources={"cpu": "3"})
-    queues, row = cpu_row(cluster(conf(CAPACITY), a, gang("busy", "a", cpu=6, on="n1"), leftover))
+    snapshot = cluster(conf(CAPACITY), a, gang("busy", "a", cpu=6, on="n1"), leftover)
+    _, row = cpu_row(snapshot)
     assert (row.deserved, row.allocated, row.borrowed, row.reserved, row.limit) == (4000, 6000, 2000, 3000, 12_000)
-    assert [(user.job.name, user.runs_nothing) for user in queues.users("a")] == [("leftover", True), ("busy", False)]
+    groups = queue_groups(analyse(snapshot), WHOLE_CLUSTER, "a")
+    assert [(each.title, each.runs_nothing) for each in groups] == [("team/leftover", True), ("team/busy", False)]
 
 
 def test_every_queue_has_a_row_for_what_nodes_offer_with_parents_first():
     snapshot = cluster(conf(TREE), node("n1", cpu=1, gpu=1), queue("z"), queue("a", parent="z"))
     queues = volcano_queues(index_of(snapshot))
-    assert [(each.name, each.depth) for each in queues.queues] == [("default", 0), ("z", 0), ("a", 1)]
+    members = shares(analyse(snapshot), WHOLE_CLUSTER).queues.values()
+    assert [(each.name, each.depth) for each in members] == [("default", 0), ("z", 0), ("a", 1)]
     assert queues.resources == ("cpu", "memory", "nvidia.com/gpu")
     assert all(row.unlimited for row in queues.rows)
 
@@ -41,7 +47,7 @@ def test_without_pods_allocated_comes_from_the_status_and_says_so():
 
 def test_a_cluster_without_volcano_has_nothing_to_say():
     queues = volcano_queues(index_of(listing()))
-    assert (queues.queues, queues.notes, queues.unchecked) == ((), (), ())
+    assert (queues.rows, queues.notes, queues.unchecked) == ((), (), ())
 
 
 @pytest.mark.parametrize(
@@ -61,8 +67,7 @@ def test_a_cluster_without_volcano_has_nothing_to_say():
     ],
 )
 def test_why_deserved(parts, sentence):
-    queues, row = cpu_row(cluster(*parts))
-    assert sentence in queues.why_deserved(row)
+    assert sentence in share_detail(analyse(cluster(*parts)), WHOLE_CLUSTER, "a", "cpu").deserved
 
 
 @pytest.mark.parametrize(
@@ -80,5 +85,4 @@ def test_why_deserved(parts, sentence):
     ],
 )
 def test_why_limit(parts, sentence):
-    queues, row = cpu_row(cluster(*parts))
-    assert queues.why_limit(row) == sentence
+    assert share_detail(analyse(cluster(*parts)), WHOLE_CLUSTER, "a", "cpu").limit == sentence

@@ -1,26 +1,25 @@
 """Asks for a pod's shape, and says where it would fit."""
 
 from collections import Counter
-from collections.abc import Sequence
 
 import streamlit as st
 
-from dashboard.diagnosis.numa import wording
-from dashboard.diagnosis.numa.shapes import EXAMPLE, Answer, parse_shape, where_it_fits
-from dashboard.diagnosis.numa.zones import NumaNode
 from dashboard.model.qos import Qos
-from dashboard.model.words import plural
+from dashboard.queries.errors import QueryError
+from dashboard.queries.numa import EXAMPLE, Fit, fits
 from dashboard.ui.filters import paged
 from dashboard.ui.markup import joined, show, tag
 from dashboard.ui.meanings import ERROR, GOOD, UNKNOWN, WARNING
-from dashboard.ui.numa.parts import node_link
+from dashboard.ui.numa.gauges import node_link
+from dashboard.ui.viewer import ask
 from dashboard.ui.widgets import badge, banner, table
 
-_MEANINGS = {Answer.FITS: GOOD, Answer.UNKNOWN: UNKNOWN, Answer.REJECTED: ERROR}
+_MEANINGS = {Fit.FITS: GOOD, Fit.UNKNOWN: UNKNOWN, Fit.REJECTED: ERROR}
 _PAGE = 10
 
 
-def shape_fit(nodes: Sequence[NumaNode], offered: Sequence[str]) -> None:
+def shape_fit(node: str = "") -> None:
+    """Asks about one node, or about all."""
     with st.container(horizontal=True, vertical_alignment="bottom"):
         written = st.text_input("Requests", key="fit", bind="query-params", placeholder=EXAMPLE)
         qos = st.selectbox(
@@ -33,19 +32,17 @@ def shape_fit(nodes: Sequence[NumaNode], offered: Sequence[str]) -> None:
     if not written.strip():
         return
     try:
-        shape = parse_shape(written, offered)
-    except ValueError as error:
+        found = ask(fits, written, Qos(qos), node)
+    except QueryError as error:
         show(banner(ERROR, "That is not a pod's shape", str(error)))
         return
-    fits = where_it_fits(nodes, shape, Qos(qos))
-    counts = Counter(fit.answer for fit in fits)
-    meaning = GOOD if counts[Answer.FITS] else UNKNOWN if counts[Answer.UNKNOWN] else WARNING
-    pod = f"A {qos} pod with {wording.shape(shape)}"
-    if len(fits) == 1:
-        show(banner(meaning, f"{pod}: {fits[0].answer}", fits[0].detail))
+    counts = Counter(fit.answer for fit in found.nodes)
+    meaning = GOOD if counts[Fit.FITS] else UNKNOWN if counts[Fit.UNKNOWN] else WARNING
+    if len(found.nodes) == 1:
+        show(banner(meaning, f"{found.pod}: {found.nodes[0].answer}", found.nodes[0].detail))
         return
     tally = joined(f"{answer.capitalize()}: {count:,}" for answer, count in counts.items())
-    show(banner(meaning, f"{pod} fits {counts[Answer.FITS]:,} of {plural(len(fits), 'node')}", tally))
+    show(banner(meaning, found.summary, tally))
     place = st.container()
     rows = [
         (
@@ -53,7 +50,7 @@ def shape_fit(nodes: Sequence[NumaNode], offered: Sequence[str]) -> None:
             badge(_MEANINGS.get(fit.answer, WARNING), fit.answer.capitalize()),
             tag("span", fit.detail),
         )
-        for fit in paged(fits, _PAGE, key="fit-page")
+        for fit in paged(found.nodes, _PAGE, key="fit-page")
     ]
     with place:
         show(table(("Node", "Answer", "Why"), rows))

@@ -132,8 +132,9 @@ class Finish(_Change, frozen=True, tag="finish"):
         return f"Finish {self.ref}"
 
     def job(self, report: Report) -> Job:
-        for job in find_jobs(report.index, self.ref):
-            if job.ref == self.ref:
+        found = find_jobs(report.index, self.ref)
+        for job in found:
+            if job.ref == self.ref or len(found) == 1:
                 return job
         raise EditError(_gone(self.ref))
 

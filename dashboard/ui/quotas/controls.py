@@ -1,21 +1,23 @@
-"""Small pieces that Kueue's view, Volcano's view and the lessons share."""
+"""The pickers, the search and the links that Kueue's view, Volcano's view and the lessons share."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeVar
 
 import streamlit as st
 
-from dashboard.diagnosis.report import Report
-from dashboard.model.words import is_gpu, listed, number, plural
+from dashboard.model.sentence import Mention, say
+from dashboard.model.words import is_gpu, listed, plural
+from dashboard.queries.amount import Amount
+from dashboard.queries.cohorts import lineage, with_ancestors
+from dashboard.queries.shares import pending_count
 from dashboard.ui.filters import matching, paged, search_box
 from dashboard.ui.links import link
 from dashboard.ui.markup import Content, Html, joined, show, tag
-from dashboard.ui.quotas.figure import Amount
-from dashboard.ui.quotas.forest import MOST_LINES, with_ancestors
-from dashboard.whatif.link import to_token
-from dashboard.whatif.suggestions import Suggestion
+from dashboard.ui.viewer import ask
 
 T = TypeVar("T")
+MOST_LINES = 20
+"""Of a tree. A larger one gets a search and pages."""
 _MOST_CHIPS = 10
 
 
@@ -44,9 +46,9 @@ def gpus_first(resources: Iterable[str]) -> list[str]:
 
 
 def largest(resource: str, amounts: Mapping[str, Amount]) -> str:
-    """`a (3), b (2), c (2) and 4 more`."""
-    ranked = sorted((name for name in amounts if amounts[name]), key=lambda name: -amounts[name])
-    return listed([f"{name} ({number(resource, amounts[name])})" for name in ranked])
+    """`a (3), b (2), c (2) and 4 more`, of amounts by ref."""
+    ranked = sorted((ref for ref in amounts if amounts[ref]), key=lambda ref: -amounts[ref].value)
+    return listed([say(Mention(ref, ref.partition("/")[2]), f" ({amounts[ref].number(resource)})") for ref in ranked])
 
 
 def settled(key: str, options: Sequence[T], choose: Callable[[], T]) -> T:
@@ -57,15 +59,21 @@ def settled(key: str, options: Sequence[T], choose: Callable[[], T]) -> T:
     return defaults[key]
 
 
+def queue_search(queues: int) -> str:
+    with st.container(key="queue-search"):
+        return search_box(f"Search {plural(queues, 'queue')}; the largest borrowers come first")
+
+
+def found_by(query: str, parents: Mapping[str, str], names: Iterable[str]) -> list[str]:
+    """Those that match the search, or whose ancestors do."""
+    return [name for name in names if matching(query, *(each.rpartition("/")[2] for each in lineage(parents, name)))]
+
+
 def one_page(parents: Mapping[str, str], order: Iterable[str], ranked: Sequence[str], chosen: str) -> list[str]:
-    """A page of the `ranked` queues that match the search, and the chosen one, each under its ancestors."""
-    with st.container(horizontal=True, vertical_alignment="center", key="queue-search"):
-        query = search_box(f"Search {plural(len(ranked), 'queue')}; the largest borrowers come first")
-        found = [name for name in ranked if matching(query, name, parents.get(name, ""))]
-        page = paged(found, MOST_LINES // 2)
-    if not found:
+    """A page of the `ranked` queues, and the chosen one, each under its ancestors."""
+    if not ranked:
         show(tag("p.muted", "No queue matches this search."))
-    return with_ancestors(parents, order, [*page, chosen])
+    return with_ancestors(parents, order, [*paged(ranked, MOST_LINES // 2), chosen])
 
 
 def reason(name: str, title: Content, *why: Content) -> Html:
@@ -74,16 +82,16 @@ def reason(name: str, title: Content, *why: Content) -> Html:
     return tag("div.reason", tag("span.muted", title), tag("div", why), aria_current="true" if opened else None)
 
 
-def what_if_links(suggestions: Iterable[Suggestion], form: str) -> Html | None:
+def what_if_links(suggestions: Mapping[str, str], form: str) -> Html | None:
     """`form` is the address at which any other value can be tried."""
-    links = [link(each.label, "whatif", edit=to_token(each.edit)) for each in suggestions]
+    links = [link(label, "whatif", edit=token) for label, token in suggestions.items()]
     other = tag("a.link", "try another value", href=form)
     return tag("p.item.small", tag("span", "What if we ", joined([*links, other], ", or "), "?")) if links else None
 
 
-def pending_link(report: Report, queue: str) -> Html | None:
-    count = sum(verdict.queue == queue for verdict in report.verdicts)
-    return link(plural(count, "pending job"), "jobs", queue=queue) if count else None
+def pending_link(ref: str) -> Html | None:
+    count = ask(pending_count, ref)
+    return link(plural(count, "pending job"), "jobs", queue=ref.partition("/")[2]) if count else None
 
 
 def small_print(notes: Iterable[Content]) -> Content:

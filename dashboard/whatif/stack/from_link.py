@@ -7,13 +7,13 @@ from msgspec.structs import replace
 
 from dashboard.diagnosis.report import Report
 from dashboard.model.core import Node
-from dashboard.ui.whatif.changes import AddNodes, Change, Finish, Linked, created_by, settings_of
 from dashboard.whatif.edit import Delete, Edit, EditError, Target
 from dashboard.whatif.edits import COPY_INFIX
 from dashboard.whatif.link import from_token, to_token
+from dashboard.whatif.stack.changes import AddNodes, Change, Finish, Linked, created_by, settings_of
 
 
-def recognised(report: Report, token: str) -> list[Change]:
+def changes_in_link(report: Report, token: str) -> list[Change]:
     """Together they do exactly what the link does. Raises EditError for a damaged token."""
     edit = from_token(token)
     try:

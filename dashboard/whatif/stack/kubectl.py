@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-import streamlit as st
 from msgspec.structs import replace
 
 from dashboard.model.core import Node
@@ -12,34 +11,19 @@ from dashboard.model.meta import Object
 from dashboard.model.owners import LeaderWorkerSet, Replicated
 from dashboard.model.snapshot import Source
 from dashboard.model.volcano import VolcanoQueue
-from dashboard.model.words import printable
-from dashboard.ui.markup import show, tag
-from dashboard.ui.whatif.changes import AddNodes, Drain, Finish, Linked, Manifests, SetQueue, SetQuota
-from dashboard.ui.whatif.draft import Draft, DraftEntry
-from dashboard.ui.widgets import more, section
 from dashboard.whatif.commands import delete_command, kubectl
 from dashboard.whatif.edit import NO_EDIT, Patch, Target
 from dashboard.whatif.fixes.fix import Fix, written_out
 from dashboard.whatif.fixes.step import Cost, Step
 from dashboard.whatif.gitops import yaml_diff
+from dashboard.whatif.stack.changes import AddNodes, Drain, Finish, Linked, Manifests, SetQueue, SetQuota
+from dashboard.whatif.stack.draft import Draft, DraftEntry
 
-_MOST_DIFFS = 20
 _SETTINGS = (ClusterQueue, Cohort, LocalQueue, ResourceFlavor, VolcanoQueue, Node)
 
 
-def to_copy(draft: Draft) -> None:
-    fix = _as_fix(draft)
-    section("To do it for real", "shown, never applied", [tag("p.small.muted", note) for note in fix.notes])
-    diffs = _diffs(draft)
-    blocks = [("\n".join(fix.script), "bash"), ("\n---\n".join(diffs[:_MOST_DIFFS]), "diff")]
-    for code, language in reversed(blocks) if fix.manager else blocks:
-        if code:
-            st.code(printable(code), language=language, wrap_lines=True)
-    show(more(len(diffs) - _MOST_DIFFS, "more objects"))
-
-
-def _as_fix(draft: Draft) -> Fix:
-    """Patches to one object become one command, since the first would spoil the guard of the second."""
+def script_of(draft: Draft) -> Fix:
+    """The commands and notes. Patches to one object become one command, or the first would spoil the second's guard."""
     steps, otherwise = [], set[Target]()
     for entry in (entry for entry in draft.applied if entry.edit):
         targets = set(entry.edit.targets)
@@ -91,7 +75,7 @@ def _note(source: Source, entry: DraftEntry) -> str:
     return f"{entry.change.title} comes on top of another change to that object: make it there."
 
 
-def _diffs(draft: Draft) -> list[str]:
+def diffs_of(draft: Draft) -> list[str]:
     pairs = ((target.find(draft.report.snapshot), target.find(draft.snapshot)) for target in draft.edit.targets)
     written = ((old, _as_written(old, new)) for old, new in pairs if old and new)
     return [yaml_diff(old, new) for old, new in written if old != new]

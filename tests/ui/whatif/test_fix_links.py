@@ -4,12 +4,12 @@ import pytest
 
 from dashboard.model.core import Node
 from dashboard.model.kueue import ClusterQueue
-from dashboard.ui.whatif.changes import AddNodes, Finish, Linked, SetQuota
-from dashboard.ui.whatif.draft import draft_of
-from dashboard.ui.whatif.recognition import recognised
 from dashboard.whatif.edits import add_nodes, finish_job, set_field, set_quota
 from dashboard.whatif.fixes.search import fixes_for
 from dashboard.whatif.link import to_token
+from dashboard.whatif.stack.changes import AddNodes, Finish, Linked, SetQuota
+from dashboard.whatif.stack.draft import draft_of
+from dashboard.whatif.stack.from_link import changes_in_link
 from tests.support.build import GPU
 from tests.support.pages import run_page, text_of
 from tests.support.recordings import recorded_report
@@ -25,7 +25,7 @@ def test_a_chain_is_taken_apart():
         + finish_job(job)
         + policy
     )
-    assert recognised(report, to_token(edit)) == [
+    assert changes_in_link(report, to_token(edit)) == [
         SetQuota("ClusterQueue/team-a", "a100", GPU, "nominalQuota", "8"),
         AddNodes("a100-1", "2"),
         Finish(job.ref),
@@ -52,7 +52,9 @@ def test_every_checked_fix_opens_and_starts_its_job(case):
     assert fixes
     for fix in fixes:
         token = to_token(fix.edit)
-        assert draft_of(report, recognised(report, token)).snapshot.objects == fix.edit.apply(report.snapshot).objects
+        assert (
+            draft_of(report, changes_in_link(report, token)).snapshot.objects == fix.edit.apply(report.snapshot).objects
+        )
         text = text_of(run_page("whatif", report, edit=token))
         assert job.title in text.partition(" Starts ")[2].rpartition("✓ Starts")[0]
         assert f"{job.title} would be evicted" not in text

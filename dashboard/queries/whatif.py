@@ -1,0 +1,141 @@
+"""The answer of `queuelens whatif`: what a change would start, evict and alter."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Generic, TypeVar
+
+from msgspec.structs import replace
+
+from dashboard.diagnosis.diagnose import Verdict
+from dashboard.diagnosis.manifest_findings import INVALID_VALUE
+from dashboard.diagnosis.report import Report
+from dashboard.diagnosis.schedulers.kueue.spec_findings import WEBHOOK_WOULD_REFUSE
+from dashboard.diagnosis.verdict import Unchecked
+from dashboard.model.meta import Object
+from dashboard.model.words import listed
+from dashboard.queries.amount import Amount
+from dashboard.queries.answer import Answer, View, header
+from dashboard.queries.cohorts import QuotaView, quota_view
+from dashboard.queries.errors import QueryError
+from dashboard.queries.findings import FindingView, finding_views
+from dashboard.queries.scope import Scope
+from dashboard.queries.shares import ShareView, share_view
+from dashboard.queries.verdicts import VerdictView, job_names, verdict_view
+from dashboard.whatif.compare import Change, WhatIf, what_if
+from dashboard.whatif.edit import EditError
+from dashboard.whatif.manifests import apply_manifests
+from dashboard.whatif.submission import is_new
+
+T = TypeVar("T")
+V = TypeVar("V")
+
+Figure = Amount | str
+"""An amount, or the words for why there is none."""
+
+FIGURES_MEAN = {
+    "Guarantee": "What a queue can count on: in Kueue, its nominal quota less what is lent with no way back.",
+    "Kept": "What its lendingLimit keeps from all other queues.",
+    "Ceiling": "The most that it could get if all other work ended.",
+}
+
+
+class BeforeAfter(View, Generic[T], frozen=True):
+    before: T | None
+    after: T | None
+
+    @property
+    def latest(self) -> T:
+        latest = self.after or self.before
+        assert latest is not None
+        return latest
+
+
+class WhatIfAnswer(Answer, frozen=True):
+    UNPUBLISHED = ("titles",)
+
+    starts: tuple[str, ...]
+    admits: tuple[str, ...]
+    """Given quota by Kueue, but not shown to start. Their verdicts in `jobs` say why."""
+    evicts: tuple[str, ...]
+    titles: dict[str, str]
+    """The namespace and name of each of those jobs, by its ref."""
+    jobs: tuple[BeforeAfter[VerdictView], ...]
+    """A job has a verdict only while it is pending."""
+    quotas: tuple[BeforeAfter[QuotaView], ...]
+    volcano_queues: tuple[BeforeAfter[ShareView], ...]
+    findings: tuple[BeforeAfter[FindingView], ...]
+
+    @property
+    def new_findings(self) -> list[FindingView]:
+        return [change.after for change in self.findings if change.after and not change.before]
+
+    @property
+    def refused(self) -> set[str]:
+        """The refs of the objects that the API server or Kueue's webhook would not accept."""
+        codes = WEBHOOK_WOULD_REFUSE.code, INVALID_VALUE.code
+        return {change.after.ref for change in self.findings if change.after and change.after.code in codes}
+
+
+def whatif(
+    report: Report,
+    scope: Scope,
+    manifests: Sequence[Object],
+    base: Sequence[Object] = (),
+    unread_kinds: Sequence[str] = (),
+    namespace: str | None = None,
+) -> WhatIfAnswer:
+    """`base` has the manifests before the change, and `unread_kinds` the kinds of those that have no record."""
+    try:
+        result = what_if(report, apply_manifests(report, manifests, base))
+    except EditError as error:
+        raise QueryError(str(error)) from error
+    gap = f"the manifests of kind {listed(unread_kinds, 8)}, which queuelens does not read"
+    return whatif_answer(scope, result, namespace, [Unchecked(gap)] if unread_kinds else [])
+
+
+def whatif_answer(
+    scope: Scope, result: WhatIf, namespace: str | None = None, gaps: Iterable[Unchecked] = ()
+) -> WhatIfAnswer:
+    """Whom a change evicts is given whatever the `namespace`."""
+    shown = scope.within(namespace)
+    moved = job_names(shown, result.starts), job_names(shown, result.admits), job_names(scope, result.evicts)
+    starts, admits, evicts = (tuple(job.ref for job in jobs) for jobs in moved)
+    jobs = (change for change in result.jobs if shown.sees(change.latest.job.namespace))
+    findings = (change for change in result.findings if shown.sees(change.latest.subject.namespace))
+    return WhatIfAnswer(
+        **header(result.before.snapshot, (*gaps, *result.unchecked)),
+        starts=starts,
+        admits=admits,
+        evicts=evicts,
+        titles={job.ref: job.title for jobs in moved for job in jobs},
+        jobs=_as_views(jobs, lambda verdict: _verdict_view(scope, verdict)),
+        quotas=_as_views(result.quotas, quota_view),
+        volcano_queues=_as_views(result.volcano_queues, share_view),
+        findings=_as_views(findings, lambda finding: finding_views(scope, [finding])[0]),
+    )
+
+
+def figures(change: BeforeAfter[QuotaView] | BeforeAfter[ShareView]) -> dict[str, tuple[Figure, Figure]]:
+    """The numbers of one quota before and after, by the column in which text and pages show them."""
+    old, new = (_figures(row) if row else {} for row in (change.before, change.after))
+    return {name: (old.get(name, "none"), new.get(name, "none")) for name in old | new}
+
+
+def _figures(row: QuotaView | ShareView) -> dict[str, Figure]:
+    if isinstance(row, QuotaView):
+        promised = {"Nominal": row.nominal, "Guarantee": row.guaranteed, "Kept": row.kept}
+        return {**promised, "Used": row.used, "Available": row.available, "Ceiling": row.ceiling}
+    found = {"Guarantee": row.guarantee, "Deserved": row.deserved, "Allocated": row.allocated, "Limit": row.limit}
+    known: dict[str, Figure] = {name: "not known" if amount is None else amount for name, amount in found.items()}
+    return known | {"Limit": "no limit"} if row.unlimited else known
+
+
+def _verdict_view(scope: Scope, verdict: Verdict) -> VerdictView:
+    """A new Pod goes by its own name, as in `starts`, and not only by that of an object that the replay made up."""
+    job, view = verdict.job, verdict_view(scope, verdict)
+    if not job.owners and job.pods and is_new(job.pods[0]):
+        return replace(view, refs=tuple(dict.fromkeys((job.pods[0].ref, *job.refs))))
+    return view
+
+
+def _as_views(changes: Iterable[Change[T]], view: Callable[[T], V]) -> tuple[BeforeAfter[V], ...]:
+    return tuple(BeforeAfter(*(None if each is None else view(each) for each in (c.before, c.after))) for c in changes)

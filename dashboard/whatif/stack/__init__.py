@@ -1,0 +1,1 @@
+"""The changes that a viewer stacks on the What-if page."""
