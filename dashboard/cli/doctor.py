@@ -7,9 +7,7 @@ from dataclasses import dataclass
 import click
 
 from dashboard.cli.options import SourceChoice, output_option, source_options
-from dashboard.cli.output import print_json
 from dashboard.cli.purposes import PURPOSES
-from dashboard.diagnosis.verdict import Unchecked
 from dashboard.model.codec import Json
 from dashboard.model.kinds import KINDS, resource_name
 from dashboard.model.meta import Object
@@ -17,6 +15,7 @@ from dashboard.model.owners import Deployment
 from dashboard.model.pod import Pod
 from dashboard.model.snapshot import Coverage, Origin, Snapshot, State
 from dashboard.model.words import plural, printable
+from dashboard.queries.answer import Answer, coverage_header, to_json
 from dashboard.sources.cluster.access import Access, check_access
 from dashboard.sources.cluster.rbac import least_rules
 from dashboard.sources.cluster.targets import Target
@@ -49,6 +48,12 @@ class _Kind:
         return "the dashboard, which can only list this kind again and again, and says so" if self.refused else ""
 
 
+class DoctorAnswer(Answer, frozen=True):
+    kinds: list[Json]
+    missing_rights: list[Json]
+    cluster_role: Json | None
+
+
 @click.command("doctor")
 @source_options
 @click.option("-n", "--namespace", help="Also try this namespace, for kinds that may not be listed everywhere.")
@@ -70,12 +75,17 @@ def command(source: SourceChoice, namespace: str | None, output: str) -> None:
         for kind in KINDS
     ]
     role = _cluster_role(snapshot) if access.refused else None
-    if output == "text":
-        _print_text(snapshot, kinds, role)
-        return
-    unchecked = [Unchecked(f"{resource_name(k.kind)}: {k.coverage.state}", (k.kind,)) for k in kinds if not k.seen]
     missing = [_right_json(target, verbs) for target, verbs in access.refused.items()]
-    print_json(snapshot, unchecked, kinds=list(map(_kind_json, kinds)), missingRights=missing, clusterRole=role)
+    answer = DoctorAnswer(
+        **coverage_header(snapshot, [row.kind for row in kinds if not row.seen]),
+        kinds=list(map(_kind_json, kinds)),
+        missing_rights=missing,
+        cluster_role=role,
+    )
+    if output == "text":
+        _print_text(snapshot, kinds, answer)
+    else:
+        print(to_json(answer))
 
 
 def _cluster_role(snapshot: Snapshot) -> Json:
@@ -111,11 +121,11 @@ def _right_json(target: Target, verbs: Sequence[str]) -> Json:
     }
 
 
-def _print_text(snapshot: Snapshot, kinds: Sequence[_Kind], role: Json | None) -> None:
+def _print_text(snapshot: Snapshot, kinds: Sequence[_Kind], answer: DoctorAnswer) -> None:
     from dashboard.cli.terminal import Terminal
 
-    out = Terminal()
-    out.source(snapshot)
+    out, role = Terminal(), answer.cluster_role
+    out.header(answer)
     lacking = [row for row in kinds if row.lacking]
     out.say(
         (
@@ -144,7 +154,7 @@ def _print_text(snapshot: Snapshot, kinds: Sequence[_Kind], role: Json | None) -
         if names:
             out.heading(title)
             out.say(", ".join(names), indent=2)
-    out.caveats(snapshot, (), [row.coverage.note for row in kinds if row.seen and row.coverage.note])
+    out.footer(answer, [row.coverage.note for row in kinds if row.seen and row.coverage.note], unchecked=())
     # What is to be copied is printed plainly: the terminal's wrapping would put line ends into it.
     if role:
         out.heading("Ask an administrator to apply this role, and to bind it to your account")

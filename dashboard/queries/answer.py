@@ -8,6 +8,8 @@ from typing import Any, ClassVar, TypedDict, TypeVar
 import msgspec
 
 from dashboard.diagnosis.verdict import Unchecked
+from dashboard.model.kinds import resource_name
+from dashboard.model.meta import Object
 from dashboard.model.snapshot import Origin, Snapshot
 from dashboard.queries.amount import Amount
 
@@ -65,6 +67,11 @@ def header(snapshot: Snapshot, unchecked: Iterable[Unchecked] = ()) -> Header:
         malformed=tuple(MalformedView(bad.ref, bad.problem) for bad in snapshot.malformed),
     )
     return Header(schema_version=SCHEMA_VERSION, taken_at=snapshot.now, source=source)
+
+
+def coverage_header(snapshot: Snapshot, unread: Iterable[type[Object]]) -> Header:
+    """For an answer about the reading itself."""
+    return header(snapshot, [Unchecked(f"{resource_name(k)}: {snapshot.coverage(k).state}", (k,)) for k in unread])
 
 
 def reasons(unchecked: Iterable[Unchecked]) -> tuple[str, ...]:

@@ -10,11 +10,14 @@ from dashboard.model.kinds import KINDS
 from dashboard.model.kueue import Workload
 from dashboard.model.owners import Owner, Replicated
 from dashboard.model.pod import Pod
+from dashboard.queries.search import exists
+from dashboard.ui.viewer import ask, viewer
 
 _SHOWN_ON = {
     "ClusterQueue": ("quotas", "queue"),
     "Queue": ("quotas", "queue"),
     "Cohort": ("quotas", "cohort"),
+    "Namespace": ("namespace", "name"),
     "Node": ("nodes", "node"),
     "NodeResourceTopology": ("nodes", "node"),
 }
@@ -23,6 +26,7 @@ _JOB_KINDS = {k.KIND for k in KINDS if issubclass(k, Owner | Group | Workload | 
 
 def url(page: str, /, **params: str | Sequence[str]) -> str:
     """Relative, so that it also works behind a proxy's prefix. Empty parameters are left out."""
+    params = {**params, "dump": viewer().dump_id}
     query = urlencode({key: value for key, value in params.items() if value}, doseq=True, safe="/")
     path = "./" if page == "overview" else f"./{page}"
     return f"{path}?{query}" if query else path
@@ -35,8 +39,10 @@ def amended(change: Mapping[str, str]) -> str:
 
 
 def address_of(ref: str) -> str | None:
-    """The address of the page that shows the object, or None where no page does."""
+    """The address of the page that shows the object, or None where no page does or it does not exist."""
     kind, _, name = ref.partition("/")
+    if viewer().shown and not ask(exists, f"Node/{name}" if kind == "NodeResourceTopology" else ref):
+        return None
     if kind in _SHOWN_ON:
         page, key = _SHOWN_ON[kind]
         return url(page, **{key: name})

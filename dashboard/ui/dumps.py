@@ -2,18 +2,20 @@
 
 import streamlit as st
 
-from dashboard.diagnosis.report import analyse
 from dashboard.model.snapshot import Snapshot
+from dashboard.queries.engine import analyse
 from dashboard.sources.errors import SourceError
 from dashboard.sources.file_errors import DUMP_COMMAND
 from dashboard.sources.files import read_bytes
 from dashboard.sources.redaction import redacted_bytes
 from dashboard.sources.saved import snapshot_bytes
 from dashboard.ui.downloads import download_button
+from dashboard.ui.dump_store import KEPT_HOURS, close
+from dashboard.ui.links import link
 from dashboard.ui.markup import show, tag
 from dashboard.ui.meanings import ERROR
 from dashboard.ui.viewer import Viewer
-from dashboard.ui.widgets import badge, card
+from dashboard.ui.widgets import badge, card, heading, nothing
 
 
 def save_menu(snapshot: Snapshot) -> None:
@@ -31,17 +33,26 @@ def save_menu(snapshot: Snapshot) -> None:
 
 def open_menu(me: Viewer) -> None:
     if me.dump is not None:
-        if st.button("Close the dump", wrap=False):
-            me.dump = me.shown = None
+        if st.button("Close the dump", type="tertiary", wrap=False):
+            close(me)
             st.rerun()
         return
-    with st.popover("Open a dump", type="tertiary", wrap=False), st.form("dump", border=False, width=520):
+    with st.popover("Open a dump", type="tertiary", wrap=False), st.form("dump", border=False):
         upload = st.file_uploader("A snapshot, kubectl output, manifests or a support bundle. Only you will see it.")
         pasted = st.text_area("Or paste JSON or YAML")
         if st.form_submit_button("Read it", type="primary"):
             _open(me, *((upload.getvalue(), upload.name) if upload else (pasted.encode(), "pasted text")))
         st.caption("To make a dump:")
         st.code(DUMP_COMMAND, language="bash")
+
+
+def closed_dump() -> None:
+    why = (
+        "A dump opens only in the browser that uploaded it. It is kept until it is closed, queuelens restarts, "
+        f"newer dumps need its room, or nobody has looked at it for {KEPT_HOURS} hours."
+    )
+    onward = link("Go to this server's own data", "overview")
+    show(heading("This dump is closed", level=1), nothing("Open the file again to see it", why, onward))
 
 
 def _open(me: Viewer, data: bytes, name: str) -> None:

@@ -1,4 +1,4 @@
-"""What surrounds every page: navigation, the status bar, and the wait for the first Report."""
+"""What surrounds every page: the menu, the status bar, and the wait for the first Report."""
 
 import time
 from pathlib import Path
@@ -6,7 +6,10 @@ from pathlib import Path
 import streamlit as st
 
 from dashboard.service import Service
+from dashboard.ui.dump_store import cookie_script, follow_address
+from dashboard.ui.dumps import closed_dump
 from dashboard.ui.markup import show
+from dashboard.ui.menu import menu, remember
 from dashboard.ui.status import status_bar
 from dashboard.ui.viewer import viewer
 from dashboard.ui.widgets import nothing
@@ -16,50 +19,46 @@ _PACKAGE = Path(__file__).parents[1]
 SHIPPED = _PACKAGE / "_shipped" if (_PACKAGE / "_shipped").is_dir() else _PACKAGE.parent
 """Holds pages/ and .streamlit/: a folder in the wheel, or the root of a checkout."""
 
-_PAGES = {
-    "overview": ("Overview", "monitor_heart"),
-    "jobs": ("Jobs", "pending_actions"),
-    "job": ("Job", "search"),
-    "search": ("Search", "search"),
-    "quotas": ("Quotas", "account_tree"),
-    "nodes": ("Nodes and NUMA", "memory"),
-    "findings": ("Findings", "rule"),
-    "whatif": ("What-if", "science"),
-    "learn": ("Learn", "school"),
+_MENU = {
+    "overview": "Overview",
+    "jobs": "Jobs",
+    "queues": "Queues",
+    "quotas": "Quotas",
+    "flavors": "Flavors",
+    "nodes": "Nodes",
+    "findings": "Findings",
+    "whatif": "What-if",
+    "learn": "Learn",
 }
+"""Any other file in pages/ is a page too, which only links lead to."""
 
 
 def run_shell(service: Service) -> None:
-    started = time.monotonic()
-    logo = str(_STATIC / "logo.svg")
-    # First, or the browser fetches the page's own icon from Google as the favicon.
-    st.set_page_config(page_icon=logo, layout="wide")
-    page = st.navigation(_pages(), position="top")
+    started, me = time.monotonic(), viewer()
+    st.set_page_config(page_icon=str(_STATIC / "logo.svg"), layout="wide")
+    scripts = {script.stem: script for script in sorted((SHIPPED / "pages").glob("*.py"))}
+    pages = [
+        st.Page(script, title=_MENU.get(name, name.capitalize()), url_path=name, default=name == "overview")
+        for name, script in scripts.items()
+    ]
+    page = st.navigation(pages, position="hidden")
+    current = page.url_path or "overview"
     st.set_page_config(page_title=f"{page.title} · queuelens")
-    st.logo(str(_STATIC / "wordmark.svg"))
+    is_open = follow_address(me)
     for sheet in sorted(_STATIC.glob("*.css")):
         st.html(sheet)
-    st.html(f"<script>{(_STATIC / 'links.js').read_text(encoding='utf-8')}</script>", unsafe_allow_javascript=True)
-    viewer().follow(service.state())
-    viewer().drawing = True
+    script = (_STATIC / "links.js").read_text(encoding="utf-8") + cookie_script()
+    st.html(f"<script>{script}</script>", unsafe_allow_javascript=True)
+    menu({name: title for name, title in _MENU.items() if name in scripts}, current)
+    if not is_open:
+        closed_dump()
+        return
+    me.follow(service.state())
+    me.drawing = True
     status_bar(service)
-    if viewer().shown is None:
+    if me.shown is None:
         show(nothing("No data yet", "This page opens by itself as soon as the first read ends."))
     else:
         page.run()
-        viewer().rest_after(time.monotonic() - started)
-
-
-def _pages() -> list[st.Page]:
-    return [
-        st.Page(
-            script,
-            title=title,
-            icon=f":material/{icon}:",
-            url_path=name,
-            default=name == "overview",
-            visibility="hidden" if name in ("job", "search") else "visible",
-        )
-        for name, (title, icon) in _PAGES.items()
-        if (script := SHIPPED / "pages" / f"{name}.py").is_file()
-    ]
+        remember(current)
+        me.rest_after(time.monotonic() - started)

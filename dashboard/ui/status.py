@@ -17,12 +17,13 @@ from dashboard.ui.widgets import age, badge, kind_name, more, table, timestamp
 
 _POLL_SECONDS = 2
 _MOST_LISTED = 50
+_OFFLINE = "queuelens cannot be reached, so this page may be out of date."
 
 
 def status_bar(service: Service) -> None:
     state, me = service.state(), viewer()
     live = state.live and me.dump is None
-    with st.container(key="status", horizontal=True, wrap=False, vertical_alignment="center"):
+    with st.container(key="status", horizontal=True, vertical_alignment="center"):
         st.fragment(_watch, run_every=_POLL_SECONDS if live or me.shown is None else None)(service)
         if live:
             st.toggle("Pause", key=PAUSE_KEY, help="Hold what is shown. Other viewers are not affected.", wrap=False)
@@ -43,10 +44,15 @@ def _watch(service: Service) -> None:
     me.drawing = False
     problems = state.problems if me.dump is None else ()
     show(
-        tag("div.row.small", _source(state, me), _gaps(me.shown.snapshot) if me.shown else None),
+        tag("div.row.small.source", _source(state, me), _gaps(me.shown.snapshot) if me.shown else None),
+        tag("div.row.small.offline", badge(ERROR, "Disconnected"), _OFFLINE, role="alert"),
         [tag("div.small", badge(ERROR, "Problem"), " ", problem) for problem in problems[:2]],
-        more(len(problems) - 2, "more problems"),
+        more(len(problems) - 2, "more"),
     )
+    if state.live and me.dump is None:
+        # Drawing this afresh restarts an animation that, left to run, reveals it. A hung server keeps its connection.
+        warning = badge(ERROR, "Not updating"), "queuelens has not answered for 30 s, so this page may be out of date."
+        show(tag("div.row.small.silent", warning, data_drawn=str(time.monotonic())))
 
 
 def _source(state: ServiceState, me: Viewer) -> Content:

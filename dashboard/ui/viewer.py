@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Concatenate, ParamSpec, TypeVar
 
@@ -25,6 +25,10 @@ class Viewer:
     current_at: datetime | None = None
     """When the service's Report, as shown, was last known to match its source."""
     dump: Report | None = None
+    dump_id: str = ""
+    """What every address calls the dump."""
+    kept: dict[str, dict[str, list[str]]] = field(default_factory=dict)
+    """By page, the parameters that the menu leads back to."""
     scope: Scope = WHOLE_CLUSTER
     drawing: bool = False
     """A whole run has begun. It finishes with its Report, or a busy cluster could restart it for ever."""
