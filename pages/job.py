@@ -79,6 +79,10 @@ def history(answer: JobAnswer) -> None:
         running.placement_table(answer.nodes)
     if answer.quota:
         section("On whose quota", None, running.quota_table(answer.quota))
+    if answer.exposures:
+        section("Who could preempt it", "as things stand", running.exposure_table(answer.exposures))
+    if answer.waiting_for_it:
+        section("Pending jobs that wait for it", None, running.waiter_table(answer.waiting_for_it))
     if answer.timeline:
         section("Timeline", "conditions and events", running.timeline(answer.taken_at, answer.timeline))
 

@@ -1,34 +1,44 @@
-"""`queuelens explain`: the catalogue of codes."""
+"""`queuelens explain`: the catalogue of codes, and the glossary."""
 
 import click
 
 from dashboard.cli.explain_markdown import to_markdown
 from dashboard.cli.terminal import Terminal, table, text
 from dashboard.queries.answer import to_json
-from dashboard.queries.explain import CodeView, explain
+from dashboard.queries.explain import CodeView, ExplainAnswer, explain
 
 
 @click.command("explain")
 @click.argument("code", required=False)
 @click.option("-o", "--output", type=click.Choice(["text", "json", "markdown"]), default="text")
 def command(code: str | None, output: str) -> None:
-    """Explain a cause or finding code, or list them all.
+    """Explain a cause, a finding or a term, or list them all.
 
-    CODE may be whole (kueue/quota-lent), its second half, or a family (kueue).
+    CODE may be whole (kueue/quota-lent), its second half, or a family (kueue). It may also be a term (cohort), or
+    `glossary` for all of them.
     """
     answer = explain(code)
-    entries = answer.codes
     if output == "json":
         print(to_json(answer))
     elif output == "markdown":
-        print(to_markdown(entries), end="")
-    elif len(entries) == 1:
-        _print_entry(entries[0])
+        print(to_markdown(answer), end="")
     else:
+        _print_text(answer)
+
+
+def _print_text(answer: ExplainAnswer) -> None:
+    out = Terminal()
+    if len(answer.codes) == 1:
+        _print_entry(answer.codes[0])
+    elif answer.codes:
         listing = table("Code", "Outlook or severity", "Meaning")
-        for entry in entries:
+        for entry in answer.codes:
             listing.add_row(text(entry.code), text(entry.standing), text(entry.title))
-        Terminal().show(listing)
+        out.show(listing)
+    if answer.codes and answer.terms:
+        out.say()
+    for each in answer.terms:
+        out.say((each.term, "bold"), f": {each.meaning}")
 
 
 def _print_entry(entry: CodeView) -> None:

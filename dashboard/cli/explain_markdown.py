@@ -1,9 +1,8 @@
 """The catalogue as Markdown. docs/causes.md is made from this."""
 
-from collections.abc import Iterable
 from itertools import groupby
 
-from dashboard.queries.explain import CodeView
+from dashboard.queries.explain import CodeView, ExplainAnswer
 
 _PREAMBLE = """\
 # Causes and findings
@@ -18,13 +17,15 @@ A *finding* (`config/…`) needs no pending job, and has a severity.
 """
 
 
-def to_markdown(entries: Iterable[CodeView]) -> str:
+def to_markdown(answer: ExplainAnswer) -> str:
     blocks = [_PREAMBLE]
-    for family, members in groupby(sorted(entries, key=_family), _family):
+    for family, members in groupby(sorted(answer.codes, key=_family), _family):
         blocks.append(f"## {family}\n")
         for entry in members:
             blocks.append(f"### `{entry.code}`\n\n{entry.title} ({entry.standing}).\n")
             blocks.append("".join(f"- **{heading}.** {body}\n" for heading, body in entry.sections))
+    if answer.terms:
+        blocks += ["## Glossary\n", "".join(f"- **{each.term}.** {each.meaning}\n" for each in answer.terms)]
     return "\n".join(blocks)
 
 

@@ -10,7 +10,7 @@ from dashboard.model.words import printable
 from dashboard.queries.errors import QueryError
 from dashboard.sources.errors import SourceError
 
-COMMANDS = ("serve", "why", "quota", "numa", "check", "whatif", "headroom", "snapshot", "explain", "doctor")
+COMMANDS = ("serve", "why", "jobs", "quota", "numa", "check", "whatif", "headroom", "snapshot", "explain", "doctor")
 _TAKE_A_VALUE = (
     "--kubeconfig",
     "--context",
@@ -23,6 +23,10 @@ _TAKE_A_VALUE = (
     "--port",
     "-f",
     "--base",
+    "--state",
+    "--queue",
+    "--node",
+    "--flavor",
 )
 
 

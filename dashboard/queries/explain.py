@@ -1,4 +1,4 @@
-"""What each code of a cause or a finding means."""
+"""What each code of a cause or a finding means, and each term."""
 
 from functools import cache
 
@@ -10,6 +10,7 @@ from dashboard.diagnosis.codes import CauseType, FindingType, Lesson, Party, Sev
 from dashboard.diagnosis.verdict import Outlook
 from dashboard.queries.answer import SCHEMA_VERSION, View
 from dashboard.queries.errors import not_found
+from dashboard.queries.glossary import TERMS
 
 
 class CodeView(View, frozen=True):
@@ -39,19 +40,34 @@ class CodeView(View, frozen=True):
         return [(heading, body) for heading, body in bodies.items() if body]
 
 
+class TermView(View, frozen=True):
+    term: str
+    meaning: str
+
+
 class ExplainAnswer(View, frozen=True):
     """It needs no cluster, so it has no source."""
 
+    UNPUBLISHED = ("terms",)
+
     schema_version: int
     codes: tuple[CodeView, ...]
+    terms: tuple[TermView, ...]
 
 
 def explain(name: str | None = None) -> ExplainAnswer:
-    """`name` is a whole code, its family or its second half. Without one, everything is explained."""
-    codes = tuple(code_view(code) for code in ENTRIES if name in (None, code, *code.split("/")))
-    if name and not codes:
-        raise not_found("code", name, ENTRIES)
-    return ExplainAnswer(SCHEMA_VERSION, codes)
+    """`name` is a whole code, its family, its second half, a term or `glossary`. Without one, all is explained."""
+    codes = tuple(code_view(code) for code in ENTRIES if not name or name.strip().lower() in (code, *code.split("/")))
+    everything = not name or _folded(name) == "glossary"
+    terms = tuple(TermView(*each) for each in TERMS.items() if everything or _folded(each[0]) == _folded(name or ""))
+    if name and not codes and not terms:
+        raise not_found("code or term", name, [*ENTRIES, *TERMS])
+    return ExplainAnswer(SCHEMA_VERSION, codes, terms)
+
+
+def _folded(term: str) -> str:
+    """`NUMA zones`, `numa-zone` and `ResourceFlavor` all find their term."""
+    return "".join(filter(str.isalpha, term.lower())).removesuffix("s").replace("resourceflavor", "flavor")
 
 
 @cache

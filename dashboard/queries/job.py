@@ -2,13 +2,20 @@
 
 from collections import defaultdict
 
+from msgspec.structs import replace
+
 from dashboard.diagnosis.codes import Party
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.numa.topologies import freshness_of, pinned_on, topologies
 from dashboard.diagnosis.report import Report
 from dashboard.diagnosis.responsibility import responsibility
 from dashboard.diagnosis.schedulers.kueue.state import tree_of, usage_of
 from dashboard.model.quantity import total
+from dashboard.model.words import listed
+from dashboard.placement.numa.freshness import Freshness
+from dashboard.placement.numa.topology import Policy
+from dashboard.placement.numa.topology import Scope as AlignmentScope
 from dashboard.placement.requests import pod_requests
 from dashboard.queries.amount import Amount, amount_of, amounts_of
 from dashboard.queries.answer import Answer, View, header
@@ -16,8 +23,9 @@ from dashboard.queries.findings import FindingView, finding_views
 from dashboard.queries.jobs import JobRow, job_row
 from dashboard.queries.lifecycle import Moment, PathStep, path_of, state_of, timeline_of
 from dashboard.queries.lookup import one_job
+from dashboard.queries.preemption import Exposure, exposures
 from dashboard.queries.scope import Scope
-from dashboard.queries.verdicts import VerdictView, verdict_view
+from dashboard.queries.verdicts import JobName, VerdictView, job_name, verdict_view
 
 
 class OnNode(View, frozen=True):
@@ -25,6 +33,8 @@ class OnNode(View, frozen=True):
     pods: tuple[str, ...]
     """Their names."""
     requests: dict[str, Amount]
+    numa_zones: str = ""
+    """What can be told of the NUMA zones that these pods are in. It is empty for a node that reports none."""
 
 
 class QuotaHeld(View, frozen=True):
@@ -35,6 +45,14 @@ class QuotaHeld(View, frozen=True):
     amount: Amount
     borrowed: Amount
     """By the whole queue. Kueue records that a queue borrows, but not for which of its jobs."""
+
+
+class Waiter(View, frozen=True):
+    """A pending job that has this one among the largest in its way."""
+
+    job: JobName
+    protected_by: str | None
+    """Why it does not preempt this one, as a clause."""
 
 
 class PendingView(View, frozen=True):
@@ -56,6 +74,9 @@ class JobAnswer(Answer, frozen=True):
     findings: tuple[FindingView, ...]
     nodes: tuple[OnNode, ...]
     quota: tuple[QuotaHeld, ...]
+    exposures: tuple[Exposure, ...]
+    """Who could preempt it."""
+    waiting_for_it: tuple[Waiter, ...]
     timeline: tuple[Moment, ...]
 
 
@@ -80,8 +101,15 @@ def job_details(report: Report, scope: Scope, name: str) -> JobAnswer:
         summary=state_of(report.index, job),
         pending=pending,
         findings=finding_views(scope, report.findings_about(job)),
-        nodes=placement_of(job),
+        nodes=tuple(replace(on, numa_zones=_numa_zones(report.index, on, job)) for on in placement_of(job)),
         quota=_quota_held(report.index, job),
+        exposures=tuple(exposures(report.index, job)) if not verdict else (),
+        waiting_for_it=tuple(
+            Waiter(job_name(other.job), blocker.protected_by or None)
+            for other in report.verdicts
+            for blocker in other.cause.blockers.largest
+            if blocker.job is job and scope.sees(other.job.namespace)
+        ),
         timeline=tuple(timeline_of(report.index, job)),
     )
 
@@ -95,6 +123,32 @@ def placement_of(job: Job) -> tuple[OnNode, ...]:
         OnNode(node, tuple(pod.name for pod in pods), amounts_of(total(map(pod_requests, pods))))
         for node, pods in sorted(by_node.items())
     )
+
+
+def _numa_zones(index: Index, on: OnNode, job: Job) -> str:
+    """No object names a pod's NUMA zone. Where it has just one, that is one with at least as much in use as it holds."""
+    topology = topologies(index).get(on.node)
+    if topology is None:
+        return ""
+    ours = [(pod, held) for pod, held in pinned_on(index, on.node) if index.job_of(pod) is job]
+    pinned = [held for _, held in ours if any(held.get(resource) for resource in topology.resources)]
+    if not pinned:
+        return "Not pinned to any"
+    whole = topology.scope is AlignmentScope.POD or all(len(pod.spec.containers) == 1 for pod, _ in ours)
+    if (
+        topology.policy is not Policy.SINGLE_NUMA_NODE
+        or not whole
+        or freshness_of(index, on.node) is not Freshness.FRESH
+    ):
+        return "Pinned, but no object says to which"
+    possible = [
+        zone.name
+        for zone in topology.zones
+        if any(all(zone.used(r) >= held[r] for r in held if r in zone.allocatable) for held in pinned)
+    ]
+    if len(possible) == 1:
+        return f"{possible[0]}, the only one with that much in use"
+    return f"Among {listed(possible, 8)}; no object says which" if possible else "Pinned, but no object says to which"
 
 
 def _quota_held(index: Index, job: Job) -> tuple[QuotaHeld, ...]:

@@ -112,8 +112,14 @@ def jobs(
 
 def facet_values(report: Report, scope: Scope, states: Collection[JobState], facet: str) -> set[str]:
     """The values that the filter can offer."""
+    chosen = (state for state in JobState if not states or state in states)
+    return {value for state in chosen for value in _facet_values(report.index, report, scope, state, facet)}
+
+
+@per_index
+def _facet_values(_: Index, report: Report, scope: Scope, state: JobState, facet: str) -> set[str]:
     values = FACETS[facet]
-    return {value for row in _visible(report, scope, states) for value in values(row) if value}
+    return {value for row in _visible(report, scope, [state]) for value in values(row) if value}
 
 
 def state_counts(report: Report, scope: Scope) -> dict[JobState, int]:

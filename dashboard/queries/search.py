@@ -43,27 +43,43 @@ class SearchAnswer(Answer, frozen=True):
 
 def search(report: Report, scope: Scope, text: str, *, jobs_only: bool = False) -> SearchAnswer:
     index, pasted = report.index, Pasted.of(text)
-    objects = {} if jobs_only else {ref: each for ref, each in _objects(index).items() if _sees(scope, each)}
     found: dict[str | Job, NameMatch | None] = {}
     for whole in (True, False) if pasted.name else ():
-        for ref, (kind, namespace, name) in objects.items():
-            named = pasted.name == name.lower() if whole else pasted.name in name.lower()
-            if named and pasted.allows(kind.KIND, kind.GROUP, namespace):
-                found.setdefault(ref)
+        for ref in () if jobs_only else refs_named(report, scope, text, whole=whole):
+            found.setdefault(ref)
         for match in match_names(index, pasted, whole=whole):
             if scope.sees(match.job.namespace):
                 found.setdefault(match.job, match)
     matches = [
-        _job_match(report, match) if match else _object_match(*objects[str(key)])
+        _job_match(report, match) if match else _object_match(*_objects(index)[str(key)])
         for key, match in list(found.items())[:MOST_MATCHES]
     ]
-    known = chain(objects, (job.title for job in index.pending if scope.sees(job.namespace)))
+    known = chain(
+        () if jobs_only else refs_of(report, scope), (job.title for job in index.pending if scope.sees(job.namespace))
+    )
     return SearchAnswer(
         **header(report.snapshot, report.unseen),
         matches=tuple(matches),
         count=len(found),
         suggestion=did_you_mean(pasted.name, known) if pasted.name and not found else "",
     )
+
+
+def refs_of(report: Report, scope: Scope) -> list[str]:
+    """Of all that can be searched for, but for jobs."""
+    return [ref for ref, named in _objects(report.index).items() if _sees(scope, named)]
+
+
+def refs_named(report: Report, scope: Scope, text: str, *, whole: bool = True) -> list[str]:
+    """Those of `refs_of` that have the pasted name, as a whole or as a part of their own."""
+    pasted = Pasted.of(text)
+    return [
+        ref
+        for ref, (kind, namespace, name) in _objects(report.index).items()
+        if (pasted.name == name.lower() if whole else pasted.name in name.lower())
+        and pasted.allows(kind.KIND, kind.GROUP, namespace)
+        and _sees(scope, (kind, namespace, name))
+    ]
 
 
 def exists(report: Report, scope: Scope, ref: str) -> bool:

@@ -1,5 +1,6 @@
 from dashboard.model.sentence import Mention, say
-from dashboard.ui.glossary import TERMS, explained
+from dashboard.queries.glossary import TERMS
+from dashboard.ui.glossary import explained
 from dashboard.ui.links import object_link, url
 from dashboard.ui.markup import joined, prose, render, tag
 from dashboard.ui.widgets import amount

@@ -1,20 +1,23 @@
 """The parts of a job's page that need no verdict: where its pods are, whose quota it holds, and what has happened."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 
 from dashboard.model import words
-from dashboard.queries.job import JobAnswer, OnNode, QuotaHeld
+from dashboard.queries.job import JobAnswer, OnNode, QuotaHeld, Waiter
 from dashboard.queries.lifecycle import Moment
+from dashboard.queries.preemption import Exposure
 from dashboard.ui.glossary import explained, term
 from dashboard.ui.jobs.table import quantities, size, standing
-from dashboard.ui.links import object_link
+from dashboard.ui.links import job_link, object_link
 from dashboard.ui.markup import Content, Html, tag
-from dashboard.ui.meanings import BORROWED, OWN, WARNING
+from dashboard.ui.meanings import BORROWED, GOOD, OWN, UNKNOWN, WARNING
 from dashboard.ui.tables import Column, long_table
 from dashboard.ui.widgets import amount, amounts, badge, banner, more, table, timestamp
 
-_MOST_MOMENTS = 30
+_MOST_ROWS = 30
+_POSSIBLE = {True: (WARNING, "Yes"), False: (GOOD, "No"), None: (replace(UNKNOWN, explanation=""), "Cannot tell")}
 
 
 def state_banner(answer: JobAnswer) -> Html:
@@ -32,6 +35,7 @@ def placement_table(nodes: Sequence[OnNode]) -> None:
             lambda on: amounts(on.requests),
             lambda on: size(on.requests),
         ),
+        Column("numa_zones", "NUMA zone" * any(on.numa_zones for on in nodes), lambda on: on.numa_zones),
     ]
     long_table(nodes, columns, "pods", size=30)
 
@@ -49,11 +53,27 @@ def quota_table(held: Sequence[QuotaHeld]) -> Content:
     return table(("Holds", term("flavor", "Flavor"), "Queue", "The queue as a whole"), map(row, held))
 
 
+def exposure_table(exposures: Sequence[Exposure]) -> Html:
+    def row(each: Exposure) -> Sequence[Content]:
+        return (
+            (each.by, tag("div.small.muted", each.scheduler)),
+            badge(*_POSSIBLE[each.possible]),
+            explained(each.reason),
+        )
+
+    return table(("By", "Can they?", "Why"), map(row, exposures))
+
+
+def waiter_table(waiters: Sequence[Waiter]) -> Content:
+    rows = [(job_link(each.job), explained(each.protected_by or "")) for each in waiters[:_MOST_ROWS]]
+    return table(("Job", "Does not preempt it, because"), rows), more(len(waiters) - _MOST_ROWS, "more")
+
+
 def timeline(now: datetime, moments: Sequence[Moment]) -> Content:
     def row(moment: Moment) -> Sequence[Content]:
         what = badge(WARNING, moment.what) if moment.warning else tag("b", moment.what)
         when = tag("span.amount", timestamp(moment.time), title=f"{words.duration(now - moment.time)} ago")
         return when, what, tag("span.muted", moment.ref), moment.message
 
-    rows = table(("When", "What", "Object", "Message"), map(row, moments[-_MOST_MOMENTS:]))
-    return tag("div.small.timeline", rows), more(len(moments) - _MOST_MOMENTS, "earlier")
+    rows = table(("When", "What", "Object", "Message"), map(row, moments[-_MOST_ROWS:]))
+    return tag("div.small.timeline", rows), more(len(moments) - _MOST_ROWS, "earlier")

@@ -11,9 +11,10 @@ from dashboard.model.words import duration, is_gpu, listed
 from dashboard.queries.amount import Amount
 from dashboard.queries.engine import Outlook, Progress
 from dashboard.queries.errors import QueryError
+from dashboard.queries.glossary import TERMS
 from dashboard.queries.job import job_details
 from dashboard.queries.jobs import JobRow, JobState
-from dashboard.ui.glossary import TERMS, explained
+from dashboard.ui.glossary import explained
 from dashboard.ui.links import amending_link, job_link, object_link
 from dashboard.ui.markup import Content, Html, prose, show, tag
 from dashboard.ui.meanings import GOOD, NOTICE, OUTLOOKS, UNKNOWN, WARNING, Meaning
@@ -80,13 +81,13 @@ def _columns(states: Collection[JobState], now: datetime, selected: str) -> list
             help="Of all its pods",
         ),
         Column("queue", "Queue", lambda row: row.queue, _queue),
+        Column("position", "Position" * (not placed), lambda row: row.position, help=TERMS["position"]),
         Column("scheduler", "", lambda row: row.scheduler),
         Column(
             "flavors", "Flavors" * placed, lambda r: " ".join(r.flavors), lambda r: _links("ResourceFlavor", r.flavors)
         ),
         Column("nodes", "Nodes" * placed, lambda row: " ".join(row.nodes), lambda row: _links("Node", row.nodes)),
         Column("priority", "Priority", lambda row: row.priority, numeric=True),
-        Column("position", "Position" * (not placed), lambda row: row.position, help=TERMS["position"]),
         Column("since", "", lambda row: row.since),
         Column(
             "waited",
@@ -133,7 +134,7 @@ def _cause(row: JobRow, chosen: bool, *, brief: bool) -> Content:
         aria_label=f"{'Deselect' if chosen else 'Select'} {row.title}",
         aria_expanded=str(chosen).lower(),
     )
-    story = _detail(row) if chosen else None if brief else tag("div.small.muted.clamp", row.summary)
+    story = _detail(row) if chosen else None if brief else tag("div.small.muted", row.summary)
     return tag("div", toggle, tag("b", prose(row.cause_title), title=row.cause)), story
 
 

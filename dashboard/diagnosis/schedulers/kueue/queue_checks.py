@@ -369,12 +369,12 @@ def cohort_cycle(case: KueueCase) -> Iterator[Outcome]:
 
 
 def namespace_not_selected(case: KueueCase) -> Iterator[Outcome]:
-    if case.queue and (outcome := _namespace_refusal(case.index, case.queue, case.job.namespace)):
+    if case.queue and (outcome := namespace_refusal(case.index, case.queue, case.job.namespace)):
         yield outcome
 
 
 @per_index
-def _namespace_refusal(index: Index, queue: Member, name: str) -> Outcome | None:
+def namespace_refusal(index: Index, queue: Member, name: str) -> Outcome | None:
     selector = queue.queue.spec.namespace_selector if queue.queue else None
     if selector is None:
         summary = f"{queue.title} has no namespaceSelector, which selects no namespace at all; {{}} would select all."
