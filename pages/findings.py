@@ -13,7 +13,7 @@ from dashboard.queries.findings import check
 from dashboard.ui.filters import choose_many, matching, paged, search_box
 from dashboard.ui.findings import finding_cards
 from dashboard.ui.markup import joined, show
-from dashboard.ui.meanings import SEVERITIES
+from dashboard.ui.palette import SEVERITIES
 from dashboard.ui.viewer import ask, current_report
 from dashboard.ui.widgets import badge, heading, not_checked, nothing, why_none
 

@@ -7,7 +7,8 @@ from dashboard.model.spelling import did_you_mean
 from dashboard.model.volcano import VolcanoQueue
 from dashboard.queries.cohorts import cohorts
 from dashboard.queries.shares import shares
-from dashboard.ui.links import link, url
+from dashboard.ui.addresses import url
+from dashboard.ui.links import link
 from dashboard.ui.markup import show, tag
 from dashboard.ui.quotas.controls import chip, chips
 from dashboard.ui.quotas.kueue import kueue_view

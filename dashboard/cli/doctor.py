@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import click
 
+from dashboard.cli.affected_answers import AFFECTED_ANSWERS
 from dashboard.cli.options import SourceChoice, output_option, source_options
-from dashboard.cli.purposes import PURPOSES
 from dashboard.model.codec import Json
 from dashboard.model.kinds import KINDS, resource_name
 from dashboard.model.meta import Object
@@ -44,7 +44,7 @@ class _Kind:
     @property
     def suffers(self) -> str:
         if not self.seen:
-            return PURPOSES[self.kind]
+            return AFFECTED_ANSWERS[self.kind]
         return "the dashboard, which can only list this kind again and again, and says so" if self.refused else ""
 
 

@@ -9,10 +9,9 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from dashboard.diagnosis.verdict import Unchecked
-from dashboard.model.snapshot import Origin, Snapshot
+from dashboard.model.snapshot import Origin
 from dashboard.model.words import printable
-from dashboard.queries.answer import Answer, header
+from dashboard.queries.answer import Answer
 
 Part = str | tuple[str, str] | Text
 """Plain text, or text with a style."""
@@ -108,12 +107,6 @@ class Terminal:
             self.say()
         for line in dict.fromkeys(lines):
             self.say(("! ", "warning"), line)
-
-    def source(self, snapshot: Snapshot) -> None:
-        self.header(Answer(**header(snapshot)))
-
-    def caveats(self, snapshot: Snapshot, unchecked: Iterable[Unchecked], notes: Iterable[str] = ()) -> None:
-        self.footer(Answer(**header(snapshot, unchecked)), notes)
 
 
 @contextmanager

@@ -17,7 +17,7 @@ TERMS: Mapping[str, str] = {
     "fair sharing": "Kueue serves first, and preempts last, the queue that borrows least for its weight.",
     "flavor": "A ResourceFlavor: one kind of node, such as a GPU model. Quota is set for each flavor.",
     "gang": "Pods that must start together or not at all.",
-    "guarantee": "Volcano's field for what a queue always has, because no other queue may use it even while it is idle.",
+    "guarantee": "What a Volcano queue always has, because no other queue may use it even while it is idle.",
     "kubelet": "The agent on each node. It, not the scheduler, picks a pod's NUMA zone.",
     "lendingLimit": "The most of its unused quota that a queue lets others borrow.",
     "LocalQueue": "Kueue's queue in a namespace. Jobs name it, and it points at a ClusterQueue.",

@@ -126,7 +126,7 @@ def placement_of(job: Job) -> tuple[OnNode, ...]:
 
 
 def _numa_zones(index: Index, on: OnNode, job: Job) -> str:
-    """No object names a pod's NUMA zone. Where it has just one, that is one with at least as much in use as it holds."""
+    """No object names a pod's NUMA zone. A pod that is aligned to one is in one with at least that much in use."""
     topology = topologies(index).get(on.node)
     if topology is None:
         return ""

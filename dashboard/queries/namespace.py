@@ -6,10 +6,12 @@ from collections.abc import Iterator, Sequence
 from dashboard.diagnosis.report import Report
 from dashboard.diagnosis.schedulers.kueue.queue_checks import namespace_refusal
 from dashboard.diagnosis.schedulers.kueue.state import tree_of, usage_of
+from dashboard.diagnosis.schedulers.volcano import state as volcano
 from dashboard.diagnosis.verdict import Cause
 from dashboard.model.core import ResourceQuota
 from dashboard.model.kueue import ClusterQueue, LocalQueue
 from dashboard.model.quantity import total
+from dashboard.model.volcano import VolcanoQueue
 from dashboard.model.words import is_gpu
 from dashboard.queries.amount import Amount, amount_of, amounts_of
 from dashboard.queries.answer import Answer, View, header
@@ -93,20 +95,16 @@ def _at_kueue(report: Report, namespace: str) -> Iterator[Allowance]:
 def _at_volcano(report: Report, rows: Sequence[JobRow], running: Sequence[JobRow]) -> Iterator[Allowance]:
     """No object ties a Volcano queue to a namespace, so these are the queues that its jobs are in."""
     in_use = {ref for row in rows for ref in row.queue_refs}
-    for summary in (each for each in report.volcano.queues if each.queue.ref in in_use):
-        ref = summary.queue.ref
-        used = _requested([row for row in running if ref in row.queue_refs])
-        for row in summary.rows:
+    for queue in (each for each in report.snapshot.all(VolcanoQueue) if each.ref in in_use):
+        used = _requested([row for row in running if queue.ref in row.queue_refs])
+        for row in (each for each in report.volcano.rows if each.queue == queue.name):
             left, note = None, "It has no limit." if row.unlimited else "Its limit or its use is not known."
-            if summary.state != "Open":
+            if volcano.tree_of(report.index).is_shut(queue.name):
                 left, note = 0, "The queue is not open."
             elif row.limit is not None and row.allocated is not None:
-                left, note = (
-                    max(row.limit - row.allocated, 0),
-                    "At most: its share can be less while other queues want more.",
-                )
+                left, note = max(row.limit - row.allocated, 0), "At most: other queues can shrink its share."
             mine = amount_of(row.resource, used.get(row.resource, 0))
-            yield Allowance(ref, None, None, row.resource, mine, amount_of(row.resource, left), note)
+            yield Allowance(queue.ref, None, None, row.resource, mine, amount_of(row.resource, left), note)
 
 
 def _resource_quotas(report: Report, namespace: str) -> Iterator[Allowance]:

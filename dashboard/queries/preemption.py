@@ -96,7 +96,7 @@ def _by_reclaim(index: Index, holding: Holding) -> tuple[bool | None, str]:
 
 
 def _at_volcano(index: Index, group: GroupUsage) -> Iterator[Exposure]:
-    """Asks the scheduler's own rules about the strongest claimant that there could be: a tiny job of a higher priority."""
+    """Tries the scheduler's rules on the strongest claimant that there could be: a tiny job of a higher priority."""
     shares = volcano.shares_of(index)
 
     def protection(queue: str) -> str:

@@ -13,7 +13,7 @@ from dashboard.ui.downloads import download_button
 from dashboard.ui.dump_store import KEPT_HOURS, close
 from dashboard.ui.links import link
 from dashboard.ui.markup import show, tag
-from dashboard.ui.meanings import ERROR
+from dashboard.ui.palette import ERROR
 from dashboard.ui.viewer import Viewer
 from dashboard.ui.widgets import badge, card, heading, nothing
 

@@ -10,7 +10,7 @@ from dashboard.queries.findings import FindingView
 from dashboard.ui.glossary import explained
 from dashboard.ui.links import lesson_link, object_link
 from dashboard.ui.markup import Html, prose, tag
-from dashboard.ui.meanings import SEVERITIES, UNKNOWN
+from dashboard.ui.palette import SEVERITIES, UNKNOWN
 from dashboard.ui.widgets import badge, card, more
 
 _MOST_EVIDENCE = 8

@@ -5,8 +5,7 @@ from typing import Protocol
 
 from dashboard.model.sentence import Mention
 from dashboard.queries.explain import CodeView
-from dashboard.ui.addresses import amended
-from dashboard.ui.addresses import url as url
+from dashboard.ui.addresses import amended, url
 from dashboard.ui.markup import Content, Html, tag
 
 
@@ -31,10 +30,6 @@ def amending_link(label: Content, change: Mapping[str, str], style: str = "", /,
 
 def job_link(job: NamedJob, label: Content = None) -> Html:
     return link(label or job.title, "job", ref=job.ref)
-
-
-def queue_link(queue: str | None) -> Content:
-    return link(queue, "quotas", queue=queue) if queue else "–"
 
 
 def object_link(ref: str, label: str = "") -> Content:

@@ -18,7 +18,7 @@ from dashboard.ui.glossary import explained, term
 from dashboard.ui.jobs.table import standing
 from dashboard.ui.links import job_link, link, object_link
 from dashboard.ui.markup import Content, Html, joined, prose, tag
-from dashboard.ui.meanings import ERROR, GOOD, IDLE, OUTLOOKS, SEVERITIES, UNKNOWN, Meaning
+from dashboard.ui.palette import ERROR, GOOD, IDLE, OUTLOOKS, SEVERITIES, UNKNOWN, Meaning
 from dashboard.ui.text import plotly_text
 from dashboard.ui.widgets import age, amount, badge, banner, card, swatch, tile, tiles
 

@@ -11,7 +11,7 @@ from dashboard.model.snapshot import Origin, Snapshot, State
 from dashboard.service import Service, ServiceState
 from dashboard.ui.dumps import open_menu, save_menu
 from dashboard.ui.markup import Content, show, tag
-from dashboard.ui.meanings import ERROR, GOOD, NOTICE, UNKNOWN, WARNING
+from dashboard.ui.palette import ERROR, GOOD, NOTICE, UNKNOWN, WARNING
 from dashboard.ui.viewer import PAUSE_KEY, Viewer, viewer
 from dashboard.ui.widgets import age, badge, kind_name, more, table, timestamp
 

@@ -15,7 +15,7 @@ from dashboard.model.quantity import format_quantity
 from dashboard.model.snapshot import Snapshot, State
 from dashboard.queries.amount import Amount
 from dashboard.ui.markup import Content, Html, joined, render, show, tag
-from dashboard.ui.meanings import UNKNOWN, Meaning
+from dashboard.ui.palette import UNKNOWN, Meaning
 
 _WHY_NONE = {
     State.READ: "were read, and there are none",

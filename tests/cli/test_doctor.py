@@ -1,11 +1,11 @@
-from dashboard.cli.purposes import PURPOSES
+from dashboard.cli.affected_answers import AFFECTED_ANSWERS
 from dashboard.model.kinds import KINDS
 from tests.support import build
 from tests.support.cli import run, run_json, saved
 
 
 def test_every_kind_says_what_it_is_read_for():
-    assert PURPOSES.keys() == set(KINDS)
+    assert AFFECTED_ANSWERS.keys() == set(KINDS)
 
 
 def test_a_whole_dump_lacks_nothing():

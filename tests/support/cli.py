@@ -5,6 +5,9 @@ import json
 from click.testing import CliRunner
 
 from dashboard.cli.main import cli
+from dashboard.queries.answer import to_json
+from dashboard.queries.scope import WHOLE_CLUSTER
+from dashboard.queries.why import why
 
 
 def run(*args, status=0, **options):
@@ -16,6 +19,10 @@ def run(*args, status=0, **options):
 
 def run_json(*args, **options):
     return json.loads(run(*args, "-o", "json", **options).stdout)
+
+
+def verdicts_as_json(report):
+    return json.loads(to_json(why(report, WHOLE_CLUSTER).jobs))
 
 
 def saved(folder, *objects, name="dump.json"):

@@ -1,7 +1,8 @@
 from dashboard.model.sentence import Mention, say
 from dashboard.queries.glossary import TERMS
+from dashboard.ui.addresses import url
 from dashboard.ui.glossary import explained
-from dashboard.ui.links import object_link, url
+from dashboard.ui.links import object_link
 from dashboard.ui.markup import joined, prose, render, tag
 from dashboard.ui.widgets import amount
 

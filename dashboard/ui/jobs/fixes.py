@@ -9,7 +9,7 @@ from dashboard.queries.verdicts import FixView, JobName
 from dashboard.ui.glossary import explained
 from dashboard.ui.links import job_link, link
 from dashboard.ui.markup import Content, joined, show, tag
-from dashboard.ui.meanings import GOOD, UNKNOWN
+from dashboard.ui.palette import GOOD, UNKNOWN
 from dashboard.ui.widgets import badge
 
 _MOST_NAMED = 4

@@ -12,7 +12,7 @@ from dashboard.ui.glossary import explained, term
 from dashboard.ui.jobs.table import quantities, size, standing
 from dashboard.ui.links import job_link, object_link
 from dashboard.ui.markup import Content, Html, tag
-from dashboard.ui.meanings import BORROWED, GOOD, OWN, UNKNOWN, WARNING
+from dashboard.ui.palette import BORROWED, GOOD, OWN, UNKNOWN, WARNING
 from dashboard.ui.tables import Column, long_table
 from dashboard.ui.widgets import amount, amounts, badge, banner, more, table, timestamp
 

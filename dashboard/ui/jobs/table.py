@@ -17,7 +17,7 @@ from dashboard.queries.jobs import JobRow, JobState
 from dashboard.ui.glossary import explained
 from dashboard.ui.links import amending_link, job_link, object_link
 from dashboard.ui.markup import Content, Html, prose, show, tag
-from dashboard.ui.meanings import GOOD, NOTICE, OUTLOOKS, UNKNOWN, WARNING, Meaning
+from dashboard.ui.palette import GOOD, NOTICE, OUTLOOKS, UNKNOWN, WARNING, Meaning
 from dashboard.ui.tables import Column, long_table
 from dashboard.ui.viewer import ask
 from dashboard.ui.widgets import age, amounts, badge, card

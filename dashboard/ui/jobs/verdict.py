@@ -13,7 +13,7 @@ from dashboard.ui.glossary import explained, term
 from dashboard.ui.jobs.table import queue_link
 from dashboard.ui.links import job_link, lesson_link, object_link
 from dashboard.ui.markup import Content, Html, joined, prose, tag
-from dashboard.ui.meanings import FREE, GOOD, OUTLOOKS, STUCK, UNKNOWN, WARNING, Meaning
+from dashboard.ui.palette import FREE, GOOD, OUTLOOKS, STUCK, UNKNOWN, WARNING, Meaning
 from dashboard.ui.widgets import age, amount, amounts, badge, banner, bar, card, heading, more, table, tone
 
 _STAGES = {

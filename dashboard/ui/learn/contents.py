@@ -1,8 +1,8 @@
 """The list of lessons and worked cases."""
 
+from dashboard.ui.addresses import url
 from dashboard.ui.learn.incidents import INCIDENTS
 from dashboard.ui.learn.my_cohort import MY_COHORT
-from dashboard.ui.links import url
 from dashboard.ui.markup import Html, show, tag
 from dashboard.ui.widgets import heading
 from dashboard.whatif.lessons import EXERCISES

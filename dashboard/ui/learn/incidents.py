@@ -22,12 +22,13 @@ from dashboard.queries.scope import WHOLE_CLUSTER
 from dashboard.queries.verdicts import VerdictView
 from dashboard.queries.why import why
 from dashboard.sources.demo import read_demo
+from dashboard.ui.addresses import url
 from dashboard.ui.glossary import explained
 from dashboard.ui.jobs.verdict import path
-from dashboard.ui.links import link, url
+from dashboard.ui.links import link
 from dashboard.ui.markup import Content, Html, joined, prose, show, tag
-from dashboard.ui.meanings import GOOD, OUTLOOKS, SEVERITIES, UNKNOWN, WARNING
 from dashboard.ui.numa.node import zone_grid
+from dashboard.ui.palette import GOOD, OUTLOOKS, SEVERITIES, UNKNOWN, WARNING
 from dashboard.ui.quotas.controls import chip, chips
 from dashboard.ui.quotas.hardware import hardware_of
 from dashboard.ui.quotas.member import cohort_sum

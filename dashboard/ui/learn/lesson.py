@@ -14,9 +14,9 @@ from dashboard.ui.learn.incidents import INCIDENTS
 from dashboard.ui.learn.predict import has_guessed, prediction, reset_link
 from dashboard.ui.links import link
 from dashboard.ui.markup import Content, Html, joined, prose, show, tag
-from dashboard.ui.meanings import NOTICE
 from dashboard.ui.numa.gauges import node_gauge
 from dashboard.ui.numa.node import zone_grid
+from dashboard.ui.palette import NOTICE
 from dashboard.ui.quotas.hardware import hardware_of
 from dashboard.ui.quotas.member import cohort_sum
 from dashboard.ui.quotas.tree import cohort_tree

@@ -15,7 +15,7 @@ from dashboard.ui.glossary import explained
 from dashboard.ui.learn.predict import has_guessed, prediction, reset_link
 from dashboard.ui.links import link
 from dashboard.ui.markup import Content, joined, show, tag
-from dashboard.ui.meanings import NOTICE
+from dashboard.ui.palette import NOTICE
 from dashboard.ui.quotas.controls import MOST_LINES, settled, small_print
 from dashboard.ui.quotas.kueue import chosen_pair
 from dashboard.ui.quotas.member import nominal_split

@@ -4,10 +4,11 @@ from collections.abc import Mapping
 
 import streamlit as st
 
+from dashboard.ui.addresses import url
 from dashboard.ui.glossary import explained
-from dashboard.ui.links import link, url
+from dashboard.ui.links import link
 from dashboard.ui.markup import Html, tag
-from dashboard.ui.meanings import GOOD, WARNING
+from dashboard.ui.palette import GOOD, WARNING
 from dashboard.ui.quotas.controls import chip
 from dashboard.ui.widgets import badge, card
 

@@ -9,8 +9,8 @@ from dashboard.queries.errors import QueryError
 from dashboard.queries.numa import EXAMPLE, Fit, fits
 from dashboard.ui.filters import paged
 from dashboard.ui.markup import joined, show, tag
-from dashboard.ui.meanings import ERROR, GOOD, UNKNOWN, WARNING
 from dashboard.ui.numa.gauges import node_link
+from dashboard.ui.palette import ERROR, GOOD, UNKNOWN, WARNING
 from dashboard.ui.viewer import ask
 from dashboard.ui.widgets import badge, banner, table
 

@@ -12,9 +12,9 @@ from dashboard.ui.findings import finding_cards
 from dashboard.ui.glossary import explained
 from dashboard.ui.links import link
 from dashboard.ui.markup import Content, Html, joined, show, tag
-from dashboard.ui.meanings import UNKNOWN, WARNING
 from dashboard.ui.numa.gauges import flags, gauge, node_gauge, node_link
 from dashboard.ui.numa.heatmap import columns_of, heat_map
+from dashboard.ui.palette import UNKNOWN, WARNING
 from dashboard.ui.viewer import ask, current_report
 from dashboard.ui.widgets import amounts, chart, nothing, section, table, tile, tiles, why_none
 

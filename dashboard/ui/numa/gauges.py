@@ -3,7 +3,7 @@
 from dashboard.queries.nodes import Gauge, NodeView, fullest
 from dashboard.ui.links import link
 from dashboard.ui.markup import Content, Html, joined, tag
-from dashboard.ui.meanings import USED, WARNING
+from dashboard.ui.palette import USED, WARNING
 from dashboard.ui.widgets import amount, badge, bar
 
 

@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 from plotly.colors import hex_to_rgb
 
 from dashboard.queries.nodes import NodeView, fullest
-from dashboard.ui.meanings import UNKNOWN, USED, WARNING
+from dashboard.ui.palette import UNKNOWN, USED, WARNING
 from dashboard.ui.text import plotly_text
 
 MOST_CELLS = 4000

@@ -19,8 +19,8 @@ from dashboard.ui.findings import finding_cards
 from dashboard.ui.glossary import explained
 from dashboard.ui.links import job_link
 from dashboard.ui.markup import Content, Html, show, tag
-from dashboard.ui.meanings import GOOD, UNKNOWN, WARNING
 from dashboard.ui.numa.gauges import gauge
+from dashboard.ui.palette import GOOD, UNKNOWN, WARNING
 from dashboard.ui.viewer import ask, current_report
 from dashboard.ui.widgets import amounts, badge, card, heading, more, section, table, why_none
 

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from dashboard.queries.amount import Amount, amount_of
 from dashboard.ui.markup import Content, Html, tag
-from dashboard.ui.meanings import Meaning
+from dashboard.ui.palette import Meaning
 from dashboard.ui.widgets import swatch, tone
 
 _DEEPEST = 8

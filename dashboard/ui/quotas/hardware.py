@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dashboard.model.words import is_gpu, plural
 from dashboard.queries.derivations import HardwareView
 from dashboard.ui.markup import Content, Html, tag
-from dashboard.ui.meanings import FREE, USED, WARNING
+from dashboard.ui.palette import FREE, USED, WARNING
 from dashboard.ui.quotas.controls import resource_name
 from dashboard.ui.widgets import amount, badge, bar, card, heading
 

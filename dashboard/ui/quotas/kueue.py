@@ -14,7 +14,7 @@ from dashboard.ui.glossary import explained, term
 from dashboard.ui.jobs.verdict import blocker_table
 from dashboard.ui.links import link
 from dashboard.ui.markup import Content, Html, joined, show, tag
-from dashboard.ui.meanings import BORROWED, GOOD, UNKNOWN
+from dashboard.ui.palette import BORROWED, GOOD, UNKNOWN
 from dashboard.ui.quotas.controls import (
     MOST_LINES,
     chip,

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dashboard.queries.cohorts import QuotaView
 from dashboard.queries.derivations import QuotaLine
 from dashboard.queries.suggestions import quota_suggestions
+from dashboard.ui.addresses import url
 from dashboard.ui.glossary import explained, term
-from dashboard.ui.links import url
 from dashboard.ui.markup import Html, joined, tag
-from dashboard.ui.meanings import STUCK
+from dashboard.ui.palette import STUCK
 from dashboard.ui.quotas.controls import pending_link, reason, what_if_links
 from dashboard.ui.quotas.tree import nominal_parts
 from dashboard.ui.viewer import ask

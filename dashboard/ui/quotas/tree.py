@@ -6,9 +6,9 @@ from fractions import Fraction
 from dashboard.queries.amount import Amount
 from dashboard.queries.cohorts import Pair, Quota, QuotaView
 from dashboard.queries.derivations import QuotaLine
-from dashboard.ui.links import url
+from dashboard.ui.addresses import url
 from dashboard.ui.markup import Html
-from dashboard.ui.meanings import BORROWED, FREE, LENT, LOST, OWN, STUCK, WARNING, Meaning
+from dashboard.ui.palette import BORROWED, FREE, LENT, LOST, OWN, STUCK, WARNING, Meaning
 from dashboard.ui.quotas.figure import Cell, Line, amount_cell, tree_figure
 
 _NOMINAL_IS_WRITTEN = "The nominalQuota in its spec: neither a cap nor, by itself, a guarantee."

@@ -11,11 +11,12 @@ from dashboard.queries.amount import Amount
 from dashboard.queries.quota import findings_about
 from dashboard.queries.shares import GroupView, ShareLine, Shares, ShareView, VolcanoMember, queue_groups, share_lines
 from dashboard.queries.suggestions import share_suggestions
+from dashboard.ui.addresses import url
 from dashboard.ui.findings import finding_cards
 from dashboard.ui.glossary import explained, term
-from dashboard.ui.links import job_link, link, url
+from dashboard.ui.links import job_link, link
 from dashboard.ui.markup import Content, Html, joined, show, tag
-from dashboard.ui.meanings import BORROWED, FREE, GOOD, OWN, RESERVED, STUCK, UNKNOWN, WARNING
+from dashboard.ui.palette import BORROWED, FREE, GOOD, OWN, RESERVED, STUCK, UNKNOWN, WARNING
 from dashboard.ui.quotas.controls import (
     MOST_LINES,
     chip,

@@ -14,7 +14,7 @@ from dashboard.model.words import is_gpu
 from dashboard.queries.shares import shares
 from dashboard.queries.stack import Choices, choices, settings, stack, unfinished_jobs
 from dashboard.ui.markup import show, tag
-from dashboard.ui.meanings import ERROR
+from dashboard.ui.palette import ERROR
 from dashboard.ui.viewer import ask, current_report
 from dashboard.ui.whatif.address import MOST_CHANGES, save
 from dashboard.ui.whatif.manifests import read_pasted

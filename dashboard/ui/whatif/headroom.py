@@ -13,7 +13,7 @@ from dashboard.queries.headroom import HeadroomView, headroom
 from dashboard.queries.numa import EXAMPLE
 from dashboard.queries.stack import choices
 from dashboard.ui.markup import Html, show, tag
-from dashboard.ui.meanings import ERROR, GOOD, UNKNOWN, WARNING
+from dashboard.ui.palette import ERROR, GOOD, UNKNOWN, WARNING
 from dashboard.ui.viewer import ask, current_report
 from dashboard.ui.whatif.forms import choose_one
 from dashboard.ui.widgets import badge, banner, not_checked, nothing, tile, tiles, why_none

@@ -16,7 +16,7 @@ from dashboard.ui.filters import paged
 from dashboard.ui.glossary import explained
 from dashboard.ui.links import job_link, object_link
 from dashboard.ui.markup import Content, Html, joined, prose, show, tag
-from dashboard.ui.meanings import ERROR, GOOD, NOTICE, OUTLOOKS, SEVERITIES, UNKNOWN, WARNING, Meaning
+from dashboard.ui.palette import ERROR, GOOD, NOTICE, OUTLOOKS, SEVERITIES, UNKNOWN, WARNING, Meaning
 from dashboard.ui.widgets import badge, banner, heading, more, section, table
 
 _PAGE = 10

@@ -14,7 +14,7 @@ from dashboard.model.words import listed, plural
 from dashboard.queries.stack import StackEntry, choices
 from dashboard.ui.links import job_link
 from dashboard.ui.markup import Content, show, tag
-from dashboard.ui.meanings import ERROR, WARNING
+from dashboard.ui.palette import ERROR, WARNING
 from dashboard.ui.text import literal
 from dashboard.ui.viewer import ask
 from dashboard.ui.whatif.address import save, written

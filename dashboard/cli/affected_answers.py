@@ -6,7 +6,7 @@ from dashboard.model.meta import Object
 _OWNER = "jobs of this kind: their names, and what their missing pods would ask for"
 _GANG = "gangs of this kind: whether they are pending, and why"
 
-PURPOSES: dict[type[Object], str] = {
+AFFECTED_ANSWERS: dict[type[Object], str] = {
     core.Namespace: "whether a ClusterQueue accepts a job's namespace",
     core.Node: "whether pods fit on nodes, and quota against real capacity",
     pod.Pod: "pending pods, gang members, and the room left on nodes",
