@@ -18,6 +18,7 @@ S = TypeVar("S", bound=SettingsFile)
 _HEADING = "# Only what queuelens reads of "
 _INVALID = "# Not valid: "
 _API_VERSION = re.compile(r"""\bapiVersion["']?:""")
+_QUOTED_VALUE = re.compile(r"""(?<!\w)['"].*['"]""")
 _UNPARSED_TEXT = re.compile(r"#|&|<<")
 """A comment or an anchor may hold text that the parsed settings do not show."""
 
@@ -53,7 +54,7 @@ def settings_text(settings: object, file: type[SettingsFile]) -> str:
 
 def invalid_text(problem: str, file: type[SettingsFile]) -> str:
     """Stands for a file that is not valid, in which nothing can be told apart from a credential."""
-    return f"{_HEADING}{file.TITLE}\n{_INVALID}{' '.join(problem.split())}\n"
+    return f"{_HEADING}{file.TITLE}\n{_INVALID}{_QUOTED_VALUE.sub('…', ' '.join(problem.split()))}\n"
 
 
 def _file_in(key: str, text: str) -> type[SettingsFile] | None:

@@ -30,6 +30,7 @@ _PROSE = """
     has in insufficient is it job max min namespace no node nodes not of on or overused pod priority queue quota ready
     request requests resource resources schedule set taint the to topology used workload
     after allocate cannot claims deactivated due invalid rejected timeout waiting
+    accommodate admitted condition core cpus multiple per requested tasks unschedulable workloads
     affinity/selector anti-affinity back-off non-empty pre-filter re-queuing
 """
 PROSE = frozenset(_PROSE.split())

@@ -44,6 +44,7 @@ def test_of_two_files_of_one_kind_the_stock_key_wins():
         VOLCANO + "# the password is hunter2",
         "tiers: hunter2\n" + VOLCANO,
         VOLCANO + "metrics: [hunter2",
+        VOLCANO + "password: !!int hunter2",
         "actions: allocate\ntiers: hunter2",
         KUEUE + "clientConnection: {token: hunter2}",
         KUBE + "  pluginConfig: [{name: Load, args: {metricProvider: {token: hunter2}}}]",
