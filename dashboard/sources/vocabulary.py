@@ -2,6 +2,7 @@
 
 import re
 
+from dashboard.model.meta import ANNOTATIONS_IN_USE
 from dashboard.model.settings import SETTINGS_FILES
 from dashboard.sources.scheduler_words import WORDS
 
@@ -15,14 +16,13 @@ _SCHEDULERS = """
 _ROLES = "head launcher leader main master submitter worker"
 _RESOURCES = "cpu memory pods storage ephemeral-storage"
 _KEYS = """
-    app controller-uid job-name pod-template-hash pod-group-name pod-group.scheduling.sigs.k8s.io
-    sla-waiting-time metadata.name
+    app controller-uid job-name pod-template-hash pod-group.scheduling.sigs.k8s.io metadata.name
 """
 _VALUES = "true false none best-effort restricted single-numa-node hard soft linux windows with-exclusive-resources"
-_CONSTANTS = "K8sJobMode"
+_CONSTANTS = "K8sJobMode CPUs GPUs Back-off Non-preemptible"
 
 NAMES = frozenset(" ".join((_NAMESPACES, _SCHEDULERS, _ROLES, _RESOURCES, _KEYS, _VALUES, _CONSTANTS)).split()).union(
-    file.STOCK_KEY for file in SETTINGS_FILES
+    (file.STOCK_KEY for file in SETTINGS_FILES), (key for key in ANNOTATIONS_IN_USE if "/" not in key)
 )
 
 _PROSE = """
@@ -31,7 +31,7 @@ _PROSE = """
     request requests resource resources schedule set taint the to topology used workload
     after allocate cannot claims deactivated due invalid rejected timeout waiting
     accommodate admitted condition core cpus multiple per requested tasks unschedulable workloads
-    affinity/selector anti-affinity back-off non-empty pre-filter re-queuing
+    affinity/selector anti-affinity back-off non-empty non-preemptible pre-filter re-queuing
 """
 PROSE = frozenset(_PROSE.split())
 """In a message these are the scheduler's words, even where a label or an object happens to have one as its name."""
@@ -48,11 +48,11 @@ _BUILT_IN_GROUPS = ("batch", "apps", "count")
 _VERSION = r"v\d{1,2}(?:(?:alpha|beta)\d{1,2})?"
 DURATION = r"(?:\d{1,5}(?:\.\d{1,9})?(?:h|m|s|ms)){1,4}"
 _PUBLIC_FORM = re.compile(
-    rf"{_VERSION}|v?[01]\.\d{{1,2}}\.\d{{1,2}}|{DURATION}|(?:hugepages-)?\d{{1,4}}[KMGT]i|0\.0\.0\.0"
+    rf"{_VERSION}|v?[01]\.\d{{1,2}}\.\d{{1,2}}|{DURATION}|(?:hugepages-)?\d{{1,4}}[KMGT]i|0\.\d{{1,3}}|0\.0\.0\.0"
 )
 _TERM_PART = re.compile(rf"{_VERSION}|\d+(?:gb?)?|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^-._/]")
 _SMALL_PART = re.compile(rf"{_VERSION}|\d{{1,3}}(?:gb?)?")
-_AMOUNT_ENDINGS = ("count", "index", "size", "seconds", "min-member", "min-available", "waiting-time", ".memory")
+_AMOUNT_ENDINGS = ("count", "index", "size", "fraction", "memory", "seconds", "time", "min-member", "min-available")
 
 
 def is_term(text: str) -> bool:

@@ -13,7 +13,7 @@ from dashboard.model.codec import to_json
 from dashboard.sources.files import read_bytes
 from dashboard.sources.redaction import redacted_bytes
 from dashboard.sources.saved import snapshot_bytes
-from tests.support.recordings import CASES, raw_objects, recorded_report, recorded_snapshot
+from tests.support.recordings import CASES, REPORTS, raw_objects, recorded_report, recorded_snapshot
 
 DOCUMENTED = set(re.findall(r"`([^`\n]+)`", (Path(__file__).parents[2] / "docs/snapshots.md").read_text("utf-8")))
 
@@ -62,3 +62,10 @@ def test_a_redacted_snapshot_gives_the_same_causes_and_holds_no_name(case):
     for key, text in strings(kinds):
         tokens = set(re.findall(r"\w(?:[\w.-]*\w)?", re.sub(r"\S+\.\S+/\S+|- name: \S+|batch/job", "", text)))
         assert key == "apiVersion" or not tokens & names, (key, text)
+
+
+@pytest.mark.parametrize("case", REPORTS)
+def test_a_redacted_bug_report_gives_the_same_causes(case):
+    redacted = read_bytes(redacted_bytes(recorded_snapshot(case)), "redacted")
+
+    assert causes(analyse(redacted)) == causes(recorded_report(case))
