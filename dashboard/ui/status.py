@@ -45,9 +45,9 @@ def _watch(service: Service) -> None:
     problems = state.problems if me.dump is None else ()
     show(
         tag("div.row.small.source", _source(state, me), _gaps(me.shown.snapshot) if me.shown else None),
-        tag("div.row.small.offline", badge(ERROR, "Disconnected"), _OFFLINE, role="alert"),
         [tag("div.small", badge(ERROR, "Problem"), " ", problem) for problem in problems[:2]],
         more(len(problems) - 2, "more"),
+        tag("div.row.small.offline", badge(ERROR, "Disconnected"), _OFFLINE, role="alert"),
     )
     if state.live and me.dump is None:
         # Drawing this afresh restarts an animation that, left to run, reveals it. A hung server keeps its connection.
