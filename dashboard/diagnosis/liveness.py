@@ -15,6 +15,8 @@ class SchedulerHealth:
     up: bool | None
     evidence: str
     pending: int = 0
+    lease: str = ""
+    """The ref of the Lease that it is judged by, if any."""
 
 
 def lapsed_lease(index: Index, names: Collection[str]) -> Lease | None:
@@ -30,9 +32,10 @@ def unrenewed_for(index: Index, lease: Lease) -> str:
 
 def lease_health(index: Index, name: str, lease_names: Collection[str]) -> SchedulerHealth:
     if lease := lapsed_lease(index, lease_names):
-        return SchedulerHealth(name, False, f"Its Lease was last renewed {unrenewed_for(index, lease)} ago")
-    if any(lease.spec.renew_time for lease in _leases(index, lease_names)):
-        return SchedulerHealth(name, True, "Its Lease is current")
+        evidence = f"Its Lease was last renewed {unrenewed_for(index, lease)} ago"
+        return SchedulerHealth(name, False, evidence, lease=lease.ref)
+    if renewed := [lease for lease in _leases(index, lease_names) if lease.spec.renew_time]:
+        return SchedulerHealth(name, True, "Its Lease is current", lease=renewed[-1].ref)
     known = index.snapshot.known(Lease)
     return SchedulerHealth(name, None, "It has no Lease to judge by" if known else "Leases were not read")
 

@@ -1,5 +1,6 @@
 """Between Kubernetes' JSON and the records."""
 
+from contextlib import suppress
 from functools import cache, lru_cache
 from types import UnionType
 from typing import Any, TypeVar, Union, get_args, get_origin
@@ -7,6 +8,7 @@ from typing import Any, TypeVar, Union, get_args, get_origin
 import msgspec
 from msgspec.structs import replace
 
+from dashboard.model.managers import field_managers, is_setting
 from dashboard.model.meta import ANNOTATIONS_IN_USE, Object, ObjectMeta, Record
 from dashboard.model.quantity import Quantity, parse_quantity
 
@@ -23,17 +25,24 @@ def from_json(kind: type[T], raw: bytes | msgspec.Raw, api_version: str = "") ->
         obj: T = _decoder(kind).decode(raw)
     except msgspec.ValidationError:
         return from_builtins(kind, msgspec.json.decode(raw), api_version)
+    if is_setting(kind) and (managers := field_managers(raw)):
+        obj = replace(obj, managers=managers)
     return _as_served(obj, api_version)
 
 
 def from_builtins(kind: type[T], data: object, api_version: str = "") -> T:
     """Raises `msgspec.ValidationError`."""
-    return _as_served(convert(data, kind), api_version)
+    obj = convert(data, kind)
+    metadata = data.get("metadata") if is_setting(kind) and isinstance(data, dict) else None
+    if isinstance(metadata, dict) and (entries := metadata.get("managedFields")):
+        with suppress(TypeError):  # YAML can have keys that JSON cannot
+            obj = replace(obj, managers=field_managers(to_json({"metadata": {"managedFields": entries}})))
+    return _as_served(obj, api_version)
 
 
 def to_builtins(obj: Object, *, with_flaws: bool = False) -> Json:
     """The trimmed object, in its own API version. Fields at their default are left out."""
-    fields = msgspec.json.decode(to_json(replace(obj, flaws=()) if obj.flaws and not with_flaws else obj))
+    fields = msgspec.json.decode(to_json(replace(obj, flaws=obj.flaws if with_flaws else (), managers=())))
     return {"apiVersion": obj.api_version, "kind": obj.KIND, **fields}
 
 

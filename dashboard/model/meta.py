@@ -103,14 +103,25 @@ class Flaw(Record, frozen=True):
     detail: str
 
 
-class _WithFlaws(Record, frozen=True, kw_only=True):
-    """A base of its own makes this one field keyword-only, so that a kind's `spec` still follows `metadata`."""
+class FieldManager(Record, frozen=True):
+    """What is kept of one entry of `managedFields`."""
+
+    name: str
+    fields: tuple[str, ...]
+    """The parts in which it owns a field, such as `spec.resourceGroups` or `metadata.labels`."""
+    time: Time | None = None
+
+
+class _Annotated(Record, frozen=True, kw_only=True):
+    """A base of their own makes these fields keyword-only, so that a kind's `spec` still follows `metadata`."""
 
     flaws: tuple[Flaw, ...] = field(default=(), name="queuelensFlaws")
     """Found while its manifest was read. They stay with the record in links and snapshots, and are never applied."""
+    managers: tuple[FieldManager, ...] = field(default=(), name="queuelensManagers")
+    """Only settings have them, for the change log. They stay in snapshots, and are never applied."""
 
 
-class Object(_WithFlaws, frozen=True):
+class Object(_Annotated, frozen=True):
     """One subclass per API group and kind, covering all its versions."""
 
     GROUP: ClassVar[str] = ""

@@ -9,6 +9,7 @@ from enum import StrEnum
 from operator import itemgetter
 from typing import TypeVar, cast
 
+from dashboard.model.core import Namespace
 from dashboard.model.meta import Object, make_ref
 
 T = TypeVar("T", bound=Object)
@@ -68,6 +69,8 @@ class Source:
     """The kubeconfig context that was read. Empty in a pod, and for files other than a snapshot of a context."""
     kubeconfig: str = ""
     """The file that `--kubeconfig` named, where kubectl would not look by itself."""
+    past: bool = False
+    """It is a moment that history saved, so the cluster may since have changed."""
 
 
 _NOT_IN_INPUT = Coverage(State.NOT_IN_INPUT)
@@ -95,6 +98,12 @@ class Snapshot:
     objects: Mapping[type[Object], Mapping[Key, Object]]
     kinds: Mapping[type[Object], Coverage]
     malformed: tuple[Malformed, ...] = ()
+
+    @property
+    def cluster_uid(self) -> str:
+        """The uid of `kube-system`, which names a cluster whatever its context is called. Empty if it was not read."""
+        namespace = self.get(Namespace, "kube-system")
+        return namespace.uid if namespace else ""
 
     def all(self, kind: type[T]) -> Collection[T]:
         return cast("Collection[T]", self.objects.get(kind, {}).values())

@@ -35,7 +35,7 @@ def mounted(deployments: Iterable[Deployment], pods: Iterable[Pod]) -> frozenset
     Many programs are called "scheduler", so one with an unknown image counts only if a pod asks for it by name.
     """
     candidates = [deployment for deployment in deployments if _config_maps(deployment)]
-    schedulers = [deployment for deployment in candidates if _is_known_scheduler(deployment)]
+    schedulers = [deployment for deployment in candidates if is_known_scheduler(deployment)]
     if others := [d for d in candidates if d not in schedulers and _may_be_scheduler(d)]:
         asked_for = {pod.spec.scheduler_name for pod in pods}
         schedulers += [deployment for deployment in others if deployment.name in asked_for]
@@ -62,13 +62,13 @@ def has_stock_name(name: str) -> bool:
     return name.endswith(_HELM_ENDINGS)
 
 
-def _is_known_scheduler(deployment: Deployment) -> bool:
+def is_known_scheduler(deployment: Deployment) -> bool:
     return deployment.labels.get("app") == "volcano-scheduler" or any(map(_KNOWN_IMAGE.search, _images(deployment)))
 
 
 def _may_be_scheduler(deployment: Deployment) -> bool:
     names = (image.rpartition("/")[2] for image in _images(deployment))
-    return _is_known_scheduler(deployment) or any("scheduler" in name or "kueue" in name for name in names)
+    return is_known_scheduler(deployment) or any("scheduler" in name or "kueue" in name for name in names)
 
 
 def _images(deployment: Deployment) -> list[str]:

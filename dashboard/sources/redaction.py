@@ -56,9 +56,9 @@ def redacted_bytes(snapshot: Snapshot) -> bytes:
     return _Redactor(snapshot).file()
 
 
-def _without_flaws(obj: Object) -> Object:
-    """A flaw quotes file names and values."""
-    return replace(obj, flaws=()) if obj.flaws else obj
+def _without_provenance(obj: Object) -> Object:
+    """A flaw quotes file names and values, and a field manager may be named after a person."""
+    return replace(obj, flaws=(), managers=()) if obj.flaws or obj.managers else obj
 
 
 class _Redactor:
@@ -91,7 +91,7 @@ class _Redactor:
     def file(self) -> bytes:
         original = self._original
         drafts = {
-            kind: self._rewriter.read(kind, map(_without_flaws, objects_to_save(original, kind)))
+            kind: self._rewriter.read(kind, map(_without_provenance, objects_to_save(original, kind)))
             for kind in KINDS
             if kind is not ConfigMap
         }
@@ -185,7 +185,7 @@ class _Redactor:
 
     def _config_map(self, config_map: ConfigMap) -> Callable[[], Object]:
         """Its settings files are records too, and are written anew from those."""
-        shell = self._rewriter.read(ConfigMap, [replace(config_map, data={}, flaws=())])
+        shell = self._rewriter.read(ConfigMap, [_without_provenance(replace(config_map, data={}))])
         keys = {file: key for file in settings.SETTINGS_FILES if (key := config_map.key_of(file)) is not None}
         texts = {key: self._settings(config_map, file) for file, key in keys.items()}
         for key in texts:

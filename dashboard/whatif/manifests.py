@@ -69,7 +69,7 @@ def _updated(live: Object, record: Object, earlier: Object | None) -> Object:
         annotations={k: v for k, v in live.annotations.items() if k not in was.annotations}
         | record.metadata.annotations,
     )
-    fields: dict[str, Any] = {"metadata": meta}
+    fields: dict[str, Any] = {"metadata": meta, "managers": live.managers}
     if earlier:  # a flaw that the manifest had before is not the change's, though the cluster knows nothing of it
         fields["flaws"] = tuple(flaw for flaw in record.flaws if flaw not in earlier.flaws or flaw in live.flaws)
     if hasattr(live, "status") and not (isinstance(record, Node) and record.status.allocatable):
