@@ -44,6 +44,8 @@ class WhatIf:
     admits: tuple[Job, ...]
     """Given quota by Kueue, but not shown to start. Their verdicts in `jobs` say why."""
     evicts: tuple[Job, ...]
+    never_ran: tuple[Job, ...]
+    """Pending jobs that Kueue admits and then preempts before any pod could start."""
     jobs: tuple[Change[Verdict], ...]
     """A job has a verdict only while it is pending."""
     quotas: tuple[Change[QueueQuota], ...]
@@ -79,6 +81,7 @@ def _compare(before: Report, edit: Edit) -> WhatIf:
         outcome.starts,
         outcome.admits,
         outcome.evicts,
+        outcome.never_ran,
         jobs,
         _changes(kueue[0].queues, kueue[1].queues, lambda row: (row.cluster_queue, row.flavor, row.resource), _figures),
         _changes(volcano[0].rows, volcano[1].rows, lambda row: (row.queue, row.resource), _shares),

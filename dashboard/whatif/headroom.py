@@ -13,8 +13,9 @@ from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.nodefit.nodes import fleet, node_usage
 from dashboard.diagnosis.numa.topologies import demand_of, topologies
 from dashboard.diagnosis.report import Report
-from dashboard.diagnosis.schedulers.kueue.after_quota import held_for_peer, waiting_for_pods_ready
+from dashboard.diagnosis.schedulers.kueue.after_quota import waiting_for_pods_ready
 from dashboard.diagnosis.schedulers.kueue.case import KueueCase
+from dashboard.diagnosis.schedulers.kueue.contention import skipped
 from dashboard.diagnosis.schedulers.kueue.node_fit import flavored
 from dashboard.diagnosis.schedulers.kueue.order import line
 from dashboard.diagnosis.schedulers.kueue.quota_checks import exceeds_max_quota, quota_short
@@ -101,7 +102,7 @@ def _in_kueue(index: Index, queue: Member, template: PodTemplate, requests: Amou
 
     def fits(count: int) -> bool:
         found = probe(count).attempt
-        return found is not None and found.fits and not any(held_for_peer(probe(count)))
+        return found is not None and found.fits and not any(skipped(probe(count)))
 
     closed = _why_closed(index, queue, probe(1))
     most = 0 if closed else _most(fits)
@@ -129,7 +130,7 @@ def _why_closed(index: Index, queue: Member, case: KueueCase) -> tuple[str, ...]
 def _why_not(case: KueueCase, count: int) -> tuple[str, ...]:
     if case.attempt and case.attempt.victims:
         return (f"A job of {plural(count, 'such pod')} would get its quota only by preempting.",)
-    checks = (resource_not_covered, flavor_mismatch, exceeds_max_quota, quota_short, held_for_peer)
+    checks = (resource_not_covered, flavor_mismatch, exceeds_max_quota, skipped, quota_short)
     cause = next((found for found in run_checks(checks, case) if isinstance(found, Cause)), None)
     return (say(f"A job of {plural(count, 'such pod')} would wait. ", cause.summary),) if cause else ()
 

@@ -1,6 +1,6 @@
 """What an Edit brings about, beyond what would have happened without it."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from dashboard.diagnosis.index import Index
@@ -28,6 +28,10 @@ class Outcome:
     admits: tuple[Job, ...]
     """Given quota by Kueue, but not shown to start."""
     evicts: tuple[Job, ...]
+    never_ran: tuple[Job, ...]
+    """Pending jobs that Kueue admits and then preempts before any pod could start."""
+    races: tuple[Job, ...]
+    """Those whose fate depends on the order in which Kueue acts. The other fields give the usual order."""
     unchecked: tuple[Unchecked, ...]
 
 
@@ -45,11 +49,14 @@ def outcome_of(report: Report, edit: Edit) -> Outcome:
                 starts.append(known)
         elif _has_quota(job) and not (otherwise and _has_quota(otherwise)):
             admits.append(known)
-    evicted_anyway = set(_found(report.index, without.evicted))
-    evicts = [job for job in _found(report.index, world.evicted) if job not in evicted_anyway]
+    evicts = _besides(_known(world, world.evicted), _known(world, without.evicted))
+    never_ran = _besides(_known(world, world.never_ran), _known(world, (*world.evicted, *without.never_ran)))
+    races = tuple(_known(world, world.races))
     if world.edited not in (report.index, world.index):
         world.edited.release()
-    return Outcome(world.index, tuple(starts), tuple(admits), tuple(evicts), tuple(dict.fromkeys(world.unchecked)))
+    return Outcome(
+        world.index, tuple(starts), tuple(admits), evicts, never_ran, races, tuple(dict.fromkeys(world.unchecked))
+    )
 
 
 def baseline(report: Report) -> World:
@@ -67,3 +74,13 @@ def _has_quota(job: Job) -> bool:
 
 def _found(index: Index, jobs: Iterable[Job]) -> Iterable[Job]:
     return dict.fromkeys(filter(None, (counterpart(index, job) for job in jobs)))
+
+
+def _known(world: World, jobs: Iterable[Job]) -> Collection[Job]:
+    """Each as it is in the Report, or, if it is new, as the Edit made it."""
+    found = (counterpart(world.report.index, job) or counterpart(world.edited, job) for job in jobs)
+    return dict.fromkeys(filter(None, found))
+
+
+def _besides(jobs: Iterable[Job], others: Collection[Job]) -> tuple[Job, ...]:
+    return tuple(job for job in jobs if job not in others)

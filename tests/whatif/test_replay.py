@@ -14,6 +14,7 @@ from dashboard.model.volcano import VolcanoQueue
 from dashboard.whatif.compare import what_if
 from dashboard.whatif.edit import delete
 from dashboard.whatif.edits import add_nodes, drain_nodes, finish_job, set_field, set_queue, set_quota
+from dashboard.whatif.fixes.search import fixes_for
 from dashboard.whatif.replay.world import advanced
 from tests.support import gang, numa, volcano
 from tests.support.build import batch_job, condition, listing, node, obj, pod
@@ -173,9 +174,11 @@ def test_volcano_reclaims_no_more_pods_than_make_room():
     assert sum(each.name.startswith("elastic") for each in result.after.snapshot.all(Pod)) == 6
 
 
-@pytest.mark.parametrize(("quota", "started"), [(5, ["first"]), (6, ["first"]), (8, ["first", "head"])])
-def test_a_borrower_does_not_take_what_is_set_aside_for_a_strict_head(quota, started):
-    """The tree has 4 + `quota` CPUs, of which 3 are held. `first` takes 5, and the head needs its own 4."""
+@pytest.mark.parametrize(
+    ("quota", "started"), [(2, []), (3, ["head"]), (5, ["head", "small"]), (9, ["head", "small", "first"])]
+)
+def test_a_strict_head_gets_new_quota_first_and_no_borrower_takes_what_is_set_aside_for_it(quota, started):
+    """The tree has 4 + `quota` CPUs, of which 3 are held. The head needs its own 4, and `first` is parked."""
     queues = (
         cluster_queue("a", 0, "org"),
         cluster_queue("b", 4, "org", queueingStrategy="StrictFIFO"),
@@ -223,3 +226,29 @@ def test_a_look_up_is_reused_until_a_kind_that_it_read_changes():
     first = report.index.derive(count_nodes)
     assert advanced(report.index, delete(report.snapshot.all(Pod))).derive(count_nodes) is first
     assert advanced(report.index, delete(report.snapshot.all(Node))).derive(count_nodes) == [0]
+
+
+def test_a_job_that_is_preempted_in_the_cycle_after_its_admission_is_not_evicted():
+    """`borrower` is admitted beside `first`, and `second` reclaims its quota at once."""
+    queues = cluster_queue("a", 0, "org", preemption={"reclaimWithinCohort": "Any"}), cluster_queue("b", 0, "org")
+    jobs = workload("first", "a", age=30), workload("second", "a", age=20), workload("borrower", "b")
+    result = with_quota(kueue_cluster(*queues, *jobs), 2)
+    assert (names(result.starts), names(result.evicts)) == (["first", "second"], [])
+    assert names(result.never_ran) == ["borrower"]
+
+
+@pytest.mark.parametrize(("age", "checked"), [(10, False), (11, True)])
+def test_a_fix_is_not_checked_where_a_rival_may_win_the_quota(age, checked):
+    queues = cluster_queue("a", 1, "org", lend=0), cluster_queue("b", 0, "org"), cluster_queue("c", 0, "org")
+    report = analyse(kueue_cluster(*queues, workload("one", "b", age=age), workload("two", "c")))
+    fixes = fixes_for(report, *find_jobs(report.index, "one"))
+    assert any(fix.checked and "lendingLimit" in fix.summary for fix in fixes) == checked
+
+
+@pytest.mark.parametrize(("age", "racing"), [(10, ["one", "two"]), (11, [])])
+def test_two_borrowers_of_one_second_race_for_the_quota(age, racing):
+    queues = (cluster_queue(name, 0, "org") for name in "abc")
+    result = with_quota(kueue_cluster(*queues, workload("one", "b", age=age), workload("two", "c")), 1)
+    assert names(result.starts) == ["one"]
+    timed = [check.reason for check in result.unchecked if "the order in which Kueue acts" in check.reason]
+    assert [reason.split()[1] for reason in timed] == [f"team/{name}" for name in racing]

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from dashboard.model.kueue import FlavorFungibility
 from dashboard.quota.kueue.applicant import Applicant, Want
 from dashboard.quota.kueue.headroom import available, ceiling
 from dashboard.quota.kueue.preemption import find_victims, lowest_fit, may_try
@@ -17,7 +16,8 @@ from dashboard.quota.kueue.usage import Charge, Holding, KueueUsage
 
 Flavors = Mapping[str, Mapping[str, str]]
 """Pod set to resource to flavor."""
-_Starts = Mapping[tuple[str, int], int]
+Starts = tuple[tuple[tuple[str, int], int], ...]
+"""By pod set and resource group, the place of the flavor at which a scan begins, if that is not the first."""
 _MOST_ROUNDS = 8
 
 
@@ -39,9 +39,15 @@ class Attempt(Struct, frozen=True):
     """The height of the smallest subtree whose quota holds it; 0 where it borrows nothing."""
     victims: tuple[Holding, ...] = ()
     """It fits once these are gone."""
+    resume: Starts = ()
+    """Where the next scan would begin: after the flavors at which this one stopped."""
 
     @property
     def fits(self) -> bool:
+        """As Kueue judges it, which can be wrong under the preference `PreemptionOverBorrowing`.
+
+        There a resource that fits by borrowing hides one of the same flavor that needs preemption.
+        """
         return self.mode is Mode.FIT
 
     @property
@@ -55,60 +61,60 @@ class _Grade(NamedTuple):
 
 
 def attempt(settings: KueueSettings, usage: KueueUsage, applicant: Applicant) -> Attempt:
-    """Whether the queue is active is the caller's concern."""
-    key = attempt, applicant
+    """The first scan that succeeds, or else the first of all. Whether the queue is active is the caller's concern."""
+    first = latest = scan(settings, usage, applicant)
+    for _ in range(_MOST_ROUNDS):
+        if latest.succeeds or not latest.resume:
+            break
+        latest = scan(settings, usage, applicant, latest.resume)
+    return latest if latest.succeeds else first
+
+
+def scan(settings: KueueSettings, usage: KueueUsage, applicant: Applicant, starts: Starts = ()) -> Attempt:
+    """What one scheduling cycle finds for it. Mirrors Kueue v0.19.2 `getInitialAssignments`."""
+    key = scan, applicant, starts
     if key not in usage.memo:
-        usage.memo[key] = _Assigner(settings, usage, applicant).largest()
+        usage.memo[key] = _Assigner(settings, usage, applicant, starts).largest()
     found: Attempt = usage.memo[key]
     return found
 
 
 class _Assigner:
-    def __init__(self, settings: KueueSettings, usage: KueueUsage, applicant: Applicant) -> None:
+    def __init__(self, settings: KueueSettings, usage: KueueUsage, applicant: Applicant, starts: Starts) -> None:
         self.settings, self.usage, self.applicant, self.queue = settings, usage, applicant, applicant.queue
-        self.fungibility = self.queue.queue.spec.flavor_fungibility if self.queue.queue else FlavorFungibility()
+        assert self.queue.queue is not None
+        self.groups, self.fungibility = self.queue.queue.spec.resource_groups, self.queue.queue.spec.flavor_fungibility
+        self.starts = dict(starts)
         self._found: dict[Hashable, tuple[Holding, ...]] = {}
 
     def largest(self) -> Attempt:
         """Mirrors Kueue v0.19.2 `PodSetReducer`: pod sets shrink in step, as little as they must."""
         asks = self.applicant.asks
-        full = self._with_retries([ask.count for ask in asks])
+        full = self._assign([ask.count for ask in asks])
         slack = sum(ask.count - ask.min_count for ask in asks)
         if full.succeeds or not slack:
             return full
 
         def shrunk(step: int) -> Attempt:
-            return self._with_retries([ask.count - (ask.count - ask.min_count) * step // slack for ask in asks])
+            return self._assign([ask.count - (ask.count - ask.min_count) * step // slack for ask in asks])
 
         step = bisect_left(range(slack + 1), True, key=lambda step: shrunk(step).succeeds)
         return shrunk(step) if step <= slack else full
 
-    def _with_retries(self, counts: Sequence[int]) -> Attempt:
-        """After a failure Kueue tries again, each pod set from the flavor after the last that it tried."""
-        first, starts = self._assign(counts, {})
-        latest = first
-        for _ in range(_MOST_ROUNDS):
-            if latest.succeeds or not any(starts.values()):
-                break
-            latest, starts = self._assign(counts, starts)
-        return latest if latest.succeeds else first
-
-    def _assign(self, counts: Sequence[int], starts: _Starts) -> tuple[Attempt, _Starts]:
-        """Mirrors Kueue v0.19.2 `assignFlavors`."""
+    def _assign(self, counts: Sequence[int]) -> Attempt:
+        """Mirrors Kueue v0.19.2 `assignFlavors`. One that does not fit keeps what its earlier pod sets were given."""
         charge: dict[Pair, int] = {}
         flavors: dict[str, dict[str, str]] = {}
-        following: dict[tuple[str, int], int] = {}
+        resume: Starts = ()
         mode, borrowing = Mode.FIT, 0
         for ask, count in zip(self.applicant.asks, counts, strict=True):
-            if ask.uncovered:
-                return Attempt(Mode.NO_FIT), {}
+            choices = [self._choose(w, count, charge, self.starts.get((ask.name, w.group), 0)) for w in ask.wants]
+            if ask.uncovered or any(grade.mode is Mode.NO_FIT for _, grade, _ in choices):
+                return Attempt(Mode.NO_FIT, charge=charge, borrowing=borrowing, resume=resume)
             flavors[ask.name] = {}
-            for want in ask.wants:
-                slot = ask.name, want.group
-                flavor, grade, following[slot] = self._choose(want, count, charge, starts.get(slot, 0))
-                if grade.mode is Mode.NO_FIT:
-                    return Attempt(Mode.NO_FIT), following
+            for want, (flavor, grade, following) in zip(ask.wants, choices, strict=True):
                 mode, borrowing = min(mode, grade.mode), max(borrowing, grade.borrowing)
+                resume += (((ask.name, want.group), following),) if following else ()
                 for resource, amount in want.amounts:
                     flavors[ask.name][resource] = flavor
                     charge[Pair(flavor, resource)] = charge.get(Pair(flavor, resource), 0) + amount * count
@@ -118,20 +124,23 @@ class _Assigner:
             victims = self._victims(charge, short)
             mode = max(mode, Mode.PREEMPT) if victims else Mode.NO_VICTIMS
         sizes = {ask.name: count for ask, count in zip(self.applicant.asks, counts, strict=True)}
-        return Attempt(mode, flavors, sizes, charge, borrowing, victims), following
+        return Attempt(mode, flavors, sizes, charge, borrowing, victims, resume)
 
     def _choose(self, want: Want, count: int, charge: Charge, start: int) -> tuple[str, _Grade, int]:
-        """Mirrors Kueue v0.19.2 `findFlavorForPodSets`. Also gives the place at which a retry would start."""
-        best, best_grade = "", _Grade(Mode.NO_FIT)
-        for place, flavor in enumerate(want.flavors[start:], start):
+        """Mirrors Kueue v0.19.2 `findFlavorForPodSets`. Also gives the place at which the next scan would begin."""
+        best, best_grade, borrowing = "", _Grade(Mode.NO_FIT), 0
+        listed = self.groups[want.group].flavors
+        for place, flavor in enumerate((each.name for each in listed[start:]), start):
+            if flavor not in want.flavors:
+                continue
             wanted = {Pair(flavor, resource): amount * count for resource, amount in want.amounts}
             grades = [self._grade(pair, amount + charge.get(pair, 0)) for pair, amount in wanted.items()]
             grade = min(grades, key=self._preference)
             if self._ends_search(grade):
-                return flavor, grade, (place + 1) % len(want.flavors)
+                return flavor, grade._replace(borrowing=max(g.borrowing for g in grades)), (place + 1) % len(listed)
             if self._preference(grade) > self._preference(best_grade):
-                best, best_grade = flavor, grade
-        return best, best_grade, 0
+                best, best_grade, borrowing = flavor, grade, max(g.borrowing for g in grades)
+        return best, best_grade._replace(borrowing=borrowing), 0
 
     def _grade(self, pair: Pair, amount: int) -> _Grade:
         """Mirrors Kueue v0.19.2 `fitsResourceQuota`."""

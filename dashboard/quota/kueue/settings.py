@@ -63,6 +63,10 @@ def read_settings(snapshot: Snapshot) -> KueueSettings:
         "TopologyAwareScheduling": version >= (0, 14, 0)
         or any(flavor.spec.topology_name for flavor in snapshot.all(ResourceFlavor)),
         "FairSharingPreemptWithinNominal": version >= (0, 17, 0),
+        "FairSharingPrioritizeNonBorrowing": version >= (0, 17, 0),
+        "SchedulingEquivalenceHashing": version >= (0, 18, 0),
+        "FlavorFungibilityPreserveScanProgress": version >= (0, 19, 0),
+        "PrioritySortingWithinCohort": True,
         "PartialAdmission": True,
     }
     return KueueSettings(version, tagged is not None, config, assumed, namespace, defaults | config.feature_gates)

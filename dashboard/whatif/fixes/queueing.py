@@ -193,7 +193,7 @@ def select_namespace(case: FixCase[UnselectedNamespace]) -> Iterator[Step]:
 def let_others_pass(case: FixCase) -> Iterator[Step]:
     """The queue of the head that is in the way."""
     for blocker in case.cause.blockers.largest[:1]:
-        if queue := case.snapshot.get(kueue.ClusterQueue, blocker.queue):
+        if (queue := case.snapshot.get(kueue.ClusterQueue, blocker.queue)) and queue.strict_fifo:
             yield Step(
                 f"Set the queueingStrategy of {queue.ref} to BestEffortFIFO",
                 Cost.POLICY,
@@ -203,6 +203,13 @@ def let_others_pass(case: FixCase) -> Iterator[Step]:
         if head := blocker.job.workload:
             summary = f"Deactivate {head.ref} until it can start"
             yield Step(summary, Cost.END, set_field(head, "/spec/active", False))
+
+
+def drop_preference(case: FixCase) -> Iterator[Step]:
+    """Without it, Kueue judges a flavor by the resource that needs preemption."""
+    if queue := case.snapshot.get(kueue.ClusterQueue, case_of(case.index, case.job).queue_name):
+        summary = f"Remove the preference PreemptionOverBorrowing from {queue.ref}"
+        yield Step(summary, Cost.POLICY, set_field(queue, "/spec/flavorFungibility/preference", None))
 
 
 def finish_preemption(case: FixCase) -> Iterator[Step]:

@@ -23,7 +23,8 @@ from dashboard.diagnosis.numa.shortage import NO_ZONE_FREE, TOPOLOGY_OVERRESERVE
 from dashboard.diagnosis.progress import Progress
 from dashboard.diagnosis.schedulers.kube.coscheduling import MIN_RESOURCES_UNMET, PERMIT_TIMEOUT
 from dashboard.diagnosis.schedulers.kube.elastic_quota import ELASTIC_QUOTA_MAX, ELASTIC_QUOTA_MIN
-from dashboard.diagnosis.schedulers.kueue.after_quota import NOT_RETRIED, QUOTA_HELD_FOR_PEER, WAITING_FOR_PODS_READY
+from dashboard.diagnosis.schedulers.kueue.after_quota import NOT_RETRIED, WAITING_FOR_PODS_READY
+from dashboard.diagnosis.schedulers.kueue.contention import BEHIND_SKIPPED_HEAD, FLAVOR_MISJUDGED, QUOTA_HELD_FOR_PEER
 from dashboard.diagnosis.schedulers.kueue.order import BEHIND_STRICT_FIFO_HEAD
 from dashboard.diagnosis.schedulers.kueue.queue_checks import (
     ADMISSION_GATED,
@@ -129,6 +130,8 @@ REMEDIES: Mapping[CauseType[Any], tuple[Remedy[Any], ...]] = dict(
         _for(QUOTA_IN_USE, *_SHORT_OF_QUOTA),
         _for(TOPOLOGY_NO_FIT, flavors.loosen_topology, flavors.more_nodes_in_a_domain, nodes.free_zones),
         _for(QUOTA_HELD_FOR_PEER, queueing.let_others_pass, _help_the_other),
+        _for(FLAVOR_MISJUDGED, queueing.drop_preference),
+        _for(BEHIND_SKIPPED_HEAD, quota.outrank, _help_the_other),
         _for(WAITING_FOR_PODS_READY, _help_the_other, end_holders),
         _for(NOT_RETRIED, queueing.retry),
         _for(QUEUE_MISSING, volcano.mend_queue_name),

@@ -12,6 +12,7 @@ from dashboard.diagnosis.report import Report
 from dashboard.diagnosis.schedulers.kueue.after_quota import NOT_RETRIED
 from dashboard.diagnosis.verdict import Cause, Unchecked
 from dashboard.model.sentence import say
+from dashboard.model.words import listed
 from dashboard.whatif.cache import cached
 from dashboard.whatif.counterparts import counterpart
 from dashboard.whatif.edit import Edit, EditError
@@ -44,6 +45,7 @@ class _Trial:
     steps: tuple[Step, ...]
     started: tuple[Job, ...]
     evicted: tuple[Job, ...]
+    races: tuple[Job, ...]
     starts: bool
     left: Cause | Unchecked | None
     """What still holds the job."""
@@ -118,7 +120,7 @@ class _Search:
         job = counterpart(outcome.index, self.verdict.job)
         if job is None or outcome.index.progress[job] is Progress.ENDED:
             return None
-        trial = _Trial(steps, outcome.starts, outcome.evicts, *self._result(steps, outcome, job))
+        trial = _Trial(steps, outcome.starts, outcome.evicts, outcome.races, *self._result(steps, outcome, job))
         if not isinstance(trial.left, Cause):
             return trial
         if trial.left.summary == case.cause.summary and not outcome.starts + outcome.admits:
@@ -136,6 +138,8 @@ class _Search:
         """Whether the steps start the job, and what still holds it."""
         if not has_started(outcome.index, job):
             return False, _first_outcome(outcome.index, job) or next(iter(outcome.unchecked), None)
+        if self.verdict.job in outcome.races:
+            return False, Unchecked("whether it starts depends on the order in which Kueue acts")
         if doubt := next((step.doubt for step in steps if step.doubt), ""):
             return False, Unchecked(doubt)
         return self.verdict.job in outcome.starts, None
@@ -177,7 +181,8 @@ def _first_outcome(index: Index, job: Job) -> Cause | Unchecked | None:
 
 def _caveats(trial: _Trial) -> Sequence[str]:
     if trial.starts:
-        return ()
+        names = listed([job.mention for job in trial.races])
+        return (say("What becomes of ", names, " depends on the order in which Kueue acts."),) if trial.races else ()
     if isinstance(trial.left, Cause):
         return (say("This alone does not start the job. ", trial.left.summary),)
     return (f"Not checked: {trial.left.reason}." if trial.left else "The replay could not show that the job starts.",)

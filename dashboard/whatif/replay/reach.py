@@ -40,13 +40,25 @@ def wake_affected(world: World, targets: Sequence[Target]) -> None:
     local = all(issubclass(kind, (*_IN_ONE_TREE, *_UNSEEN_BY_KUEUE)) for kind in kinds)
     if rules_change or not local or (kinds and kueue_watches_pods(world)):
         world.wake(pending, Actor.CONTROLLERS, Actor.KUEUE)
-    elif queues := {name for index in (world.report.index, world.index) for name in _queues_near(index, targets)}:
+        return
+    targets = [target for target in targets if not _only_moves_in_line(world, target)]
+    if queues := {name for index in (world.report.index, world.index) for name in _queues_near(index, targets)}:
         world.wake((job for job in pending if job.workload and world.index.queue_of(job) in queues), Actor.KUEUE)
 
 
 def kueue_watches_pods(world: World) -> bool:
     flavors = world.snapshot.all(ResourceFlavor)
     return bool(flavors) and (any(flavor.spec.topology_name for flavor in flavors) or blocks_admission(world.index))
+
+
+def _only_moves_in_line(world: World, target: Target) -> bool:
+    """A Workload that is new, or is changed while it waits, makes Kueue try no other again."""
+    old, new = target.find(world.report.snapshot), target.find(world.snapshot)
+    if not isinstance(new, Workload) or not new.active:
+        return False
+    return not isinstance(old, Workload) or (
+        old.uid == new.uid and not old.reserved and old.spec.queue_name == new.spec.queue_name
+    )
 
 
 def _queues_near(index: Index, targets: Sequence[Target]) -> Iterator[str]:

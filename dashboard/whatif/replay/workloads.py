@@ -105,12 +105,19 @@ def evict(world: World, job: Job) -> None:
     """All the way: its pods have gone and it waits in its queue again."""
     if job.workload is None:
         return
-    world.evicted.append(job)
+    earlier = world.history(job)[0]
+    had_quota = earlier and earlier.workload and earlier.workload.reserved
+    (world.evicted if had_quota or any(pod.bound for pod in job.pods) else world.never_ran).append(job)
     world.put(replace(job.workload, status=kueue.WorkloadStatus(reclaimable_pods=job.workload.status.reclaimable_pods)))
     world.put(*(_suspended(as_submitted(owner, job.workload), True) for owner in job.owners))
     world.drop(*(pod for pod in job.pods if not pod.finished))
-    if job.pods and not (job.owners or job.absent_owner):
-        world.drop(job.workload)  # nothing makes its pods again
+    if not comes_back(job):
+        world.drop(job.workload)
+
+
+def comes_back(job: Job) -> bool:
+    """Whether it waits again after an eviction. A Workload of plain pods ends with them."""
+    return not job.pods or bool(job.owners or job.absent_owner)
 
 
 def as_submitted(owner: Owner, workload: kueue.Workload | None) -> Owner:

@@ -46,7 +46,13 @@ class World:
         self.moved: list[Job] = []
         """Admitted, enqueued or bound, each as it was at the time."""
         self.evicted: list[Job] = []
+        self.never_ran: list[Job] = []
+        """Admitted, and preempted again before any pod could start."""
         self.unchecked: list[Unchecked] = []
+        self.races: list[Job] = []
+        """Those for which Kueue's cycles can end in more than one way."""
+        self.parked: dict[str, bool] = {}
+        """By a Workload's ref, whether Kueue's last turn left it among those that it does not try."""
         self._pods_left = MOST_PODS
         self._writes: list[Operation] = []
         self._awake: dict[Actor, set[Job]] = {actor: set() for actor in Actor}
@@ -107,3 +113,9 @@ class World:
 
     def cannot_tell(self, job: Job, reason: str) -> None:
         self.unchecked.append(Unchecked(say("whether ", job.mention, f" starts: {reason}")))
+
+    def depends_on_timing(self, job: Job, event: str) -> None:
+        self.races.append(job)
+        self.unchecked.append(
+            Unchecked(say("whether ", job.mention, f" {event}: that depends on the order in which Kueue acts"))
+        )

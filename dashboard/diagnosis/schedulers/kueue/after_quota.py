@@ -1,55 +1,26 @@
 """What can hold a Workload back although its quota is there."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 from datetime import datetime
 
 from dashboard.diagnosis.blockers import MOST_BLOCKERS, blocker
-from dashboard.diagnosis.codes import CauseType, Lesson, Party, Stage, Trait
+from dashboard.diagnosis.codes import CauseType, Party, Stage, Trait
 from dashboard.diagnosis.facts import BlockedBy, Facts
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import Job
-from dashboard.diagnosis.schedulers.kueue.case import KueueCase, case_of
-from dashboard.diagnosis.schedulers.kueue.order import line, order_key
+from dashboard.diagnosis.schedulers.kueue.case import KueueCase
 from dashboard.diagnosis.schedulers.kueue.queue_checks import ADMISSION_CHECK_PENDING, CheckState, is_forgotten
-from dashboard.diagnosis.schedulers.kueue.state import blocks_admission, usage_of
+from dashboard.diagnosis.schedulers.kueue.state import blocks_admission
 from dashboard.diagnosis.verdict import Blockers, Cause, Outcome, Outlook, Unchecked
 from dashboard.model.kueue import AdmissionCheck, Workload
 from dashboard.model.sentence import say
-from dashboard.model.words import duration, human, listed
+from dashboard.model.words import duration, listed
 from dashboard.quota.kueue.activity import MULTIKUEUE, PROVISIONING
-from dashboard.quota.kueue.admission import Attempt, Mode
-from dashboard.quota.kueue.headroom import available
-from dashboard.quota.kueue.tree import Member, Pair
 
 _PATIENCE_SECONDS = 60
 _WAITS_FOR = {PROVISIONING: " (new nodes from the autoscaler)", MULTIKUEUE: " (a MultiKueue worker cluster)"}
 
 
-class HeldForPeer(BlockedBy, frozen=True, kw_only=True):
-    flavor: str
-
-
-QUOTA_HELD_FOR_PEER = CauseType(
-    code="kueue/quota-held-for-peer",
-    title="Quota is set aside for a peer",
-    meaning=(
-        "The job fits only by borrowing, and Kueue keeps that quota for the head of a StrictFIFO queue with a "
-        "better claim."
-    ),
-    detected=(
-        "Such a head waits for the same flavor and resource, can preempt nobody, and with its request set aside "
-        "this job no longer fits."
-    ),
-    fix="Cure that head's cause, or set `reclaimWithinCohort: Any` on its queue.",
-    limits="Under fair sharing Kueue may take the two in another order.",
-    lesson=Lesson.RECLAIM,
-    stage=Stage.QUOTA,
-    outlook=None,
-    party=Party.PLATFORM,
-    facts=HeldForPeer,
-    traits=Trait.BEHIND_ANOTHER,
-)
 WAITING_FOR_PODS_READY = CauseType(
     code="kueue/waiting-for-pods-ready",
     title="Blocked by a job that is not ready",
@@ -89,62 +60,6 @@ NOT_UNSUSPENDED = CauseType(
     party=Party.TENANT,
     facts=Facts,
 )
-
-
-@dataclass(frozen=True, slots=True)
-class _Reservation:
-    head: KueueCase
-    queue: Member
-    borrowing: int
-    charge: dict[Pair, int]
-
-
-def held_for_peer(case: KueueCase) -> Iterator[Outcome]:
-    mine, queue = case.attempt, case.queue
-    if not (mine and queue and mine.fits and mine.borrowing):
-        return
-    usage = usage_of(case.index).copy()
-    turn = mine.borrowing, order_key(case.index, case.workload)[1:]
-    for each in _reservations(case.index, queue.root):
-        if each.queue is queue or (each.borrowing, order_key(case.index, each.head.workload)[1:]) > turn:
-            continue
-        usage.add(each.queue, each.charge)
-        for pair in (pair for pair, amount in mine.charge.items() if amount > available(usage, queue, pair)):
-            head = each.head.job
-            yield QUOTA_HELD_FOR_PEER(
-                HeldForPeer(blocked_by=head.ref, resource=pair.resource, flavor=pair.flavor),
-                say(
-                    f"It would fit by borrowing, but Kueue sets {human(pair.resource, each.charge[pair])} on flavor "
-                    f"{pair.flavor} aside for ",
-                    head.mention,
-                    f", the head of the StrictFIFO queue {each.queue.name}.",
-                ),
-                blockers=Blockers((blocker(case.index, head),), 1),
-                root=head.ref,
-            )
-            return
-
-
-@per_index
-def _reservations(index: Index, root: Member) -> Sequence[_Reservation]:
-    """Mirrors Kueue v0.19.2 `reserveCapacityForUnreclaimablePreempt`."""
-    found = []
-    for queue in root.walk():
-        if queue.queue and queue.queue.strict_fifo and queue.reclaim_policy != "Any":
-            for head in (case_of(index, job) for job in line(index, queue)[:1]):
-                if head.attempt and head.attempt.mode is Mode.NO_VICTIMS:
-                    found.append(
-                        _Reservation(head, queue, head.attempt.borrowing, _set_aside(index, queue, head.attempt))
-                    )
-    return sorted(found, key=lambda each: (each.borrowing, order_key(index, each.head.workload)[1:]))
-
-
-def _set_aside(index: Index, queue: Member, attempt: Attempt) -> dict[Pair, int]:
-    charge = {}
-    for pair, amount in attempt.charge.items():
-        beyond = queue.limits(pair).borrowing if attempt.borrowing else 0
-        charge[pair] = amount if beyond is None else max(0, min(amount, beyond - usage_of(index).over(queue, pair)))
-    return charge
 
 
 def waiting_for_pods_ready(case: KueueCase) -> Iterator[Outcome]:

@@ -8,6 +8,7 @@ from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.schedulers.kueue import (
     after_quota,
+    contention,
     order,
     queue_checks,
     quota_checks,
@@ -49,9 +50,9 @@ _SCHEDULING: tuple[Check[KueueCase], ...] = (
     *_REQUEST,
     quota_checks.exceeds_max_quota,
     quota_checks.awaiting_preemption,
+    contention.skipped,
     quota_checks.quota_short,
     topology_no_fit,
-    after_quota.held_for_peer,
     after_quota.waiting_for_pods_ready,
 )
 _WITH_QUOTA: tuple[Check[KueueCase], ...] = (after_quota.admission_check_pending,)

@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import datetime
 
 from dashboard.diagnosis.blockers import blocker
 from dashboard.diagnosis.checks import run_checks, unread
@@ -18,6 +17,7 @@ from dashboard.diagnosis.verdict import Blockers, Cause, Outcome
 from dashboard.model.kueue import LocalQueue, Workload
 from dashboard.model.quantity import NANO
 from dashboard.model.sentence import say
+from dashboard.quota.kueue.entries import Place
 from dashboard.quota.kueue.tree import Member
 from dashboard.quota.kueue.victims import queued_at
 
@@ -57,9 +57,9 @@ def line(index: Index, queue: Member) -> Sequence[Job]:
     return () if queue.inactive else _waiting(index).get(queue, ())
 
 
-def order_key(index: Index, workload: Workload) -> tuple[float, int, datetime, str]:
+def order_key(index: Index, workload: Workload) -> Place:
     past = _past_usage(index, workload.namespace, workload.spec.queue_name)
-    return past, -workload.spec.priority, queued_at(settings_of(index), workload), workload.uid
+    return Place(past, -workload.spec.priority, queued_at(settings_of(index), workload), workload.uid)
 
 
 def behind_head(case: KueueCase) -> Iterator[Outcome]:

@@ -4,7 +4,7 @@ import pytest
 
 from dashboard.diagnosis.catalogue import CAUSES
 from dashboard.diagnosis.report import analyse
-from tests.support.build import ago, batch_job, condition, node, obj, paste, pod, verdict_for
+from tests.support.build import GPU, ago, batch_job, condition, node, obj, paste, pod, verdict_for
 from tests.support.kueue import (
     API,
     admission_check,
@@ -55,6 +55,23 @@ def requeued(reason, seconds_ahead):
 
 def refused(age, *more, message="insufficient unused quota", reason="Pending"):
     return workload("job", "a", age=age, conditions=[condition("QuotaReserved", "False", reason, message, age), *more])
+
+
+def misjudged(name, preference):
+    """The job can borrow its CPU, and reclaim its queue's one GPU."""
+
+    def quota(cpu, gpu):
+        listed = [{"name": "cpu", "nominalQuota": cpu}, {"name": GPU, "nominalQuota": gpu}]
+        return [{"coveredResources": ["cpu", GPU], "flavors": [{"name": "default", "resources": listed}]}]
+
+    fungibility = {"whenCanBorrow": "TryNextFlavor", "whenCanPreempt": "TryNextFlavor", "preference": preference}
+    reclaims = {"reclaimWithinCohort": "Any"}
+    return [
+        cluster_queue("a", parent="org", groups=quota(0, 1), flavorFungibility=fungibility, preemption=reclaims),
+        cluster_queue("b", parent="org", groups=quota(4, 0)),
+        holder("x", "b", 0, assigned={"flavors": {GPU: "default"}, "resourceUsage": {GPU: "1"}}),
+        workload(name, "a", pod_sets=[pod_set(cpu=1, gpu=1)], priority=5),
+    ]
 
 
 def checked(state):
@@ -219,6 +236,11 @@ CASES = {
     "quota-held-for-peer reclaim": (
         peer_head(queueingStrategy="StrictFIFO", preemption={"reclaimWithinCohort": "LowerPriority"}),
         peer_head(queueingStrategy="StrictFIFO", preemption={"reclaimWithinCohort": "Any"}),
+    ),
+    "flavor-misjudged": (misjudged("job", "PreemptionOverBorrowing"), misjudged("job", "BorrowingOverPreemption")),
+    "behind-skipped-head": (
+        [*misjudged("head", "PreemptionOverBorrowing"), workload("job", "a")],
+        [*misjudged("head", "PreemptionOverBorrowing"), workload("job", "a", priority=9)],
     ),
     "waiting-for-pods-ready": (
         [A, JOB, UNREADY, BLOCKING],
