@@ -36,7 +36,7 @@ class Timing:
 
     flip_ties: bool = False
     slow_victims: bool = False
-    """Parked Workloads come back before the victims have released their quota."""
+    """Parked Workloads come back while some victims still hold their quota, up to three times."""
     one_by_one: int = 0
     """Victims release their quota together, or else one by one: 1 from the first, and -1 from the last."""
 
@@ -120,15 +120,17 @@ class Cycles:
         for waiter in waiters:
             self._push(waiter)
         self.requeue_is_due = requeue
+        early_requeues = 3 * self._timing.slow_victims
         while True:
             if self.requeue_is_due and not self._settings.since(16):
                 self._requeue()  # there was no requeue period yet
             self._spin()
             if self.stopped or self.endless or not (self._leaving or self.requeue_is_due):
                 return self
-            if self._leaving and not (self.requeue_is_due and self._timing.slow_victims):
+            if self._leaving and not (self.requeue_is_due and early_requeues):
                 self._release()
             else:
+                early_requeues -= bool(self._leaving)
                 self._requeue()
 
     def head(self, queue: Member) -> Waiter:

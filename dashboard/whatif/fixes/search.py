@@ -139,7 +139,7 @@ class _Search:
         if not has_started(outcome.index, job):
             return False, _first_outcome(outcome.index, job) or next(iter(outcome.unchecked), None)
         if self.verdict.job in outcome.races:
-            return False, Unchecked("whether it starts depends on the order in which Kueue acts")
+            return False, Unchecked("whether it starts may depend on the order in which Kueue acts")
         if doubt := next((step.doubt for step in steps if step.doubt), ""):
             return False, Unchecked(doubt)
         return self.verdict.job in outcome.starts, None
@@ -182,7 +182,7 @@ def _first_outcome(index: Index, job: Job) -> Cause | Unchecked | None:
 def _caveats(trial: _Trial) -> Sequence[str]:
     if trial.starts:
         names = listed([job.mention for job in trial.races])
-        return (say("What becomes of ", names, " depends on the order in which Kueue acts."),) if trial.races else ()
+        return (say("What becomes of ", names, " may depend on the order in which Kueue acts."),) if trial.races else ()
     if isinstance(trial.left, Cause):
         return (say("This alone does not start the job. ", trial.left.summary),)
     return (f"Not checked: {trial.left.reason}." if trial.left else "The replay could not show that the job starts.",)

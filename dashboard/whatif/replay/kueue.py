@@ -11,6 +11,7 @@ from dashboard.diagnosis.schedulers.kueue.contention import dry_run, waiter_of, 
 from dashboard.diagnosis.schedulers.kueue.request_checks import INVALID_REQUESTS
 from dashboard.diagnosis.schedulers.kueue.state import blocks_admission, settings_of, tree_of, usage_of
 from dashboard.diagnosis.schedulers.kueue.topology import topology_no_fit
+from dashboard.diagnosis.verdict import Unchecked
 from dashboard.model.kueue import ClusterQueue, Cohort, ResourceFlavor, Workload
 from dashboard.quota.kueue.cycles import Cycles, Permission, Timing
 from dashboard.quota.kueue.entries import Entry, Waiter
@@ -18,6 +19,9 @@ from dashboard.quota.kueue.tree import Member
 from dashboard.whatif.counterparts import counterpart
 from dashboard.whatif.replay.workloads import admit, comes_back, evict
 from dashboard.whatif.replay.world import Actor, World
+
+MOST_SCANS = 5000
+"""A bound on the work of trying other timings, each of which costs about as many scans as the usual one."""
 
 
 def admit_workloads(world: World) -> None:
@@ -51,7 +55,10 @@ class _Turn:
 
         self._may_stop = True
         usual = run(Timing())
-        if timings := usual.other_timings:
+        timings = usual.other_timings if self.world.edited is not self.world.report.index else []
+        if usual.endless or len(timings) * usual.scans > MOST_SCANS:
+            self._doubt_all(usual)
+        elif timings:
             self._may_stop = False
             self._note_races([run(Timing()) if usual.stopped else usual, *map(run, timings)])
         self.world.parked |= {waiter.workload.ref: False for waiter in waiters}
@@ -109,6 +116,12 @@ class _Turn:
             return self.world.parked[workload.ref]
         queue = tree_of(before).queues.get(waiter.applicant.queue.name)
         return queue is not None and dry_run(before, queue.root).parked.get(workload.ref) is workload
+
+    def _doubt_all(self, cycles: Cycles) -> None:
+        moved = (*cycles.evicted.values(), *(entry.waiter.workload for entry in cycles.admitted.values()))
+        self.world.races += map(self._job, moved)
+        why = "jobs would go on preempting each other" if cycles.endless else "there are too many to try"
+        self.world.unchecked.append(Unchecked(f"the other orders in which Kueue may admit and preempt: {why}"))
 
     def _note_races(self, runs: Sequence[Cycles]) -> None:
         """Of the jobs that end with quota under some timings only, or are evicted under some only."""
