@@ -56,6 +56,9 @@ class WhatIfAnswer(Answer, frozen=True):
     admits: tuple[str, ...]
     """Given quota by Kueue, but not shown to start. Their verdicts in `jobs` say why."""
     evicts: tuple[str, ...]
+    """All that lose pods or quota, including those of `never_ran`."""
+    never_ran: tuple[str, ...]
+    """Admitted, and preempted again before any pod could start."""
     titles: dict[str, str]
     """The namespace and name of each of those jobs, by its ref."""
     jobs: tuple[BeforeAfter[VerdictView], ...]
@@ -97,7 +100,11 @@ def whatif_answer(
 ) -> WhatIfAnswer:
     """Whom a change evicts is given whatever the `namespace`."""
     shown = scope.within(namespace)
-    moved = job_names(shown, result.starts), job_names(shown, result.admits), job_names(scope, result.evicts)
+    moved = (
+        job_names(shown, result.starts),
+        job_names(shown, result.admits),
+        job_names(scope, (*result.evicts, *result.never_ran)),
+    )
     starts, admits, evicts = (tuple(job.ref for job in jobs) for jobs in moved)
     jobs = (change for change in result.jobs if shown.sees(change.latest.job.namespace))
     findings = (change for change in result.findings if shown.sees(change.latest.subject.namespace))
@@ -106,6 +113,7 @@ def whatif_answer(
         starts=starts,
         admits=admits,
         evicts=evicts,
+        never_ran=tuple(job.ref for job in job_names(scope, result.never_ran)),
         titles={job.ref: job.title for jobs in moved for job in jobs},
         jobs=_as_views(jobs, lambda verdict: _verdict_view(scope, verdict)),
         quotas=_as_views(result.quotas, quota_view),
