@@ -10,7 +10,7 @@ from dashboard.ui.viewer import ask
 from dashboard.ui.whatif.address import load, written
 from dashboard.ui.whatif.forms import add_form
 from dashboard.ui.whatif.headroom import headroom_view
-from dashboard.ui.whatif.outcome import finding_changes, headline, job_changes, to_copy
+from dashboard.ui.whatif.outcome import edited_fields, finding_changes, headline, job_changes, to_copy
 from dashboard.ui.whatif.quotas import quota_changes
 from dashboard.ui.whatif.stack import change_list
 from dashboard.ui.widgets import heading, not_checked, nothing, section
@@ -24,7 +24,8 @@ def outcome() -> None:
     with st.spinner("Replaying admission…"):
         found = ask(stack_outcome, changes)
     show(headline(found, left_out=unreadable + sum(bool(entry.problem) for entry in entries)))
-    job_changes(found.fates)
+    edited_fields(found.answer)
+    job_changes(found)
     show(not_checked(found.answer.source.unchecked))
     quota_changes(found.answer)
     finding_changes(found.answer)

@@ -1,6 +1,6 @@
 """Which answers each kind is read for, so that `doctor` can say what suffers without it."""
 
-from dashboard.model import core, groups, kai, kueue, numa, owners, pod, volcano
+from dashboard.model import core, disruption, groups, kai, kueue, numa, owners, pod, volcano
 from dashboard.model.meta import Object
 
 _OWNER = "jobs of this kind: their names, and what their missing pods would ask for"
@@ -20,6 +20,7 @@ AFFECTED_ANSWERS: dict[type[Object], str] = {
     core.StorageClass: "whether an unbound claim holds a pod back",
     core.PriorityClass: "priorities, and jobs that name a missing class",
     core.RuntimeClass: "the overhead that is added to a pod's requests",
+    disruption.PodDisruptionBudget: "whether a what-if's drain would be refused",
     owners.BatchJob: _OWNER,
     owners.Deployment: "the schedulers' versions and the names of their settings",
     owners.ReplicaSet: "which Deployment a pod belongs to",

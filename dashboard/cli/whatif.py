@@ -4,13 +4,13 @@ from collections.abc import Collection, Sequence
 
 import click
 
-from dashboard.cli.failing import findings_fail, jobs_fail
+from dashboard.cli.failing import findings_fail, severities
 from dashboard.cli.options import SourceChoice, fail_on_option, namespace_option, source_options
 from dashboard.model.meta import Object
 from dashboard.model.snapshot import Origin, Snapshot, Source
 from dashboard.model.words import listed
 from dashboard.queries.answer import to_json
-from dashboard.queries.engine import Outlook, analyse
+from dashboard.queries.engine import analyse
 from dashboard.queries.scope import WHOLE_CLUSTER
 from dashboard.queries.whatif import WhatIfAnswer, whatif
 from dashboard.sources.file_coverage import infer_snapshot
@@ -41,7 +41,8 @@ def command(
 ) -> None:
     """Say what applying manifests would change. Nothing is applied.
 
-    With --base and no cluster, the base stands in for the cluster. --fail-on counts only new problems.
+    With --base and no cluster, the base stands in for the cluster. --fail-on counts only new problems: an evicted
+    job is a warning, and one that is lost is an error.
     """
     if (*files, *base, *source.paths).count("-") > 1:
         raise click.UsageError("Only one of -f, --base and --from can be standard input.")
@@ -83,9 +84,7 @@ def _snapshot_of(records: Sequence[Object], paths: Sequence[str]) -> Snapshot:
 
 
 def _fails(fail_on: Collection[str], result: WhatIfAnswer) -> bool:
-    worse = (
-        after
-        for before, after in ((change.before, change.after) for change in result.jobs)
-        if after and (before is None or (after.outlook is Outlook.STUCK and before.outlook is not Outlook.STUCK))
-    )
-    return jobs_fail(fail_on, worse) or findings_fail(fail_on, result.new_findings)
+    pending = "pending" in fail_on and (result.newly_stuck or any(change.before is None for change in result.jobs))
+    stuck = "stuck" in fail_on and result.newly_stuck
+    harm = ("warning" in fail_on and result.evicted) or (severities(fail_on) and result.lost)
+    return bool(pending or stuck or harm) or findings_fail(fail_on, result.new_findings)

@@ -10,7 +10,7 @@ from dashboard.queries.cohorts import QuotaView
 from dashboard.queries.findings import FindingView
 from dashboard.queries.shares import ShareView
 from dashboard.queries.verdicts import VerdictView
-from dashboard.queries.whatif import FIGURES_MEAN, BeforeAfter, WhatIfAnswer, figures
+from dashboard.queries.whatif import FIGURES_MEAN, BeforeAfter, EditView, WhatIfAnswer, figures
 
 _MOST_MARKDOWN_ROWS = 100
 """Of each table. A comment on a pull request has a size limit."""
@@ -58,25 +58,42 @@ def print_markdown(result: WhatIfAnswer) -> None:
 
 
 def _headline(result: WhatIfAnswer) -> str:
-    waiting = sum(change.before is None for change in result.jobs)
-    counts = (
+    """The worst comes first."""
+    harm = _counted(
+        (len(result.lost), "job", "would be lost for good"),
+        (len(result.evicted), "job", "would be evicted"),
+        (len(result.newly_stuck), "job", "would become stuck"),
+    )
+    rest = _counted(
         (len(result.starts), "job", "would start"),
         (len(result.admits), "job", "would get quota, with no proof of a start"),
-        (len(result.evicts), "job", "would be evicted or ended"),
-        (waiting, "more job", "would be pending"),
+        (len(result.ended), "job", "would be deleted"),
+        (sum(change.before is None for change in result.jobs), "more job", "would be pending"),
         (len(result.quotas) + len(result.volcano_queues), "quota", "would change"),
         (len(result.new_findings), "new finding", "would be raised"),
         (sum(change.after is None for change in result.findings), "finding", "would be resolved"),
     )
-    clauses = [f"{plural(count, noun)} {verb}" for count, noun, verb in counts if count]
-    effects = f"{'; '.join(clauses)}." if clauses else "No job would start or stop, and no quota would change."
-    refusal = f"The cluster would refuse {plural(len(result.refused), 'object')}. If it did not: "
-    return refusal + effects if result.refused else effects
+    effects = f"{'; '.join([*harm, *result.cuts, *rest]) or 'No job would start or stop, and no quota would change'}."
+    if not result.refusals:
+        return effects
+    return f"{'; '.join(result.refusals).capitalize()}. {'If it did not: ' * result.assumes_acceptance}{effects}"
+
+
+def _counted(*counts: tuple[int, str, str]) -> list[str]:
+    return [f"{plural(count, noun)} {verb}" for count, noun, verb in counts if count]
 
 
 def _sections(result: WhatIfAnswer) -> Iterator[_Section]:
-    moved = (("starts", result.starts), ("gets quota", result.admits), ("is evicted or ended", result.evicts))
+    moved = (
+        ("is evicted", result.evicted),
+        ("starts", result.starts),
+        ("gets quota", result.admits),
+        ("is deleted", result.ended),
+        ("gets quota, but loses it before it runs", result.never_ran),
+    )
     sections = (
+        _Section("What is edited", ("Object", "Field", "Change"), list(map(_edit, result.edits))),
+        _Section("Jobs that are lost", ("Job", "Why"), [(result.titles[ref], why) for ref, why in result.lost.items()]),
         _Section(
             "Jobs that move",
             ("Job", "Change"),
@@ -97,6 +114,10 @@ def _sections(result: WhatIfAnswer) -> Iterator[_Section]:
         _Section("Findings", ("Change", "Severity", "Code", "Object", "Summary"), list(map(_finding, result.findings))),
     )
     return (section for section in sections if section.rows)
+
+
+def _edit(edit: EditView) -> Sequence[str]:
+    return edit.ref, edit.field or "", edit.change if edit.field else _Own(edit.type)
 
 
 def _job(change: BeforeAfter[VerdictView]) -> Sequence[str]:

@@ -1,6 +1,6 @@
 """Every kind that queuelens reads. Sources, RBAC and the snapshot format all follow this one list."""
 
-from dashboard.model import core, groups, kai, kueue, numa, owners, pod, volcano
+from dashboard.model import core, disruption, groups, kai, kueue, numa, owners, pod, volcano
 from dashboard.model.meta import Object
 
 KINDS: tuple[type[Object], ...] = (
@@ -17,6 +17,7 @@ KINDS: tuple[type[Object], ...] = (
     core.StorageClass,
     core.PriorityClass,
     core.RuntimeClass,
+    disruption.PodDisruptionBudget,
     owners.BatchJob,
     owners.Deployment,
     owners.ReplicaSet,

@@ -13,6 +13,7 @@ Time = Annotated[datetime, Meta(tz=True)]
 
 # An allow-list, because tools copy whole manifests into annotations, environment values included.
 ANNOTATIONS_IN_USE = (
+    "batch.kubernetes.io/job-index-failure-count",
     "kueue.x-k8s.io/",
     "volcano.sh/",
     "scheduling.volcano.sh/",

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from dashboard.model.disruption import JobSetFailurePolicy, PodFailurePolicy
 from dashboard.model.meta import Object, Record, Status
 from dashboard.model.pod import PodTemplate
 
@@ -37,6 +38,10 @@ class JobSpec(Record, frozen=True):
     parallelism: int = 1
     completions: int | None = None
     template: PodTemplate = PodTemplate()
+    backoff_limit: int | None = None
+    """The API server fills it in, so it is None only in a manifest or in a snapshot of an earlier release."""
+    backoff_limit_per_index: int | None = None
+    pod_failure_policy: PodFailurePolicy = PodFailurePolicy()
 
     @property
     def pod_count(self) -> int:
@@ -47,6 +52,7 @@ class JobStatus(Status, frozen=True):
     active: int = 0
     ready: int | None = None
     succeeded: int = 0
+    failed: int = 0
 
 
 class BatchJob(Owner, frozen=True):
@@ -110,13 +116,18 @@ class ReplicatedJob(Record, frozen=True):
 class JobSetSpec(Record, frozen=True):
     suspend: bool = False
     replicated_jobs: tuple[ReplicatedJob, ...] = ()
+    failure_policy: JobSetFailurePolicy = JobSetFailurePolicy()
+
+
+class JobSetStatus(Status, frozen=True):
+    restarts_count_towards_max: int = 0
 
 
 class JobSet(Owner, frozen=True):
     GROUP, KIND, PLURAL = "jobset.x-k8s.io", "JobSet", "jobsets"
 
     spec: JobSetSpec = JobSetSpec()
-    status: Status = Status()
+    status: JobSetStatus = JobSetStatus()
 
     @property
     def roles(self) -> tuple[Role, ...]:

@@ -11,7 +11,7 @@ from dashboard.queries.scope import Scope
 from dashboard.queries.verdicts import JobName, VerdictView, job_name, verdict_view
 from dashboard.queries.whatif import WhatIfAnswer, whatif_answer
 from dashboard.whatif.cache import cached
-from dashboard.whatif.compare import MOST_CACHED, WhatIf, what_if
+from dashboard.whatif.compare import MOST_CACHED, WhatIf, becomes_stuck, what_if
 from dashboard.whatif.counterparts import counterpart
 from dashboard.whatif.stack.changes import Change
 from dashboard.whatif.stack.draft import Draft, draft_of
@@ -19,10 +19,15 @@ from dashboard.whatif.stack.kubectl import diffs_of, script_of
 
 
 class Fate(StrEnum):
+    """The worst first."""
+
+    LOST = "lost"
+    EVICTS = "evicts"
+    STUCK = "stuck"
+    """It was waiting, and would now never start."""
     NEW = "new"
     """A new job that does not start."""
     STARTS = "starts"
-    EVICTS = "evicts"
     ADMITS = "admits"
     PENDING = "pending"
     """It still waits, with a changed cause."""
@@ -82,14 +87,18 @@ def _by_fate(result: WhatIf) -> Iterator[tuple[Fate, Sequence[Job]]]:
     moved = set(map(known, (*result.starts, *result.admits, *result.evicts)))
     changed = {known((change.before or change.latest).job): change for change in result.jobs}
     rest = {job: change for job, change in changed.items() if job not in moved}
-    resubmitted = {*result.starts, *result.admits}
-    yield Fate.NEW, [job for job, change in rest.items() if change.after and job not in before.progress]
+    told = {*result.starts, *result.admits, *result.lost, *result.ended}
+    waiting = {job: change for job, change in rest.items() if change.after}
+    new = {job: None for job in waiting if job not in before.progress}
+    stuck = {job: None for job, change in waiting.items() if job not in new and becomes_stuck(change)}
+    yield Fate.LOST, list(result.lost)
+    yield Fate.EVICTS, [job for job in result.evicts if job not in told]
+    yield Fate.STUCK, list(stuck)
+    yield Fate.NEW, list(new)
     yield Fate.STARTS, result.starts
-    yield Fate.EVICTS, [job for job in result.evicts if job not in resubmitted and counterpart(after, job)]
     yield Fate.ADMITS, result.admits
-    yield Fate.PENDING, [job for job, change in rest.items() if change.after and job in before.progress]
-    gone = [job for job in result.evicts if counterpart(after, job) is None]
-    yield Fate.ENDED, [*gone, *(job for job, change in rest.items() if change.after is None)]
+    yield Fate.PENDING, [job for job in waiting if job not in new and job not in stuck]
+    yield Fate.ENDED, [*result.ended, *(job for job in rest if job not in waiting)]
 
 
 def _job_fate(scope: Scope, result: WhatIf, job: Job) -> JobFate:

@@ -5,13 +5,15 @@ from typing import Generic, TypeVar
 
 from msgspec.structs import replace
 
+from dashboard.diagnosis.change_findings import DRAIN_BLOCKED, NAMESPACE_MISSING, QUOTA_CUT_BELOW_USE
+from dashboard.diagnosis.codes import FindingType
 from dashboard.diagnosis.diagnose import Verdict
 from dashboard.diagnosis.manifest_findings import INVALID_VALUE
 from dashboard.diagnosis.report import Report
 from dashboard.diagnosis.schedulers.kueue.spec_findings import WEBHOOK_WOULD_REFUSE
 from dashboard.diagnosis.verdict import Unchecked
 from dashboard.model.meta import Object
-from dashboard.model.words import listed
+from dashboard.model.words import listed, plural
 from dashboard.queries.amount import Amount
 from dashboard.queries.answer import Answer, View, header
 from dashboard.queries.cohorts import QuotaView, quota_view
@@ -20,8 +22,9 @@ from dashboard.queries.findings import FindingView, finding_views
 from dashboard.queries.scope import Scope
 from dashboard.queries.shares import ShareView, share_view
 from dashboard.queries.verdicts import VerdictView, job_names, verdict_view
-from dashboard.whatif.compare import Change, WhatIf, what_if
+from dashboard.whatif.compare import Change, WhatIf, becomes_stuck, what_if
 from dashboard.whatif.edit import EditError
+from dashboard.whatif.edited import Action
 from dashboard.whatif.manifests import apply_manifests
 from dashboard.whatif.submission import is_new
 
@@ -30,6 +33,8 @@ V = TypeVar("V")
 
 Figure = Amount | str
 """An amount, or the words for why there is none."""
+
+_LONGEST_VALUE = 80
 
 FIGURES_MEAN = {
     "Guarantee": "What a queue can count on: in Kueue, its nominal quota less what is lent with no way back.",
@@ -49,18 +54,41 @@ class BeforeAfter(View, Generic[T], frozen=True):
         return latest
 
 
+class EditView(View, frozen=True):
+    """One thing that the change itself writes. Only an `edited` object has a field."""
+
+    ref: str
+    type: Action
+    field: str | None
+    before: str | None
+    after: str | None
+
+    @property
+    def change(self) -> str:
+        """`32 → 3`. A long value, such as a settings file, is cut."""
+        values = ("not set" if value is None else value for value in (self.before, self.after))
+        return " → ".join(value if len(value) <= _LONGEST_VALUE else f"{value[:_LONGEST_VALUE]}…" for value in values)
+
+
 class WhatIfAnswer(Answer, frozen=True):
     UNPUBLISHED = ("titles",)
 
+    edits: tuple[EditView, ...]
     starts: tuple[str, ...]
     admits: tuple[str, ...]
     """Given quota by Kueue, but not shown to start. Their verdicts in `jobs` say why."""
     evicts: tuple[str, ...]
-    """All that lose pods or quota, including those of `never_ran`."""
+    """All that lose pods or quota, including those of `lost`, `ended` and `never_ran`."""
+    lost: dict[str, str]
+    """By the ref of each job that would never recover, the sentence that says why."""
+    ended: tuple[str, ...]
+    """Those that the change itself deletes."""
     never_ran: tuple[str, ...]
     """Admitted, and preempted again before any pod could start."""
     titles: dict[str, str]
     """The namespace and name of each of those jobs, by its ref."""
+    newly_stuck: tuple[str, ...]
+    """The pending jobs that would never start, and were not stuck before."""
     jobs: tuple[BeforeAfter[VerdictView], ...]
     """A job has a verdict only while it is pending."""
     quotas: tuple[BeforeAfter[QuotaView], ...]
@@ -72,9 +100,31 @@ class WhatIfAnswer(Answer, frozen=True):
         return [change.after for change in self.findings if change.after and not change.before]
 
     @property
-    def refused(self) -> set[str]:
-        """The refs of the objects that the API server or Kueue's webhook would not accept."""
-        codes = WEBHOOK_WOULD_REFUSE.code, INVALID_VALUE.code
+    def evicted(self) -> list[str]:
+        """Those that ran, and would have to start again."""
+        others = {*self.lost, *self.ended, *self.never_ran}
+        return [ref for ref in self.evicts if ref not in others]
+
+    @property
+    def assumes_acceptance(self) -> bool:
+        """Whether the answer shows what would follow from an object that would in fact be refused."""
+        return bool(self._refs_with(WEBHOOK_WOULD_REFUSE, INVALID_VALUE))
+
+    @property
+    def refusals(self) -> list[str]:
+        """What the cluster would not let happen, as clauses."""
+        objects = len(self._refs_with(WEBHOOK_WOULD_REFUSE, INVALID_VALUE, NAMESPACE_MISSING))
+        clauses = [f"the cluster would refuse {plural(objects, 'object')}"] if objects else []
+        return clauses + ["a disruption budget would stop the drain"] * bool(self._refs_with(DRAIN_BLOCKED))
+
+    @property
+    def cuts(self) -> list[str]:
+        """The clause that says so, if a quota would be cut below its use."""
+        count = sum(finding.code == QUOTA_CUT_BELOW_USE.code for finding in self.new_findings)
+        return [f"{plural(count, 'quota')} would be cut below what is in use"] if count else []
+
+    def _refs_with(self, *types: FindingType) -> set[str]:
+        codes = {each.code for each in types}
         return {change.after.ref for change in self.findings if change.after and change.after.code in codes}
 
 
@@ -106,15 +156,23 @@ def whatif_answer(
         job_names(scope, (*result.evicts, *result.never_ran)),
     )
     starts, admits, evicts = (tuple(job.ref for job in jobs) for jobs in moved)
-    jobs = (change for change in result.jobs if shown.sees(change.latest.job.namespace))
+    jobs = [change for change in result.jobs if shown.sees(change.latest.job.namespace)]
     findings = (change for change in result.findings if shown.sees(change.latest.subject.namespace))
     return WhatIfAnswer(
         **header(result.before.snapshot, (*gaps, *result.unchecked)),
+        edits=tuple(
+            EditView(each.subject.ref, each.action, each.field or None, each.before, each.after)
+            for each in result.edits
+            if scope.sees(each.subject.namespace)
+        ),
         starts=starts,
         admits=admits,
         evicts=evicts,
+        lost={job.ref: why for job, why in result.lost.items() if scope.sees(job.namespace)},
+        ended=tuple(job.ref for job in job_names(scope, result.ended)),
         never_ran=tuple(job.ref for job in job_names(scope, result.never_ran)),
         titles={job.ref: job.title for jobs in moved for job in jobs},
+        newly_stuck=tuple(change.latest.job.ref for change in jobs if becomes_stuck(change)),
         jobs=_as_views(jobs, lambda verdict: _verdict_view(scope, verdict)),
         quotas=_as_views(result.quotas, quota_view),
         volcano_queues=_as_views(result.volcano_queues, share_view),

@@ -1,6 +1,6 @@
 """A what-if: the cluster before an Edit and after its replay, and all that differs."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -10,10 +10,12 @@ from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.report import Report
 from dashboard.diagnosis.schedulers.kueue.quotas import QueueQuota, kueue_quotas
 from dashboard.diagnosis.schedulers.volcano.queues import QueueShare, volcano_queues
-from dashboard.diagnosis.verdict import Finding, Unchecked
+from dashboard.diagnosis.verdict import Finding, Outlook, Unchecked
 from dashboard.whatif.cache import cached
 from dashboard.whatif.counterparts import counterpart
+from dashboard.whatif.cuts import cuts_below_use
 from dashboard.whatif.edit import Edit
+from dashboard.whatif.edited import Edited, edited
 from dashboard.whatif.link import to_token
 from dashboard.whatif.outcome import outcome_of
 from dashboard.whatif.refusals import refused_updates
@@ -40,10 +42,15 @@ class Change(Generic[T]):
 class WhatIf:
     before: Report
     after: Report
+    edits: tuple[Edited, ...]
     starts: tuple[Job, ...]
     admits: tuple[Job, ...]
     """Given quota by Kueue, but not shown to start. Their verdicts in `jobs` say why."""
     evicts: tuple[Job, ...]
+    lost: Mapping[Job, str]
+    """Those of `evicts` that never recover, each with the sentence that says why."""
+    ended: tuple[Job, ...]
+    """Those of `evicts` that the change itself deletes."""
     never_ran: tuple[Job, ...]
     """Pending jobs that Kueue admits and then preempts before any pod could start."""
     jobs: tuple[Change[Verdict], ...]
@@ -59,6 +66,11 @@ def what_if(report: Report, edit: Edit) -> WhatIf:
     return cached(report, "what-if", MOST_CACHED, to_token(edit), lambda: _compare(report, edit))
 
 
+def becomes_stuck(change: Change[Verdict]) -> bool:
+    before, after = (verdict and verdict.outlook for verdict in (change.before, change.after))
+    return after is Outlook.STUCK and before is not Outlook.STUCK
+
+
 def _compare(before: Report, edit: Edit) -> WhatIf:
     outcome = outcome_of(before, edit)
     after = Report(outcome.index.snapshot)
@@ -66,7 +78,12 @@ def _compare(before: Report, edit: Edit) -> WhatIf:
     jobs = tuple(_changed_jobs(before, after, outcome.starts))
     kueue = kueue_quotas(before.index), kueue_quotas(after.index)
     volcano = volcano_queues(before.index), volcano_queues(after.index)
-    findings = (*refused_updates(before.snapshot, after.snapshot, edit), *after.findings.found)
+    findings = (
+        *outcome.refusals,
+        *refused_updates(before.snapshot, after.snapshot, edit),
+        *cuts_below_use(before.index, after.index, edit),
+        *after.findings.found,
+    )
     unchecked = (
         *outcome.unchecked,
         *(check for change in jobs if change.after for check in change.after.unchecked),
@@ -78,9 +95,12 @@ def _compare(before: Report, edit: Edit) -> WhatIf:
     return WhatIf(
         before,
         after,
+        tuple(edited(before.snapshot, edit)),
         outcome.starts,
         outcome.admits,
         outcome.evicts,
+        outcome.lost,
+        outcome.ended,
         outcome.never_ran,
         jobs,
         _changes(kueue[0].queues, kueue[1].queues, lambda row: (row.cluster_queue, row.flavor, row.resource), _figures),

@@ -57,6 +57,11 @@ class Delete:
     target: Target
 
 
+@dataclass(frozen=True, slots=True)
+class Evict(Delete):
+    """Deletes a pod against its job's will, as a drain does. A disruption budget can refuse it."""
+
+
 Operation = Create | Patch | Delete
 
 

@@ -16,7 +16,7 @@ from dashboard.model.pod import Pod
 from dashboard.model.quantity import parse_quantity
 from dashboard.model.snapshot import Snapshot
 from dashboard.model.volcano import NumaResource, Numatopology, VolcanoQueue
-from dashboard.whatif.edit import Edit, EditError, create, delete
+from dashboard.whatif.edit import Edit, EditError, Evict, Target, create, delete
 from dashboard.whatif.patches import patch, pointer
 
 HOSTNAME = "kubernetes.io/hostname"
@@ -77,7 +77,8 @@ def drain_nodes(snapshot: Snapshot, nodes: Collection[Node]) -> Edit:
     """As `kubectl drain --ignore-daemonsets --force`."""
     names = {node.name for node in nodes}
     pods = [pod for pod in snapshot.all(Pod) if pod.spec.node_name in names and pod.holds_room and not is_daemon(pod)]
-    return sum((set_field(node, "/spec/unschedulable", True) for node in nodes), Edit()) + delete(pods)
+    evictions = tuple(Evict(Target.of(pod)) for pod in pods)
+    return sum((set_field(node, "/spec/unschedulable", True) for node in nodes), Edit()) + Edit(evictions)
 
 
 def is_daemon(pod: Pod) -> bool:

@@ -8,7 +8,7 @@ import msgspec
 
 from dashboard.model.codec import Json, from_builtins, to_builtins
 from dashboard.model.kinds import KINDS, kind_of, resource_name
-from dashboard.whatif.edit import Create, Delete, Edit, EditError, Operation, Patch, Target
+from dashboard.whatif.edit import Create, Delete, Edit, EditError, Evict, Operation, Patch, Target
 
 MOST_BYTES = 4 * 2**20
 
@@ -25,6 +25,7 @@ class _Operation(msgspec.Struct, omit_defaults=True):
     create: Json | None = None
     target: tuple[str, str, str] = ("", "", "")
     patch: list[_Step] | None = None
+    evict: bool = False
 
 
 def to_token(edit: Edit) -> str:
@@ -46,6 +47,8 @@ def _written(operation: Operation) -> Json:
         return {"create": to_builtins(operation.obj, with_flaws=True)}
     target = operation.target
     written: Json = {"target": (resource_name(target.kind), target.namespace, target.name)}
+    if isinstance(operation, Evict):
+        return written | {"evict": True}
     return written | {"patch": operation.json_patch} if isinstance(operation, Patch) else written
 
 
@@ -58,6 +61,6 @@ def _read(written: _Operation) -> Operation:
     resource, namespace, name = written.target
     target = Target(_KINDS[resource], namespace, name)
     if written.patch is None:
-        return Delete(target)
+        return Evict(target) if written.evict else Delete(target)
     steps = ({"op": s.op, "path": s.path} | ({} if s.op == "remove" else {"value": s.value}) for s in written.patch)
     return Patch(target, tuple(steps))

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
+from itertools import count
 from typing import Any
 
 from msgspec.structs import replace
@@ -48,7 +49,7 @@ def _applied(index: Index, record: Object, earlier: Object | None, position: int
     if is_job and record == earlier:
         return Edit()  # the change does not submit it, even if it has ended and been cleaned up since
     if record.name == record.metadata.generate_name:
-        record = replace(record, metadata=replace(record.metadata, name=f"{record.name}{position:05}"))
+        record = replace(record, metadata=replace(record.metadata, name=_generated_name(index, record, position)))
     live = Target.of(record).find(index.snapshot)
     if live is None:
         return create([submitted(index.snapshot, record, position)])
@@ -58,6 +59,13 @@ def _applied(index: Index, record: Object, earlier: Object | None, position: int
     if _is_the_same_job(live, record):
         return Edit()
     return delete(with_dependents(index, [live])) + create([submitted(index.snapshot, record, position)])
+
+
+def _generated_name(index: Index, record: Object, position: int) -> str:
+    """One that no earlier change has given out, and that no other position of this change can get."""
+    stem = f"{record.name}{position:05}"
+    names = (f"{stem}-{again}" if again else stem for again in count())
+    return next(name for name in names if index.snapshot.get(type(record), name, record.namespace) is None)
 
 
 def _updated(live: Object, record: Object, earlier: Object | None) -> Object:

@@ -1,13 +1,13 @@
 """What an Edit brings about, beyond what would have happened without it."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.progress import Progress
 from dashboard.diagnosis.report import Report
-from dashboard.diagnosis.verdict import Unchecked
+from dashboard.diagnosis.verdict import Finding, Unchecked
 from dashboard.whatif.cache import cached
 from dashboard.whatif.counterparts import counterpart
 from dashboard.whatif.edit import Edit
@@ -28,10 +28,15 @@ class Outcome:
     admits: tuple[Job, ...]
     """Given quota by Kueue, but not shown to start."""
     evicts: tuple[Job, ...]
+    lost: Mapping[Job, str]
+    """Those of `evicts` that never recover, each with the sentence that says why."""
+    ended: tuple[Job, ...]
+    """Those of `evicts` that the Edit itself deletes."""
     never_ran: tuple[Job, ...]
     """Pending jobs that Kueue admits and then preempts before any pod could start."""
     races: tuple[Job, ...]
     """Those whose fate depends on the order in which Kueue acts. The other fields give the usual order."""
+    refusals: tuple[Finding, ...]
     unchecked: tuple[Unchecked, ...]
 
 
@@ -51,12 +56,23 @@ def outcome_of(report: Report, edit: Edit) -> Outcome:
             admits.append(known)
     evicts = _besides(_known(world, world.evicted), _known(world, without.evicted))
     never_ran = _besides(_known(world, world.never_ran), _known(world, (*world.evicted, *without.never_ran)))
-    races = tuple(_known(world, world.races))
+    lost = {known: why for job, why in world.lost.items() for known in _known(world, [job]) if known in evicts}
+    ended = _besides(_known(world, world.ended), lost)
+    outcome = Outcome(
+        world.index,
+        tuple(starts),
+        tuple(admits),
+        evicts,
+        lost,
+        ended,
+        never_ran,
+        races=tuple(_known(world, world.races)),
+        refusals=tuple(world.findings),
+        unchecked=tuple(dict.fromkeys(world.unchecked)),
+    )
     if world.edited not in (report.index, world.index):
         world.edited.release()
-    return Outcome(
-        world.index, tuple(starts), tuple(admits), evicts, never_ran, races, tuple(dict.fromkeys(world.unchecked))
-    )
+    return outcome
 
 
 def baseline(report: Report) -> World:

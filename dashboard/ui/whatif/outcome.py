@@ -1,6 +1,6 @@
 """Before and after, for jobs and findings, and the lines that would make the changes real."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import streamlit as st
@@ -32,19 +32,32 @@ class _Wording(NamedTuple):
 
 _AGAIN = {Progress.RUNNING: "Running again", Progress.OWNERLESS: "Admitted again, with no job to make its pods"}
 _FATES = {
+    Fate.LOST: _Wording("Lost", "would be lost for good", ERROR),
+    Fate.EVICTS: _Wording("Evicted", "would be evicted or lose pods", WARNING),
+    Fate.STUCK: _Wording("Newly stuck", "would become stuck", WARNING),
     Fate.NEW: _Wording("New jobs that do not start", "would not start now", WARNING),
     Fate.STARTS: _Wording("Starts", "would start", GOOD),
-    Fate.EVICTS: _Wording("Evicted", "would be evicted or lose pods", WARNING),
     Fate.ADMITS: _Wording("Admitted, but not running", "would get quota, then wait", WARNING),
     Fate.PENDING: _Wording("Pending, with a changed cause", "would wait, with a changed cause", NOTICE),
     Fate.ENDED: _Wording("Ended", "would be gone", NOTICE),
 }
 
 
-def job_changes(fates: Mapping[Fate, Sequence[JobFate]]) -> None:
-    for fate, jobs in fates.items():
+def edited_fields(answer: WhatIfAnswer) -> None:
+    """Objects that come or go are left to the list of changes."""
+    if edits := [edit for edit in answer.edits if edit.field]:
         place = st.container()
-        rows = [_row(fate, job) for job in paged(jobs, _PAGE, key=f"{fate}-page")]
+        rows = [(object_link(e.ref), e.field, tag("b", e.change)) for e in paged(edits, _PAGE, key="edits-page")]
+        with place:
+            show(heading("What is edited"), tag("div.fates", table(("Object", "Field", "Change"), rows)))
+
+
+def job_changes(outcome: StackOutcome) -> None:
+    for fate, jobs in outcome.fates.items():
+        place = st.container()
+        rows = [
+            _row(fate, job, outcome.answer.lost.get(job.job.ref, "")) for job in paged(jobs, _PAGE, key=f"{fate}-page")
+        ]
         with place:
             listing = tag("div.fates", table(("Job", "Before", "After"), rows))
             show(heading(_FATES[fate].title, plural(len(jobs), "job")), listing)
@@ -71,9 +84,17 @@ def headline(outcome: StackOutcome, left_out: int) -> Html:
     idle = (
         "No job would start or be evicted" if not answer.source.unchecked else "No job is shown to start or be evicted"
     )
+    harmful = [fate for fate in leading if fate in (Fate.LOST, Fate.EVICTS, Fate.STUCK)]
+    lead = [
+        *(refusal.capitalize() if not place else refusal for place, refusal in enumerate(answer.refusals)),
+        *(clauses[fate] for fate in harmful),
+        *answer.cuts,
+        *(clauses[fate] for fate in leading if fate not in harmful),
+    ]
     return banner(
         meaning,
-        "; ".join(clauses[fate] for fate in leading) or idle,
+        "; ".join(lead) or idle,
+        "The rest is what would follow if the cluster accepted it." if answer.assumes_acceptance else None,
         joined(minor),
         tag("b", f"This is without {plural(left_out, 'change')} that could not be made.") if left_out else None,
     )
@@ -101,12 +122,15 @@ def _clause(fate: Fate, jobs: Sequence[JobFate]) -> str:
     return f"{jobs[0].job.title if len(jobs) == 1 else plural(len(jobs), 'job')} {_FATES[fate].clause}"
 
 
-def _row(fate: Fate, change: JobFate) -> Sequence[Content]:
+def _row(fate: Fate, change: JobFate, why_lost: str) -> Sequence[Content]:
     old, new = (state.verdict if state else None for state in (change.before, change.after))
     name = job_link(change.job) if change.before else change.job.title
-    if old and new and (old.outlook, old.cause.summary) == (new.outlook, new.cause.summary):
+    if not why_lost and old and new and (old.outlook, old.cause.summary) == (new.outlook, new.cause.summary):
         return name, _what_follows(old), _what_follows(new)
-    if new:
+    after: Content
+    if why_lost:
+        after = tag("div", badge(ERROR, "Lost")), tag("div.small.muted", why_lost)
+    elif new:
         after = _verdict(new, in_full=True)
     elif fate is Fate.STARTS:
         after = badge(GOOD, "Starts")

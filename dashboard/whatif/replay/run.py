@@ -1,6 +1,6 @@
 """Applies an Edit, and lets the controllers and schedulers take turns until nothing more moves."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -15,9 +15,11 @@ from dashboard.model.owners import LeaderWorkerSet, Owner, Replicated
 from dashboard.model.pod import Pod
 from dashboard.whatif.counterparts import counterpart
 from dashboard.whatif.edit import Edit, Target
+from dashboard.whatif.replay.api_server import accepted, drained_pods, stalled_drains
 from dashboard.whatif.replay.binding import bind_pods
 from dashboard.whatif.replay.controllers import run_controllers
 from dashboard.whatif.replay.kueue import admit_workloads
+from dashboard.whatif.replay.losses import disrupt
 from dashboard.whatif.replay.pods import pods_wanted, service_pods
 from dashboard.whatif.replay.reach import kueue_watches_pods, wake_affected
 from dashboard.whatif.replay.volcano import enqueue
@@ -35,11 +37,19 @@ _TURNS = (run_controllers, enqueue, run_controllers, bind_pods, admit_workloads)
 def replay(report: Report, edit: Edit, restless: Iterable[Job]) -> World:
     """`restless` are the jobs to try even if the Edit cannot affect them. Raises EditError."""
     world = World(report)
+    edit = accepted(world, edit)
+    drained = drained_pods(report.snapshot, edit)
     world.commit(edit)
     world.edited = world.index
     world.wake(filter(None, (counterpart(world.index, job) for job in restless)))
-    _react(world, edit.targets)
-    for _ in range(min(max(JOBS_RELINKED // max(len(report.index.jobs), 1), FEWEST_ROUNDS), MOST_ROUNDS)):
+    _react(world, edit.targets, drained)
+    _take_turns(world)
+    world.findings += stalled_drains(world, drained)
+    return world
+
+
+def _take_turns(world: World) -> None:
+    for _ in range(min(max(JOBS_RELINKED // max(len(world.report.index.jobs), 1), FEWEST_ROUNDS), MOST_ROUNDS)):
         moved = len(world.moved), len(world.evicted)
         for turn in _TURNS:
             turn(world)
@@ -47,12 +57,11 @@ def replay(report: Report, edit: Edit, restless: Iterable[Job]) -> World:
         if moved != (len(world.moved), len(world.evicted)) and kueue_watches_pods(world):
             world.wake(world.index.pending, Actor.KUEUE)
         if world.is_still:
-            return world
+            return
     world.unchecked.append(Unchecked("the replay was cut short, so more jobs may start than it shows"))
-    return world
 
 
-def _react(world: World, targets: tuple[Target, ...]) -> None:
+def _react(world: World, targets: tuple[Target, ...], drained: Sequence[Pod]) -> None:
     """What follows from the Edit at once, before any scheduler looks."""
     before = world.report.index
     for target in targets:
@@ -64,8 +73,11 @@ def _react(world: World, targets: tuple[Target, ...]) -> None:
             world.put(*_replacement(world, old) if new is None else ())
         elif isinstance(old, Workload | Group) and new is None and _is_ended(world, before.job_of(old)):
             world.evicted.append(before.job_of(old))
+    disrupted = set(map(before.job_of, drained))
+    world.ended = [job for job in world.evicted if job not in disrupted and counterpart(world.edited, job) is None]
     for job in _stopped(world, targets):
         evict(world, job)
+    disrupt(world, before, drained)
     world.commit()
     arrived = (job for job in world.index.jobs if job not in before.progress and job.workload is None)
     for job in (job for job in arrived if any(map(is_new, job.owners or job.pods))):
@@ -73,7 +85,7 @@ def _react(world: World, targets: tuple[Target, ...]) -> None:
         if not job.roles and not job.pods:
             world.cannot_tell(job, "its pod templates are not in its manifest")
     world.commit()
-    wake_affected(world, targets)
+    wake_affected(world, (*targets, *(Target.of(job.workload) for job in world.evicted if job.workload)))
 
 
 def _is_ended(world: World, job: Job) -> bool:

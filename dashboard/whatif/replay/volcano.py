@@ -27,6 +27,7 @@ from dashboard.quota.volcano.gates import allocate_refusals, enqueue_refusals, i
 from dashboard.quota.volcano.order import job_order, queue_order
 from dashboard.quota.volcano.shares import Shares
 from dashboard.quota.volcano.usage import VolcanoUsage, group_usage
+from dashboard.whatif.replay.losses import disrupt
 from dashboard.whatif.replay.nodes import Room
 from dashboard.whatif.replay.world import Actor, World
 
@@ -74,6 +75,7 @@ def allocate(world: World, room: Room, jobs: Sequence[Job]) -> None:
     for case in starved:
         if victims := _victims(case, room.usage(case.job)):
             world.drop(*victims)
+            disrupt(world, world.index, victims)
             world.evicted += map(world.index.job_of, victims)
             world.wake(job for job in world.index.pending if world.index.binder_of(job) is VOLCANO)
             return

@@ -24,6 +24,7 @@ from dashboard.quota.kueue.admission import Attempt
 from dashboard.quota.kueue.applicant import Applicant
 from dashboard.whatif.patches import changed
 from dashboard.whatif.replay.accounts import as_quantities
+from dashboard.whatif.replay.losses import lose_bare_pods
 from dashboard.whatif.replay.pods import owned_by
 from dashboard.whatif.replay.world import World
 from dashboard.whatif.submission import submitted
@@ -113,6 +114,7 @@ def evict(world: World, job: Job) -> None:
     world.drop(*(pod for pod in job.pods if not pod.finished))
     if not comes_back(job):
         world.drop(job.workload)
+        lose_bare_pods(world, job, (pod for pod in job.pods if not pod.finished))
 
 
 def comes_back(job: Job) -> bool:

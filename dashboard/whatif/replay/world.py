@@ -9,7 +9,7 @@ from dashboard.diagnosis.diagnose import CANNOT_TELL, SHOULD_FIT, outcomes
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.report import Report
-from dashboard.diagnosis.verdict import Cause, Outcome, Unchecked
+from dashboard.diagnosis.verdict import Cause, Finding, Outcome, Unchecked
 from dashboard.model.meta import Object
 from dashboard.model.sentence import say
 from dashboard.model.snapshot import Snapshot
@@ -48,6 +48,12 @@ class World:
         self.evicted: list[Job] = []
         self.never_ran: list[Job] = []
         """Admitted, and preempted again before any pod could start."""
+        self.ended: list[Job] = []
+        """Those of the evicted that the Edit itself deletes."""
+        self.lost: dict[Job, str] = {}
+        """Those of the evicted that never recover, each with the sentence that says why."""
+        self.findings: list[Finding] = []
+        """What the API server would refuse."""
         self.unchecked: list[Unchecked] = []
         self.races: list[Job] = []
         """Those for which Kueue's cycles can end in more than one way."""

@@ -31,7 +31,7 @@ class _Change(msgspec.Struct, frozen=True, array_like=True):
 
     @property
     def subject(self) -> Hashable:
-        """A new change takes the place of an earlier one with the same subject."""
+        """A new change takes the place of an earlier one with the same subject. With None it adds to it."""
         return self
 
 
@@ -99,8 +99,8 @@ class AddNodes(_Change, frozen=True, tag="nodes"):
     """How many."""
 
     @property
-    def subject(self) -> Hashable:
-        return AddNodes, self.like
+    def subject(self) -> None:
+        return None
 
     @property
     def title(self) -> str:
@@ -154,7 +154,10 @@ class Manifests(_Change, frozen=True, tag="apply"):
 
     @property
     def subject(self) -> Hashable:
-        return frozenset(record.ref for record in self.records)
+        """A manifest with only a `generateName` makes one more object each time."""
+        records = self.records
+        generated = any(record.name == record.metadata.generate_name for record in records)
+        return None if generated else frozenset(record.ref for record in records)
 
     @property
     def title(self) -> str:
@@ -221,7 +224,7 @@ def created_by(edit: Edit) -> list[Object]:
 
 
 def with_change(changes: Iterable[Change], new: Change) -> list[Change]:
-    return [*(change for change in changes if change.subject != new.subject), new]
+    return [*(change for change in changes if new.subject is None or change.subject != new.subject), new]
 
 
 def named(snapshot: Snapshot, kind: type[T], name: str) -> T:

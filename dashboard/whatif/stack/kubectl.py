@@ -64,7 +64,9 @@ def _note(source: Source, entry: DraftEntry) -> str:
         case Finish(ref):
             return f"{ref} frees the same whether it finishes or is deleted. Deleting it loses its work."
         case Drain():
-            return "A PodDisruptionBudget, or a pod with no controller or with local data, can hold up a drain."
+            return (
+                "kubectl stops at a pod with no controller or with local data, unless it is told to delete those too."
+            )
         case AddNodes(like):
             return f"Add nodes by scaling the node pool of {like}."
         case Manifests():

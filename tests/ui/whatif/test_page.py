@@ -137,7 +137,7 @@ def test_reclaiming_shows_who_is_evicted_and_the_finding_that_goes():
     report = recorded_report("kueue/lent-no-reclaim")
     edit = set_field(report.snapshot.get(ClusterQueue, "team-a"), "/spec/preemption/reclaimWithinCohort", "Any")
     app = page(report, edit=to_token(edit))
-    assert "team-a/train-3 would start; team-b/train-2 would be evicted" in text_of(app)
+    assert "team-b/train-2 would be evicted or lose pods; team-a/train-3 would start" in text_of(app)
     assert "Goes Lent quota cannot be taken back" in text_of(app)
     values(app)[0].set_value("Never").run()
     assert "would start" not in text_of(app).replace("No job would start", "")
