@@ -11,6 +11,22 @@ from dashboard.whatif.edit import Edit, Evict
 
 Action = Literal["created", "edited", "resubmitted", "deleted"]
 
+_DEFAULTS = {
+    "spec.queueingStrategy": "BestEffortFIFO",
+    "spec.stopPolicy": "None",
+    "spec.preemption.withinClusterQueue": "Never",
+    "spec.preemption.reclaimWithinCohort": "Never",
+    "spec.preemption.borrowWithinCohort.policy": "Never",
+    "spec.flavorFungibility.whenCanBorrow": "MayStopSearch",
+    "spec.flavorFungibility.whenCanPreempt": "TryNextFlavor",
+    "spec.fairSharing.weight": "1",
+    "spec.weight": "1",
+    "spec.reclaimable": "true",
+    "spec.parent": "root",
+    "spec.unschedulable": "false",
+}
+"""What a server fills in, so that a manifest which leaves such a field out does not seem to remove it."""
+
 
 @dataclass(frozen=True, slots=True)
 class Edited:
@@ -39,7 +55,9 @@ def edited(before: Snapshot, edit: Edit) -> Iterator[Edited]:
 
 def _fields(obj: Object) -> dict[str, str]:
     document = to_builtins(obj) | {"metadata": {"labels": obj.labels, "annotations": obj.annotations}}
-    return dict(leaf for key, value in document.items() if key != "apiVersion" for leaf in _leaves(key, value))
+    return _DEFAULTS | dict(
+        leaf for key, value in document.items() if key != "apiVersion" for leaf in _leaves(key, value)
+    )
 
 
 def _leaves(path: str, value: Any) -> Iterator[tuple[str, str]]:

@@ -5,7 +5,7 @@ import pytest
 from tests.support import volcano
 from tests.support.build import batch_job, namespace, obj, pod
 from tests.support.cli import run, run_json, saved
-from tests.support.kueue import cluster_queue, flavor, local_queue, workload
+from tests.support.kueue import cluster_queue, flavor, holder, local_queue, workload
 from tests.support.recordings import dump_path
 
 QUEUED = {"labels": {"kueue.x-k8s.io/queue-name": "main"}}
@@ -110,3 +110,40 @@ def test_a_limit_that_is_not_known_is_told_from_no_limit(tmp_path):
         dump = saved(tmp_path, volcano.queue("a"), *objects)
         (line,) = re.findall(r"(?m)^  a +cpu .*", run("whatif", "-f", changed, "--from", dump).stdout)
         assert line.endswith(limits)
+
+
+def applied_to(tmp_path, cluster, *manifests):
+    dump = saved(tmp_path, namespace("kube-system"), namespace("team"), flavor(), *cluster, name="cluster.json")
+    return "whatif", "--from", dump, "-f", saved(tmp_path, *manifests)
+
+
+def test_a_quota_cut_below_its_use_is_a_warning_and_only_the_edited_field_is_shown_first(tmp_path):
+    live = cluster_queue("a", 32, stopPolicy="None", preemption={"reclaimWithinCohort": "Never"})
+    arguments = applied_to(tmp_path, [live, holder("x", "a", 16)], cluster_queue("a", 3))
+    field = "spec.resourceGroups[0].flavors[default].resources[cpu].nominalQuota"
+    edit = {"ref": "ClusterQueue/a", "type": "edited", "field": field, "before": "32", "after": "3"}
+    assert run_json(*arguments, "--fail-on", "error")["edits"] == [edit]
+    lines = run(*arguments, "-o", "markdown", "--fail-on", "warning", status=1).stdout.splitlines()
+    assert lines[2].startswith("1 quota would be cut below what is in use;")
+    assert lines[4] == "#### What is edited"
+
+
+def test_an_eviction_is_a_warning_and_comes_before_the_start(tmp_path):
+    queues = cluster_queue("a", 4, "org"), cluster_queue("b", 0, "org"), local_queue("a"), local_queue("b")
+    reclaiming = cluster_queue("a", 4, "org", preemption={"reclaimWithinCohort": "Any"})
+    arguments = applied_to(tmp_path, [*queues, holder("x", "b", 4), workload("job", "a", 4)], reclaiming)
+    run(*arguments, "--fail-on", "error")
+    assert "1 job would be evicted; 1 job would start;" in run(*arguments, "--fail-on", "warning", status=1).stdout
+
+
+def test_a_lost_job_is_an_error(tmp_path):
+    solo = pod("solo", on="n", cpu=1)
+    cluster = cluster_queue("a", 1), local_queue("a"), solo, holder("solo", "a", 1, owner=solo)
+    arguments = applied_to(tmp_path, cluster, cluster_queue("a", 1, stopPolicy="HoldAndDrain"))
+    assert list(run_json(*arguments, "--fail-on", "error", status=1)["lost"]) == ["Workload/team/solo"]
+    assert "1 job would be lost for good;" in run(*arguments).stdout
+
+
+def test_a_job_for_a_missing_namespace_is_refused(tmp_path):
+    arguments = applied_to(tmp_path, [], batch_job("new", "taem", cpu=1))
+    assert "The cluster would refuse 1 object. 1 new finding" in run(*arguments, "--fail-on", "error", status=1).stdout

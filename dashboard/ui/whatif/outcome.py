@@ -49,7 +49,7 @@ def edited_fields(answer: WhatIfAnswer) -> None:
         place = st.container()
         rows = [(object_link(e.ref), e.field, tag("b", e.change)) for e in paged(edits, _PAGE, key="edits-page")]
         with place:
-            show(heading("What is edited"), tag("div.fates", table(("Object", "Field", "Change"), rows)))
+            show(heading("What is edited"), table(("Object", "Field", "Change"), rows))
 
 
 def job_changes(outcome: StackOutcome) -> None:
