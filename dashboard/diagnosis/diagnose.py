@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from dashboard.diagnosis.codes import CauseType, Party
+from dashboard.diagnosis.evidence import weighed
 from dashboard.diagnosis.facts import Facts
 from dashboard.diagnosis.index import LONG_AGO, Index
 from dashboard.diagnosis.job import Job
@@ -20,7 +21,8 @@ CANNOT_TELL = CauseType(
     code="unknown/cannot-tell",
     title="Cannot tell",
     meaning="The checks that could be made pass, but at least one could not be made.",
-    detected="A check needs a kind that was not read in full, or the job uses a feature that is not modelled.",
+    detected="A check needs a kind that was not read in full, the job uses a feature that is not modelled, or "
+    "something in the cluster speaks against the cause that its objects suggest.",
     fix="Add the missing kinds to the dump, or ask for the rights that `queuelens doctor` lists.",
     limits="For a feature that is not modelled, only the scheduler's own words are available.",
     stage=None,
@@ -61,15 +63,8 @@ class Verdict:
 
 
 def outcomes(index: Index, job: Job) -> Iterator[Outcome]:
-    """Whatever stops the job at the scheduler that holds it, lazily."""
-    for scheduler in index.schedulers:
-        if scheduler.holds(index, job):
-            yield from scheduler.checks(index, job)
-            return
-        for outcome in scheduler.after_release(index, job):
-            yield outcome
-            if outcome.final:
-                return
+    """Whatever stops the job at the scheduler that holds it, lazily, with each stuck cause weighed."""
+    return (weighed(index, job, outcome) for outcome in index.checks(job))
 
 
 def diagnose(index: Index) -> tuple[Verdict, ...]:

@@ -1,16 +1,18 @@
 """Look-ups over one Snapshot, each built once and only when a rule first asks for it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from msgspec.structs import replace
 
+from dashboard.diagnosis.admission import admitted
 from dashboard.diagnosis.job import Job, JobId
 from dashboard.diagnosis.namespaces import Namespaces, link_namespaces, rejudged, relink
 from dashboard.diagnosis.progress import Progress, progress_carries_over
+from dashboard.diagnosis.verdict import Outcome
 from dashboard.model.core import Event, LimitRange, RuntimeClass
 from dashboard.model.derived import Derived
 from dashboard.model.memo import memoised
@@ -94,6 +96,17 @@ class Index:
         """The scheduler that binds its pods, whether or not the job has reached it."""
         return cast("PodScheduler", next(each for each in self.schedulers if each.BINDS and each.holds(self, job)))
 
+    def checks(self, job: Job) -> Iterator[Outcome]:
+        """What the checks of the scheduler that holds it find, lazily. `diagnose.outcomes` weighs the evidence too."""
+        for scheduler in self.schedulers:
+            if scheduler.holds(self, job):
+                yield from scheduler.checks(self, job)
+                return
+            for outcome in scheduler.after_release(self, job):
+                yield outcome
+                if outcome.final:
+                    return
+
     def queue_of(self, job: Job) -> str:
         """The first queue that it goes through, or an empty string."""
         binder = self.binder_of(job)
@@ -115,7 +128,7 @@ class Index:
 
     def members_from(self, namespace: str, role: str, template: PodTemplate, count: int) -> Members:
         """The pods that a template will make."""
-        spec = self.defaulted(namespace, template.spec)
+        spec = self.defaulted(namespace, admitted(self, namespace, template.spec))
         return Members(role, namespace, replace(template, spec=spec), spec_requests(spec), count)
 
     @cached_property

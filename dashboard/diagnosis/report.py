@@ -12,6 +12,7 @@ from dashboard.diagnosis.diagnose import Verdict, diagnose
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.namespaces import changed_namespaces
+from dashboard.diagnosis.nodefit import findings as node_findings
 from dashboard.diagnosis.numa import findings as numa_findings
 from dashboard.diagnosis.schedulers.kueue.quotas import KueueQuotas, kueue_quotas
 from dashboard.diagnosis.schedulers.registry import SCHEDULERS
@@ -73,6 +74,7 @@ class Report:
     @cached_property
     def findings(self) -> Findings:
         results = [result for scheduler in SCHEDULERS for result in scheduler.findings(self.index)]
+        results += node_findings.findings(self.index)
         results += numa_findings.findings(self.index)
         results += manifest_findings.findings(self.index)
         order = list(Severity)

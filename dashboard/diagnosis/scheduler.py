@@ -7,10 +7,11 @@ from typing import ClassVar
 from dashboard.diagnosis.gang.members import needed_members
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import Job
-from dashboard.diagnosis.liveness import SchedulerHealth, lease_health
+from dashboard.diagnosis.liveness import SchedulerHealth, last_bound_at, lease_health
 from dashboard.diagnosis.messages import group_and_pod_messages
+from dashboard.diagnosis.nodefit.evidence import against_node_causes
 from dashboard.diagnosis.nodefit.fit import NodeFit
-from dashboard.diagnosis.verdict import Finding, Outcome, Unchecked
+from dashboard.diagnosis.verdict import Cause, Evidence, Finding, Outcome, Unchecked
 from dashboard.model.meta import Object
 from dashboard.placement.numa.topology import NodeTopology
 from dashboard.placement.packing import Packing
@@ -36,6 +37,10 @@ class Scheduler(ABC):
         """What can go wrong as it hands a job on to a later scheduler."""
         return iter(())
 
+    def evidence_against(self, index: Index, job: Job, cause: Cause) -> Iterator[Evidence]:
+        """What the cluster shows against a stuck cause, lazily and the strongest first."""
+        return iter(())
+
     def name(self, job: Job) -> str:
         return job.scheduler_name
 
@@ -55,7 +60,7 @@ class Scheduler(ABC):
         return ()
 
     def health(self, index: Index, name: str) -> SchedulerHealth:
-        return lease_health(index, name, {name})
+        return lease_health(index, name, {name}, lambda: last_bound_at(index, name))
 
     def findings(self, index: Index) -> Iterable[Finding | Unchecked]:
         return ()
@@ -72,6 +77,9 @@ class PodScheduler(Scheduler):
     @abstractmethod
     def checks_ahead(self, fit: NodeFit) -> Iterator[Outcome]:
         """What would stop a job that an earlier layer still holds, whose pods and PodGroup are not due yet."""
+
+    def evidence_against(self, index: Index, job: Job, cause: Cause) -> Iterator[Evidence]:
+        return against_node_causes(index, job, cause)
 
     def fit(self, index: Index, job: Job) -> NodeFit:
         """The pods that the job still needs, against the nodes."""

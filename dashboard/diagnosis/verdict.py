@@ -105,6 +105,17 @@ class Unchecked:
 
 Outcome = Cause | Unchecked
 
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """Something in the cluster that speaks against a stuck cause."""
+
+    clause: str
+    """With no full stop: `Kueue has admitted the equal job ml/train`."""
+    disproves: bool
+    """The cause may not hold at all. Otherwise it holds now, but may end by itself."""
+
+
 ACKNOWLEDGE = "queuelens/acknowledge"
 
 

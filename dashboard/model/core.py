@@ -6,13 +6,15 @@ from typing import TypeVar
 from msgspec.structs import force_setattr
 
 from dashboard.model.messages import EVENT_REASONS, SCHEDULING_KINDS, trim_message
-from dashboard.model.meta import Object, Record, Status, Time, make_ref
-from dashboard.model.pod import NodeSelector, Taint
+from dashboard.model.meta import Object, Record, Requirement, Status, Time, make_ref
+from dashboard.model.pod import ClaimSpec, NodeSelector, Taint, Toleration
 from dashboard.model.quantity import Quantities
 from dashboard.model.settings import SettingsFile
 from dashboard.model.settings_text import parse_settings, settings_key, trimmed_data
 
 S = TypeVar("S", bound=SettingsFile)
+
+NO_PROVISIONER = "kubernetes.io/no-provisioner"
 
 
 class Namespace(Object, frozen=True):
@@ -167,11 +169,6 @@ class ResourceQuota(Object, frozen=True):
     status: ResourceQuotaStatus = ResourceQuotaStatus()
 
 
-class ClaimSpec(Record, frozen=True):
-    storage_class_name: str | None = None
-    volume_name: str = ""
-
-
 class ClaimStatus(Record, frozen=True):
     phase: str = "Pending"
 
@@ -189,18 +186,35 @@ class VolumeNodeAffinity(Record, frozen=True):
 
 class VolumeSpec(Record, frozen=True):
     node_affinity: VolumeNodeAffinity = VolumeNodeAffinity()
+    storage_class_name: str = ""
+    capacity: Quantities = {}
+    access_modes: tuple[str, ...] = ()
+    volume_mode: str = "Filesystem"
+    claim_ref: ObjectReference | None = None
 
 
 class PersistentVolume(Object, frozen=True):
     KIND, PLURAL, NAMESPACED = "PersistentVolume", "persistentvolumes", False
 
     spec: VolumeSpec = VolumeSpec()
+    status: ClaimStatus = ClaimStatus()
+
+
+class TopologyTerm(Record, frozen=True):
+    match_label_expressions: tuple[Requirement, ...] = ()
 
 
 class StorageClass(Object, frozen=True):
     GROUP, KIND, PLURAL, NAMESPACED = "storage.k8s.io", "StorageClass", "storageclasses", False
 
     volume_binding_mode: str = "Immediate"
+    provisioner: str = ""
+    allowed_topologies: tuple[TopologyTerm, ...] = ()
+
+    def __post_init__(self) -> None:
+        # Only the lack of a provisioner counts, and a vendor's name is nothing that a rule needs.
+        if self.provisioner != NO_PROVISIONER:
+            force_setattr(self, "provisioner", "")
 
 
 class PriorityClass(Object, frozen=True):
@@ -214,7 +228,13 @@ class Overhead(Record, frozen=True):
     pod_fixed: Quantities = {}
 
 
+class RuntimeScheduling(Record, frozen=True):
+    node_selector: dict[str, str] = {}
+    tolerations: tuple[Toleration, ...] = ()
+
+
 class RuntimeClass(Object, frozen=True):
     GROUP, KIND, PLURAL, NAMESPACED = "node.k8s.io", "RuntimeClass", "runtimeclasses", False
 
     overhead: Overhead = Overhead()
+    scheduling: RuntimeScheduling = RuntimeScheduling()

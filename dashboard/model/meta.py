@@ -26,6 +26,8 @@ ANNOTATIONS_IN_USE = (
     "argocd.argoproj.io/tracking-id",
     "meta.helm.sh/",
     "sla-waiting-time",
+    "scheduler.alpha.kubernetes.io/",
+    "openshift.io/node-selector",
     "queuelens/",
 )
 

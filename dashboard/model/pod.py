@@ -1,10 +1,14 @@
 """Pods and pod templates. Environment values, commands and arguments have no field, so they are never read."""
 
+from msgspec.structs import force_setattr
+
 from dashboard.model.messages import WAITING_REASONS, trim_message
 from dashboard.model.meta import LabelSelector, Named, Object, ObjectMeta, Record, Requirement, Status, Time
 from dashboard.model.quantity import Quantities
 
 DEFAULT_SCHEDULER = "default-scheduler"
+DEFAULT_TOLERATIONS = "scheduler.alpha.kubernetes.io/defaultTolerations"
+"""A Namespace's annotation, which holds a JSON list."""
 _FINISHED = ("Succeeded", "Failed")
 
 
@@ -114,9 +118,33 @@ class ClaimSource(Record, frozen=True):
     claim_name: str = ""
 
 
+class ClaimSpec(Record, frozen=True):
+    storage_class_name: str | None = None
+    volume_name: str = ""
+    access_modes: tuple[str, ...] = ()
+    volume_mode: str = "Filesystem"
+    resources: Resources = Resources()
+    selector: LabelSelector | None = None
+
+
+class ClaimTemplate(Record, frozen=True):
+    spec: ClaimSpec = ClaimSpec()
+
+
+class EphemeralSource(Record, frozen=True):
+    volume_claim_template: ClaimTemplate = ClaimTemplate()
+
+
 class Volume(Record, frozen=True):
     persistent_volume_claim: ClaimSource | None = None
     config_map: Named | None = None
+    ephemeral: EphemeralSource | None = None
+    name: str = ""
+    """Kept only for an ephemeral volume. Every pod has one with a random name, which would make no two alike."""
+
+    def __post_init__(self) -> None:
+        if self.ephemeral is None:
+            force_setattr(self, "name", "")
 
 
 class WorkloadReference(Record, frozen=True):
@@ -187,6 +215,8 @@ class PodStatus(Status, frozen=True):
     start_time: Time | None = None
     container_statuses: tuple[ContainerStatus, ...] = ()
     init_container_statuses: tuple[ContainerStatus, ...] = ()
+    resources: Resources | None = None
+    allocated_resources: Quantities | None = None
 
     def __post_init__(self) -> None:
         if self.message:

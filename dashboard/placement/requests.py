@@ -8,7 +8,7 @@ from operator import attrgetter
 from msgspec.structs import replace
 
 from dashboard.model.core import LimitRange, RuntimeClass
-from dashboard.model.pod import Container, ContainerStatus, Pod, PodSpec, PodTemplate, Resources
+from dashboard.model.pod import Container, ContainerStatus, Pod, PodSpec, PodStatus, PodTemplate, Resources
 from dashboard.model.quantity import Amounts, Quantities, Quantity, to_units
 
 _NANO = attrgetter("nano")
@@ -72,24 +72,27 @@ def pod_requests(pod: Pod) -> Amounts:
         if status.resources
     }
     containers = (*pod.spec.containers, *pod.spec.init_containers)
-    if not statuses or not any(c.name in statuses and _is_resizing(c, statuses[c.name]) for c in containers):
-        return spec_requests(pod.spec)
+    whole_pod = pod.status if spec.resources and pod.status.resources else None
+    if not whole_pod and not any(c.name in statuses and _is_resizing(c, statuses[c.name]) for c in containers):
+        return spec_requests(spec)
     pending = pod.status.condition("PodResizePending")
     infeasible = pending is not None and pending.reason == "Infeasible"
 
-    def resized(container: Container) -> Container:
-        status = statuses.get(container.name)
+    def held(asked: Resources, status: ContainerStatus | PodStatus | None) -> Resources:
         if status is None or status.resources is None:
-            return container
-        asked = {} if infeasible else container.resources.requests
-        largest = _largest([asked, status.resources.requests, status.allocated_resources or {}])
-        return replace(container, resources=Resources(largest, container.resources.limits))
+            return asked
+        given = [status.resources.requests, status.allocated_resources or {}]
+        return Resources(_largest(given if infeasible else [asked.requests, *given]), asked.limits)
+
+    def resized(container: Container) -> Container:
+        return replace(container, resources=held(container.resources, statuses.get(container.name)))
 
     return spec_requests(
         replace(
-            pod.spec,
-            containers=tuple(map(resized, pod.spec.containers)),
-            init_containers=tuple(resized(c) if c.is_sidecar else c for c in pod.spec.init_containers),
+            spec,
+            resources=spec.resources and held(spec.resources, whole_pod),
+            containers=tuple(map(resized, spec.containers)),
+            init_containers=tuple(resized(c) if c.is_sidecar else c for c in spec.init_containers),
         )
     )
 

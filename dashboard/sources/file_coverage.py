@@ -1,6 +1,6 @@
-"""A file does not say which kinds were listed or when, so both are inferred from its objects."""
+"""A file does not say which kinds were listed, so that is inferred from its objects."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -13,6 +13,7 @@ from dashboard.model.owners import BatchJob, Replicated
 from dashboard.model.pod import Pod
 from dashboard.model.snapshot import Coverage, Malformed, Snapshot, Source, State, by_key
 from dashboard.model.volcano import VolcanoQueue
+from dashboard.sources.file_time import leases_listed_at, newest_time
 
 NO_TIME = datetime.fromtimestamp(0, UTC)
 """`now` for manifests, which hold no timestamp."""
@@ -29,23 +30,11 @@ def infer_snapshot(
 ) -> Snapshot:
     """`paged` are the kinds that came in a page of a longer list."""
     snapshot = Snapshot(NO_TIME, source, by_key(objects), {}, tuple(malformed))
-    return replace(
-        snapshot,
-        now=max(filter(None, _timestamps(snapshot)), default=NO_TIME),
-        kinds={kind: _ONE_PAGE if kind in paged else _coverage(snapshot, kind) for kind in KINDS},
-    )
-
-
-def _timestamps(snapshot: Snapshot) -> Iterator[datetime | None]:
-    """Never `deletionTimestamp` or `requeueAt`: they lie ahead."""
-    for objects in snapshot.objects.values():
-        for obj in objects.values():
-            yield obj.created
-            for condition in obj.conditions:
-                yield condition.last_transition_time
-    for event in snapshot.all(Event):
-        yield from (event.last_timestamp, event.event_time)
-    yield from (lease.spec.renew_time for lease in snapshot.all(Lease))
+    kinds = {kind: _ONE_PAGE if kind in paged else _coverage(snapshot, kind) for kind in KINDS}
+    now = newest_time(snapshot) or NO_TIME
+    if (listed := leases_listed_at(snapshot, now)) < now:
+        kinds[Lease] = replace(kinds[Lease], stale_since=listed)
+    return replace(snapshot, now=now, kinds=kinds)
 
 
 def _coverage(snapshot: Snapshot, kind: type[Object]) -> Coverage:

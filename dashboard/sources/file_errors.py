@@ -1,12 +1,13 @@
 """What to tell someone whose file cannot be read."""
 
+from dashboard.model.core import Lease
 from dashboard.model.kinds import KINDS
 from dashboard.sources.errors import SourceError
 
 
 def _resource_pattern() -> str:
     plurals: dict[str, list[str]] = {}
-    for kind in KINDS:
+    for kind in (kind for kind in KINDS if kind is not Lease):
         plurals.setdefault(kind.GROUP, []).append(kind.PLURAL)
     core = plurals.pop("")
     grouped = (
@@ -16,8 +17,9 @@ def _resource_pattern() -> str:
 
 
 # `kubectl get` fails outright on a kind that is not installed, so the cluster is asked which ones it has.
+# It lists one kind after another. Leases go last, or after a slow dump they would all seem to have lapsed.
 DUMP_COMMAND = (
-    f"kubectl get \"$(kubectl api-resources -o name | grep -xE '{_resource_pattern()}' | paste -sd, -)\""
+    f"kubectl get \"$(kubectl api-resources -o name | grep -xE '{_resource_pattern()}' | paste -sd, -),leases\""
     " -A -o json > dump.json"
 )
 

@@ -19,7 +19,7 @@ from dashboard.model.kinds import KINDS
 from dashboard.model.meta import Object, Record, Requirement
 from dashboard.model.numa import NodeResourceTopology
 from dashboard.model.owners import KubeflowSpec
-from dashboard.model.pod import Container, Pod
+from dashboard.model.pod import DEFAULT_TOLERATIONS, Container, Pod
 from dashboard.model.settings_text import invalid_text, settings_text
 from dashboard.model.snapshot import Coverage, Malformed, Snapshot, Source
 from dashboard.sources.configmaps import SCHEDULER_IMAGE
@@ -34,6 +34,8 @@ _PUBLIC_IMAGE = re.compile(
 )
 _AMOUNT = re.compile(rf"\d{{1,7}}|{DURATION}", re.ASCII)
 _CPU_LIST = re.compile(r"\d{1,4}(?:[,-]\d{1,4})*", re.ASCII)
+_TOLERATIONS_PIECE = re.compile(r'("(?:key|operator|value|effect|tolerationSeconds)"\s*:)|"[^"]*"|[^"]+')
+"""A piece of a list of tolerations. The group is a field's name."""
 _ACKNOWLEDGE = "queuelens/acknowledge"
 
 _TERMS: set[tuple[type[Record], str]] = {
@@ -138,6 +140,8 @@ class _Redactor:
         return {self._rename(key): self._label_value(key, value) for key, value in labels.items()}
 
     def _label_value(self, key: str, value: str) -> str:
+        if key == DEFAULT_TOLERATIONS:
+            return _TOLERATIONS_PIECE.sub(lambda found: found[1] or self._rename(found[0]), value)
         if key == _ACKNOWLEDGE:
             return self._renamer.term(value)
         return value if value[:1].isdigit() and holds_amount(key) and _AMOUNT.fullmatch(value) else self._rename(value)

@@ -7,7 +7,7 @@ _WORDS = """
     a aborted aborting about above absent accelerator accept accepted access accommodate account acknowledge action
     actions active add added adding additional additive addons admin admission admissioncheck admit admitted affinity
     after again against agent align aligned alignment all allocatable allocate allocated allocation allow allowed allows
-    already also always an and annotation another answer anti any anyway api apiserver apiversion app application
+    alpha already also always an and annotation another answer anti any anyway api apiserver apiversion app application
     applied apply appwrapper arch are argo argocd array as assign assigned assignment assumed at attach attempt
     autoscaler availability available aware back backend backfill backoff backup balanced base based batch be became
     because been before being below best beta better between bin binary bind binding binpack block blocked booking boost
@@ -48,8 +48,8 @@ _WORDS = """
     podsready point policy pool pools port ports possibly post postfilter posting pre prebuilt predicate predicates
     preempt preemptable preempted preemptee preemptible preempting preemption preemptionpolicy preemptor prefer
     preferred prefilter prepare present pressure previous previously prioritization priority process processing product
-    profile progress progressing proportion provider provision provisioned provisioning provisioningrequest ps pull
-    pulled pulling py pytorch pytorchjob qos queue queued queueing queues quota quotas rack range rate ratio ray
+    profile progress progressing proportion provider provision provisioned provisioner provisioning provisioningrequest
+    ps pull pulled pulling py pytorch pytorchjob qos queue queued queueing queues quota quotas rack range rate ratio ray
     raycluster rayjob rayservice reached read readiness ready reason recently reclaim reclaimable reclamation reconcile
     recovery reference references refuse refused region register registered registration reject rejected rejection
     release remaining removed replace replacement replica replicas replicated replicatedjob request requested requests
@@ -60,16 +60,16 @@ _WORDS = """
     scheduling scope score sctp search second seconds selected selector service serving set sets setting shadowed share
     shared sharing should shuffle shutdown si sibling sidecar similar since single size skew skipped sla slice slices
     smt so socket soft some sort source spark sparkapplication sparkoperator spec spot spread stale start started
-    starting state stateful statefulset static status still stop stopped storage strategy strict submit submitted
-    submitter succeed succeeded success successful successfully such sufficient suitable support supported suspend
-    suspended suspending sync synced system t taint taints target tas task tasks tcp tdm template terminated terminating
-    termination tf tfjob than that the their them then there these they this tier time timed timeout to together
-    tolerate toleration tolerations too toolkit topology torch total tpu tracking train trainer training trainjob
-    transformation tried trigger triggered true try type types typo udp uid unable unadmitted unavailable unbound
-    unconstrained undeclared under undetermined unexpected unhealthy uninitialized unit unknown unlimited unneeded
-    unreachable unregistered unreserve unresolvable unsatisfiable unschedulable unschedule unset unsupported untolerated
-    unused up update updated usable usage use used using valid validation value values version vgpu victims volcano
-    volume volumes wait waiting warning was way we webhook weight were when which while will with within without worker
-    workers workflow workload workloads would xg xgboostjob yet zero zone zones
+    starting startup state stateful statefulset static status still stop stopped storage strategy strict submit
+    submitted submitter succeed succeeded success successful successfully such sufficient suitable support supported
+    suspend suspended suspending sync synced system t taint taints target tas task tasks tcp tdm template terminated
+    terminating termination tf tfjob than that the their them then there these they this tier time timed timeout to
+    together tolerate toleration tolerations too toolkit topology torch total tpu tracking train trainer training
+    trainjob transformation tried trigger triggered true try type types typo udp uid unable unadmitted unavailable
+    unbound unconstrained undeclared under undetermined unexpected unhealthy uninitialized unit unknown unlimited
+    unneeded unreachable unregistered unreserve unresolvable unsatisfiable unschedulable unschedule unset unsupported
+    untolerated unused up update updated usable usage use used using valid validation value values version vgpu victims
+    volcano volume volumes wait waiting warning was way we webhook weight were when which while will with within without
+    worker workers workflow workload workloads would write xg xgboostjob yet zero zone zones
 """
 WORDS = frozenset(_WORDS.split())

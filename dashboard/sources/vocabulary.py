@@ -40,7 +40,7 @@ _DOMAINS = """
     kubernetes.io k8s.io x-k8s.io sigs.k8s.io volcano.sh koordinator.sh kubeflow.org ray.io helm.sh argoproj.io
     fluxcd.io nvidia.com amd.com intel.com habana.ai huawei.com google.com gke.io karpenter.sh k8s.aws eks.amazonaws.com
     vpc.amazonaws.com aws.amazon.com kubernetes.azure.com run.ai kai.scheduler codeflare.dev k8stopoawareschedwg
-    queuelens
+    openshift.io queuelens
 """
 _DOMAIN = re.compile(rf"(?:(.+?)\.)??(?:{'|'.join(map(re.escape, _DOMAINS.split()))})")
 _BUILT_IN_GROUPS = ("batch", "apps", "count")

@@ -54,6 +54,7 @@ def test_below_kueue_an_elastic_quota(most, also):
 )
 def test_below_kueue_a_volcano_queue(queue, also):
     objects = queue, volcano.pod_group("g", "v", min_member=2, phase="Pending"), node("n", cpu=40, memory="16Gi")
+    objects += (volcano.program("scheduler"),)
     meta = {"annotations": {"scheduling.k8s.io/group-name": "g"}}
     assert held_by_kueue(ON_VOLCANO, *objects, count=2, pod_meta=meta) == ["kueue/queue-stopped", *also]
 

@@ -53,6 +53,17 @@ def node(name, *, labels=None, taints=(), cordoned=False, ready=True, pods=110, 
     )
 
 
+def lease(name, age, ns="kube-system", seconds=15, labels=None):
+    """Last renewed `age` seconds ago."""
+    spec = {"renewTime": ago(age), "leaseDurationSeconds": seconds}
+    return obj("coordination.k8s.io/v1", "Lease", name, ns, labels=labels, age=86400, spec=spec)
+
+
+def api_server_lease(age=0):
+    """It shows when a dump's Leases were listed."""
+    return lease("apiserver-1", age, seconds=3600, labels={"apiserver.kubernetes.io/identity": "kube-apiserver"})
+
+
 def pod_spec(spec=None, **amounts):
     """One container with these requests; `spec` adds or replaces fields."""
     return {"containers": [{"name": "main", "resources": {"requests": resources(**amounts)}}], **(spec or {})}

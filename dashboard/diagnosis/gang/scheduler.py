@@ -8,9 +8,9 @@ from dashboard.diagnosis.gang.members import counts, still_to_bind
 from dashboard.diagnosis.gang.pods import whole_gang
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import Job
-from dashboard.diagnosis.liveness import lapsed_lease, unrenewed_for
+from dashboard.diagnosis.liveness import lapsed_lease, last_bound_at, lease_is_held, unrenewed_for
 from dashboard.diagnosis.nodefit.profile import profile_of, profiles
-from dashboard.diagnosis.verdict import Outcome, Outlook
+from dashboard.diagnosis.verdict import Outcome, Outlook, Unchecked
 from dashboard.model.core import Lease
 from dashboard.model.groups import CoschedulingGroup
 from dashboard.model.pod import DEFAULT_SCHEDULER, Pod
@@ -30,7 +30,8 @@ SCHEDULER_ABSENT = CauseType(
     title="No scheduler is looking",
     meaning="Nothing serves the pods' `schedulerName`: the name is wrong, or that scheduler has stopped.",
     detected="The scheduler's Lease has lapsed, or the pods are over a minute old and no scheduler has written "
-    "on them. For Volcano: no scheduler pod is Ready, or its PodGroups get no phase or heartbeat.",
+    "on them; and that scheduler has bound no pod since. "
+    "For Volcano: no scheduler pod is Ready, or its PodGroups get no phase or heartbeat.",
     fix="Correct `schedulerName`, or restore the scheduler.",
     limits="A scheduler without a Lease that stops after it has written on the pods goes unnoticed.",
     stage=Stage.NODES,
@@ -50,7 +51,11 @@ def scheduler_absent(index: Index, job: Job) -> Iterator[Outcome]:
         summary = f"The scheduler {name} has stopped: it last renewed its Lease {silence} ago."
         yield SCHEDULER_ABSENT(SchedulerName(scheduler=name), summary, root=lease.ref)
     elif untouched := _untouched(index, job):
-        waited = duration(index.snapshot.now - max(pod.created for pod in untouched if pod.created))
+        made = max(pod.created for pod in untouched if pod.created)
+        waited = duration(index.snapshot.now - made)
+        if lease_is_held(index, lease_names(index, name)) or last_bound_at(index, name) > made:
+            yield Unchecked(f"the scheduler {name} is at work, yet has written nothing on its pods in {waited}")
+            return
         known = sorted({DEFAULT_SCHEDULER, *profiles(index)})
         yield SCHEDULER_ABSENT(
             SchedulerName(scheduler=name),
@@ -80,7 +85,7 @@ def lease_names(index: Index, scheduler: str) -> set[str]:
 
 @per_index
 def _lapsed_lease(index: Index, scheduler: str) -> Lease | None:
-    return lapsed_lease(index, lease_names(index, scheduler))
+    return lapsed_lease(index, lease_names(index, scheduler), lambda: last_bound_at(index, scheduler))
 
 
 def _untouched(index: Index, job: Job) -> Sequence[Pod]:
@@ -92,6 +97,9 @@ def _untouched(index: Index, job: Job) -> Sequence[Pod]:
     kind = job.membership.kind if job.membership and not job.group else None
     group_missing = kind is not None and not issubclass(kind, CoschedulingGroup)
     if len(ungated) < minimum or group_missing or (job.group and job.group.was_examined):
+        return ()
+    # The DynamicResources plugin holds a pod without a word until its claims exist.
+    if any(pod.spec.resource_claims for pod in unbound):
         return ()
     # A member that waits for the rest at Permit has no condition either.
     permit = permit_timeout_seconds(index, job) or PluginArgs().permit_waiting_time_seconds

@@ -10,13 +10,14 @@ from dashboard.diagnosis.facts import Facts, Oversize
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.messages import pod_messages
 from dashboard.diagnosis.nodefit.fit import NodeFit
-from dashboard.diagnosis.nodefit.volumes import claims_of
+from dashboard.diagnosis.nodefit.volumes import claims_for
 from dashboard.diagnosis.nodefit.wording import AUTOSCALER_LIMIT, agree, all_nodes, autoscaler_notes, each_pod, sentence
 from dashboard.diagnosis.verdict import Cause, Need, Outcome, Outlook, Unchecked
 from dashboard.model.core import Node, PersistentVolumeClaim
 from dashboard.model.memo import memoised
 from dashboard.model.meta import Requirement, make_ref
 from dashboard.model.pod import Taint, Toleration
+from dashboard.model.sentence import say
 from dashboard.model.spelling import nearest_name
 from dashboard.model.words import human, listed, number, plural
 from dashboard.placement.fleet import Fleet, Nodes, deliberate_taints
@@ -46,10 +47,11 @@ VOLUME_UNBOUND = CauseType(
     code="node/volume-unbound",
     title="Volume is not available",
     meaning="A pod mounts a PersistentVolumeClaim that has no volume that it can use.",
-    detected="The claim is missing, lost, being deleted, or unbound under immediate binding; or its volume's "
-    "node affinity matches none of the nodes that the pod can use.",
+    detected="The claim is missing, lost, being deleted, or unbound under immediate binding; or its class has no "
+    "provisioner and no free volume suits it; or it is `ReadWriteOncePod` and in use; or no node that the pod can "
+    "use can mount its volume. A generic ephemeral volume's claim counts too.",
     fix="Create the claim, repair its provisioner, or run the pod where the volume is.",
-    limits="Storage capacity, attach limits and access modes are not checked.",
+    limits="Storage capacity and attach limits are not checked.",
     stage=Stage.NODES,
     outlook=Outlook.STUCK,
     party=Party.TENANT,
@@ -127,14 +129,15 @@ def volumes(fit: NodeFit) -> Iterator[Outcome]:
     if not fit.index.snapshot.complete(Node):
         return
     for members in fit.members:
-        for name, state in claims_of(fit.index, members.namespace, members.spec).items():
+        for name, state in claims_for(fit.index, members).items():
             problem = state.problem
             if state.reach and not fit.funnels[members].steps[-1].after and _out_of_reach(fit, members, name):
-                problem = "is bound to a volume that none of the nodes it can use can mount"
+                problem = "none of the nodes it can use can mount"
             if problem:
-                summary = sentence(f"{each_pod(fit, members)} mounts the claim {name}, which {problem}")
+                subject = each_pod(fit, members)
+                summary = say(f"{subject[:1].upper()}{subject[1:]} mounts the claim {name}, which ", problem, ".")
                 root = make_ref(PersistentVolumeClaim.KIND, members.namespace, name)
-                yield VOLUME_UNBOUND(ClaimName(claim=name), summary, root=root)
+                yield VOLUME_UNBOUND(ClaimName(claim=name), summary, root=root, outlook=state.outlook)
                 return
             if state.unchecked:
                 yield state.unchecked
@@ -171,7 +174,7 @@ def _finished(fit: NodeFit, cause: Cause) -> Cause:
 def _out_of_reach(fit: NodeFit, members: Members, claim: str) -> bool:
     """Whether this claim's volume leaves no node, with those of the claims before it."""
     nodes = fit.funnels[members].steps[-1].before
-    for name, state in claims_of(fit.index, members.namespace, members.spec).items():
+    for name, state in claims_for(fit.index, members).items():
         nodes &= fit.fleet.matching(state.reach)
         if name == claim:
             break

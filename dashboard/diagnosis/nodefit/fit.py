@@ -10,18 +10,18 @@ from dashboard.diagnosis.gang.members import admitted_flavors
 from dashboard.diagnosis.index import LONG_AGO, Index, per_index
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.nodefit.nodes import emptied_usage, fleet, node_usage, occupants_of, usage_seen_by
-from dashboard.diagnosis.nodefit.volumes import claims_of, volume_reach
+from dashboard.diagnosis.nodefit.volumes import claims_for, volume_reach
 from dashboard.diagnosis.verdict import FunnelStep, Outcome, Outlook
 from dashboard.model.codec import to_json
 from dashboard.model.core import Event, LimitRange, Node, ResourceQuota
 from dashboard.model.groups import ElasticQuota, NativePodGroup
-from dashboard.model.pod import Pod
+from dashboard.model.pod import Pod, PodSpec
 from dashboard.placement.fleet import NONE, Nodes
 from dashboard.placement.funnel import Filter, Funnel, narrow
 from dashboard.placement.packing import Demand, Holds, Packing, pack, pack_in_one
 from dashboard.placement.requests import Members
-from dashboard.placement.targets import shunning
-from dashboard.placement.usage import NodeUsage
+from dashboard.placement.targets import AffinityTarget, shunning
+from dashboard.placement.usage import NodeUsage, Occupant
 
 _SCALING_UP = ("TriggeredScaleUp", "Nominated")
 _AUTOSCALER_REASONS = (*_SCALING_UP, "NotTriggerScaleUp")
@@ -55,9 +55,9 @@ class NodeFit:
 
     @cached_property
     def emptied(self) -> NodeUsage:
-        """With every other job gone."""
+        """With every other job gone, but for a trace of the pods that its own must run beside."""
         own = (o for o in occupants_of(self.index, self.job) if o.pod and not o.pod.terminating)
-        return emptied_usage(self.index).changed(add=own)
+        return emptied_usage(self.index).changed(add=(*own, *self._neighbours()))
 
     @cached_property
     def flavor_of(self) -> Mapping[str, str]:
@@ -68,7 +68,7 @@ class NodeFit:
 
     @cached_property
     def funnels(self) -> Mapping[Members, Funnel]:
-        return {m: narrow(self.fleet, m, volume_reach(self.index, m.namespace, m.spec)) for m in self.members}
+        return {m: narrow(self.fleet, m, volume_reach(self.index, m)) for m in self.members}
 
     @cached_property
     def demands(self) -> Sequence[Demand]:
@@ -98,7 +98,7 @@ class NodeFit:
         """Whether the pods can be placed as things stand, zones aside. None where that cannot be told."""
         if not self.index.snapshot.complete(Node):
             return None
-        claims = [state for m in self.members for state in claims_of(self.index, m.namespace, m.spec).values()]
+        claims = [state for m in self.members for state in claims_for(self.index, m).values()]
         if any(funnel.blocked for funnel in self.funnels.values()) or any(state.problem for state in claims):
             return False
         return self.would_have_room
@@ -140,6 +140,14 @@ class NodeFit:
             memo[key] = tuple(checks(self))
         return cast("Sequence[Outcome]", memo[key])
 
+    def _neighbours(self) -> Iterator[Occupant]:
+        for members in self.members:
+            for term in members.spec.affinity.pod_affinity.required:
+                target = AffinityTarget.of(term, members.namespace, members.labels)
+                if not target.among(self.usage, self.members):
+                    found = {occupant.node: occupant for occupant in target.found(self.usage)}
+                    yield from (Occupant(o.node, o.namespace, o.labels, PodSpec(), {}) for o in found.values())
+
     def _shape(self) -> Iterator[Hashable]:
         """Teams submit the same shapes, so a job's namespace and labels count only where some rule reads them."""
         index, job, namespace = self.index, self.job, self.job.namespace
@@ -157,7 +165,7 @@ class NodeFit:
                 or spec.topology_spread_constraints
             ):
                 yield namespace, to_json(members.template.metadata)
-            elif claims_of(index, namespace, spec):
+            elif claims_for(index, members):
                 yield namespace
             yield from (id(owners) for _, owners in shunning(node_usage(index), members))
 

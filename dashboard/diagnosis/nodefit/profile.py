@@ -8,6 +8,7 @@ from dashboard.diagnosis.index import Index, per_index
 from dashboard.model.core import ConfigMap
 from dashboard.model.meta import Named
 from dashboard.model.settings import (
+    Extender,
     KubeSchedulerConfiguration,
     KubeSchedulerProfile,
     LeaderElection,
@@ -24,6 +25,7 @@ class Profile:
     config_map: ConfigMap
     _written: KubeSchedulerProfile
     _election: LeaderElection
+    _extenders: tuple[Extender, ...]
 
     @property
     def lease(self) -> str | None:
@@ -39,6 +41,25 @@ class Profile:
             named in everywhere.enabled and named not in point.disabled and Named("*") not in point.disabled
         )
 
+    def disables(self, plugin: str) -> bool:
+        """Whether a filter that is on by default is turned off."""
+        for point in ("filter", "multiPoint"):
+            plugins = self._written.plugins.get(point, PluginSet())
+            if Named(plugin) in plugins.enabled:
+                return False
+            if Named(plugin) in plugins.disabled or Named("*") in plugins.disabled:
+                return True
+        return False
+
+    def ignores(self, resource: str) -> bool:
+        """Mirrors v1.36.0 `fitsRequest`, which leaves such an extended resource out."""
+        args = self.args("NodeResourcesFit")
+        managed = (each.name for e in self._extenders for each in e.managed_resources if each.ignored_by_scheduler)
+        return "/" in resource and (
+            resource in (*args.ignored_resources, *managed)
+            or resource.partition("/")[0] in args.ignored_resource_groups
+        )
+
     def args(self, plugin: str) -> PluginArgs:
         return next((config.args for config in self._written.plugin_config if config.name == plugin), PluginArgs())
 
@@ -51,7 +72,8 @@ def profiles(index: Index) -> Mapping[str, Profile]:
         with suppress(ValueError):
             settings = config_map.settings(KubeSchedulerConfiguration)
             for written in settings.profiles:
-                found.setdefault(written.scheduler_name, Profile(config_map, written, settings.leader_election))
+                profile = Profile(config_map, written, settings.leader_election, settings.extenders)
+                found.setdefault(written.scheduler_name, profile)
     return found
 
 

@@ -8,6 +8,7 @@ from dashboard.diagnosis.blockers import largest_blockers
 from dashboard.diagnosis.checks import unread
 from dashboard.diagnosis.codes import CauseType, Lesson, Party, Stage, Trait
 from dashboard.diagnosis.facts import Amount, PodsFit, Shortage
+from dashboard.diagnosis.messages import pod_messages
 from dashboard.diagnosis.nodefit.fit import NodeFit, union
 from dashboard.diagnosis.nodefit.nodes import held_by_job, node_holders, stays, terminating_occupants
 from dashboard.diagnosis.nodefit.wording import (
@@ -31,6 +32,12 @@ from dashboard.placement.requests import devices_first
 from dashboard.placement.usage import PODS, NodeUsage
 
 _SET_ASIDE = {Filter.SERVICE: "cordoned or not Ready", Filter.TAINTS: "tainted against it"}
+_OTHER_FILTERS = (
+    "exceed max volume count",
+    "did not have enough free storage",
+    "had no available volume zone",
+    "had no available disk",
+)
 
 
 class FreeShortage(Shortage, frozen=True, kw_only=True):
@@ -112,6 +119,8 @@ def room(fit: NodeFit) -> Iterator[Outcome]:
                 yield from _lasting_shortage(fit, besides=outcome.type)
     if unchecked := unread(snapshot, "free room on nodes", Pod):
         yield unchecked
+    for words in (words for words in _OTHER_FILTERS if any(words in said for said in pod_messages(fit.job))):
+        yield Unchecked(f'its scheduler says "{words}" of some nodes, by a rule that is not modelled')
     if any(members.spec.resource_claims for members in fit.members):
         yield Unchecked("its pods have resource claims, and dynamic resource allocation is not modelled")
 

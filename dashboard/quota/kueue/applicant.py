@@ -12,6 +12,7 @@ from dashboard.model.quantity import Amounts
 from dashboard.model.snapshot import Snapshot
 from dashboard.placement.matching import untolerated
 from dashboard.quota.kueue.activity import flavor_names
+from dashboard.quota.kueue.releases import OWN_LABEL_KEYS
 from dashboard.quota.kueue.settings import KueueSettings
 from dashboard.quota.kueue.tree import Member
 
@@ -83,7 +84,7 @@ def _rejections(
     """Mirrors Kueue v0.19.2 `checkFlavorForPodSets`. Real Nodes play no part."""
     spec = pod_set.template.spec
     flavors = [flavor for each in group.flavors if (flavor := snapshot.get(ResourceFlavor, each.name))]
-    all_keys = () if settings.since(19) else {key for flavor in flavors for key in flavor.spec.node_labels}
+    all_keys = () if settings.has(OWN_LABEL_KEYS) else {key for flavor in flavors for key in flavor.spec.node_labels}
     for flavor in flavors:
         labels = flavor.spec.node_labels
         tolerations = (*spec.tolerations, *(flavor.spec.tolerations if settings.since(9) else ()))

@@ -8,6 +8,7 @@ from dashboard.model.kueue import PodSet, Workload
 from dashboard.model.pod import PodSpec
 from dashboard.model.quantity import NANO, Amounts, Quantities, amounts, is_cpu, to_units
 from dashboard.placement.requests import is_native, spec_requests
+from dashboard.quota.kueue.releases import POD_LEVEL_LIMITS
 from dashboard.quota.kueue.settings import KueueSettings
 
 
@@ -25,7 +26,7 @@ def pod_request(settings: KueueSettings, workload: Workload, pod_set: PodSet, sp
 def computed_request(settings: KueueSettings, spec: PodSpec) -> Amounts:
     """Mirrors Kueue v0.19.2 `totalRequestsFromPodSets`."""
     requests = spec_requests(spec)
-    if spec.resources and settings.since(19):
+    if spec.resources and settings.has(POD_LEVEL_LIMITS):
         for resource, limit in spec.resources.limits.items():
             if is_native(resource) and resource not in spec.resources.requests:
                 overhead = spec.overhead[resource].nano if resource in spec.overhead else 0

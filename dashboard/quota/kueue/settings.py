@@ -1,18 +1,16 @@
 """Kueue's version and the parts of its Configuration that change an answer."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from dashboard.model.core import ConfigMap
-from dashboard.model.kueue import ClusterQueue, LocalQueue, ResourceFlavor, Workload
+from dashboard.model.kueue import ResourceFlavor
 from dashboard.model.owners import Deployment
 from dashboard.model.settings import KueueConfiguration
 from dashboard.model.snapshot import Snapshot
+from dashboard.quota.kueue import releases
+from dashboard.quota.kueue.releases import Change, Version
 
-Version = tuple[int, int, int]
-
-_IMAGE = re.compile(r"(?:^|/)kueue:v?(\d{1,4})\.(\d{1,4})\.(\d{1,4})")
 FINAL_SHARE = "LessThanOrEqualToFinalShare"
 INITIAL_SHARE = "LessThanInitialShare"
 
@@ -20,8 +18,9 @@ INITIAL_SHARE = "LessThanInitialShare"
 @dataclass(frozen=True, slots=True)
 class KueueSettings:
     version: Version
-    version_is_known: bool
-    """From the controller's image tag. Otherwise it is guessed from the API version."""
+    """Whose rules apply: the likeliest of the `possible`."""
+    possible: tuple[Version, ...]
+    """The oldest first. Only one where the controller's image or labels name it."""
     config: KueueConfiguration
     assumed: str
     """Why the stock settings stand in, as a sentence. Empty if the Configuration was read."""
@@ -31,6 +30,9 @@ class KueueSettings:
 
     def since(self, minor: int) -> bool:
         return self.version >= (0, minor, 0)
+
+    def has(self, change: Change) -> bool:
+        return releases.has(self.version, change)
 
     @property
     def fair_sharing(self) -> bool:
@@ -53,23 +55,27 @@ class KueueSettings:
         return self.config.api_version.endswith("v1beta1")
 
 
-def read_settings(snapshot: Snapshot) -> KueueSettings:
+def possible_releases(snapshot: Snapshot) -> tuple[Version, ...]:
+    stated = releases.stated_release(snapshot)
+    return (stated,) if stated else releases.possible_releases(snapshot, _configuration(snapshot)[0])
+
+
+def read_settings(snapshot: Snapshot, possible: tuple[Version, ...]) -> KueueSettings:
     config, namespace, assumed = _configuration(snapshot)
-    tagged = _image_version(snapshot)
-    version = tagged or _guessed_version(snapshot, config)
+    version = releases.likeliest(possible)
     defaults = {
         "LendingLimit": version >= (0, 9, 0),
         # A gate can also be set in the controller's arguments, which are never read. A flavor that uses it shows it.
         "TopologyAwareScheduling": version >= (0, 14, 0)
         or any(flavor.spec.topology_name for flavor in snapshot.all(ResourceFlavor)),
-        "FairSharingPreemptWithinNominal": version >= (0, 17, 0),
-        "FairSharingPrioritizeNonBorrowing": version >= (0, 17, 0),
-        "SchedulingEquivalenceHashing": version >= (0, 18, 0),
-        "FlavorFungibilityPreserveScanProgress": version >= (0, 19, 0),
+        "FairSharingPrioritizeNonBorrowing": releases.has(version, releases.PRIORITIZE_NON_BORROWING),
+        "SchedulingEquivalenceHashing": version >= (0, 18, 0) or version in ((0, 15, 6), (0, 16, 3)),
+        "FlavorFungibilityPreserveScanProgress": releases.has(version, releases.PRESERVE_SCAN_PROGRESS),
         "PrioritySortingWithinCohort": True,
+        "FairSharingPreemptWithinNominal": releases.has(version, releases.PREEMPT_WITHIN_NOMINAL),
         "PartialAdmission": True,
     }
-    return KueueSettings(version, tagged is not None, config, assumed, namespace, defaults | config.feature_gates)
+    return KueueSettings(version, possible, config, assumed, namespace, defaults | config.feature_gates)
 
 
 def kueue_config_map(snapshot: Snapshot) -> ConfigMap | None:
@@ -94,17 +100,3 @@ def _configuration(snapshot: Snapshot) -> tuple[KueueConfiguration, str, str]:
         problem = f"{config_map.ref} is not a valid Kueue Configuration, so the stock settings are assumed."
         return KueueConfiguration(), config_map.namespace, problem
     return config, config.namespace or config_map.namespace, ""
-
-
-def _image_version(snapshot: Snapshot) -> Version | None:
-    for deployment in snapshot.all(Deployment):
-        for container in deployment.spec.template.spec.containers:
-            if match := _IMAGE.search(container.image):
-                return int(match[1]), int(match[2]), int(match[3])
-    return None
-
-
-def _guessed_version(snapshot: Snapshot, config: KueueConfiguration) -> Version:
-    samples = [next(iter(snapshot.all(kind)), None) for kind in (ClusterQueue, LocalQueue, Workload)]
-    served = [sample.api_version for sample in samples if sample] or [config.api_version]
-    return (0, 11, 0) if all(version.endswith("v1beta1") for version in served) else (0, 19, 0)

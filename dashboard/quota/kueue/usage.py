@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from dashboard.model.kueue import Workload
 from dashboard.model.snapshot import Snapshot
+from dashboard.quota.kueue.releases import INACTIVE_HOLD_NOTHING
 from dashboard.quota.kueue.tree import Member, Pair, Tree
 
 Charge = Mapping[Pair, int]
@@ -106,7 +107,7 @@ def reservation_of(workload: Workload) -> Reservation | None:
 def read_usage(snapshot: Snapshot, tree: Tree, reservations: Iterable[Reservation]) -> KueueUsage:
     """From the Workloads, as a queue's status omits flavors that it has dropped; from the status if some are unread."""
     holdings: dict[Member, list[Holding]] = defaultdict(list)
-    inactive_ones_count = not tree.settings.since(17)
+    inactive_ones_count = not tree.settings.has(INACTIVE_HOLD_NOTHING)
     for held in reservations:
         if (queue := tree.queues.get(held.cluster_queue)) and (inactive_ones_count or held.workload.active):
             holdings[queue].append(Holding(held.workload, queue, held.charge, held.since or snapshot.now))

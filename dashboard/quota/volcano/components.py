@@ -9,6 +9,10 @@ from dashboard.model.snapshot import Snapshot
 
 Version = tuple[int, int, int]
 
+_NUMBER = re.compile(r"v?([01])\.(\d{1,3})(?:\.(\d{1,3}))?(?!\d)")
+_RELEASE_LABELS = ("app.kubernetes.io/version", "helm.sh/chart")
+_IMAGES = {"volcano-scheduler": "vc-scheduler", "volcano-controller": "vc-controller-manager"}
+
 
 @dataclass(frozen=True, slots=True)
 class Component:
@@ -46,7 +50,12 @@ class Component:
 
     @property
     def version(self) -> Version | None:
-        match = re.match(r"v?([01])\.(\d{1,3})(?:\.(\d{1,3}))?(?!\d)", self.tag)
+        """From the image's tag; for an image that is named by digest, from the labels that Helm and others add."""
+        labels = (
+            obj.labels.get(key, "") for obj in filter(None, (self.deployment, *self.pods)) for key in _RELEASE_LABELS
+        )
+        written = [self.tag] if self.tag else [label.removeprefix("volcano-") for label in labels]
+        match = next(filter(None, map(_NUMBER.match, written)), None)
         return (int(match[1]), int(match[2]), int(match[3] or 0)) if match else None
 
     @property
@@ -55,7 +64,9 @@ class Component:
 
 
 def find_component(snapshot: Snapshot, app: str) -> Component:
-    """By the `app` label of the stock install: `volcano-scheduler` or `volcano-controller`."""
-    deployments = (d for d in snapshot.all(Deployment) if d.labels.get("app") == app)
+    """By the `app` label of the stock install, `volcano-scheduler` or `volcano-controller`, or else by its image."""
+    deployments = [d for d in snapshot.all(Deployment) if d.labels.get("app") == app] or [
+        d for d in snapshot.all(Deployment) if any(_IMAGES[app] in c.image for c in d.spec.template.spec.containers)
+    ]
     pods = (pod for pod in snapshot.all(Pod) if pod.metadata.labels.get("app") == app)
     return Component(max(deployments, key=lambda d: d.status.ready_replicas, default=None), tuple(pods))

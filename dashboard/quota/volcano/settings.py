@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from dashboard.model.core import ConfigMap
 from dashboard.model.settings import VolcanoConfiguration, VolcanoPlugin
 from dashboard.model.snapshot import Snapshot
+from dashboard.model.volcano import HyperNode, VolcanoQueue
 from dashboard.quota.volcano.components import Component, Version, find_component
 
 NEWEST: Version = (1, 15, 1)
@@ -33,16 +34,13 @@ class VolcanoSettings:
     actions: tuple[str, ...]
     tiers: Tiers
     scheduler: Component
+    version: Version
+    """Whose rules apply."""
     config_map: ConfigMap | None = None
     """None where the stock settings are assumed."""
     rejected: str = ""
     """Why the scheduler refuses the ConfigMap. The built-in settings are assumed instead."""
     skipped_actions: tuple[str, ...] = ()
-
-    @cached_property
-    def version(self) -> Version:
-        """Whose rules apply."""
-        return self.scheduler.version or NEWEST
 
     @cached_property
     def plugins(self) -> dict[str, VolcanoPlugin]:
@@ -89,29 +87,42 @@ class VolcanoSettings:
         return resource in ("cpu", "memory") or resource.startswith("hugepages-") or "/" in resource
 
 
-def read_settings(snapshot: Snapshot) -> VolcanoSettings:
-    """Mirrors v1.15.1 `UnmarshalSchedulerConf`."""
+def read_settings(snapshot: Snapshot, guess: Version = NEWEST) -> VolcanoSettings:
+    """Mirrors v1.15.1 `UnmarshalSchedulerConf`. `guess` is the release, where no object names it."""
     scheduler = find_component(snapshot, "volcano-scheduler")
-    version = scheduler.version or NEWEST
+    version = scheduler.version or guess
     config_map = _config_map(snapshot, scheduler)
     stock = tuple(tuple(map(VolcanoPlugin, tier)) for tier in _STOCK_TIERS)
     if config_map is None:
-        return VolcanoSettings(_STOCK_ACTIONS, _as_installed(stock, version), scheduler)
+        return VolcanoSettings(_STOCK_ACTIONS, _as_installed(stock, version), scheduler, version)
     try:
         conf = config_map.settings(VolcanoConfiguration)
     except ValueError as error:
         problem = str(error).strip().partition("\n")[0]
-        return VolcanoSettings(_STOCK_ACTIONS, stock, scheduler, config_map, f"it is not valid ({problem})")
+        return VolcanoSettings(_STOCK_ACTIONS, stock, scheduler, version, config_map, f"it is not valid ({problem})")
     actions = [action.strip() for action in conf.actions.split(",")]
     unknown = tuple(action for action in actions if action not in ACTIONS)
     if unknown and not (1, 12, 0) <= version < (1, 14, 0):
         return VolcanoSettings(
-            _STOCK_ACTIONS, stock, scheduler, config_map, f"it names the unknown action {unknown[0]!r}"
+            _STOCK_ACTIONS, stock, scheduler, version, config_map, f"it names the unknown action {unknown[0]!r}"
         )
     tiers = tuple(tuple(p for p in t.plugins if p.name != "capacity" or version >= (1, 9, 0)) for t in conf.tiers)
     return VolcanoSettings(
-        tuple(a for a in actions if a in ACTIONS), tiers, scheduler, config_map, skipped_actions=unknown
+        tuple(a for a in actions if a in ACTIONS), tiers, scheduler, version, config_map, skipped_actions=unknown
     )
+
+
+def oldest_possible(snapshot: Snapshot, settings: VolcanoSettings) -> Version:
+    """The first release that has every feature which the cluster uses."""
+    queues = snapshot.all(VolcanoQueue)
+    signs = {
+        (1, 6, 0): True,
+        (1, 7, 0): any(queue.status.allocated for queue in queues),
+        (1, 9, 0): settings.share_plugin == "capacity",
+        (1, 11, 0): settings.hierarchy or any(queue.name == "root" for queue in queues),
+        (1, 12, 0): bool(snapshot.all(HyperNode)) or "network-topology-aware" in settings.plugins,
+    }
+    return max(release for release, shown in signs.items() if shown)
 
 
 def _as_installed(tiers: Tiers, version: Version) -> Tiers:

@@ -2,7 +2,7 @@ import pytest
 
 from dashboard.diagnosis.overview.health import scheduler_health
 from dashboard.diagnosis.report import analyse
-from tests.support.build import ago, listing, obj, pod
+from tests.support.build import api_server_lease, lease, listing, pod
 from tests.support.recordings import recorded_report
 
 
@@ -25,9 +25,7 @@ def test_a_failing_scheduler_comes_first(case, name):
 
 @pytest.mark.parametrize(("renewed", "up"), [(15, True), (16, False)])
 def test_a_lease_is_judged_with_no_job_pending(renewed, up):
-    spec = {"renewTime": ago(renewed), "leaseDurationSeconds": 15}
-    lease = obj("coordination.k8s.io/v1", "Lease", "kube-scheduler", "kube-system", spec=spec)
-    assert ups(analyse(listing(lease))) == {"default-scheduler": up}
+    assert ups(analyse(listing(lease("kube-scheduler", renewed), api_server_lease()))) == {"default-scheduler": up}
 
 
 def test_no_lease_proves_nothing():

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dashboard.diagnosis.gang.scheduler import KUBE_LEASE, lease_names
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import Job
-from dashboard.diagnosis.liveness import SchedulerHealth, lease_health
+from dashboard.diagnosis.liveness import SchedulerHealth, last_bound_at, lease_health
 from dashboard.diagnosis.nodefit.fit import NodeFit
 from dashboard.diagnosis.nodefit.profile import profiles
 from dashboard.diagnosis.numa.zone_fit import ZoneFit, zone_fit_applies
@@ -41,7 +41,7 @@ class KubeScheduler(PodScheduler):
             yield DEFAULT_SCHEDULER
 
     def health(self, index: Index, name: str) -> SchedulerHealth:
-        return lease_health(index, name, lease_names(index, name))
+        return lease_health(index, name, lease_names(index, name), lambda: last_bound_at(index, name))
 
     def findings(self, index: Index) -> Iterable[Finding | Unchecked]:
         return findings.findings(index)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from dashboard.diagnosis.admission import tolerates_devices
 from dashboard.diagnosis.checks import unread
 from dashboard.diagnosis.codes import FindingType, Lesson, Severity
 from dashboard.diagnosis.index import Index, per_index
@@ -70,7 +71,7 @@ FLAVOR_TAINT_UNDECLARED = FindingType(
         "tolerate it are admitted."
     ),
     limits=(
-        "A webhook may add the toleration, as is common for GPUs. The taints of cordoned or unready nodes count "
+        "A webhook may add the toleration. The taints of cordoned or unready nodes count "
         "too: restore such nodes, rather than tolerate them."
     ),
     severity=Severity.WARNING,
@@ -87,7 +88,7 @@ def capacity_findings(index: Index) -> Iterator[Finding | Unchecked]:
         pool = pool_of(index, flavor.name)
         if pool and pool.nodes:
             yield from _exceeds_capacity(index, flavor)
-            yield from _taint_undeclared(flavor, pool.nodes)
+            yield from _taint_undeclared(index, flavor, pool.nodes)
         elif pool and flavor.name in with_quota:
             yield _matches_no_node(index, flavor)
     yield from _far_below(index)
@@ -158,11 +159,13 @@ def _matches_no_node(index: Index, flavor: ResourceFlavor) -> Finding:
     return FLAVOR_MATCHES_NO_NODE(flavor, summary, tuple(evidence))
 
 
-def _taint_undeclared(flavor: ResourceFlavor, nodes: tuple[Node, ...]) -> Iterator[Finding]:
+def _taint_undeclared(index: Index, flavor: ResourceFlavor, nodes: tuple[Node, ...]) -> Iterator[Finding]:
     first = outage = None
     for node in nodes:
         deliberate = deliberate_taints(node)
         unlisted = (taint for taint in (*deliberate, *node.spec.taints) if taint not in flavor.spec.node_taints)
+        if tolerates_devices(index):
+            unlisted = (taint for taint in unlisted if taint.key not in node.status.allocatable)
         taint = untolerated(flavor.spec.tolerations, unlisted)
         if taint is None:
             return

@@ -64,7 +64,8 @@ POD_MISSING_FLAVOR_SELECTOR = FindingType(
         "current template."
     ),
     limits=(
-        "A label added to the flavor or changed after admission looks the same. Pods whose pod set cannot be told "
+        "A label added to the flavor or changed after admission looks the same, unless the pod's node has it. "
+        "Pods whose pod set cannot be told "
         "are skipped."
     ),
     severity=Severity.WARNING,
@@ -123,9 +124,18 @@ def _missing_selector(index: Index, job: Job, workload: Workload) -> Iterator[Fi
         # Kueue adds the selector to a gated pod when it lifts the gate.
         if not pod.finished and not pod.terminating and not pod.spec.scheduling_gates:
             for flavor in flavors.get(_pod_set(pod, flavors), ()):
-                if not flavor.spec.node_labels.items() <= pod.spec.node_selector.items():
+                if _has_lost_selector(index, job, pod, flavor):
                     yield _without_selector(index, job, pod, flavor)
                     break
+
+
+def _has_lost_selector(index: Index, job: Job, pod: Pod, flavor: ResourceFlavor) -> bool:
+    """A label that its owner lacks too was added to the flavor later, which is harmless on a node that has it."""
+    labels, node = flavor.spec.node_labels.items(), index.snapshot.get(Node, pod.spec.node_name)
+    if labels <= pod.spec.node_selector.items():
+        return False
+    added_later = bool(job.roles) and not any(labels <= role.template.spec.node_selector.items() for role in job.roles)
+    return not (added_later and node and labels <= node.labels.items())
 
 
 def _pod_set(pod: Pod, names: Mapping[str, object]) -> str:

@@ -4,12 +4,14 @@ from collections.abc import Iterable, Iterator
 
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import Job
-from dashboard.diagnosis.liveness import SchedulerHealth, lease_health
+from dashboard.diagnosis.liveness import SchedulerHealth
 from dashboard.diagnosis.progress import held_by_kueue
 from dashboard.diagnosis.scheduler import Scheduler
 from dashboard.diagnosis.schedulers.kueue import after_quota, checks, findings, order
-from dashboard.diagnosis.schedulers.kueue.submission_checks import LEASE
-from dashboard.diagnosis.verdict import Finding, Outcome, Unchecked
+from dashboard.diagnosis.schedulers.kueue.evidence import against_kueue_causes
+from dashboard.diagnosis.schedulers.kueue.health import kueue_health
+from dashboard.diagnosis.schedulers.kueue.topology_pins import stale_topology_pin
+from dashboard.diagnosis.verdict import Cause, Evidence, Finding, Outcome, Unchecked
 from dashboard.model.kueue import QUEUE_NAME, ClusterQueue, LocalQueue
 
 NAME = "kueue"
@@ -26,7 +28,12 @@ class Kueue(Scheduler):
         return checks.in_order(index, job)
 
     def after_release(self, index: Index, job: Job) -> Iterator[Outcome]:
-        return after_quota.not_unsuspended(index, job) if job.workload else iter(())
+        if job.workload:
+            yield from after_quota.not_unsuspended(index, job)
+            yield from stale_topology_pin(job)
+
+    def evidence_against(self, index: Index, job: Job, cause: Cause) -> Iterator[Evidence]:
+        return against_kueue_causes(index, job, cause)
 
     def name(self, job: Job) -> str:
         return NAME
@@ -59,7 +66,7 @@ class Kueue(Scheduler):
         return [NAME] if index.snapshot.all(ClusterQueue) else []
 
     def health(self, index: Index, name: str) -> SchedulerHealth:
-        return lease_health(index, name, {LEASE})
+        return kueue_health(index, name)
 
     def findings(self, index: Index) -> Iterable[Finding | Unchecked]:
         return findings.findings(index)

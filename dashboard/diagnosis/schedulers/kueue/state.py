@@ -9,14 +9,22 @@ from dashboard.model.core import Node
 from dashboard.model.kueue import ClusterQueue, Cohort, ResourceFlavor, Workload
 from dashboard.model.quantity import Amounts, amounts, total
 from dashboard.quota.kueue.guarantees import Guarantees
-from dashboard.quota.kueue.settings import KueueSettings, read_settings
+from dashboard.quota.kueue.releases import Version, stated_release
+from dashboard.quota.kueue.settings import KueueSettings, possible_releases, read_settings
 from dashboard.quota.kueue.tree import Tree
 from dashboard.quota.kueue.usage import KueueUsage, Reservation, read_usage, reservation_of
 
 
 @per_index
 def settings_of(index: Index) -> KueueSettings:
-    return index.derive(read_settings)
+    """A what-if may name another release, but what its replay writes on Workloads is no sign of one."""
+    stated = index.derive(stated_release)
+    return index.derive(read_settings, (stated,) if stated else _possible_releases(index.origin))
+
+
+@per_index
+def _possible_releases(index: Index) -> tuple[Version, ...]:
+    return possible_releases(index.snapshot)
 
 
 def blocks_admission(index: Index) -> bool:

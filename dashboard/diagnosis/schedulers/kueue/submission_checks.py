@@ -8,20 +8,18 @@ from dashboard.diagnosis.facts import Facts
 from dashboard.diagnosis.gang.pods import MEMBERS_MISSING, MemberCount
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import kueue_group_name
-from dashboard.diagnosis.liveness import lapsed_lease, unrenewed_for
 from dashboard.diagnosis.schedulers.kueue.case import KueueCase, priority_class, queue_name, submitted
+from dashboard.diagnosis.schedulers.kueue.health import outage
 from dashboard.diagnosis.verdict import Cause, Outcome, Outlook, Unchecked
-from dashboard.model.core import Namespace
+from dashboard.model.core import Lease, Namespace
 from dashboard.model.kueue import POD_GROUP_TOTAL_COUNT, QUEUE_NAME, Workload
 from dashboard.model.meta import Object
 from dashboard.model.spelling import nearest_name
 from dashboard.model.words import plural
 
-LEASE = "c1f6bfd2.kueue.x-k8s.io"
-
 
 class LapsedLease(Facts, frozen=True, kw_only=True):
-    lease: str
+    lease: str = ""
 
 
 class Unmanaged(Facts, frozen=True, kw_only=True):
@@ -40,9 +38,10 @@ CONTROLLER_DOWN = CauseType(
     code="kueue/controller-down",
     title="Kueue is not running",
     meaning="Kueue's controller has stopped, so nothing is admitted and every status is frozen.",
-    detected="The Lease `c1f6bfd2.kueue.x-k8s.io` was not renewed within its duration.",
+    detected="Its Lease was not renewed within its duration, and Kueue has done nothing since; or it has no Lease "
+    "to judge by, and its Deployment has no ready replica.",
     fix="Restore the `kueue-controller-manager` Deployment; its pods' events and log say why it stopped.",
-    limits="Without that Lease, as when leader election is off, a dead controller cannot be seen.",
+    limits="Without a Lease, as when leader election is off, a controller that hangs but stays Ready is not seen.",
     stage=Stage.SUBMITTED,
     outlook=Outlook.STUCK,
     party=Party.PLATFORM,
@@ -95,15 +94,13 @@ def controller_down(case: KueueCase) -> Iterator[Outcome]:
 
 @per_index
 def _controller_down(index: Index) -> Cause | None:
-    lease = lapsed_lease(index, {LEASE})
-    if lease is None:
+    found = outage(index)
+    if found is None:
         return None
-    silent = unrenewed_for(index, lease)
     return CONTROLLER_DOWN(
-        LapsedLease(lease=lease.ref),
-        f"Kueue's controller is not running: it has not renewed its Lease in {lease.namespace} for {silent}, "
-        "so nothing is admitted.",
-        root=lease.ref,
+        LapsedLease(lease=found.subject.ref if isinstance(found.subject, Lease) else ""),
+        f"Kueue's controller is not running: {found.clause}, so nothing is admitted.",
+        root=found.subject.ref,
         notes=("Every Kueue status is frozen as it was then, and Kueue's webhooks refuse changes to Jobs.",),
     )
 

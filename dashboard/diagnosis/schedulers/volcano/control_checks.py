@@ -11,7 +11,7 @@ from dashboard.diagnosis.gang.scheduler import SCHEDULER_ABSENT, SchedulerName
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.schedulers.volcano.case import STOCK_SETTINGS_LIMIT, VolcanoCase
-from dashboard.diagnosis.schedulers.volcano.health import controller_of, silence, why_not_ready
+from dashboard.diagnosis.schedulers.volcano.health import controller_of, is_at_work, silence, why_not_ready
 from dashboard.diagnosis.schedulers.volcano.state import groups_by_queue, groups_of, sees_all_usage, shares_of, tree_of
 from dashboard.diagnosis.verdict import Blockers, Outcome, Outlook, Unchecked
 from dashboard.model.core import Event
@@ -183,6 +183,9 @@ def scheduler_absent(case: VolcanoCase) -> Iterator[Outcome]:
     if scheduler.ready is False:
         evidence: str = say("is not running (", why_not_ready(scheduler), ")")
     elif watched and unseen and unseen.total_seconds() > GRACE_SECONDS:
+        if is_at_work(index, since=phaseless_since):
+            yield Unchecked(f"Volcano's scheduler is at work, yet has not looked at its PodGroup in {duration(unseen)}")
+            return
         evidence = f"seems to be down (it has not looked at this PodGroup in {duration(unseen)})"
     elif watched and (silent := silence(index)):
         evidence = f"seems to be down (it has not renewed any waiting group's condition for {duration(silent)})"

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from dashboard.diagnosis.index import Index, per_index
+from dashboard.diagnosis.index import LONG_AGO, Index, per_index
+from dashboard.diagnosis.liveness import last_bound_at
 from dashboard.diagnosis.schedulers.volcano.state import groups_of, settings_of
+from dashboard.model.core import Event
 from dashboard.model.sentence import joined, say
-from dashboard.model.volcano import VolcanoJob, VolcanoPodGroup, VolcanoQueue
+from dashboard.model.volcano import SCHEDULER_NAME, VolcanoJob, VolcanoPodGroup, VolcanoQueue
 from dashboard.model.words import duration
 from dashboard.quota.volcano.components import Component, find_component
 
@@ -73,7 +75,21 @@ def silence(index: Index) -> timedelta | None:
     """For how long the heartbeat has stopped, if it has."""
     last = heartbeat(index)
     silent = last and index.snapshot.current_at(VolcanoPodGroup) - last
-    return silent if silent and silent > LONGEST_SILENCE else None
+    return silent if silent and silent > LONGEST_SILENCE and not is_at_work(index, since=last) else None
+
+
+def is_at_work(index: Index, since: datetime | None) -> bool:
+    """Whether the scheduler has lately bound a pod or written about a group, and that after `since`."""
+    last = max(heartbeat(index) or LONG_AGO, last_bound_at(index, SCHEDULER_NAME), _last_event(index))
+    return last > (since or LONG_AGO) and index.snapshot.current_at(VolcanoPodGroup) - last <= LONGEST_SILENCE
+
+
+@per_index
+def _last_event(index: Index) -> datetime:
+    refusals = (
+        e for e in index.snapshot.all(Event) if (e.involved_object.kind, e.reason) == ("PodGroup", "Unschedulable")
+    )
+    return max(filter(None, (event.time for event in refusals)), default=LONG_AGO)
 
 
 def why_not_ready(component: Component) -> str:

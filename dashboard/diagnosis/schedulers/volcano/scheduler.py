@@ -9,8 +9,9 @@ from dashboard.diagnosis.nodefit.fit import NodeFit
 from dashboard.diagnosis.scheduler import PodScheduler
 from dashboard.diagnosis.schedulers.volcano import checks, findings, order, placing
 from dashboard.diagnosis.schedulers.volcano.case import VolcanoCase, volcano_queue_of
+from dashboard.diagnosis.schedulers.volcano.evidence import against_volcano_causes
 from dashboard.diagnosis.schedulers.volcano.health import volcano_health
-from dashboard.diagnosis.verdict import Finding, Outcome, Unchecked
+from dashboard.diagnosis.verdict import Cause, Evidence, Finding, Outcome, Unchecked
 from dashboard.model.volcano import SCHEDULER_NAME, VolcanoJob, VolcanoPodGroup, VolcanoQueue
 from dashboard.placement.numa.topology import NodeTopology
 from dashboard.placement.packing import Packing
@@ -30,6 +31,10 @@ class Volcano(PodScheduler):
 
     def checks_ahead(self, fit: NodeFit) -> Iterator[Outcome]:
         return checks.ahead(fit)
+
+    def evidence_against(self, index: Index, job: Job, cause: Cause) -> Iterator[Evidence]:
+        yield from against_volcano_causes(index, job, cause)
+        yield from super().evidence_against(index, job, cause)
 
     def fit(self, index: Index, job: Job) -> NodeFit:
         return VolcanoCase(index, job).fit

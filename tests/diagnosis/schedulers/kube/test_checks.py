@@ -5,11 +5,12 @@ from dashboard.diagnosis.nodefit.profile import profile_of
 from dashboard.diagnosis.report import analyse
 from tests.support.build import (
     GPU,
-    ago,
+    api_server_lease,
     batch_job,
     condition,
     finding_refs,
     index_of,
+    lease,
     listing,
     node,
     obj,
@@ -78,10 +79,8 @@ def test_pods_that_no_scheduler_has_touched(each, code):
     ("renewed", "elects", "code"), [(16, True, "gang/scheduler-absent"), (15, True, FITS), (16, False, FITS)]
 )
 def test_a_lapsed_lease_counts_unless_the_scheduler_keeps_none(renewed, elects, code):
-    spec = {"renewTime": ago(renewed), "leaseDurationSeconds": 15}
-    lease = obj("coordination.k8s.io/v1", "Lease", SCHEDULER, "kube-system", spec=spec)
     config = scheduler_config("Coscheduling", leaderElection={"leaderElect": elects})
-    assert codes(train(*gang(1), NODE, lease, config)) == [code]
+    assert codes(train(*gang(1), NODE, lease(SCHEDULER, renewed), api_server_lease(), config)) == [code]
 
 
 def quota(key, hard, used, **spec):

@@ -4,7 +4,19 @@ import pytest
 
 from dashboard.diagnosis.catalogue import CAUSES
 from dashboard.diagnosis.report import analyse
-from tests.support.build import GPU, ago, batch_job, condition, node, obj, paste, pod, verdict_for
+from tests.support.build import (
+    GPU,
+    ago,
+    api_server_lease,
+    batch_job,
+    condition,
+    lease,
+    node,
+    obj,
+    paste,
+    pod,
+    verdict_for,
+)
 from tests.support.kueue import (
     API,
     admission_check,
@@ -39,9 +51,16 @@ RACKS = [
 ]
 
 
-def lease(age):
-    spec = {"renewTime": ago(age), "leaseDurationSeconds": 15}
-    return obj("coordination.k8s.io/v1", "Lease", "c1f6bfd2.kueue.x-k8s.io", "kueue-system", spec=spec)
+def renewed(age):
+    return lease("c1f6bfd2.kueue.x-k8s.io", age, "kueue-system"), api_server_lease()
+
+
+def pinned_to(host):
+    """Its topology assignment has only the node a1."""
+    assignment = {"levels": [HOST], "domains": [{"values": ["a1"], "count": 1}]}
+    job = batch_job("job", cpu=1)
+    held = holder("job", "a", 1, owner=job, assigned={"topologyAssignment": assignment})
+    return [*RACKS, job, held, pod("job-0", spec={"nodeSelector": {HOST: host}}, meta={"owner": job}, cpu=1)]
 
 
 def suspended(labels=None, ns="team", **rest):
@@ -109,7 +128,7 @@ def admitted_while_suspended(since):
 
 
 CASES = {
-    "controller-down": ([A, JOB, lease(16)], [A, JOB, lease(15)]),
+    "controller-down": ([A, JOB, *renewed(16)], [A, JOB, *renewed(15)]),
     "job-not-managed": ([A, suspended()], [A, suspended({QUEUE: "a"})]),
     "job-not-managed namespace": (
         [A, suspended({QUEUE: "a"}, "kube-system")],
@@ -251,6 +270,7 @@ CASES = {
         [A, UNREADY, JOB],
     ),
     "admission-check-pending": ([A, checked("Pending")], [A, checked("Ready")]),
+    "stale-topology-pin": (pinned_to("a2"), pinned_to("a1")),
     "not-retried": ([A, refused(61)], [A, refused(60)]),
     "not-retried reactivated": (
         [A, refused(99, condition("Requeued", "False", "DeactivatedDueToAdmissionCheck", age=61))],
