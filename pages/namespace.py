@@ -63,9 +63,7 @@ def draw(answer: NamespaceAnswer) -> None:
             tile("Pending", count(JobState.PENDING), amounts(answer.wanted)),
         ),
     )
-    none = (
-        None if answer.allowances else tag("p.muted", "No LocalQueue, Volcano queue or ResourceQuota was seen for it.")
-    )
+    none = None if answer.allowances else tag("p.muted", "No queue or quota was seen for it.")
     section("What it can still get", "by quota, now; queues may share it, and nodes must also have room", none)
     long_table(answer.allowances, COLUMNS, "quota", size=12, prefix="quota-")
     section("Its jobs", link("finished ones too", "jobs", state="all", namespace=answer.name))

@@ -9,10 +9,13 @@ from dashboard.diagnosis.schedulers.kueue.state import tree_of, usage_of
 from dashboard.diagnosis.schedulers.volcano import state as volcano
 from dashboard.diagnosis.verdict import Cause
 from dashboard.model.core import ResourceQuota
+from dashboard.model.groups import ElasticQuota
 from dashboard.model.kueue import ClusterQueue, LocalQueue
+from dashboard.model.pod import Pod
 from dashboard.model.quantity import total
 from dashboard.model.volcano import VolcanoQueue
 from dashboard.model.words import is_gpu
+from dashboard.placement.requests import pod_requests
 from dashboard.queries.amount import Amount, amount_of, amounts_of
 from dashboard.queries.answer import Answer, View, header
 from dashboard.queries.errors import not_found
@@ -26,7 +29,7 @@ class Allowance(View, frozen=True):
     """What one queue or ResourceQuota still lets the namespace have. Those of different queues can overlap."""
 
     ref: str
-    """A LocalQueue, a Volcano Queue or a ResourceQuota."""
+    """A LocalQueue, a Volcano Queue, a ResourceQuota or an ElasticQuota."""
     cluster_queue: str | None
     flavor: str | None
     resource: str
@@ -53,7 +56,12 @@ def namespace_view(report: Report, scope: Scope, name: str) -> NamespaceAnswer:
         raise not_found("namespace", name, filter(scope.sees, report.index.namespaces))
     rows = jobs(report, scope, (JobState.PENDING, JobState.RUNNING), namespace=name).jobs
     running = [row for row in rows if row.state is JobState.RUNNING]
-    allowances = [*_at_kueue(report, name), *_at_volcano(report, rows, running), *_resource_quotas(report, name)]
+    allowances = [
+        *_at_kueue(report, name),
+        *_at_volcano(report, rows, running),
+        *_resource_quotas(report, name),
+        *_elastic_quotas(report, name),
+    ]
     return NamespaceAnswer(
         **header(report.snapshot, [*report.unseen, *report.kueue.unchecked]),
         name=name,
@@ -122,3 +130,13 @@ def _resource_quotas(report: Report, namespace: str) -> Iterator[Allowance]:
             yield Allowance(
                 quota.ref, None, None, resource, amount_of(resource, used), amount_of(resource, left), remark
             )
+
+
+def _elastic_quotas(report: Report, namespace: str) -> Iterator[Allowance]:
+    for quota in report.index.in_namespace(ElasticQuota, namespace):
+        used = total(pod_requests(pod) for pod in report.index.in_namespace(Pod, namespace) if pod.holds_room)
+        for resource, most in (quota.spec.max or {}).items():
+            mine = used.get(resource, 0)
+            left = amount_of(resource, max(most.units(resource) - mine, 0))
+            note = "At most: above its min it can only borrow what other namespaces leave unused."
+            yield Allowance(quota.ref, None, None, resource, amount_of(resource, mine), left, note)

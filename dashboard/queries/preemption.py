@@ -8,6 +8,7 @@ from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.schedulers.kueue import state as kueue
 from dashboard.diagnosis.schedulers.volcano import state as volcano
 from dashboard.model.core import PriorityClass
+from dashboard.model.groups import ElasticQuota
 from dashboard.model.kueue import ClusterQueue, Cohort, Workload
 from dashboard.model.sentence import Mention, say
 from dashboard.model.volcano import VolcanoQueue
@@ -46,6 +47,9 @@ def exposures(index: Index, job: Job) -> Iterator[Exposure]:
                 else "This is not modelled."
             )
             yield Exposure("Other jobs", binder.TITLE, None, why)
+        if index.in_namespace(ElasticQuota, job.namespace):
+            why = "They may while its namespace uses more than its ElasticQuota's min, which is not modelled."
+            yield Exposure("Pods of other namespaces", "CapacityScheduling", None, why)
         yield _by_pod_priority(index, job)
 
 
@@ -74,7 +78,10 @@ def _by_reclaim(index: Index, holding: Holding) -> tuple[bool | None, str]:
     if own.inactive:
         return False, f"{own.title} is inactive, and Kueue preempts nothing in an inactive queue."
     if not any(usage.over(own, pair) > 0 for pair in holding.charge):
-        return False, f"{own.title} is within its nominal quota for all that this job holds. That ends if it borrows."
+        return (
+            False,
+            f"{own.title} borrows none of what this job holds. If it starts to, this can change.",
+        )
     by_policy = defaultdict(list)
     for other in own.root.walk():
         if other.queue and other is not own and not other.inactive and other.reclaim_policy != "Never":
@@ -106,7 +113,7 @@ def _at_volcano(index: Index, group: GroupUsage) -> Iterator[Exposure]:
 
     rule = protection(group.queue)
     may = f"The preempt action may evict its pods for a job with a priority above {group.priority:,}."
-    yield Exposure(_OWN_QUEUE, "Volcano", not rule, f"No action evicts it for them, as {rule}." if rule else may)
+    yield Exposure(_OWN_QUEUE, "Volcano", not rule, _sentence(rule) if rule else may)
     tree = shares.tree
     rules = {name: protection(name) for name in tree.queues if name != group.queue and not tree.children(name)}
     if claimants := [Mention(f"Queue/{name}", name) for name, rule in rules.items() if not rule]:
@@ -120,7 +127,11 @@ def _at_volcano(index: Index, group: GroupUsage) -> Iterator[Exposure]:
         why = "None may with the shares as they stand, but the proportion plugin changes them as new jobs arrive."
         yield Exposure(_OTHER_QUEUES, "Volcano", None, why)
     else:
-        yield Exposure(_OTHER_QUEUES, "Volcano", False, f"No action evicts it for them, as {min(rules.values())}.")
+        yield Exposure(_OTHER_QUEUES, "Volcano", False, _sentence("; ".join(sorted({*rules.values()})[:3])))
+
+
+def _sentence(clause: str) -> str:
+    return f"{clause[0].upper()}{clause[1:]}."
 
 
 def _reclaimable(index: Index, group: GroupUsage) -> bool:

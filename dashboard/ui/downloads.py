@@ -24,6 +24,6 @@ setTimeout(() => URL.revokeObjectURL(link.href), 60000);
 def download_button(label: str, content: Callable[[], bytes], file_name: str, help: str | None = None) -> None:
     """`content` is called at the click, and its result travels over this viewer's own WebSocket."""
     with st.container(gap=None, width="content"):
-        if st.button(label, icon=":material/download:", help=help):
+        if st.button(label, key=f"download {label} {file_name}", icon=":material/download:", help=help):
             data, name = (b64encode(part).decode() for part in (content(), file_name.encode()))
             st.html(_SAVE.format(nonce=secrets.token_hex(8), data=data, name=name), unsafe_allow_javascript=True)

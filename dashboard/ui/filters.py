@@ -61,7 +61,7 @@ def page_of(items: Sequence[T], size: int, key: str = "page") -> tuple[Sequence[
         for number in sorted({1, last, *range(max(page - 2, 1), min(page + 2, last) + 1)})
     ]
     span = tag("span.muted.small", f"{start + 1:,} to {min(start + size, len(items)):,} of {len(items):,}")
-    return items[start : start + size], tag("nav.chips.pager", links, span, aria_label="Pages")
+    return items[start : start + size], tag("nav.chips.pager", links, span, aria_label="Pages of the list")
 
 
 def paged(items: Sequence[T], size: int, key: str = "page") -> Sequence[T]:

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from dashboard.diagnosis.report import analyse
 from dashboard.sources.files import read_files
-from tests.support.browser import visit
+from tests.support.browser import new_tab, visit
 from tests.support.build import pod
 from tests.support.recordings import dump_path
 
@@ -31,11 +31,27 @@ def test_an_upload_is_for_that_viewer_alone_and_lasts_until_closed(demo, tab):
     expect(tab.get_by_text("1 pending job")).to_be_visible()
     expect(tab.get_by_text("Your dump")).to_be_visible()
 
+    visit(tab, tab.url)
+    expect(tab.get_by_text("1 pending job")).to_be_visible()
+    job_address = tab.locator('td[data-column="job"] a').first.evaluate("link => link.href")
+    new = tab.context.new_page()
+    visit(new, job_address)
+    expect(new.get_by_text("Your dump")).to_be_visible()
+    expect(new.get_by_role("status").filter(has_text="Stuck")).to_contain_text("does not exist")
+    with new_tab(tab.context.browser) as stranger:
+        visit(stranger, job_address)
+        expect(stranger.locator("h1")).to_have_text("This dump is closed")
+
     other_viewer = tab.context.new_page()
     visit(other_viewer, f"{demo}/jobs")
     expect(other_viewer.get_by_text("18 pending jobs")).to_be_visible()
 
     tab.get_by_role("button", name="Close the dump").click()
+    expect(tab.get_by_text("Demo data")).to_be_visible()
+    assert "dump" not in tab.url
+    visit(tab, job_address)
+    expect(tab.locator("h1")).to_have_text("This dump is closed")
+    tab.get_by_role("link", name="Go to this server's own data").click()
     expect(tab.get_by_text("Demo data")).to_be_visible()
 
 

@@ -46,3 +46,9 @@ def test_every_code_that_a_recording_gives_is_explained_by_the_text_that_it_carr
 
 def test_the_reference_in_docs_is_current():
     assert (ROOT / "docs/causes.md").read_text("utf-8") == run("explain", "-o", "markdown").stdout, "run `make docs`"
+
+
+def test_a_term_of_the_glossary_is_explained_however_it_is_spelled():
+    assert run("explain", "cohort").stdout.startswith("cohort: Queues that lend each other unused quota.")
+    assert run("explain", "numa-zones").stdout.startswith("NUMA zone: ")
+    assert "'lendingLimit'" in run("explain", "lendinglimt", status=2).stderr

@@ -22,7 +22,7 @@ def url(cluster, serve):
 
 
 def test_the_same_job_stays_selected_while_jobs_come_and_go_above_it(cluster, url, tab):
-    rows, selected = tab.locator("tbody tr:has(.ql-select)"), tab.locator('tr[aria-selected="true"]')
+    rows, selected = tab.locator("tbody tr:has(.ql-select)"), tab.locator('tr:has([aria-expanded="true"])')
     visit(tab, f"{url}/jobs?order=Name")
     rows.filter(has_text="z-last").locator("td").last.click()
     expect(selected).to_contain_text("z-last")

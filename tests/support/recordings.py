@@ -11,6 +11,7 @@ from dashboard.diagnosis.report import analyse
 from dashboard.sources.files import read_files
 
 ROOT = Path(__file__).parents[1] / "recordings"
+FAULTS = ROOT.with_name("faults")
 _ALL = sorted(str(path.parent.relative_to(ROOT)) for path in ROOT.rglob("truth.yaml"))
 # A report was written after a public bug report or upstream's source, and no controller ran.
 REPORTS = [case for case in _ALL if case.startswith("reports/")]

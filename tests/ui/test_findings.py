@@ -25,3 +25,9 @@ def test_a_finding_links_to_its_object_and_its_lesson():
 
 def test_no_findings_says_what_there_was_to_check():
     assert "are not in the input" in text_of(run_page("findings", paste()))
+
+
+def test_the_words_of_a_title_find_a_finding():
+    shown = text_of(run_page("findings", recorded_report("mixed/showcase"), q="far below the hardware"))
+    assert "ClusterQueue/data-eng" in shown
+    assert "Quota is above the hardware" not in shown

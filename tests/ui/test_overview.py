@@ -1,8 +1,11 @@
+import re
+
 import pytest
 
+from dashboard.sources.files import read_files
 from tests.support.build import listing, obj, pod_spec
 from tests.support.pages import links_of, run_page, text_of
-from tests.support.recordings import recorded_report
+from tests.support.recordings import FAULTS, recorded_report
 
 KUEUE = "kueue.x-k8s.io/v1beta2"
 
@@ -44,3 +47,9 @@ def test_a_preemption_names_who_caused_it():
 )
 def test_an_incidents_answer_is_on_the_first_page(case, answer):
     assert answer in text_of(run_page("overview", recorded_report(case)))
+
+
+def test_a_broken_cluster_is_not_also_called_only_busy():
+    shown = text_of(run_page("overview", read_files([str(FAULTS / "one-scheduler-down-others-busy.json.gz")])))
+    assert re.search(r"Broken: \S+ is failing \d+ jobs? (is|are) waiting\.", shown)
+    assert "not broken" not in shown

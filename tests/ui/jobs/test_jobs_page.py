@@ -3,7 +3,7 @@ import re
 import pytest
 
 from dashboard.diagnosis.report import analyse
-from tests.support.build import listing, node, paste, pod
+from tests.support.build import GPU, listing, node, paste, pod
 from tests.support.pages import html_of, links_of, run_page, text_of
 from tests.support.recordings import recorded_report
 
@@ -45,3 +45,30 @@ def test_an_empty_list_says_why():
     unread = text_of(run_page("jobs", paste(node("n"))))
     assert "No pending job was seen" in unread
     assert "not in the input" in unread
+
+
+def test_a_pods_name_finds_its_job():
+    assert names(run_page("jobs", recorded_report("mixed/showcase"), q="crash-fem-zmcqn")) == ["crash-fem"]
+
+
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        ({"state": "running", "sort": "-requests"}, ["gpu", "big", "old"]),
+        ({"state": "all", "sort": "job"}, ["big", "done", "gpu", "old", "waits"]),
+        ({"state": "all", "node": "b"}, ["gpu"]),
+        ({"state": "all", "resource": GPU}, ["gpu"]),
+        ({"state": "all", "priority": "7"}, ["big"]),
+        ({"state": "all", "older": "1 h"}, ["old"]),
+        ({"state": "finished"}, ["done"]),
+    ],
+)
+def test_jobs_in_any_state_are_sorted_and_filtered(query, expected):
+    snapshot = listing(
+        pod("old", on="a", cpu=2, meta={"age": 7200}),
+        pod("big", on="a", cpu=10, spec={"priority": 7}),
+        pod("gpu", on="b", cpu=1, gpu=1),
+        pod("done", on="a", phase="Succeeded"),
+        pod("waits"),
+    )
+    assert re.findall(r"job\?ref=Pod/team/(\w+)", html_of(run_page("jobs", snapshot, **query))) == expected

@@ -1,0 +1,82 @@
+"""Follows the links of every page, and looks every object up by its name."""
+
+import html
+import json
+import re
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+
+from dashboard.diagnosis.report import analyse
+from dashboard.queries.scope import WHOLE_CLUSTER
+from dashboard.queries.search import search
+from dashboard.sources.demo import read_demo
+from dashboard.ui.addresses import address_of
+from tests.support.pages import PAGES, html_of, run_page, text_of
+from tests.support.recordings import raw_objects, recorded_report
+
+RECORDINGS = ["mixed/admitted-then-volcano-capability", "mixed/admitted-then-no-zone"]
+NAMING = ("ref", "name", "node", "queue", "cohort", "flavor", "lesson", "case")
+"""The parameters that can name the object of a page. The first that an address has does."""
+DEAD_ENDS = re.compile(r"No such |Which job\?|is not in the data|No \w+( or \w+)? is named|No [\w ]+ matches")
+SEARCHED = ("Pod", "Job", "Workload", "PodGroup", "ClusterQueue", "LocalQueue", "Queue", "Cohort", "ResourceFlavor")
+
+
+def links_on(app):
+    """The address and the text of each link, those in figures included."""
+    figures = json.dumps([json.loads(chart.proto.spec) for chart in app.get("plotly_chart")], ensure_ascii=False)
+    found = re.findall(r"""<a [^>]*href=["']([^"']*)["'][^>]*>(.*?)</a>""", html_of(app) + figures.replace('\\"', '"'))
+    return [(html.unescape(address), html.unescape(re.sub("<[^>]*>", "", text))) for address, text in found]
+
+
+def crawl(report):
+    """Yields each link's page, parameters, text, and the text of the page that it opens.
+
+    Every object's page is opened. So is every other value of every parameter, though not in all combinations.
+    """
+    waiting, seen, opened = [(page, {}, "") for page in PAGES], set(), {}
+    while waiting:
+        page, params, label = waiting.pop(0)
+        subject = next(((key, *params[key]) for key in NAMING if key in params), ())
+        novelties = {(page, subject), *((page, key, *values) for key, values in params.items() if key != "selected")}
+        address = page, json.dumps(params, sort_keys=True)
+        if address not in opened and not novelties <= seen:
+            seen |= novelties
+            app = run_page(page, report, await_fixes=len(report.verdicts) < 5, **params)
+            opened[address] = text_of(app)
+            for href, text in links_on(app):
+                target = urlsplit(href)
+                assert not target.netloc, href
+                name = (target.path.removeprefix("./") or "overview") if target.path else page
+                assert name in PAGES, href
+                waiting.append((name, parse_qs(target.query), text))
+        if label and address in opened:
+            yield page, params, label, opened[address]
+
+
+@pytest.mark.parametrize("case", ["demo", *RECORDINGS])
+def test_no_link_ends_in_an_error_or_at_another_object(case):
+    report = analyse(read_demo()) if case == "demo" else recorded_report(case)
+    jobs_reached = set()
+    for page, params, label, text in crawl(report):
+        # A state's chip may lead to an empty list, and a recorded incident shows another cluster.
+        assert not DEAD_ENDS.search(text) or (page == "jobs" and label.split()[0].istitle()), (page, params, label)
+        if re.fullmatch(r"([A-Za-z]+/)?[a-z0-9][a-z0-9./-]*", label) and set(params) & set(NAMING):
+            assert label.rpartition("/")[2] in text, (page, params, label)
+        if page == "job":
+            (job,) = {j for j in report.index.jobs if params["ref"][0] in (str(j.id), *(o.ref for o in j.objects))}
+            assert text.startswith(f"{job.title} "), (params, label)
+            jobs_reached.add(job)
+    assert jobs_reached == set(report.index.jobs)
+
+
+@pytest.mark.parametrize("case", ["mixed/showcase", *RECORDINGS])
+def test_every_object_is_found_by_its_name(case):
+    report = recorded_report(case)
+    for raw in (raw for raw in raw_objects(case) if raw["kind"] in (*SEARCHED, "Node", "Namespace")):
+        name, namespace = raw["metadata"]["name"], raw["metadata"].get("namespace")
+        ref = "/".join(filter(None, (raw["kind"], namespace, name)))
+        own_job = [job.title for job in report.index.jobs if ref in (obj.ref for obj in job.objects)]
+        matches = search(report, WHOLE_CLUSTER, name).matches
+        found = [match for match in matches if match.ref == ref or (match.job and match.title in own_job)]
+        assert found and address_of(found[0].ref), ref
