@@ -54,7 +54,7 @@ COLUMNS: list[Column[Allowance]] = [
 def draw(answer: NamespaceAnswer) -> None:
     def count(state: JobState) -> Content:
         found = sum(row.state is state for row in answer.jobs)
-        return link(plural(found, "job"), "jobs", state=state, namespace=answer.name)
+        return link(plural(found, "job"), "jobs", state=state, namespace=answer.name) if found else "No jobs"
 
     show(
         heading(answer.name, "Namespace", level=1),

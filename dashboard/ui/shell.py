@@ -2,8 +2,10 @@
 
 import time
 from pathlib import Path
+from urllib.parse import parse_qs
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from dashboard.service import Service
 from dashboard.ui.dump_store import cookie_script, follow_address
@@ -44,6 +46,7 @@ def run_shell(service: Service) -> None:
     page = st.navigation(pages, position="hidden")
     current = page.url_path or "overview"
     st.set_page_config(page_title=f"{page.title} · queuelens")
+    _restore_parameters(current)
     is_open = follow_address(me)
     for sheet in sorted(_STATIC.glob("*.css")):
         st.html(sheet)
@@ -62,3 +65,16 @@ def run_shell(service: Service) -> None:
         page.run()
         remember(current)
         me.rest_after(time.monotonic() - started)
+
+
+def _restore_parameters(page: str) -> None:
+    """On a change of page, Streamlit drops each parameter that a widget of the last page was bound to.
+
+    A link from Jobs, which filters by `node`, would then open Nodes without its node.
+    """
+    arrived, st.session_state["current page"] = st.session_state.get("current page", page) != page, page
+    context = get_script_run_ctx()
+    asked = parse_qs(context.query_string) if arrived and context else {}
+    if dropped := {key: values for key, values in asked.items() if key not in st.query_params}:
+        st.query_params.update(dropped)
+        st.rerun()

@@ -128,3 +128,13 @@ def test_a_search_on_a_later_page_and_its_order_reopen_from_the_address(serve, t
     assert shown and all(wanted in name for name in shown)
     visit(tab, tab.url)
     expect(names).to_have_text(shown)
+
+
+def test_a_link_keeps_a_parameter_that_the_last_page_filters_by(demo, tab):
+    visit(tab, f"{demo}/jobs?state=running&q=feed-ranker")
+    tab.get_by_role("link", name="h100-01").click()
+    expect(tab.locator("h1")).to_contain_text("h100-01")
+    tab.go_back()
+    expect(tab.get_by_text("1 of 41 running jobs")).to_be_visible()
+    follow(tab, "/findings?q=launcher")
+    expect(tab.get_by_placeholder("Object or words")).to_have_value("launcher")

@@ -5,7 +5,7 @@ from tests.support.build import ago, batch_job, condition, namespace, node, obj,
 KUEUE = "kueue.x-k8s.io/v1beta2"
 TEXT = (
     "=cmd|calc **bold** `tick` ``` <img src=x onerror=alert(1)> <a href='https://evil.example'>a</a> "
-    "![i](https://evil.example/i.png) https://evil.example $x^2$ :smile: -> %{x} &amp; \x1b[31m"
+    "![i](//evil.example/i.png) https://evil.example $x^2$ :smile: -> %{x} &amp; \x1b[31m"
 )
 AS_SHOWN = TEXT.replace("\x1b", "\\x1b")
 NAME = "=<b>x<b> **y** $z$ [l](evil.example) `t` \x1b[0m"

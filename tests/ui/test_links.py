@@ -59,7 +59,7 @@ def test_no_link_ends_in_an_error_or_at_another_object(case):
     report = analyse(read_demo()) if case == "demo" else recorded_report(case)
     jobs_reached = set()
     for page, params, label, text in crawl(report):
-        # A state's chip may lead to an empty list, and a recorded incident shows another cluster.
+        # The chip of another state keeps the filters, which may then leave nothing.
         assert not DEAD_ENDS.search(text) or (page == "jobs" and label.split()[0].istitle()), (page, params, label)
         if re.fullmatch(r"([A-Za-z]+/)?[a-z0-9][a-z0-9./-]*", label) and set(params) & set(NAMING):
             assert label.rpartition("/")[2] in text, (page, params, label)
