@@ -19,6 +19,7 @@ _PROGRAMS: dict[Callable[[Bench], Iterator[Figure]], tuple[str, ...]] = {
     files.shapes: (),
     files.verdicts: (),
     pages.pages: ("chromium",),
+    pages.jobs: ("chromium",),
     live.live: (*_CONTROL_PLANE, "curl", "kubectl"),
     freshness.freshness: _CONTROL_PLANE,
     pages.busy: ("chromium", *_CONTROL_PLANE),

@@ -16,6 +16,10 @@ from benchmarks.viewer import addresses, browsing, connected
 from tests.support.browser import drawn, launch, new_tab, visit
 
 _VIEWING_SECONDS = 60
+_JOB_LISTS = [
+    f"jobs?state=all{more}"
+    for more in ("", "&sort=job", "&sort=-requests", "&sort=-waited", "&queue=team-0001", "&q=team-00", "&q=0001")
+]
 
 # Follows an address as our links do. Drawn is when the run has ended, no placeholder is left and a frame is painted.
 _TIME_TO_DRAW = """async address => {
@@ -43,6 +47,12 @@ def pages(bench: Bench) -> Iterator[Figure]:
         for view in views:
             with connected(server.url) as viewer:
                 yield Figure(f"/{view}: sent", viewer.open(view) / 1e6, "MB", 1)
+
+
+def jobs(bench: Bench) -> Iterator[Figure]:
+    """The list of all jobs of a large cluster, sorted and filtered."""
+    with dashboard(bench, "--from", bench.dump("large").path) as server:
+        yield from _drawing(bench, server.url, _JOB_LISTS, most_at_first=None)
 
 
 def busy(bench: Bench) -> Iterator[Figure]:

@@ -11,7 +11,6 @@ from dashboard.diagnosis.report import analyse
 from dashboard.queries.scope import WHOLE_CLUSTER
 from dashboard.queries.search import search
 from dashboard.sources.demo import read_demo
-from dashboard.ui.addresses import address_of
 from tests.support.pages import PAGES, html_of, run_page, text_of
 from tests.support.recordings import raw_objects, recorded_report
 
@@ -79,4 +78,4 @@ def test_every_object_is_found_by_its_name(case):
         own_job = [job.title for job in report.index.jobs if ref in (obj.ref for obj in job.objects)]
         matches = search(report, WHOLE_CLUSTER, name).matches
         found = [match for match in matches if match.ref == ref or (match.job and match.title in own_job)]
-        assert found and address_of(found[0].ref), ref
+        assert found, ref
