@@ -91,7 +91,7 @@ class Cycles:
         self.never_ran: dict[str, Workload] = {}
         """By ref, those that were preempted within a requeue period of their admission, before any pod could start."""
         self.skips: dict[Waiter, Skip] = {}
-        self.stopped = self.endless = self._left_together = False
+        self.stopped = self.endless = self._left_together = self._tied = False
         self._preemptions: Counter[str] = Counter()
         self._leaving: list[Holding] = []
         self._starts: dict[Waiter, Starts] = {}
@@ -106,7 +106,7 @@ class Cycles:
         """Those under which these cycles might have ended otherwise."""
         orders = (0, 1, -1) if self._left_together else (0,)
         of_victims = [Timing(False, slow, order) for slow in (False, True) for order in orders if slow or order]
-        return [Timing(flip_ties=True)] * bool(self.skips and self.admitted) + of_victims * bool(self._preemptions)
+        return [Timing(flip_ties=True)] * self._tied + of_victims * bool(self._preemptions)
 
     @property
     def to_try(self) -> list[Waiter]:
@@ -153,6 +153,7 @@ class Cycles:
     def _cycle(self) -> None:
         entries = list(filter(None, map(self._nominate, list(self.lines))))
         if hopeful := sum(entry.found.succeeds for entry in entries):
+            self._tied |= len({entry.waiter.place.queued for entry in entries}) < len(entries)
             cycle = _Cycle(self._usage)
             for entry in in_turn(self._settings, cycle.usage, entries, self._timing.flip_ties):
                 if entry.found.succeeds:

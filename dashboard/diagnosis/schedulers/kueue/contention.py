@@ -139,13 +139,12 @@ def skipped(case: KueueCase) -> Iterator[Outcome]:
     run = dry_run(index, queue.root)
     if ref in run.passed:
         return
-    head = run.heads.get(queue)
-    ahead = head and head.workload.ref in run.skips and head.place < order_key(index, case.workload)
-    if head and ahead and not queue.queue.strict_fifo:
-        yield _behind(index, queue, index.job_of(head.workload))
+    if (head := run.heads.get(queue)) and head.place < order_key(index, case.workload):
+        if head.workload.ref in run.skips and not queue.queue.strict_fifo:
+            yield _behind(index, queue, index.job_of(head.workload))
         return
     if ref not in run.skips and not fits(_with_heads(index, queue.root), queue, mine.charge):
-        # It is not in line yet, or not first. This is how it would fare once it is.
+        # It is not in line yet. This is how it would fare once it is.
         run = DryRun(index, [waiter_of(case), *(other for each, other in run.heads.items() if each is not queue)])
     if skip := run.skips.get(ref):
         yield _held(case, skip, skip.peer) if skip.peer else _misjudged(case, queue, skip)
