@@ -5,6 +5,7 @@ from msgspec import Struct
 from dashboard.model.disruption import JobSetFailurePolicy, PodFailurePolicy
 from dashboard.model.meta import Object, Record, Status
 from dashboard.model.pod import PodTemplate
+from dashboard.model.quantity import Quantities
 
 
 class Role(Struct, frozen=True, gc=False):
@@ -163,8 +164,21 @@ class TrainJob(Owner, frozen=True):
         return self.spec.suspend
 
 
+class SchedulingPolicy(Record, frozen=True):
+    """What Kubeflow's operators write into the job's PodGroup."""
+
+    queue: str = ""
+    min_available: int | None = None
+    min_resources: Quantities | None = None
+    schedule_timeout_seconds: int | None = None
+
+
+class RunPolicy(Suspendable, frozen=True):
+    scheduling_policy: SchedulingPolicy | None = None
+
+
 class KubeflowSpec(Record, frozen=True):
-    run_policy: Suspendable = Suspendable()
+    run_policy: RunPolicy = RunPolicy()
     mpi_replica_specs: dict[str, ReplicaSpec] = {}
     pytorch_replica_specs: dict[str, ReplicaSpec] = {}
 

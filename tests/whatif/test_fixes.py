@@ -3,8 +3,9 @@ import pytest
 from dashboard.diagnosis.lookup import find_jobs
 from dashboard.diagnosis.report import analyse
 from dashboard.whatif.fixes import fixes_for
+from dashboard.whatif.fixes.budget import Budget
 from tests.support import volcano
-from tests.support.build import node, pod
+from tests.support.build import node, obj, pod
 from tests.support.kueue import cluster_queue, holder, kueue_cluster, workload
 from tests.support.recordings import recorded_report
 
@@ -76,10 +77,58 @@ def test_quota_is_never_offered_without_the_nodes_that_it_needs():
     assert not raises[0].patches
 
 
-def test_a_fix_that_evicts_comes_after_one_that_does_not():
-    ranked = fixes(recorded_report("kueue/lent-no-reclaim"), "train-3")
-    evicts = [bool(fix.evicts) for fix in ranked]
-    assert (evicts[0], evicts[-1], evicts) == (False, True, sorted(evicts))
+def test_taking_back_its_own_quota_comes_before_new_nodes_and_waiting_before_deleting():
+    ranked = fixes(recorded_report("mixed/showcase"), "pretrain-30b")
+    assert [(fix.summary.split()[0], fix.checked, len(fix.evicts), len(fix.commands)) for fix in ranked] == [
+        ("Set", True, 1, 1),
+        ("Raise", True, 0, 1),
+        ("Wait", False, 0, 0),
+        ("Delete", True, 1, 1),
+    ]
+    assert "reclaimWithinCohort" in ranked[0].summary
+    assert "The commands do not cover this: add 2 nodes like h100-01." in ranked[1].notes
+
+
+def test_nobody_is_told_to_wait_for_a_service_and_deleting_its_pod_is_only_advice():
+    held = pod("held", on="n", cpu=4, meta={"owner": obj("apps/v1", "ReplicaSet", "web", "team")})
+    _, delete = fixes(analyse(kueue_cluster(node("n", cpu=4), held, pod("job", cpu=1))))
+    assert (delete.summary.startswith("Delete"), delete.checked) == (True, False)
+    assert "the ReplicaSet web would make team/held again" in delete.notes[0]
+
+
+@pytest.mark.parametrize("name", ["tokenize-corpus", "parquet-export", "dedupe-crawl"])
+def test_where_a_finding_is_the_root_the_first_fix_frees_all_its_jobs(name):
+    fix = fixes(recorded_report("mixed/showcase"), name)[0]
+    # 4 CPUs are in use, and the three jobs ask for 20, 24 and 64.
+    assert (fix.checked, written(fix), len(fix.starts)) == (True, ["112"], 3)
+    assert any("config/quota-far-below-capacity" in note for note in fix.notes)
+
+
+@pytest.mark.parametrize(
+    ("asks", "checked", "summary"),
+    [
+        ({"cpu": 4}, True, "Add 1 node like n."),
+        ({"cpu": 6}, False, "Add 1 node of a kind that the cluster lacks, with at least 6 CPUs allocatable."),
+        ({"cpu": 1, "gpu": 2}, False, "Add 1 node of a kind that the cluster lacks, with at least 2 GPUs allocatable."),
+        (
+            {"cpu": 1, "spec": {"nodeSelector": {"pool": "a100"}}},
+            False,
+            "Add 1 node of a kind that the cluster lacks, with the label pool=a100.",
+        ),
+    ],
+)
+def test_only_hardware_that_the_cluster_has_is_checked(asks, checked, summary):
+    report = analyse(kueue_cluster(node("n", cpu=4), pod("held", on="n", cpu=1), pod("job", **asks)))
+    added = [fix for fix in fixes(report) if fix.summary.startswith("Add") and not fix.shrinks]
+    assert [(fix.checked, fix.summary) for fix in added] == [(checked, summary)]
+
+
+def test_a_search_that_runs_out_of_time_says_so_and_is_not_kept():
+    report = analyse(kueue_cluster(cluster_queue("a", 4), workload("job", "a", 5)))
+    (job,) = find_jobs(report.index, "job")
+    (late,) = fixes_for(report, job, Budget(seconds=0))
+    assert (late.checked, "ran out of time" in late.notes[-1]) == (False, True)
+    assert fixes_for(report, job)[0].checked
 
 
 def test_a_step_that_leaves_a_cause_is_advice_and_says_what_is_left():

@@ -48,6 +48,11 @@ def offer(shares: Shares, claimant: GroupUsage, need: Amounts, holder: GroupUsag
     return Offer(protected_by=vetoes[0] if vetoes else f"no plugin offers its pods to {action}")
 
 
+def evicts_nobody(settings: VolcanoSettings, claimant: GroupUsage) -> bool:
+    """From v1.11.0, both reclaim and preempt skip a pod whose `preemptionPolicy` is Never."""
+    return claimant.never_preempts and settings.version >= (1, 11, 0)
+
+
 def spare_pods(settings: VolcanoSettings, holder: GroupUsage) -> Sequence[Member]:
     """The preemptable pods above its minMember, which the gang plugin lets go."""
     return _preemptable(settings, holder)[: max(len(holder.bound) - holder.min_member, 0)]
@@ -61,6 +66,8 @@ def _preemptable(settings: VolcanoSettings, holder: GroupUsage) -> Sequence[Memb
 
 def _action_forbids(shares: Shares, action: str, claimant: GroupUsage, need: Amounts, holder: GroupUsage) -> str:
     queues = shares.tree.queues
+    if evicts_nobody(shares.tree.settings, claimant):
+        return "this job's pods have preemptionPolicy: Never"
     if action not in shares.tree.settings.actions:
         return f"the scheduler's actions do not include {action}"
     if holder.queue not in queues or claimant.queue not in queues:

@@ -31,6 +31,8 @@ class GroupUsage:
     unbound: Amounts = field(default_factory=dict)
     gated: Amounts = field(default_factory=dict)
     """The part of `unbound` that scheduling gates hold."""
+    never_preempts: bool = False
+    """Each of its unbound pods has `preemptionPolicy: Never`."""
 
 
 def group_usage(
@@ -52,6 +54,7 @@ def group_usage(
         allocated=total(asked for _, asked in bound),
         unbound=total(asked for _, asked in unbound),
         gated=total(asked for pod, asked in unbound if pod.spec.scheduling_gates),
+        never_preempts=bool(unbound) and all(pod.spec.preemption_policy == "Never" for pod, _ in unbound),
     )
 
 

@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import Job
 from dashboard.model.codec import Json, to_builtins
 from dashboard.model.meta import Object
-from dashboard.model.sentence import joined, lowered
-from dashboard.model.snapshot import Snapshot
-from dashboard.model.volcano import VolcanoQueue
+from dashboard.model.sentence import joined, lowered, say
 from dashboard.whatif.commands import cluster_note, create_command, delete_command, patch_command
 from dashboard.whatif.edit import NO_EDIT, Create, Delete, Edit, Patch, Target
-from dashboard.whatif.fixes.step import Step
+from dashboard.whatif.fixes.step import Cost, Step
+from dashboard.whatif.fixes.vetting import accepted_order, writes_of
 from dashboard.whatif.gitops import manager_of, yaml_diff
 from dashboard.whatif.patches import merged
 
@@ -49,33 +49,32 @@ class Fix:
         return (f"# {self.cluster_note}", *self.commands) if self.cluster_note else self.commands
 
 
-def written_out(snapshot: Snapshot, steps: Sequence[Step]) -> Fix:
-    """The steps as advice: one sentence, and one command for each object."""
-    run = sum((step.run for step in steps), Edit())
-    after = run.apply(snapshot)
+def written_out(index: Index, steps: Sequence[Step]) -> Fix:
+    """The steps as advice: one sentence, and one command for each object, in an order that the webhooks accept."""
+    snapshot, run = index.snapshot, sum((step.run for step in steps), Edit())
+    writes = writes_of(index, run)
     patches: list[ObjectPatch] = []
     manifests: list[Json] = []
     commands: list[str] = []
     changed: list[tuple[Object, Object]] = []
-    for target in sorted(run.targets, key=lambda target: _volcano_depth(snapshot, target)):
-        old, new = target.find(snapshot), target.find(after)
-        if old and new:
-            patches.append(ObjectPatch(old, merged(_patches_to(target, run))))
+    for old, new in accepted_order(index, writes) or writes:
+        if old:
+            patches.append(ObjectPatch(old, merged(_patches_to(Target.of(old), run))))
             commands.append(patch_command(snapshot.source, old, list(patches[-1].json_patch)))
             changed.append((old, new))
-        elif new:
+        else:
             manifests.append(to_builtins(new))
             commands.append(create_command(snapshot.source, manifests[-1]))
-        elif old:
-            commands.append(delete_command(snapshot.source, old))
+    deleted = [obj for each in run.operations if isinstance(each, Delete) and (obj := each.target.find(snapshot))]
+    commands += (delete_command(snapshot.source, obj) for obj in deleted)
     commands += dict.fromkeys(line for step in steps for line in step.commands)
     changed += _rewrites(steps)
-    managed = {old.ref: manager for old, _ in changed if (manager := manager_of(old))}
+    managed = {old.ref: manager for old in (*(old for old, _ in changed), *deleted) if (manager := manager_of(old))}
     only_patches = not any(step.effect or step.commands for step in steps) and not any(
         isinstance(operation, Create | Delete) for operation in run.operations
     )
     return Fix(
-        _summary(steps),
+        summary_of(steps),
         edit=sum((step.edit for step in steps), Edit()),
         patches=tuple(patches) if only_patches else (),
         manifests=tuple(manifests),
@@ -83,7 +82,9 @@ def written_out(snapshot: Snapshot, steps: Sequence[Step]) -> Fix:
         cluster_note=cluster_note(snapshot.source) if commands else "",
         diff="\n---\n".join(yaml_diff(old, new) for old, new in changed if old != new),
         manager=" and ".join(dict.fromkeys(managed.values())),
+        shrinks=any(step.cost is Cost.SHRINK for step in steps),
         notes=(
+            *(_uncovered(steps) if commands else ()),
             *(
                 f"{tool} manages {ref} and would revert this: make the change in its source."
                 for ref, tool in managed.items()
@@ -91,16 +92,6 @@ def written_out(snapshot: Snapshot, steps: Sequence[Step]) -> Fix:
             *dict.fromkeys(note for step in steps for note in step.notes),
         ),
     )
-
-
-def _volcano_depth(snapshot: Snapshot, target: Target) -> int:
-    """Volcano's webhook refuses a capability above the parent's, so a parent is raised before its child."""
-    above: set[str] = set()
-    queue = target.find(snapshot)
-    while isinstance(queue, VolcanoQueue) and queue.spec.parent and queue.spec.parent not in above:
-        above.add(queue.spec.parent)
-        queue = snapshot.get(VolcanoQueue, queue.spec.parent)
-    return len(above)
 
 
 def _patches_to(target: Target, edit: Edit) -> Iterator[Json]:
@@ -117,8 +108,16 @@ def _rewrites(steps: Sequence[Step]) -> list[tuple[Object, Object]]:
     return list(rewrites.values())
 
 
-def _summary(steps: Sequence[Step]) -> str:
-    first, *rest = {
-        step.topic or step.summary: step.summary for step in sorted(steps, key=lambda step: step.restarts)
-    }.values()
+def _told(steps: Sequence[Step]) -> list[Step]:
+    """In the order in which to do them, and of several on one topic only the last."""
+    return list({step.topic or step.summary: step for step in sorted(steps, key=lambda step: step.restarts)}.values())
+
+
+def _uncovered(steps: Sequence[Step]) -> Iterator[str]:
+    if left := [lowered(step.uncovered) for step in _told(steps) if step.uncovered]:
+        yield say("The commands do not cover this: ", joined("; ", left), ".")
+
+
+def summary_of(steps: Sequence[Step]) -> str:
+    first, *rest = (step.summary for step in _told(steps))
     return joined("; then ", [first, *map(lowered, rest)]) + "."

@@ -1,4 +1,4 @@
-"""The step that adds nodes: copies of one that nearly suits the job, changed as little as will do."""
+"""The step that adds nodes. Only copies of a node that the cluster has can be checked; any other kind is advice."""
 
 from collections.abc import Iterator, Sequence
 
@@ -59,7 +59,19 @@ def _steps(case: FixCase, node: Node, keys: Sequence[str], fewest: int, most: in
     earlier = sum(_described(case, _as_model(case, other), keys) == kind for other in copies)
     if earlier >= _STEPS_BEFORE_DOUBLING * count:
         count = min(earlier, MOST_NEW_NODES)  # other jobs keep taking the new nodes, so their line must be long
-    yield Step(f"Add {plural(earlier + count, 'node')} {kind}", Cost.HARDWARE, effect=added(count), topic=kind)
+    summary = f"Add {plural(earlier + count, 'node')} {kind}"
+    doubt = "" if _exists(case, node) else "the cluster has no such node now, so nothing shows what one would offer"
+    yield Step(summary, Cost.HARDWARE, effect=added(count), topic=kind, doubt=doubt)
+
+
+def _exists(case: FixCase, node: Node) -> bool:
+    """Whether it is a true copy of the node of its name."""
+    model = case.origin.get(Node, node.name)
+    return (
+        model is not None
+        and model.status.allocatable == node.status.allocatable
+        and all(model.labels.get(key) == value for key, value in node.labels.items() if key != HOSTNAME)
+    )
 
 
 def _described(case: FixCase, node: Node, keys: Sequence[str]) -> str:
@@ -73,10 +85,12 @@ def _described(case: FixCase, node: Node, keys: Sequence[str]) -> str:
     labels = {
         k: v for k, v in node.labels.items() if k != HOSTNAME and (k in keys or not model or model.labels.get(k) != v)
     }
-    traits = [f"{listed(larger, len(larger))} allocatable"] if larger else []
+    traits = [f"at least {listed(larger, len(larger))} allocatable"] if larger else []
     traits += (f"the label {key}={value}" for key, value in labels.items())
-    like = [f"like {node.name}"] if model else []
-    return ", ".join([*like, *([f"with {listed(traits, len(traits))}"] if traits else [])])
+    having = listed(traits, len(traits))
+    if not _exists(case, node):
+        return f"of a kind that the cluster lacks, with {having}" if traits else "of a kind that the cluster lacks"
+    return f"like {node.name}, with {having}" if traits else f"like {node.name}"
 
 
 def _as_model(case: FixCase, node: Node) -> Node:

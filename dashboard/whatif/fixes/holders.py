@@ -7,6 +7,7 @@ from dashboard.diagnosis.facts import Shortage
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.verdict import Blocker
 from dashboard.model.meta import Object
+from dashboard.model.owners import LeaderWorkerSet, Replicated
 from dashboard.model.sentence import Mention, say
 from dashboard.model.words import human, listed
 from dashboard.whatif.edit import Edit, delete
@@ -49,12 +50,19 @@ def end_jobs(case: FixCase, blockers: Sequence[Blocker]) -> Step:
     # Of an owner that is not at hand, too little is known to print the line that deletes it.
     by_hand = any(job.absent_owner and job.pods for job in jobs)
     return Step(
-        say("Delete " if len(idle) == len(jobs) else "Wait for or delete ", names, frees),
+        say("Delete ", names, frees),
         Cost.END,
         run=Edit() if by_hand else delete(tops),
         effect=delete(with_dependents(case.index, (obj for job in jobs for obj in job.objects))),
         notes=(*([say("Nothing of ", listed(idle), " is running.")] if idle else []), *_lingering(jobs)),
+        waiting="" if idle or any(map(_is_a_service, jobs)) else say("Wait for ", names, " to finish", frees),
     )
+
+
+def _is_a_service(job: Job) -> bool:
+    """It runs until someone stops it."""
+    makers = (pod.controller for pod in job.pods)
+    return isinstance(job.owner, Replicated | LeaderWorkerSet) or any(each and each.group == "apps" for each in makers)
 
 
 def _tops(job: Job) -> Sequence[Object]:

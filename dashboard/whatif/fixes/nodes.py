@@ -62,6 +62,7 @@ def correct_selector(case: FixCase[UnmatchedLabel]) -> Iterator[Step]:
             Cost.RESUBMIT,
             run=set_field(flavor, pointer("spec", "nodeLabels", key), value),
             effect=again.effect,
+            by_hand="Resubmit the job",
             notes=("Kueue copies a flavor's labels once, on admission, so a change does not reach this job.",),
         )
 

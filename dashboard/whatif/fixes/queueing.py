@@ -66,7 +66,8 @@ def supply_priority_class(case: FixCase[MissingPriorityClass]) -> Iterator[Step]
     version = api_version(case) if kind is kueue.WorkloadPriorityClass else "scheduling.k8s.io/v1"
     made = kind(version, ObjectMeta(name=name), value=value)
     note = "Choose the value with care: it decides what such jobs pass and preempt."
-    yield Step(f"Create {made.ref} with the value {value}", Cost.SETTING, create([made]), notes=(note,))
+    cost = Cost.POLICY if near else Cost.SETTING  # it would make a slip permanent
+    yield Step(f"Create {made.ref} with the value {value}", cost, create([made]), notes=(note,))
 
 
 def reactivate(case: FixCase) -> Iterator[Step]:
@@ -118,7 +119,7 @@ def supply_local_queue(case: FixCase[MissingLocalQueue]) -> Iterator[Step]:
     for queue in sorted(open_to_it, key=lambda queue: queue.name not in in_use)[: 1 if name else 0]:
         meta = ObjectMeta(name=name, namespace=case.job.namespace)
         made = kueue.LocalQueue(api_version(case), meta, kueue.LocalQueueSpec(queue.name))
-        yield Step(f"Create {made.ref}, leading to {queue.ref}", Cost.SETTING, create([made]))
+        yield Step(f"Create {made.ref}, leading to {queue.ref}", Cost.POLICY if near else Cost.SETTING, create([made]))
 
 
 def repoint_local_queue(case: FixCase[MissingClusterQueue]) -> Iterator[Step]:

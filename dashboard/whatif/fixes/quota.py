@@ -56,7 +56,7 @@ def reclaim(case: FixCase) -> Iterator[Step]:
     if member and member.queue and member.reclaim_policy != "Any":
         yield Step(
             f"Set the reclaimWithinCohort of {member.ref} to Any, so that it takes its quota back",
-            Cost.POLICY,
+            Cost.RECLAIM,
             set_field(member.queue, "/spec/preemption/reclaimWithinCohort", "Any"),
         )
 

@@ -1,6 +1,7 @@
 """Which steps are worth trying for each cause. A cause that is not here gets the catalogue's advice."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from dashboard.diagnosis.codes import CauseType, Trait
@@ -70,6 +71,7 @@ from dashboard.diagnosis.verdict import Cause
 from dashboard.whatif.fixes import flavors, gang, nodes, queueing, quota, volcano
 from dashboard.whatif.fixes.holders import end_holders
 from dashboard.whatif.fixes.step import FixCase, Step
+from dashboard.whatif.fixes.vetting import vetted
 
 F = TypeVar("F", bound=Facts)
 Remedy = Callable[[FixCase[F]], Iterator[Step]]
@@ -82,9 +84,16 @@ def steps_for(case: FixCase, topic: str = "") -> Iterator[Step]:
     """
     remedies = REMEDIES.get(case.cause.type, ())
     ending = (end_holders, nodes.free_nodes, nodes.free_zones)
-    steps = (step for remedy in remedies if remedy not in ending for step in remedy(case))
+
+    def steps_of(chosen: Iterable[Remedy[Any]]) -> Iterator[Step]:
+        for remedy in chosen:
+            for step in remedy(case):
+                # Another job's steps have been vetted for that job.
+                yield from [step] if remedy is _help_the_other else vetted(case, step)
+
+    steps = steps_of(remedy for remedy in remedies if remedy not in ending)
     yield from sorted(steps, key=lambda step: (not topic or step.topic != topic, step.cost))
-    yield from (step for remedy in remedies if remedy in ending for step in remedy(case))
+    yield from steps_of(remedy for remedy in remedies if remedy in ending)
 
 
 def _help_the_other(case: FixCase) -> Iterator[Step]:
@@ -93,7 +102,7 @@ def _help_the_other(case: FixCase) -> Iterator[Step]:
         found = outcomes(case.index, job) if case.index.progress[job] is Progress.PENDING else ()
         cause = next((each for each in found if isinstance(each, Cause)), None)
         if cause and not cause.has(Trait.BEHIND_ANOTHER):
-            for step in steps_for(FixCase(case.index, job, cause, case.origin)):
+            for step in steps_for(replace(case, job=job, cause=cause)):
                 yield step.on_behalf_of(job)
 
 
@@ -140,7 +149,7 @@ REMEDIES: Mapping[CauseType[Any], tuple[Remedy[Any], ...]] = dict(
         _for(QUEUE_NOT_LEAF, volcano.move_to_a_leaf),
         _for(QUEUE_TREE_BROKEN, volcano.reattach_queue, _help_the_other, end_holders),
         _for(TASK_MEMBERS_MISSING, gang.complete_role),
-        _for(MIN_RESOURCES_OVERSTATED, gang.correct_min_resources),
+        _for(MIN_RESOURCES_OVERSTATED, gang.correct_min_resources, volcano.make_room_for_min_resources),
         _for(EXCEEDS_CAPABILITY, volcano.raise_capability),
         _for(CAPABILITY_IN_USE, volcano.raise_capability, end_holders),
         _for(SHARE_NOT_RECLAIMED, volcano.allow_reclaim, nodes.more_nodes),

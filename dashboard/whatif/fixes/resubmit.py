@@ -7,11 +7,13 @@ from typing import Any
 from msgspec.structs import replace
 
 from dashboard.diagnosis.job import Job
+from dashboard.model.groups import Group
 from dashboard.model.kueue import ADMISSION_GATE, Workload, WorkloadStatus
 from dashboard.model.meta import Object
-from dashboard.model.owners import BatchJob, Owner
+from dashboard.model.owners import BatchJob
 from dashboard.model.pod import Container, Pod, PodSpec, PodStatus, PodTemplate, Resources, Taint
 from dashboard.model.quantity import format_quantity, is_cpu
+from dashboard.model.sentence import say
 from dashboard.model.spelling import nearest_name
 from dashboard.model.volcano import GROUP_NAME, VolcanoJob, VolcanoPodGroup
 from dashboard.model.words import human, number, plural
@@ -21,6 +23,7 @@ from dashboard.whatif.fixes.step import Cost, FixCase, Step
 from dashboard.whatif.patches import changed, pointer
 from dashboard.whatif.replay.workloads import as_submitted
 from dashboard.whatif.submission import submitted, with_dependents
+from dashboard.whatif.writers import maker_of
 
 Changes = Mapping[str, Any]
 
@@ -46,11 +49,13 @@ def sources(case: FixCase) -> list[TemplateSource]:
     return [TemplateSource(pod, {"": PodTemplate(pod.metadata, pod.spec)}) for pod in pods]
 
 
-def resubmit(case: FixCase, change: str, cost: Cost, changes_to: Callable[[TemplateSource], Changes]) -> Iterator[Step]:
-    """`change` follows `Resubmit it`. Yields nothing where no source changes."""
+def resubmit(
+    case: FixCase, change: str, cost: Cost, changes_to: Callable[[TemplateSource], Changes], group: Group | None = None
+) -> Iterator[Step]:
+    """`change` follows `Resubmit it`, and `group` is the PodGroup that would follow. Nothing if no source changes."""
     rewrites = [(source.obj, changed(source.obj, changes_to(source))) for source in sources(case)]
     if shown := next(((old, new) for old, new in rewrites if old != new), None):
-        yield _resubmission(case, f"Resubmit it {change}", cost, [new for _, new in rewrites], shown)
+        yield _resubmission(case, say("Resubmit it ", change), cost, [new for _, new in rewrites], shown, group)
 
 
 def resubmit_templates(
@@ -116,24 +121,33 @@ def fewer_pods(case: FixCase, count: int) -> Iterator[Step]:
 
 
 def _resubmission(
-    case: FixCase, summary: str, cost: Cost, objects: list[Object], shown: tuple[Object, Object] | None
+    case: FixCase,
+    summary: str,
+    cost: Cost,
+    objects: list[Object],
+    shown: tuple[Object, Object] | None,
+    new_group: Group | None = None,
 ) -> Step:
     job = case.job
     old = {id(obj): obj for obj in (*job.owners, *job.pods, *filter(None, [job.workload]))}
     keeps_owner = any(isinstance(obj, Workload) for obj in objects)
     gone = [obj for obj in with_dependents(case.index, old.values()) if not (keeps_owner and obj in job.owners)]
-    effect = delete(gone) + create(submitted(case.snapshot, obj, n) for n, obj in enumerate(objects))
-    if (group := job.group) and not _is_made_by_volcano(job) and (group in gone or group.phase == "Failed"):
-        effect += create(
-            [submitted(case.snapshot, replace(group, metadata=replace(group.metadata, owner_references=())))]
+    made = [submitted(case.snapshot, obj, n) for n, obj in enumerate(objects)]
+    effect = delete(gone) + create(made)
+    if (group := job.group) and not is_made_by_volcano(job) and (group in gone or group.phase == "Failed"):
+        uids = {obj.uid: new.uid for obj, new in zip(objects, made, strict=True)}
+        owners = tuple(
+            replace(each, uid=uids[each.uid]) for each in group.metadata.owner_references if each.uid in uids
         )
+        meta = replace(group.metadata, owner_references=owners)
+        effect += create([submitted(case.snapshot, replace(new_group or group, metadata=meta))])
     notes = ["A resubmitted job loses its place in line."] if job.workload else []
-    if not isinstance(objects[0], Owner) and (maker := objects[0].controller):
-        notes.append(f"Make the change in what creates it, the {maker.kind} {maker.name} or its owner.")
+    if maker := maker_of(objects[0]):
+        notes.append(f"Make the change in what creates it, {maker} or its owner.")
     return Step(summary, cost, effect=effect, rewrite=shown, restarts=True, notes=tuple(notes))
 
 
-def _is_made_by_volcano(job: Job) -> bool:
+def is_made_by_volcano(job: Job) -> bool:
     return isinstance(job.owner, VolcanoJob) or bool(
         isinstance(job.group, VolcanoPodGroup) and job.group.name.startswith("podgroup-")
     )

@@ -1,188 +1,105 @@
-"""Tries the steps for a job's cause, replays each, and goes on with whatever cause is left."""
+"""One job's fixes: which of the chains that were tried are worth telling, and in which order."""
 
-import logging
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 
-from dashboard.diagnosis.diagnose import Verdict, outcomes
-from dashboard.diagnosis.index import Index
+from dashboard.diagnosis.diagnose import Verdict
 from dashboard.diagnosis.job import Job
-from dashboard.diagnosis.progress import Progress
 from dashboard.diagnosis.report import Report
-from dashboard.diagnosis.schedulers.kueue.after_quota import NOT_RETRIED
-from dashboard.diagnosis.verdict import Cause, Unchecked
-from dashboard.model.sentence import say
-from dashboard.model.words import listed
 from dashboard.whatif.cache import cached
 from dashboard.whatif.counterparts import counterpart
-from dashboard.whatif.edit import Edit, EditError
-from dashboard.whatif.fixes.fix import Fix, written_out
-from dashboard.whatif.fixes.remedies import steps_for
-from dashboard.whatif.fixes.step import Cost, FixCase, Step
-from dashboard.whatif.outcome import Outcome, baseline, has_started, outcome_of
-from dashboard.whatif.replay.successor import Successor
-
-log = logging.getLogger(__name__)
+from dashboard.whatif.fixes.budget import Budget
+from dashboard.whatif.fixes.chains import LONGEST_CHAIN, Chains
+from dashboard.whatif.fixes.fix import Fix
+from dashboard.whatif.fixes.trial import Trial, fixes_of
+from dashboard.whatif.outcome import baseline, has_started
 
 MOST_CACHED = 512
 MOST_FIXES = 4
-LONGEST_CHAIN = 7
-REPLAYS_PER_FIRST_STEP = 12
+MOST_ADVICE = 2
+MOST_PEERS = 50
 JOBS_REPLAYED = 100_000
 """A bound on the work for one job: the number of replays times the number of jobs in the cluster."""
 
-
-def fixes_for(report: Report, job: Job) -> tuple[Fix, ...]:
-    """Best first. A pending job has at least advice; any other has none."""
-    verdict = report.verdict_of.get(job)
-    return cached(report, "fixes", MOST_CACHED, job, lambda: _Search(report, verdict).fixes()) if verdict else ()
+OUT_OF_TIME = "The search ran out of time, so there may be other or better fixes."
+OUT_OF_REPLAYS = "The search stopped at its limit for a cluster of this size, so there may be other or better fixes."
 
 
-@dataclass(frozen=True, slots=True)
-class _Trial:
-    """It holds no Index, each of which takes over 10 MiB on a large cluster."""
+class _OutOfTimeError(Exception):
+    """It carries an answer past the cache, since the next caller may have more time."""
 
-    steps: tuple[Step, ...]
-    started: tuple[Job, ...]
-    evicted: tuple[Job, ...]
-    races: tuple[Job, ...]
-    starts: bool
-    left: Cause | Unchecked | None
-    """What still holds the job."""
-
-    @property
-    def rank(self) -> tuple[object, ...]:
-        cost = max(*(step.cost for step in self.steps), Cost.SHRINK if self.evicted else Cost.MEND)
-        return not self.starts, cost, len(self.topics), len(self.evicted), len(self.started)
-
-    @property
-    def topics(self) -> frozenset[str]:
-        return frozenset(step.topic or step.summary for step in self.steps)
+    def __init__(self, fixes: tuple[Fix, ...]) -> None:
+        self.fixes = fixes
 
 
-class _Search:
-    def __init__(self, report: Report, verdict: Verdict) -> None:
-        self.report = report
-        self.verdict = verdict
-        self.replays_left = max(JOBS_REPLAYED // max(len(report.index.jobs), 1), LONGEST_CHAIN + 1)
-        self.allowance = 0
-
-    def fixes(self) -> tuple[Fix, ...]:
-        verdict = self.verdict
-        case = FixCase(self.report.index, verdict.job, verdict.cause, self.report.snapshot)
-        if due := self._due_to_start():
-            return (due,)
-        trials = []
-        for step in self._steps(case):
-            self.allowance = REPLAYS_PER_FIRST_STEP
-            trials.append(self._pursue((step,), case))
-        ranked = sorted(filter(None, trials), key=lambda trial: trial.rank)
-        # A chain that has all of a better fix in it only adds harm.
-        ranked = [t for t in ranked if not any(other.starts and other.topics < t.topics for other in ranked)]
-        checked = [self._fix(trial) for trial in ranked if trial.starts]
-        unproven = [] if checked else [self._fix(trial) for trial in ranked]
-        fixes = {fix.summary: fix for fix in (*checked[:MOST_FIXES], *unproven[:2])}
-        return tuple(fixes.values()) or (Fix(verdict.cause.type.fix),)
-
-    def _due_to_start(self) -> Fix | None:
-        """No change can be credited with a job that starts without one."""
-        index = baseline(self.report).index
-        job = counterpart(index, self.verdict.job)
-        if job is None or not has_started(index, job):
-            return None
-        note = f"If it does not: {self.verdict.cause.type.fix}"
-        return Fix("Wait: a replay of the cluster as it is starts this job.", notes=(note,))
-
-    def _steps(self, case: FixCase, topic: str = "") -> Iterator[Step]:
-        """For as long as there are replays left to try them."""
-        steps = steps_for(case, topic)
-        try:
-            while self.replays_left > 0 and (step := next(steps, None)):
-                if step.edit:
-                    yield step
-        except Exception:  # the catalogue's advice is better than no answer
-            log.warning("Finding fixes for %r failed; please report this", case.job.ref, exc_info=True)
-
-    def _pursue(self, steps: tuple[Step, ...], case: FixCase) -> _Trial | None:
-        """The first chain that begins with `steps` and starts the job; failing that, these steps alone."""
-        self.replays_left -= 1
-        self.allowance -= 1
-        try:
-            outcome = outcome_of(self.report, sum((step.edit for step in steps), Edit()))
-        except EditError:  # the step is to an object that only the replay made
-            return None
-        try:
-            return self._go_on(steps, case, outcome)
-        finally:
-            outcome.index.release()
-
-    def _go_on(self, steps: tuple[Step, ...], case: FixCase, outcome: Outcome) -> _Trial | None:
-        job = counterpart(outcome.index, self.verdict.job)
-        if job is None or outcome.index.progress[job] is Progress.ENDED:
-            return None
-        trial = _Trial(steps, outcome.starts, outcome.evicts, outcome.races, *self._result(steps, outcome, job))
-        if not isinstance(trial.left, Cause):
-            return trial
-        if trial.left.summary == case.cause.summary and not outcome.starts + outcome.admits:
-            return None  # the step did nothing for it
-        held = FixCase(outcome.index, job, trial.left, self.report.snapshot)
-        for step in self._steps(held, steps[-1].topic) if len(steps) < LONGEST_CHAIN else ():
-            longer = self._pursue((*steps, step), held)
-            if longer and (longer.starts or isinstance(longer.left, Unchecked)):
-                return longer
-            if self.allowance <= 0:
-                break
-        return trial
-
-    def _result(self, steps: tuple[Step, ...], outcome: Outcome, job: Job) -> tuple[bool, Cause | Unchecked | None]:
-        """Whether the steps start the job, and what still holds it."""
-        if not has_started(outcome.index, job):
-            return False, _first_outcome(outcome.index, job) or next(iter(outcome.unchecked), None)
-        if self.verdict.job in outcome.races:
-            return False, Unchecked("whether it starts may depend on the order in which Kueue acts")
-        if doubt := next((step.doubt for step in steps if step.doubt), ""):
-            return False, Unchecked(doubt)
-        return self.verdict.job in outcome.starts, None
-
-    def _fix(self, trial: _Trial) -> Fix:
-        job = self.verdict.job
-        fix = written_out(self.report.snapshot, trial.steps)
-        others = [other for other in trial.started if other is not job]
-        evicts = tuple(other for other in trial.evicted if other is not job)
-        if fix.patches and trial.starts and not (others or evicts) and self._needs_a_controller(fix.edit):
-            fix = replace(fix, patches=())
-        return replace(
-            fix,
-            checked=trial.starts,
-            starts=(job, *others) if trial.starts else tuple(others),
-            evicts=evicts,
-            notes=(*_caveats(trial), *fix.notes),
-            shrinks=any(step.cost is Cost.SHRINK for step in trial.steps),
-        )
-
-    def _needs_a_controller(self, edit: Edit) -> bool:
-        """Whether the patched objects still show a cause until a controller has acted, by creating pods, say."""
-        index = Successor(self.report.index, edit.apply(self.report.snapshot), edit.targets)
-        job = counterpart(index, self.verdict.job)
-        left = _first_outcome(index, job) if job else None
-        # That code means that every check passes. It only shows that no time goes by in a Snapshot.
-        return isinstance(left, Cause) and left.type is not NOT_RETRIED
+def fixes_for(report: Report, job: Job, budget: Budget | None = None) -> tuple[Fix, ...]:
+    """Best first. A pending job has at least advice; any other has none. A search that is cut short says so."""
+    if (verdict := report.verdict_of.get(job)) is None:
+        return ()
+    try:
+        return cached(report, "fixes", MOST_CACHED, job, lambda: _search(report, verdict, budget or Budget()))
+    except _OutOfTimeError as error:
+        return error.fixes
 
 
-def _first_outcome(index: Index, job: Job) -> Cause | Unchecked | None:
-    """Its cause if it has one."""
-    unchecked = None
-    for outcome in outcomes(index, job) if index.progress[job] is Progress.PENDING else ():
-        if isinstance(outcome, Cause):
-            return outcome
-        unchecked = unchecked or outcome
-    return unchecked
+def replays_for_one_job(report: Report) -> int:
+    return max(JOBS_REPLAYED // max(len(report.index.jobs), 1), LONGEST_CHAIN + 1)
 
 
-def _caveats(trial: _Trial) -> Sequence[str]:
-    if trial.starts:
-        names = listed([job.mention for job in trial.races])
-        return (say("What becomes of ", names, " may depend on the order in which Kueue acts."),) if trial.races else ()
-    if isinstance(trial.left, Cause):
-        return (say("This alone does not start the job. ", trial.left.summary),)
-    return (f"Not checked: {trial.left.reason}." if trial.left else "The replay could not show that the job starts.",)
+def due_to_start(report: Report, verdict: Verdict) -> Fix | None:
+    """No change can be credited with a job that starts without one."""
+    index = baseline(report).index
+    job = counterpart(index, verdict.job)
+    if job is None or not has_started(index, job):
+        return None
+    note = f"If it does not: {verdict.cause.type.fix}"
+    return Fix("Wait: a replay of the cluster as it is starts this job.", notes=(note,))
+
+
+def noting(fixes: Sequence[Fix], note: str) -> tuple[Fix, ...]:
+    """With the note on the first, which is the one that is always shown."""
+    return (replace(fixes[0], notes=(*fixes[0].notes, note)), *fixes[1:])
+
+
+def _search(report: Report, verdict: Verdict, budget: Budget) -> tuple[Fix, ...]:
+    advice = (Fix(verdict.cause.type.fix),)
+    if budget.is_out_of_time:
+        raise _OutOfTimeError(noting(advice, OUT_OF_TIME))
+    if due := due_to_start(report, verdict):
+        return (due,)
+    chains = Chains(report, verdict, budget.part(replays_for_one_job(report)))
+    trials = _worth_telling(list(chains.trials()))
+    own = (fix for trial in trials for fix in fixes_of(report, trial, verdict.job))
+    fixes: dict[str, Fix] = {}
+    for fix in (*_for_the_finding(report, verdict, budget), *own):
+        fixes.setdefault(fix.summary, fix)
+    found = tuple(fixes.values()) or advice
+    if budget.is_out_of_time:
+        raise _OutOfTimeError(noting(found, OUT_OF_TIME))
+    return noting(found, OUT_OF_REPLAYS) if chains.is_cut_short else found
+
+
+def _worth_telling(trials: list[Trial]) -> list[Trial]:
+    """The proven ones, then those that work but cannot be proven. The rest only where there is no proof at all."""
+    # A chain that has all of a better fix in it only adds harm.
+    trials = [t for t in trials if not any(other.works and other.topics < t.topics for other in trials)]
+    trials.sort(key=lambda trial: trial.rank)
+    proven = [trial for trial in trials if trial.is_proof]
+    others = [trial for trial in trials if not trial.is_proof and (trial.works or not proven)]
+    return [*proven, *others[:MOST_ADVICE]][:MOST_FIXES]
+
+
+def _for_the_finding(report: Report, verdict: Verdict, budget: Budget) -> Sequence[Fix]:
+    """Where the cause blames an object that has a finding: the change that starts every job which it holds back."""
+    root = verdict.cause.root
+    peers = [each for each in report.verdicts if root and each.cause.root == root]
+    if not 1 < len(peers) <= MOST_PEERS or not (findings := report.findings_behind(verdict.cause)):
+        return ()
+    # What serves the last in line mostly serves those before it.
+    last, *others = sorted(peers, key=lambda peer: -(peer.position or 0))
+    chains = Chains(report, last, budget.part(replays_for_one_job(report)), [peer.job for peer in others])
+    trial = next((trial for trial in chains.trials() if trial.is_proof and not trial.evicted), None)
+    if trial is None or not trial.proves(verdict.job):
+        return ()
+    note = f"This starts all {len(peers)} jobs that wait on {root}, which has the finding {findings[0].code}."
+    return noting(list(fixes_of(report, trial, verdict.job)), note)

@@ -11,6 +11,7 @@ from jsonpointer import resolve_pointer
 from dashboard.diagnosis.diagnose import outcomes
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.linking import JOB_KINDS
 from dashboard.diagnosis.verdict import Cause, F_co
 from dashboard.model.codec import to_builtins
 from dashboard.model.meta import Object
@@ -19,9 +20,12 @@ from dashboard.model.sentence import lowered, say
 from dashboard.model.snapshot import Snapshot
 from dashboard.whatif.counterparts import counterpart
 from dashboard.whatif.edit import NO_EDIT, Edit, Target
+from dashboard.whatif.fixes.budget import Budget
 from dashboard.whatif.replay.world import advanced
 
 T = TypeVar("T", bound=Object)
+
+_REPLAYS_PER_LOOK = 0.25
 
 
 class Cost(IntEnum):
@@ -34,9 +38,11 @@ class Cost(IntEnum):
     RESUBMIT = 2
     POLICY = 3
     """Changes the rules for other jobs too."""
-    HARDWARE = 4
-    SHRINK = 5
-    END = 6
+    RECLAIM = 4
+    """Takes back what is the queue's own. The borrowers that it evicts were only ever lent that room."""
+    HARDWARE = 5
+    SHRINK = 6
+    END = 7
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,14 +64,29 @@ class Step:
     """Why no replay can prove it, as a clause."""
     topic: str = ""
     """A later step on the same topic goes further, and its summary stands for both."""
+    by_hand: str = ""
+    """The part that its commands leave out, in the imperative. Without any command, that is the whole step."""
+    waiting: str = ""
+    """For a step that ends jobs which will end by themselves: the summary of waiting for that."""
 
     @property
     def edit(self) -> Edit:
         return self.run + self.effect
 
+    @property
+    def changes_a_job(self) -> bool:
+        """As against a queue, a node or a setting. The DaemonSet pods of a new node are no job."""
+        return self.cost is not Cost.HARDWARE and any(issubclass(each.kind, JOB_KINDS) for each in self.edit.targets)
+
+    @property
+    def uncovered(self) -> str:
+        """What is left to do once its commands have been run."""
+        return self.by_hand if self.run or self.commands else self.summary
+
     def on_behalf_of(self, job: Job) -> "Step":
-        summary = say("For ", job.mention, ", which is in its way, ", lowered(self.summary))
-        return replace(self, summary=summary)
+        start = say("For ", job.mention, ", which is in its way, ")
+        waiting = self.waiting and say(start, lowered(self.waiting))
+        return replace(self, summary=say(start, lowered(self.summary)), waiting=waiting)
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,6 +98,7 @@ class FixCase(Generic[F_co]):
     cause: Cause[F_co]
     origin: Snapshot
     """The cluster as it is, before any step."""
+    budget: Budget
 
     @property
     def snapshot(self) -> Snapshot:
@@ -92,10 +114,13 @@ class FixCase(Generic[F_co]):
 
     def is_cleared_by(self, edit: Edit) -> bool:
         """A quick look at this one cause, for sizing a step. Only a replay shows that the job starts."""
+        self.budget.spend(_REPLAYS_PER_LOOK)
         index = advanced(self.index, edit)
         job = counterpart(index, self.job)
         causes = (found.type for found in outcomes(index, job) if isinstance(found, Cause)) if job else ()
-        return self.cause.type not in causes
+        cleared = self.cause.type not in causes
+        index.release()
+        return cleared
 
     def least(self, low: int, high: int, edit_for: Callable[[int], Edit]) -> int:
         """The smallest size that clears the cause; `high` if no smaller one does."""

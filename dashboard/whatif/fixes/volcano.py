@@ -3,28 +3,33 @@
 import math
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
-from dashboard.diagnosis.facts import QueueShortage
+from dashboard.diagnosis.facts import QueueShortage, Shortage
 from dashboard.diagnosis.schedulers.volcano.case import VolcanoCase
 from dashboard.diagnosis.schedulers.volcano.control_checks import BrokenTree, MissingAction, MissingQueue, QueueName
 from dashboard.diagnosis.schedulers.volcano.placing import TierFit
-from dashboard.diagnosis.schedulers.volcano.quota_checks import OverLimit
+from dashboard.diagnosis.schedulers.volcano.quota_checks import OverLimit, Overstatement
 from dashboard.diagnosis.schedulers.volcano.room_checks import LentShare
 from dashboard.diagnosis.schedulers.volcano.state import settings_of, tree_of
 from dashboard.model.meta import ObjectMeta
-from dashboard.model.volcano import QUEUE_NAME, QueueSpec, VolcanoJob, VolcanoPodGroup, VolcanoQueue
+from dashboard.model.quantity import amounts
+from dashboard.model.sentence import joined, lowered
+from dashboard.model.volcano import QueueSpec, VolcanoPodGroup, VolcanoQueue
+from dashboard.model.words import listed
 from dashboard.quota.volcano.settings import ACTIONS
 from dashboard.quota.volcano.tree import ROOT
 from dashboard.whatif.edit import Edit, create
 from dashboard.whatif.edits import set_field
 from dashboard.whatif.fixes.gang import raised
-from dashboard.whatif.fixes.resubmit import resubmit, resubmit_templates
+from dashboard.whatif.fixes.pod_groups import QUEUE, at_source
+from dashboard.whatif.fixes.resubmit import resubmit
 from dashboard.whatif.fixes.settings import rewrite
 from dashboard.whatif.fixes.step import Cost, FixCase, Step
-from dashboard.whatif.patches import pointer
+from dashboard.whatif.patches import patch
+from dashboard.whatif.webhooks import ancestors
 
 _LEAVES_TRIED = 2
 _WEIGHT_FACTOR_TRIED = 64
@@ -52,12 +57,17 @@ def reattach_queue(case: FixCase[BrokenTree]) -> Iterator[Step]:
 
 
 def open_queue(case: FixCase[QueueName]) -> Iterator[Step]:
+    """Volcano's controller keeps a queue closed for as long as its parent is."""
     if queue := case.snapshot.get(VolcanoQueue, case.facts.queue):
+        above = [each for each in ancestors(queue, _queues(case)) if each.status.state in ("Closed", "Closing")]
+        closed = [*reversed(above), queue]
         yield Step(
-            f"Open {queue.ref}",
+            f"Open {listed([each.ref for each in closed], len(closed))}",
             Cost.SETTING,
-            effect=set_field(queue, "/status/state", "Open"),
-            commands=(shlex.join(["vcctl", "queue", "operate", "--action=open", f"--name={queue.name}"]),),
+            effect=sum((set_field(each, "/status/state", "Open") for each in closed), Edit()),
+            commands=tuple(
+                shlex.join(["vcctl", "queue", "operate", "--action=open", f"--name={each.name}"]) for each in closed
+            ),
         )
 
 
@@ -67,23 +77,53 @@ def add_action(case: FixCase[MissingAction]) -> Iterator[Step]:
 
 def allow_reclaim(case: FixCase[LentShare]) -> Iterator[Step]:
     if "reclaim" not in settings_of(case.index).actions:
-        yield from _with_action(case, "reclaim")
+        yield from (replace(step, cost=Cost.RECLAIM) for step in _with_action(case, "reclaim"))
     elif queue := case.snapshot.get(VolcanoQueue, case.facts.borrower):
-        yield Step(f"Make {queue.ref} reclaimable", Cost.SETTING, set_field(queue, "/spec/reclaimable", True))
+        yield Step(f"Make {queue.ref} reclaimable", Cost.RECLAIM, set_field(queue, "/spec/reclaimable", True))
 
 
 def raise_capability(case: FixCase[QueueShortage]) -> Iterator[Step]:
-    queue = case.snapshot.get(VolcanoQueue, case.facts.queue)
-    capability = tree_of(case.index).capability(queue.name, case.resource) if queue else None
+    return _raise_capability(case, case.facts.queue)
+
+
+def make_room_for_min_resources(case: FixCase[Overstatement]) -> Iterator[Step]:
+    return _raise_capability(case, VolcanoCase(case.index, case.job).queue)
+
+
+def _raise_capability(case: FixCase[Shortage], name: str) -> Iterator[Step]:
+    queue = case.snapshot.get(VolcanoQueue, name)
+    capability = tree_of(case.index).capability(name, case.resource) if queue else None
     if queue and capability is not None:
-        yield raised(case, queue, ("spec", "capability"), capability + case.facts.lacking)
+        wanted = capability + case.facts.lacking
+        above = (each for each in ancestors(queue, _queues(case)) if each.name != ROOT)
+        lower = [each for each in above if 0 < amounts(each.spec.capability).get(case.resource, 0) < wanted]
+        first, *others = (raised(case, each, ("spec", "capability"), wanted) for each in (queue, *lower))
+        yield _together(first, others, "a capability above a parent's")
 
 
 def lower_guarantee(case: FixCase[OverLimit]) -> Iterator[Step]:
     if queue := case.snapshot.get(VolcanoQueue, case.facts.guaranteed_to):
-        left = tree_of(case.index).guarantee(queue.name)[case.resource] - case.facts.lacking
-        step = raised(case, queue, ("spec", "guarantee", "resource"), max(left, 0), "Lower")
-        yield replace(step, cost=Cost.POLICY, notes=(f"That takes from what {queue.name} was promised.",))
+        left = max(_guaranteed(case, queue) - case.facts.lacking, 0)
+        first, *others = _lowered_guarantees(case, queue, left, _queues(case))
+        first = replace(first, cost=Cost.POLICY, notes=(f"That takes from what {queue.name} was promised.",))
+        yield _together(first, others, "a guarantee below the sum of its children's")
+
+
+def _lowered_guarantees(
+    case: FixCase, queue: VolcanoQueue, left: int, queues: dict[str, VolcanoQueue]
+) -> Iterator[Step]:
+    """Its own, and those below it that must follow, from the largest. It uses up `queues`, which ends a cycle."""
+    yield raised(case, queues.pop(queue.name), ("spec", "guarantee", "resource"), left, "Lower")
+    children = [each for each in queues.values() if each.spec.parent == queue.name]
+    excess = sum(_guaranteed(case, child) for child in children) - left
+    for child in sorted(children, key=lambda child: -_guaranteed(case, child)):
+        if (cut := min(excess, _guaranteed(case, child))) > 0:
+            excess -= cut
+            yield from _lowered_guarantees(case, child, _guaranteed(case, child) - cut, queues)
+
+
+def _guaranteed(case: FixCase, queue: VolcanoQueue) -> int:
+    return amounts(queue.spec.guarantee.resource).get(case.resource, 0)
 
 
 def raise_overcommit(case: FixCase) -> Iterator[Step]:
@@ -128,14 +168,24 @@ def raise_tier(case: FixCase[TierFit]) -> Iterator[Step]:
 
 
 def _move(case: FixCase, queue: str) -> Iterator[Step]:
-    change, group = f"to the queue {queue}", case.job.group
-    if isinstance(case.job.owner, VolcanoJob):
-        yield from resubmit(case, change, Cost.RESUBMIT, lambda _: {"/spec/queue": queue})
-    elif group and not group.metadata.owner_references:
-        yield Step(f"Move {group.ref} {change}", Cost.MEND, set_field(group, "/spec/queue", queue))
+    job, changes = case.job, {QUEUE: queue}
+    if job.group:
+        yield Step(f"Move it to the queue {queue}", Cost.MEND, patch(job.group, changes))
     else:
-        path = pointer("metadata", "annotations", QUEUE_NAME)
-        yield from resubmit_templates(case, change, Cost.RESUBMIT, lambda _: {path: queue})
+        yield from resubmit(case, f"to the queue {queue}", Cost.RESUBMIT, lambda each: at_source(job, each, changes))
+
+
+def _queues(case: FixCase) -> dict[str, VolcanoQueue]:
+    return {queue.name: queue for queue in case.snapshot.all(VolcanoQueue)}
+
+
+def _together(first: Step, others: Sequence[Step], why: str) -> Step:
+    """Volcano's webhook refuses the first step without the others."""
+    if not others:
+        return first
+    summary = joined(", and ", [first.summary, *(lowered(step.summary) for step in others)])
+    run = sum((step.run for step in others), first.run)
+    return replace(first, summary=summary, run=run, notes=(*first.notes, f"Volcano refuses {why}."))
 
 
 def _with_action(case: FixCase, action: str) -> Iterator[Step]:

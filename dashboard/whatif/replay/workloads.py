@@ -18,7 +18,7 @@ from dashboard.diagnosis.verdict import Cause
 from dashboard.model import kueue
 from dashboard.model.codec import to_builtins
 from dashboard.model.meta import Condition, Named, Object, ObjectMeta
-from dashboard.model.owners import KubeflowJob, Owner, RayJob, Suspendable
+from dashboard.model.owners import KubeflowJob, Owner, RayJob
 from dashboard.model.pod import Container, Pod, PodSpec, PodTemplate, Resources
 from dashboard.quota.kueue.admission import Attempt
 from dashboard.quota.kueue.applicant import Applicant
@@ -141,7 +141,7 @@ def _ray_submitter(owner: Object) -> Iterable[kueue.PodSet]:
 def _suspended(owner: T, suspend: bool) -> T:
     spec: Any = getattr(owner, "spec", None)
     if isinstance(owner, KubeflowJob):
-        spec = replace(spec, run_policy=Suspendable(suspend))
+        spec = replace(spec, run_policy=replace(spec.run_policy, suspend=suspend))
     elif hasattr(spec, "suspend"):
         spec = replace(spec, suspend=suspend)
     return cast("T", replace(cast("Any", owner), spec=spec))

@@ -33,7 +33,7 @@ def script_of(draft: Draft) -> Fix:
             otherwise |= targets
             commands, notes = tuple(_commands(draft, entry)), (_note(draft.report.snapshot.source, entry),)
             steps.append(Step(entry.change.title, Cost.SETTING, NO_EDIT, commands=commands, notes=notes))
-    return written_out(draft.report.snapshot, steps)
+    return written_out(draft.report.index, steps)
 
 
 def _is_patches(entry: DraftEntry) -> bool:

@@ -104,7 +104,7 @@ def _words(message: str) -> list[str]:
 
 def webhook_refusals(index: Index) -> Iterator[Finding]:
     for holder in _holders(index.snapshot):
-        if problems := list(dict.fromkeys(_problems(holder))):
+        if problems := list(dict.fromkeys(spec_problems(holder))):
             summary = f"Kueue would refuse {holder.KIND} {holder.name}: {problems[0]}."
             yield WEBHOOK_WOULD_REFUSE(holder, summary, tuple(f"Also, {p}." for p in problems[1:]))
 
@@ -113,7 +113,7 @@ def _holders(snapshot: Snapshot) -> list[ClusterQueue | Cohort]:
     return [*snapshot.all(ClusterQueue), *snapshot.all(Cohort)]
 
 
-def _problems(holder: ClusterQueue | Cohort) -> Iterator[str]:
+def spec_problems(holder: ClusterQueue | Cohort) -> Iterator[str]:
     """Mirrors Kueue v0.19.2 `validateResourceGroups` and `validatePreemption`."""
     groups = holder.spec.resource_groups
     resources = Counter(resource for group in groups for resource in group.covered_resources)

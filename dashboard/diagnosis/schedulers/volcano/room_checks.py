@@ -19,7 +19,7 @@ from dashboard.diagnosis.verdict import Cause, Need, Outcome, Outlook, Unchecked
 from dashboard.model.core import Node
 from dashboard.model.words import human, listed, number
 from dashboard.placement.usage import NodeUsage
-from dashboard.quota.volcano.eviction import spare_pods, stays_within_share
+from dashboard.quota.volcano.eviction import evicts_nobody, spare_pods, stays_within_share
 
 
 class LentShare(QueueShortage, frozen=True, kw_only=True):
@@ -70,6 +70,8 @@ def room_on_nodes(case: VolcanoCase) -> Iterator[Outcome]:
 
 def _share_not_reclaimed(case: VolcanoCase, shortage: Cause) -> Iterator[Cause]:
     if not case.path or not sees_all_usage(case.index) or not shortage.needs:
+        return
+    if evicts_nobody(case.settings, case.group):
         return
     if not stays_within_share(case.shares, case.queue, case.need, case.uncreated):
         return

@@ -1,0 +1,96 @@
+"""Tries the steps for a job's cause, replays each, and goes on with whatever cause is left."""
+
+import logging
+from collections.abc import Iterator, Sequence
+
+from dashboard.diagnosis.diagnose import Verdict
+from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.progress import Progress
+from dashboard.diagnosis.report import Report
+from dashboard.diagnosis.verdict import Cause, Unchecked
+from dashboard.whatif.counterparts import counterpart
+from dashboard.whatif.edit import Edit, EditError
+from dashboard.whatif.fixes.budget import Budget
+from dashboard.whatif.fixes.remedies import steps_for
+from dashboard.whatif.fixes.step import Cost, FixCase, Step
+from dashboard.whatif.fixes.trial import Trial, first_outcome
+from dashboard.whatif.outcome import Outcome, has_started, outcome_of
+
+log = logging.getLogger(__name__)
+
+LONGEST_CHAIN = 7
+REPLAYS_PER_FIRST_STEP = 12
+
+
+class Chains:
+    """The search for steps that start a job and, if it has `peers`, all of those as well."""
+
+    def __init__(self, report: Report, verdict: Verdict, budget: Budget, peers: Sequence[Job] = ()) -> None:
+        self._report, self._budget = report, budget
+        self._jobs = (verdict.job, *peers)
+        self._case = FixCase(report.index, verdict.job, verdict.cause, report.snapshot, budget)
+        self._allowance = 0
+        self.is_cut_short = False
+        """The budget ran out before every first step had been tried."""
+
+    def trials(self) -> Iterator[Trial]:
+        """One for each first step that does something, the least costly first."""
+        has_nodes = False
+        for step in self.first_steps():
+            if self._budget.is_spent:
+                self.is_cut_short = True
+                return
+            if not (has_nodes and step.cost is Cost.HARDWARE):  # one place for new nodes is enough
+                self._allowance = REPLAYS_PER_FIRST_STEP
+                if trial := self._pursue((step,), self._case):
+                    has_nodes |= trial.works and step.cost is Cost.HARDWARE
+                    self.is_cut_short |= self._budget.is_spent and not trial.works
+                    yield trial
+
+    def first_steps(self) -> Iterator[Step]:
+        return self._steps(self._case)
+
+    def _steps(self, case: FixCase, topic: str = "") -> Iterator[Step]:
+        """With peers, only those that change no job, since the fault lies in what they share."""
+        try:
+            for step in steps_for(case, topic):
+                if step.edit and not (self._jobs[1:] and step.changes_a_job):
+                    yield step
+        except Exception:  # the catalogue's advice is better than no answer
+            log.warning("Finding fixes for %r failed; please report this", case.job.ref, exc_info=True)
+
+    def _pursue(self, steps: tuple[Step, ...], case: FixCase) -> Trial | None:
+        """The first chain that begins with `steps` and starts the job; failing that, these steps alone."""
+        self._budget.spend(1)
+        self._allowance -= 1
+        try:
+            outcome = outcome_of(self._report, sum((step.edit for step in steps), Edit()))
+        except EditError:  # the step is to an object that only the replay made
+            return None
+        try:
+            return None if outcome.refusals else self._go_on(steps, case, outcome)
+        finally:
+            outcome.index.release()
+
+    def _go_on(self, steps: tuple[Step, ...], case: FixCase, outcome: Outcome) -> Trial | None:
+        index = outcome.index
+        jobs = list(filter(None, (counterpart(index, job) for job in self._jobs)))
+        if len(jobs) < len(self._jobs) or any(index.progress[job] is Progress.ENDED for job in jobs):
+            return None
+        job = next((job for job in jobs if not has_started(index, job)), None)
+        left = (first_outcome(index, job) or next(iter(outcome.unchecked), None)) if job else None
+        works = job is None and self._jobs[0] in outcome.starts
+        trial = Trial(steps, outcome.starts, outcome.evicts, outcome.lost, outcome.races, works, left)
+        if job is None or not isinstance(left, Cause):
+            return trial
+        if left.summary == case.cause.summary and not outcome.starts + outcome.admits:
+            return None  # the step did nothing for it
+        if len(steps) < LONGEST_CHAIN and not self._budget.is_spent:
+            held = FixCase(index, job, left, self._report.snapshot, self._budget)
+            for step in self._steps(held, steps[-1].topic):
+                longer = self._pursue((*steps, step), held)
+                if longer and (longer.works or isinstance(longer.left, Unchecked)):
+                    return longer
+                if self._allowance <= 0 or self._budget.is_spent:
+                    break
+        return trial
