@@ -7,11 +7,12 @@ from dashboard.model.numa import NodeResourceTopology
 from dashboard.model.spelling import did_you_mean
 from dashboard.queries.nodes import fleet
 from dashboard.ui.links import link
-from dashboard.ui.markup import show
+from dashboard.ui.markup import joined, show
 from dashboard.ui.numa.fit import shape_fit
 from dashboard.ui.numa.fleet import fleet_view
 from dashboard.ui.numa.gauges import flags
 from dashboard.ui.numa.node import node_view
+from dashboard.ui.numa.table import pool_link
 from dashboard.ui.viewer import ask, current_report
 from dashboard.ui.widgets import heading, not_checked, nothing, section, why_none
 
@@ -21,7 +22,11 @@ name = st.query_params.get("node", "")
 absent = why_none(current_report().snapshot, Node, NodeResourceTopology)
 
 if node := by_name.get(name):
-    show(heading(name, [flags(node), " ", link("← All nodes", "nodes")], level=1))
+    show(
+        heading(
+            name, joined([flags(node), node.pool and ("pool ", pool_link(node)), link("← All nodes", "nodes")]), level=1
+        )
+    )
     node_view(node)
     section("Would a pod of this shape fit here?")
     shape_fit(name)

@@ -11,28 +11,39 @@ from dashboard.queries.headroom import HeadroomAnswer, headroom
 @click.command("headroom")
 @click.argument("queue")
 @click.argument("shape")
+@click.option("--flavor", default="", help="Give the pod this flavor's node labels, and tolerate its taints.")
+@click.option("--selector", metavar="LABEL=VALUE", multiple=True, help="The pod's node selector.")
+@click.option("--toleration", metavar="KEY[=VALUE][:EFFECT]", multiple=True, help="A taint that the pod tolerates.")
 @source_options
 @output_option
-def command(queue: str, shape: str, source: SourceChoice, output: str) -> None:
+def command(
+    queue: str,
+    shape: str,
+    flavor: str,
+    selector: tuple[str, ...],
+    toleration: tuple[str, ...],
+    source: SourceChoice,
+    output: str,
+) -> None:
     """Count the pods that a new job could start now.
 
-    QUEUE is a ClusterQueue or a Volcano Queue. SHAPE is one pod's requests: cpu=8,memory=32Gi,gpu=1.
+    QUEUE is a ClusterQueue, a LocalQueue or a Volcano Queue. SHAPE is one pod's requests: cpu=8,memory=32Gi,gpu=1.
     """
-    answer = source.ask(headroom, queue, shape)
+    answer = source.ask(headroom, queue, shape, flavor, selector, toleration)
     if output == "json":
         print(to_json(answer))
     else:
-        _print_text(answer)
+        print_headroom(answer)
 
 
-def _print_text(answer: HeadroomAnswer) -> None:
+def print_headroom(answer: HeadroomAnswer) -> None:
     from dashboard.cli.terminal import Terminal
 
     out, room = Terminal(), answer.headroom
     out.header(answer)
-    out.say((f"{room.queue} can start {answer.count} now, limited by {room.binds}.", "bold"))
+    out.say((f"{room.queue} can start {answer.count} now, limited by {room.limit}.", "bold"))
     flavors = f" (flavor {listed(room.flavors)})" if room.flavors else ""
-    for name, pods in (("quota", room.by_quota), ("nodes", room.by_nodes), ("zones", room.by_zones)):
+    for name, pods in (("quota", room.by_quota), ("nodes", room.by_nodes), ("NUMA zones", room.by_zones)):
         if pods is not None:
             out.say(f"by {name}: {pods:,}{flavors * (name == 'quota')}", indent=2)
     out.footer(answer, room.notes)

@@ -10,7 +10,20 @@ from dashboard.model.words import printable
 from dashboard.queries.errors import QueryError
 from dashboard.sources.errors import SourceError
 
-COMMANDS = ("serve", "why", "jobs", "quota", "numa", "check", "whatif", "headroom", "snapshot", "explain", "doctor")
+COMMANDS = (
+    "serve",
+    "why",
+    "jobs",
+    "queues",
+    "quota",
+    "numa",
+    "check",
+    "whatif",
+    "headroom",
+    "snapshot",
+    "explain",
+    "doctor",
+)
 _TAKE_A_VALUE = (
     "--kubeconfig",
     "--context",

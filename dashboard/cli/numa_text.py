@@ -14,6 +14,7 @@ from dashboard.queries.nodes import POLICY_MEANS, WHAT_COUNTS, WHO_PICKS, NodeDe
 from dashboard.queries.numa import Fit, FitView, NumaAnswer
 
 _MOST_IN_A_TERMINAL = 20
+_SELDOM_FULL, _WORTH_A_LINE = ("pods", "ephemeral-storage"), 0.5
 _FIGURES = ("USED", "OF", "FREE", "USE")
 
 
@@ -52,7 +53,7 @@ def _print_fleet(out: Terminal, answer: NumaAnswer) -> None:
         return
     out.say()
     if others := [node.node for node in answer.nodes if not node.zones]:
-        out.say(f"Without zones: {listed(others)}.")
+        out.say(f"Without NUMA zones: {listed(others)}.")
     out.say((WHO_PICKS, "dim"))
     out.say((WHAT_COUNTS, "dim"))
     _print_findings(out, answer.findings)
@@ -70,7 +71,7 @@ def _print_node(out: Terminal, node: NodeView, detail: NodeDetail) -> None:
         if zone.largest_fit is not None:
             out.say(f"Largest {node.scope} that still fits {zone.name}: {_shape(zone.largest_fit) or 'none'}.")
     if detail.pods:
-        out.heading("Pods (no object says which zone each is on)" if node.zones else "Pods")
+        out.heading("Pods (no object says which NUMA zone each is on)" if node.zones else "Pods")
         grid = table("POD", "QOS", "REQUESTS", "PINNED")
         for pod in detail.pods:
             pinned = "all" if pod.pinned and pod.pinned == pod.requests else _shape(pod.pinned)
@@ -92,7 +93,7 @@ def _print_zones(out: Terminal, node: NodeView) -> None:
     out.say((node.node, "bold"), f"  {node.settings}".rstrip(), *((f"  {flag}", "warning") for flag in node.flags))
     out.show(_zone_table(out, node), indent=2)
     if shared := {resource: amount for resource, amount in (node.shared or {}).items() if amount}:
-        out.say(f"Shared, so in no zone's figures: {_shape(shared)}.", indent=2)
+        out.say(f"Shared, so in no NUMA zone's figures: {_shape(shared)}.", indent=2)
     for zone in node.zones:
         if zone.stranded:
             out.say((f"Stranded in {zone.name}: ", "warning"), zone.stranded, indent=2)
@@ -100,10 +101,12 @@ def _print_zones(out: Terminal, node: NodeView) -> None:
 
 def _zone_table(out: Terminal, node: NodeView) -> Table:
     """In a pipe each row names its node, so that it stands alone for grep."""
-    headers = ("ZONE", "RESOURCE", *_FIGURES)
+    headers = ("NUMA ZONE", "RESOURCE", *_FIGURES)
     grid = table(*headers, "", right=_FIGURES) if out.interactive else table("NODE", *headers, right=_FIGURES)
     for where, gauges in (*((zone.name, zone.pinned) for zone in node.zones), ("whole node", node.requested)):
         for gauge in gauges:
+            if gauge.resource in _SELDOM_FULL and (gauge.share or 0) < _WORTH_A_LINE:
+                continue
             resource, figures = gauge.resource, (gauge.used, gauge.allocatable, gauge.free)
             cells: list[Part] = [where, resource, *("?" if n is None else n.number(resource) for n in figures)]
             cells.append("-" if gauge.share is None else f"{gauge.share:.0%}")

@@ -7,12 +7,13 @@ from rich.text import Text
 from dashboard.cli.sections import print_finding, print_holders
 from dashboard.cli.terminal import Terminal, bar, table, text
 from dashboard.queries.amount import Amount
-from dashboard.queries.cohorts import CohortView, Forest, MemberView, Pair, Quota, QuotaView
+from dashboard.queries.cohorts import CohortView, Forest, MemberView, Pair, Quota, QuotaView, with_ancestors
 from dashboard.queries.derivations import QuotaDetail
 from dashboard.queries.quota import QuotaAnswer
 
 _KUEUE_COLUMNS = ("Nominal", "Used", "Borrowed", "Available", "Ceiling")
 _VOLCANO_COLUMNS = ("Allocated", "Reserved", "Deserved", "Limit")
+_MOST_IN_A_TREE, _MOST_BORROWERS = 20, 8
 _LEGEND = "Available: what it could get now. Ceiling: the most it could ever get. Siblings' figures overlap."
 
 
@@ -20,13 +21,16 @@ def print_quotas(answer: QuotaAnswer) -> None:
     out, kueue = Terminal(), answer.kueue
     out.header(answer)
     forest = Forest(kueue.members, [*answer.cohorts, *kueue.other_cohorts, *answer.quotas, *kueue.other_quotas])
-    out.say((_LEGEND, "dim") if kueue.members else "" if answer.volcano_queues else "No queue to show.")
-    for root in (member.ref for member in kueue.members if not member.depth):
-        for each in forest.quotas_of[root]:
-            _print_tree(out, forest, root, each.pair, kueue.details)
-    for detail in kueue.details:
-        if detail.ref in answer.named:
-            _print_detail(out, answer, forest.quotas[Pair(detail.flavor, detail.resource)][detail.ref], detail)
+    for ref in answer.named:
+        if detail := next((detail for detail in kueue.details if detail.ref == ref), None):
+            _print_named(out, answer, forest, detail)
+        elif ref in forest.members:
+            out.say(f"{ref} has no quota.")
+    if not answer.named:
+        out.say((_LEGEND, "dim") if kueue.members else "" if answer.volcano_queues else "No queue to show.")
+        for root in (member.ref for member in kueue.members if not member.depth):
+            for each in forest.quotas_of[root]:
+                _print_tree(out, forest, forest.below(each.pair, root), each.pair, kueue.details)
     _print_volcano(out, answer)
     for finding in answer.findings:
         print_finding(out, finding)
@@ -44,9 +48,9 @@ def _branches(depths: Sequence[int]) -> list[str]:
     return prefixes[::-1]
 
 
-def _print_tree(out: Terminal, forest: Forest, root: str, pair: Pair, details: Sequence[QuotaDetail]) -> None:
-    members = [forest.members[ref] for ref in forest.below(pair, root)]
-    out.heading(f"{root.replace('/', ' ', 1)}: {pair.resource} on flavor {pair.flavor}")
+def _print_tree(out: Terminal, forest: Forest, refs: Sequence[str], pair: Pair, details: Sequence[QuotaDetail]) -> None:
+    members = [forest.members[ref] for ref in refs]
+    out.heading(f"{refs[0].replace('/', ' ', 1)}: {pair.resource} on flavor {pair.flavor}")
     grid = table("Queue", *_KUEUE_COLUMNS, "Use", "Note", right=_KUEUE_COLUMNS)
     for branch, member in zip(_branches([member.depth for member in members]), members, strict=True):
         quota = forest.quotas[pair][member.ref]
@@ -54,7 +58,7 @@ def _print_tree(out: Terminal, forest: Forest, root: str, pair: Pair, details: S
         grid.add_row(name, *_cells(quota), text("; ".join(_notes(member, quota))))
     out.show(grid, indent=2)
     for detail in details:
-        if detail.as_a_total and (detail.flavor, detail.resource) == pair and forest.root(detail.ref) == root:
+        if detail.as_a_total and (detail.flavor, detail.resource) == pair and detail.ref in refs:
             out.say(f"A Cohort's quota is added to its members': {detail.why['total']}", indent=2)
 
 
@@ -77,14 +81,40 @@ def _notes(member: MemberView, quota: Quota) -> Iterator[str]:
         yield f"{quota.guarantee.unreclaimable.number(quota.resource)} lent with no way back"
 
 
-def _print_detail(out: Terminal, answer: QuotaAnswer, quota: Quota, detail: QuotaDetail) -> None:
-    out.heading(f"{detail.ref}: {detail.resource} on flavor {detail.flavor}")
+def _print_named(out: Terminal, answer: QuotaAnswer, forest: Forest, detail: QuotaDetail) -> None:
+    """Leads with the quota that matters most, and only lists the others."""
+    ref, pair = detail.ref, Pair(detail.flavor, detail.resource)
+    quota = forest.quotas[pair][ref]
+    out.say((_lead(quota), "bold"))
     split = ", ".join(f"{amount.number(quota.resource)} {label}" for label, amount in quota.guarantee.parts.items())
-    for name, sentence in {**detail.why, "nominal": f"{split}.", "fair share": detail.share}.items():
+    for name, sentence in {**detail.why, "nominal quota": f"{split}.", "fair share": detail.share}.items():
         if sentence:
             out.say((f"{name.capitalize()}: ", "dim"), sentence, indent=2)
     if detail.users:
         print_holders(out, answer.taken_at, "  Used by", detail.users, detail.user_count)
+    refs = forest.below(pair, forest.root(ref))
+    if isinstance(quota, QuotaView) and len(refs) > _MOST_IN_A_TREE:
+        borrowers = [each.ref for each in forest.borrowers(pair, refs[0])[:_MOST_BORROWERS]]
+        refs = with_ancestors(forest.parents, refs, [ref, *borrowers])
+        out.say()
+        out.say(("Its cohort is large, so this tree has only the largest borrowers beside it.", "dim"))
+    _print_tree(out, forest, refs, pair, answer.kueue.details)
+    if others := [forest.quotas[each][ref] for each in forest.pairs(ref) if each != pair]:
+        out.heading("Its other quotas (--flavor and --resource show one in full)")
+        grid = table("Flavor", "Resource", *_KUEUE_COLUMNS, "Use", right=_KUEUE_COLUMNS)
+        for other in others:
+            grid.add_row(text(other.flavor), text(other.resource), *_cells(other))
+        out.show(grid, indent=2)
+
+
+def _lead(quota: Quota) -> str:
+    resource, where = quota.resource, f"on flavor {quota.flavor}"
+    if isinstance(quota, CohortView):
+        return f"{quota.ref} uses {quota.used.number(resource)} of its {quota.total.human(resource)} {where}."
+    if quota.inactive:
+        return f"{quota.ref} admits nothing, because {quota.inactive}."
+    now, ever = quota.available.human(resource), quota.ceiling.number(resource)
+    return f"{quota.ref} can get {now} more {where} now, and {ever} in all at most."
 
 
 def _print_volcano(out: Terminal, answer: QuotaAnswer) -> None:

@@ -22,8 +22,6 @@ from dashboard.quota.kueue.tree import Pair as Pair
 class NominalSplit(View, frozen=True):
     """What has become of a queue's nominal quota, or of all nominal quota at and below a Cohort."""
 
-    UNPUBLISHED = ("needs_priority",)
-
     in_use: Amount
     free: Amount
     reclaimable: Amount
@@ -76,8 +74,6 @@ class QuotaView(View, frozen=True):
 
 
 class CohortView(View, frozen=True):
-    UNPUBLISHED = ("borrowed", "borrowing_limit", "lending_limit")
-
     cohort: str
     parent: str | None
     implicit: bool
@@ -183,7 +179,7 @@ def cohorts(report: Report, scope: Scope) -> Cohorts:
 
 
 def leading_pair(report: Report, scope: Scope, pairs: Sequence[Pair], ref: str = "") -> Pair:
-    """The pair to show first: what a queue's jobs are short of, a Cohort adds, or queues borrow; then GPUs."""
+    """The pair to show first: what a queue's jobs are short of or it has least left of, a Cohort adds, or is lent."""
     forest = _forest(report.index)
     facts = ((f"ClusterQueue/{verdict.queue}", verdict.cause.facts) for verdict in report.verdicts)
     short = Counter((queue, each.strings().get("flavor"), each.resource) for queue, each in facts)
@@ -194,7 +190,8 @@ def leading_pair(report: Report, scope: Scope, pairs: Sequence[Pair], ref: str =
         waiting = any(short[each.ref, *pair] for each in queues)
         stretch = max((each.used.value / ((each.nominal or each.ceiling).value or 1) for each in queues), default=0)
         adds = isinstance(own, CohortView) and bool(own.own)
-        return short[ref, *pair], adds, shared, waiting, is_gpu(pair.resource), pair.resource == "cpu", stretch
+        taken = 1 - own.available.value / own.ceiling.value if isinstance(own, QuotaView) and own.ceiling else 0
+        return short[ref, *pair], taken, adds, shared, waiting, is_gpu(pair.resource), pair.resource == "cpu", stretch
 
     return max(pairs, key=interest)
 

@@ -1,14 +1,13 @@
-"""Where the numbers of one ClusterQueue or Cohort come from, who uses its quota, and what its nodes hold."""
+"""Where the numbers of one ClusterQueue or Cohort come from, and who uses its quota."""
 
 from collections.abc import Sequence
 
 from dashboard.diagnosis.report import Report
 from dashboard.diagnosis.schedulers.kueue import derivation
 from dashboard.diagnosis.schedulers.kueue.holders import holders, member_at
-from dashboard.diagnosis.schedulers.kueue.quotas import hardware
 from dashboard.diagnosis.schedulers.kueue.state import tree_of
 from dashboard.diagnosis.schedulers.kueue.tree_findings import as_a_total
-from dashboard.queries.amount import Amount, amount_of, in_amounts
+from dashboard.queries.amount import Amount, amount_of
 from dashboard.queries.answer import View
 from dashboard.queries.cohorts import MemberView, Pair, Quota, cohorts
 from dashboard.queries.errors import NotFound
@@ -47,20 +46,6 @@ class QuotaLine(View, frozen=True):
     detail: QuotaDetail
 
 
-class HardwareView(View, frozen=True):
-    """All quota of a flavor beside what its Nodes hold, which is None where those were not read."""
-
-    resource: str
-    quota: Amount
-    used: Amount
-    nodes: int | None
-    allocatable: Amount | None
-
-    @property
-    def exceeds(self) -> bool:
-        return self.allocatable is not None and self.quota.value > self.allocatable.value
-
-
 def quota_lines(report: Report, scope: Scope, pair: Pair, refs: Sequence[str] | None = None) -> list[QuotaLine]:
     """Without `refs`, of all that have quota of the pair."""
     forest = cohorts(report, scope).forest
@@ -83,13 +68,8 @@ def quota_detail(report: Report, scope: Scope, ref: str, pair: Pair, most_users:
         *pair,
         why={each.name: each.sentence for each in found},
         share=derivation.share_derivation(index, ref) if tree_of(index).settings.fair_sharing else None,
-        terms=tuple(TermView(amount_of(pair.resource, term.amount), term.label, term.ref) for term in terms),
+        terms=tuple(TermView(amount_of(pair.resource, term.amount), str(term.label), term.ref) for term in terms),
         as_a_total=as_a_total(member, pair) if adds else None,
         users=blocker_views(scope, held),
         user_count=held.count,
     )
-
-
-def flavor_hardware(report: Report, scope: Scope, flavor: str) -> tuple[HardwareView, ...]:
-    found = (each for each in hardware(report.index).values() if each.flavor == flavor)
-    return tuple(in_amounts(each, HardwareView, each.resource) for each in found)

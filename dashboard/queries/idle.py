@@ -52,7 +52,7 @@ def _idle_capacity(index: Index, report: Report) -> IdleCapacity:
     nodes = fleet(index)
     gpus = {resource for node in nodes.nodes.values() for resource in node.status.allocatable if is_gpu(resource)}
     resource = max(sorted(gpus), key=lambda gpu: sum(nodes.allocatable(gpu).values()), default="cpu")
-    pools = _pools(index, resource)
+    pools = node_pools(index, resource)
     wanted: dict[str, Counter[Outlook]] = defaultdict(Counter)
     for verdict in report.verdicts:
         for members in needed_members(index, verdict.job):
@@ -81,7 +81,7 @@ def _idle_capacity(index: Index, report: Report) -> IdleCapacity:
 
 
 @per_index
-def _pools(index: Index, resource: str) -> Mapping[str, Nodes]:
+def node_pools(index: Index, resource: str) -> Mapping[str, Nodes]:
     """A node belongs to the most specific flavor that selects it, else to what its pool or hardware label says."""
     nodes = fleet(index)
     left = nodes.offering(resource, 1)
@@ -111,4 +111,4 @@ def _pool_for(index: Index, resource: str, verdict: Verdict, spec: PodSpec) -> s
 
 @per_index
 def _pools_within(index: Index, resource: str, selected: Nodes) -> list[str]:
-    return [pool for pool, members in _pools(index, resource).items() if not members.isdisjoint(selected)]
+    return [pool for pool, members in node_pools(index, resource).items() if not members.isdisjoint(selected)]

@@ -14,23 +14,26 @@ from dashboard.model.numa import NodeResourceTopology
 from dashboard.model.pod import Pod
 from dashboard.model.qos import Qos, pod_qos
 from dashboard.model.quantity import Amounts, total
+from dashboard.model.words import is_gpu
 from dashboard.placement.numa.freshness import Freshness as Freshness
 from dashboard.placement.numa.topology import Policy, Zone, in_reading_order
 from dashboard.placement.requests import pod_requests
 from dashboard.queries.amount import Amount, amount_of, amounts_of
 from dashboard.queries.answer import View, reasons
 from dashboard.queries.findings import FindingView, finding_views
+from dashboard.queries.idle import node_pools
 from dashboard.queries.scope import Scope
 from dashboard.queries.verdicts import JobName, job_name
 
 POLICY_MEANS = {
     Policy.NONE: "The kubelet does not align a pod's CPUs, memory and devices.",
     Policy.BEST_EFFORT: "The kubelet aligns a pod where it can, and runs it either way.",
-    Policy.RESTRICTED: "The kubelet fails a pod that needs more zones than on an idle node; no scheduler checks this.",
-    Policy.SINGLE_NUMA_NODE: "The kubelet takes the lowest-numbered zone that holds everything, or fails the pod.",
+    Policy.RESTRICTED: "The kubelet fails a pod that would span more NUMA zones than it would on an idle node. "
+    "No scheduler checks this.",
+    Policy.SINGLE_NUMA_NODE: "The kubelet takes the lowest-numbered NUMA zone that holds everything, or fails the pod.",
 }
-WHO_PICKS = "The scheduler picks only the node. The kubelet picks the zone: the lowest-numbered one that fits."
-WHAT_COUNTS = "A zone counts what is pinned there, not load: Guaranteed pods' whole CPUs and memory, and devices."
+WHO_PICKS = "The scheduler picks only the node. The kubelet picks the NUMA zone: the lowest-numbered one that fits."
+WHAT_COUNTS = "A NUMA zone counts what is pinned there, not load: devices, and Guaranteed pods' whole CPUs and memory."
 
 
 class Gauge(View, frozen=True):
@@ -60,14 +63,17 @@ class ZoneView(View, frozen=True):
 
 
 class NodeView(View, frozen=True):
-    UNPUBLISHED = ("flags", "requested", "zones")
-
     node: str
     policy: Policy | None
     scope: str | None
     freshness: Freshness
     shared: dict[str, Amount] | None
     """Requested by pods that are pinned nowhere. It fills the node and shows in no NUMA zone."""
+    pool: str | None
+    """The most specific flavor that selects it, or else what its pool or hardware label says."""
+    gpus: int
+    idle_gpus: int | None
+    """Requested by no pod, and 0 while the node takes none. None where Pods were not all read."""
     flags: tuple[str, ...]
     """What deserves a look: `not ready`, `cordoned`, `stale`, `stranded`."""
     requested: tuple[Gauge, ...]
@@ -157,11 +163,17 @@ def fullest_first(node: NodeView, resource: str = "") -> tuple[bool, float, bool
     return load is None, -(load or 0), "stranded" not in node.flags, -(node.load(resource) or 0), node.node
 
 
+def emptiest_first(node: NodeView, resource: str = "") -> tuple[bool, bool, float, str]:
+    """A sort key: the least requested node. Those whose use is not known, or that take no pods, come last."""
+    load = node.load(resource)
+    return load is None, not {"not ready", "cordoned"}.isdisjoint(node.flags), load or 0, node.node
+
+
 def unchecked_nodes(index: Index) -> tuple[Unchecked, ...]:
     checks = (
-        unread(index.snapshot, "zone use", NodeResourceTopology),
-        unread(index.snapshot, "each node's size", Node),
-        unread(index.snapshot, "what is requested on a node, and whether its zones are current,", Pod),
+        unread(index.snapshot, "showing the use of NUMA zones", NodeResourceTopology),
+        unread(index.snapshot, "showing each node's size", Node),
+        unread(index.snapshot, "counting what is requested on each node", Pod),
     )
     return tuple(filter(None, checks))
 
@@ -174,23 +186,32 @@ def _findings(index: Index) -> Sequence[Finding]:
 @per_index
 def _fleet(index: Index) -> FleetView:
     nodes = numa_nodes(index).values()
+    pools = {name: pool for pool, names in node_pools(index, "cpu").items() for name in names}
     return FleetView(
-        tuple(sorted(map(_node_view, nodes), key=fullest_first)),
+        tuple(sorted((_node_view(node, pools.get(node.name)) for node in nodes), key=fullest_first)),
         in_reading_order({resource for node in nodes for resource in node.resources}),
         _ordered(total(found for node in nodes for found in node.stranded.values())),
         reasons(unchecked_nodes(index)),
     )
 
 
-def _node_view(node: NumaNode) -> NodeView:
+def _node_view(node: NumaNode, pool: str | None) -> NodeView:
     topology, requested = node.topology, node.requested
     flags = (node.condition, "stale" * (node.freshness is Freshness.STALE), "stranded" * bool(node.stranded))
+    gpus = {resource: count for resource, count in node.allocatable.items() if count and is_gpu(resource)}
     return NodeView(
         node.name,
         topology.policy if topology else None,
         topology.scope if topology else None,
         node.freshness,
         shared=None if node.shared is None else _ordered(node.shared),
+        pool=pool,
+        gpus=sum(gpus.values()),
+        idle_gpus=0
+        if node.condition or not gpus
+        else None
+        if requested is None
+        else sum(node.free(each) or 0 for each in gpus),
         flags=tuple(filter(None, flags)),
         requested=tuple(
             _gauge(resource, node.allocatable[resource], None if requested is None else requested.get(resource, 0))

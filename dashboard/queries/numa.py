@@ -51,13 +51,16 @@ class Fits(View, frozen=True):
 
     @property
     def summary(self) -> str:
-        fitting = sum(each.answer is Fit.FITS for each in self.nodes)
-        return f"{self.pod} fits {fitting:,} of {plural(len(self.nodes), 'node')}"
+        fitting, unknown = (sum(each.answer is answer for each in self.nodes) for answer in (Fit.FITS, Fit.UNKNOWN))
+        nodes = plural(len(self.nodes), "node")
+        if not unknown:
+            return f"{self.pod} fits {fitting:,} of {nodes}"
+        if not fitting:
+            return f"{self.pod} may fit {unknown:,} of {nodes}; what was read cannot tell"
+        return f"{self.pod} fits {fitting:,} of {nodes}, and may fit {unknown:,} more"
 
 
 class NumaAnswer(Answer, frozen=True):
-    UNPUBLISHED = ("stranded", "detail", "findings", "fit_summary")
-
     zones: tuple[ZoneResource, ...]
     nodes: tuple[NodeView, ...]
     stranded: dict[str, Amount]

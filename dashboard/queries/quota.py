@@ -3,17 +3,21 @@
 from collections.abc import Collection
 
 from dashboard.diagnosis.blockers import MOST_BLOCKERS
+from dashboard.diagnosis.codes import Severity
+from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.report import Report
 from dashboard.diagnosis.schedulers.kueue.quotas import kueue_quotas
-from dashboard.diagnosis.schedulers.volcano.case import volcano_queue_of
 from dashboard.diagnosis.schedulers.volcano.queues import volcano_queues
-from dashboard.model.kueue import LocalQueue
+from dashboard.diagnosis.verdict import Unchecked
+from dashboard.model.kueue import ClusterQueue, Cohort, LocalQueue
 from dashboard.model.volcano import VolcanoQueue
+from dashboard.model.words import is_gpu, listed
 from dashboard.queries.answer import Answer, View, header
-from dashboard.queries.cohorts import CohortView, MemberView, Quota, QuotaView, cohorts, lineage
+from dashboard.queries.cohorts import CohortView, MemberView, Pair, Quota, QuotaView, cohorts, leading_pair, lineage
 from dashboard.queries.derivations import QuotaDetail, quota_detail
-from dashboard.queries.errors import not_found
+from dashboard.queries.errors import NotFound, not_found
 from dashboard.queries.findings import FindingView, finding_views
+from dashboard.queries.queue_names import known_refs, through_local_queue, used_by
 from dashboard.queries.scope import Scope
 from dashboard.queries.shares import (
     GroupView,
@@ -24,6 +28,8 @@ from dashboard.queries.shares import (
     share_detail,
     shares,
 )
+
+_KINDS = (Cohort, ClusterQueue, VolcanoQueue)
 
 
 class WeightedShare(View, frozen=True):
@@ -38,7 +44,7 @@ class CohortTrees(View, frozen=True):
     other_quotas: tuple[QuotaView, ...]
     other_cohorts: tuple[CohortView, ...]
     details: tuple[QuotaDetail, ...]
-    """Of what was named, and of each Cohort whose own quota is added to its members'."""
+    """Of what was named, with the quota that matters most first, and of each Cohort that adds to its members' quota."""
 
 
 class VolcanoTree(View, frozen=True):
@@ -50,8 +56,6 @@ class VolcanoTree(View, frozen=True):
 
 
 class QuotaAnswer(Answer, frozen=True):
-    UNPUBLISHED = ("named", "kueue", "volcano", "findings")
-
     quotas: tuple[QuotaView, ...]
     cohorts: tuple[CohortView, ...]
     shares: tuple[WeightedShare, ...]
@@ -64,36 +68,52 @@ class QuotaAnswer(Answer, frozen=True):
     findings: tuple[FindingView, ...]
 
 
-def quota(report: Report, scope: Scope, queue: str = "", namespace: str | None = None) -> QuotaAnswer:
-    """Of one queue or Cohort, of the queues that a namespace uses, or of all."""
-    kueue, volcano = cohorts(report, scope), shares(report, scope)
-    forest, unchecked = kueue.forest, (*kueue_quotas(report.index).unchecked, *volcano_queues(report.index).unchecked)
-    refs = [*forest.members, *(member.ref for member in volcano.queues.values())]
-    named = [ref for ref in refs if queue.lower() in (ref.lower(), ref.partition("/")[2])]
-    if queue and not named:
-        raise not_found("queue or Cohort", queue, refs, (check.reason for check in unchecked))
-    chosen = set(named or (_used_by(report, scope.within(namespace)) if namespace else refs))
+def quota(
+    report: Report, scope: Scope, queue: str = "", flavor: str = "", resource: str = "", namespace: str | None = None
+) -> QuotaAnswer:
+    """Of one queue or Cohort, of the queues that a namespace uses, or of all. `gpu` stands for any GPU resource."""
+    index, kueue, volcano = report.index, cohorts(report, scope), shares(report, scope)
+    forest, refs = kueue.forest, known_refs(index, scope, *_KINDS)
+    named, redirects = _named(index, scope.within(namespace), queue) if queue else ([], [])
+    chosen = set(named or (used_by(index, scope.within(namespace)) if namespace else refs))
+    queues = tuple(member for member in volcano.queues.values() if member.ref in chosen and not flavor)
+    usable = {each.pair for ref in chosen for each in forest.quotas_of.get(ref, ())}
+    offered = {*usable, *(Pair("", each) for each in volcano.by_resource if queues)}
+    pairs = {pair for pair in offered if flavor in ("", pair.flavor) and _is_named(resource, pair.resource)}
+    if (flavor or resource) and not pairs:
+        raise _no_quota(flavor, resource, offered)
     # A Cohort stands for all below it, and a queue's numbers make sense only with the Cohorts above it.
     paths = [path for ref in forest.members if chosen.intersection(path := lineage(forest.parents, ref))]
     shown, roots = {ref for path in paths for ref in path}, {path[-1] for path in paths}
     members = tuple(member for ref, member in forest.members.items() if forest.root(ref) in roots)
-    own = [each for member in members if member.ref in shown for each in forest.quotas_of[member.ref]]
-    others = [each for member in members if member.ref not in shown for each in forest.quotas_of[member.ref]]
-    details = tuple(
-        quota_detail(report, scope, each.ref, each.pair, MOST_BLOCKERS * (each.ref in named))
-        for each in (*own, *others)
-        if each.ref in named or (isinstance(each, CohortView) and each.adds)
+    own = [
+        each for member in members if member.ref in shown for each in forest.quotas_of[member.ref] if each.pair in pairs
+    ]
+    others = [
+        each
+        for member in members
+        if member.ref not in shown
+        for each in forest.quotas_of[member.ref]
+        if each.pair in pairs
+    ]
+    asked = [each for each in own if each.ref in named]
+    first = leading_pair(report, scope, [each.pair for each in asked], asked[0].ref) if asked else None
+    asked.sort(key=lambda each: each.pair != first)
+    sums = (each for each in (*own, *others) if isinstance(each, CohortView) and each.adds and each.ref not in named)
+    details = (
+        *(quota_detail(report, scope, each.ref, each.pair, MOST_BLOCKERS) for each in asked),
+        *(quota_detail(report, scope, each.ref, each.pair) for each in sums),
     )
-    queues = tuple(member for member in volcano.queues.values() if member.ref in chosen)
-    rows = tuple(by_queue[member.name] for member in queues for by_queue in volcano.by_resource.values())
-    about = chosen.union(member.ref for member in members)
+    resources = [each for each in volcano.by_resource if Pair("", each) in pairs]
+    rows = tuple(volcano.by_resource[each][member.name] for member in queues for each in resources)
+    about = findings_about(report, scope, chosen.union(shown if named else (member.ref for member in members)))
     return QuotaAnswer(
-        **header(report.snapshot, unchecked),
+        **header(report.snapshot, unchecked_quotas(index)),
         quotas=_of_queues(own),
         cohorts=_of_cohorts(own),
         shares=tuple(WeightedShare(member.ref, member.weighted_share) for member in members if member.ref in shown),
         volcano_queues=rows,
-        notes=(*kueue.notes, *volcano.notes),
+        notes=(*redirects, *kueue.notes, *volcano.notes),
         named=tuple(named),
         kueue=CohortTrees(members, _of_queues(others), _of_cohorts(others), details),
         volcano=VolcanoTree(
@@ -102,8 +122,14 @@ def quota(report: Report, scope: Scope, queue: str = "", namespace: str | None =
             tuple(share_detail(report, scope, row.queue, row.resource) for row in rows if named),
             queue_groups(report, scope, queues[0].name) if named and queues else (),
         ),
-        findings=findings_about(report, scope, about),
+        findings=tuple(
+            each for each in about if not named or each.ref in named or each.severity is not Severity.NOTICE
+        ),
     )
+
+
+def unchecked_quotas(index: Index) -> tuple[Unchecked, ...]:
+    return *kueue_quotas(index).unchecked, *volcano_queues(index).unchecked
 
 
 def findings_about(report: Report, scope: Scope, refs: Collection[str]) -> tuple[FindingView, ...]:
@@ -118,8 +144,25 @@ def _of_cohorts(quotas: Collection[Quota]) -> tuple[CohortView, ...]:
     return tuple(each for each in quotas if isinstance(each, CohortView))
 
 
-def _used_by(report: Report, scope: Scope) -> set[str]:
-    index = report.index
-    local = (queue for queue in report.snapshot.all(LocalQueue) if scope.sees(queue.namespace))
-    gangs = (job for job in index.jobs if scope.sees(job.namespace) and index.binder_of(job).QUEUE_KIND is VolcanoQueue)
-    return {f"ClusterQueue/{q.spec.cluster_queue}" for q in local} | {f"Queue/{volcano_queue_of(job)}" for job in gangs}
+def _named(index: Index, scope: Scope, name: str) -> tuple[list[str], list[str]]:
+    """The refs that the name stands for. A LocalQueue stands for its ClusterQueue, with a sentence that says so."""
+    if found := known_refs(index, scope, *_KINDS, name=name):
+        return found, []
+    local, known = through_local_queue(index, scope, name), known_refs(index, scope, *_KINDS, LocalQueue)
+    if not local:
+        raise not_found("queue or Cohort", name, known, (check.reason for check in unchecked_quotas(index)))
+    ref, target = next(iter(local.items()))
+    if target not in known:
+        raise NotFound(f"{ref} sends its jobs to {target}, which is not in what was read.")
+    return [target], [f"{ref} has no quota of its own: it sends its jobs to {target}."]
+
+
+def _is_named(written: str, resource: str) -> bool:
+    return written in ("", resource) or (written == "gpu" and is_gpu(resource))
+
+
+def _no_quota(flavor: str, resource: str, offered: Collection[Pair]) -> NotFound:
+    asked = " ".join(filter(None, (resource and f"of {resource}", flavor and f"on flavor {flavor}")))
+    flavors, resources = sorted({pair.flavor for pair in offered} - {""}), sorted({pair.resource for pair in offered})
+    there = f" There is some of {listed(resources, 8)}{f' on {listed(flavors, 8)}' if flavors else ''}." * bool(offered)
+    return NotFound(f"There is no quota {asked} here.{there}")

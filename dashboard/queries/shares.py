@@ -19,8 +19,6 @@ from dashboard.quota.volcano.usage import booked
 class ShareView(View, frozen=True):
     """One Volcano queue and resource. None is not known, unless the field says otherwise."""
 
-    UNPUBLISHED = ("request", "borrowed", "capability", "guarantee")
-
     queue: str
     resource: str
     deserved: Amount | None
@@ -125,12 +123,6 @@ def share_detail(report: Report, scope: Scope, queue: str, resource: str) -> Sha
 
 def share_of(index: Index, queue: str, resource: str) -> QueueShare:
     return next(each for each in volcano_queues(index).rows if each.queue == queue and each.resource == resource)
-
-
-def pending_count(report: Report, scope: Scope, ref: str) -> int:
-    """How many jobs wait in the ClusterQueue or Volcano Queue."""
-    name = ref.partition("/")[2]
-    return sum(verdict.queue == name and scope.sees(verdict.job.namespace) for verdict in report.verdicts)
 
 
 def queue_groups(report: Report, scope: Scope, queue: str) -> tuple[GroupView, ...]:

@@ -71,8 +71,6 @@ class EditView(View, frozen=True):
 
 
 class WhatIfAnswer(Answer, frozen=True):
-    UNPUBLISHED = ("titles",)
-
     edits: tuple[EditView, ...]
     starts: tuple[str, ...]
     admits: tuple[str, ...]

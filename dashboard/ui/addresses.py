@@ -14,8 +14,7 @@ from dashboard.queries.search import exists
 from dashboard.ui.viewer import ask, viewer
 
 _SHOWN_ON = {
-    "ClusterQueue": ("quotas", "queue"),
-    "Queue": ("quotas", "queue"),
+    "ResourceFlavor": ("flavors", "flavor"),
     "Cohort": ("quotas", "cohort"),
     "Namespace": ("namespace", "name"),
     "Node": ("nodes", "node"),
@@ -46,4 +45,6 @@ def address_of(ref: str) -> str | None:
     if kind in _SHOWN_ON:
         page, key = _SHOWN_ON[kind]
         return url(page, **{key: name})
+    if kind in ("ClusterQueue", "LocalQueue", "Queue"):
+        return url("queues", ref=ref)
     return url("job", ref=ref) if kind in _JOB_KINDS else None

@@ -48,11 +48,13 @@ def long_table(
     group_by: Callable[[R], str] | None = None,
     size: int = 50,
     prefix: str = "",
+    export_from: int = 1,
 ) -> Sequence[R]:
     """Draws one page of the rows, if there are any, and returns it. The CSV, `name`.csv, has them all.
 
     `sort` holds until a heading is clicked: keys with commas between, and a minus before one that descends.
     A second table on a page needs a `prefix` for its `sort` and `page` parameters.
+    With fewer rows than `export_from`, all of which must fit on a page, no CSV is offered.
     """
     if not rows:
         return ()
@@ -63,6 +65,8 @@ def long_table(
     head = tag("tr", [_heading(column, sort.partition(",")[0], prefix) for column in shown])
     body = tag("tbody", _body(ordered, page, shown, group_by))
     show(tag(f"div.scroll.{name}", tag("table.table.sortable", tag("thead", head), body)))
+    if len(rows) < export_from:
+        return page
     with st.container(horizontal=True, vertical_alignment="center", key=f"{prefix}table-foot"):
         show(pager)
         download_button("CSV", lambda: csv_bytes(ordered, columns), f"{name}.csv")

@@ -1,7 +1,7 @@
 """How many pods of one shape a new job could start in a queue now, evicting nobody, and what stops one more."""
 
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import repeat
@@ -27,12 +27,14 @@ from dashboard.model.core import Node
 from dashboard.model.kueue import ClusterQueue, Cohort, PodSet, Workload, WorkloadSpec
 from dashboard.model.meta import ObjectMeta
 from dashboard.model.numa import NodeResourceTopology
-from dashboard.model.pod import Container, Pod, PodSpec, PodTemplate, Resources
+from dashboard.model.pod import Container, Pod, PodSpec, PodTemplate, Resources, Toleration
 from dashboard.model.quantity import Amounts, scaled
 from dashboard.model.sentence import say
 from dashboard.model.volcano import VolcanoPodGroup, VolcanoQueue
 from dashboard.model.words import listed, plural
-from dashboard.placement.funnel import narrow
+from dashboard.placement.fleet import NONE, deliberate_taints
+from dashboard.placement.funnel import Filter, Funnel, narrow
+from dashboard.placement.matching import untolerated, with_flavor
 from dashboard.placement.numa.kubelet import admit_in_turn
 from dashboard.placement.requests import Members
 from dashboard.quota.kueue.tree import Member
@@ -44,7 +46,7 @@ from dashboard.whatif.submission import UID_PREFIX
 
 MOST_COUNTED = 10**9
 _NEEDS_THE_FILTER = (
-    "That many start only under a scheduler that checks zones; under another, a kubelet may reject some."
+    "That many start only under a scheduler that checks NUMA zones; under another, a kubelet may reject some."
 )
 
 
@@ -77,10 +79,17 @@ class Headroom:
         return {name: count for name, count in counts.items() if count is not None}
 
 
-def headroom(report: Report, queue: ClusterQueue | VolcanoQueue, requests: Amounts) -> Headroom:
-    """For pods of one container with limits equal to `requests` and no selector, after the jobs about to start."""
+def headroom(
+    report: Report,
+    queue: ClusterQueue | VolcanoQueue,
+    requests: Amounts,
+    selector: Mapping[str, str] | None = None,
+    tolerations: Iterable[Toleration] = (),
+) -> Headroom:
+    """For pods of one container with limits equal to `requests`, after the jobs that are about to start."""
     index, asked = baseline(report).index, as_quantities(requests)
-    template = PodTemplate(spec=PodSpec((Container("main", resources=Resources(asked, asked)),)))
+    plain = PodTemplate(spec=PodSpec((Container("main", resources=Resources(asked, asked)),)))
+    template = with_flavor(plain, selector or {}, tolerations)
     if isinstance(queue, VolcanoQueue):
         return _in_volcano(index, queue.name, template, requests)
     return _in_kueue(index, tree_of(index).queues[queue.name], template, requests)
@@ -114,8 +123,14 @@ def _in_kueue(index: Index, queue: Member, template: PodTemplate, requests: Amou
         if not most or flavors_for(max(found.pods, 1)) == flavors:
             break
         most = bisect_left(range(1, most), True, key=lambda count: flavors_for(count) == flavors)
+        why = (
+            f"A job of {plural(most + 1, 'such pod')} would get its quota on flavor {listed(flavors)} instead, whose "
+            f"nodes have room for only {found.pods:,}.",
+            *found.notes,
+        )
     gap = unread(snapshot, "free quota", Workload, *((ClusterQueue, Cohort) if queue.parent else ()))
-    notes = why * (found.binds == "quota" or not most) + (_NEEDS_THE_FILTER,) * (found.binds == "zones")
+    notes = why * (found.binds == "quota" or not most) + found.notes * (found.binds == "nodes")
+    notes += (_NEEDS_THE_FILTER,) * (found.binds == "zones")
     return replace(found, notes=notes, unchecked=_present(gap, *found.unchecked))
 
 
@@ -148,11 +163,14 @@ def _in_volcano(index: Index, queue: str, template: PodTemplate, requests: Amoun
     found = _on_nodes(index, template, requests)
     gaps = [unread(index.snapshot, "the queue's share", Node, Pod, VolcanoPodGroup)]
     if "numa-aware" in shares.tree.settings.plugins:
-        gaps.append(Unchecked("headroom does not count the zones of Volcano's numa-aware plugin"))
+        gaps.append(Unchecked("headroom does not count the NUMA zones of Volcano's numa-aware plugin"))
     if found.by_zones is not None and found.by_zones != found.by_nodes:
-        gaps.append(Unchecked("Volcano does not see these zones, so a kubelet may reject a pod of a smaller job too"))
+        gaps.append(
+            Unchecked("Volcano does not see these NUMA zones, so a kubelet may reject a pod of a smaller job too")
+        )
     most = 0 if halted else _most(lambda count: not lacking(count))
     found = replace(found, by_quota=most if most < MOST_COUNTED else None, unchecked=_present(*gaps, *found.unchecked))
+    found = replace(found, notes=found.notes * (found.binds == "nodes"))
     if halted:
         note = f"Queue {queue} takes no jobs: it is closed, has children, or its tree is broken."
     elif found.by_quota is not None and (found.binds == "quota" or not most):
@@ -162,7 +180,7 @@ def _in_volcano(index: Index, queue: str, template: PodTemplate, requests: Amoun
         )
     else:
         return found
-    return replace(found, notes=(note,))
+    return replace(found, notes=(note, *found.notes))
 
 
 def _on_nodes(index: Index, template: PodTemplate, requests: Amounts) -> Headroom:
@@ -172,8 +190,34 @@ def _on_nodes(index: Index, template: PodTemplate, requests: Amounts) -> Headroo
     slots = {} if funnel.blocked else node_usage(index).slots(funnel.eligible, requests)
     zoned = not funnel.eligible.isdisjoint(topologies(index))
     by_zones = sum(_aligned(index, node, template.spec, most) for node, most in slots.items()) if zoned else None
-    gap = unread(index.snapshot, "room in zones", NodeResourceTopology)
-    return Headroom(None, sum(slots.values()), by_zones, unchecked=_present(gap))
+    gap = unread(index.snapshot, "room in NUMA zones", NodeResourceTopology)
+    return Headroom(
+        None,
+        sum(slots.values()),
+        by_zones,
+        notes=tuple(_kept_off(index, funnel, template.spec)),
+        unchecked=_present(gap),
+    )
+
+
+def _kept_off(index: Index, funnel: Funnel, spec: PodSpec) -> Iterator[str]:
+    """What keeps the pod off nodes, other than their being full."""
+    for step in funnel.steps:
+        refusing = step.before - step.after if step.filter is Filter.TAINTS else NONE
+        slots = {name: count for name, count in node_usage(index).slots(refusing, funnel.requests).items() if count}
+        if slots or (refusing and not step.after):
+            nodes = [fleet(index).nodes[name] for name in sorted(slots or refusing)]
+            taints = dict.fromkeys(str(untolerated(spec.tolerations, deliberate_taints(node))) for node in nodes)
+            room = (
+                f" with room for {sum(slots.values()):,} more" if slots else ". None of them has room for it now either"
+            )
+            yield (
+                f"The pod does not tolerate the taint {listed(list(taints))}, which keeps it off "
+                f"{plural(len(nodes), 'node')}{room}."
+            )
+        elif not step.after:
+            yield f"Of the {plural(len(step.before), 'node')} that it could otherwise use, none {step.filter}."
+            return
 
 
 def _aligned(index: Index, node: str, spec: PodSpec, most: int) -> int:

@@ -34,7 +34,7 @@ def test_zones_bind_a_pod_that_is_pinned(tmp_path):
     path = dump(tmp_path, 0, node("n", cpu=32, memory="64Gi"), ZONES, groups=groups)
     printed = run("headroom", "a", "cpu=10,memory=1Gi", "--from", path).stdout
     assert "can start 2 more pods" in printed
-    assert "limited by zones" in printed
+    assert "limited by NUMA zones" in printed
 
 
 def test_without_nodes_the_count_is_only_a_bound(tmp_path):
@@ -61,3 +61,42 @@ def test_where_quota_binds_it_says_what_stops_one_more(tmp_path):
 )
 def test_wrong_usage(tmp_path, queue, shape, message):
     assert message in run("headroom", queue, shape, "--from", dump(tmp_path, 1), status=2).stderr
+
+
+def test_a_taint_that_costs_room_is_named_and_can_be_tolerated(tmp_path):
+    taint = {"key": "team", "value": "ml", "effect": "NoSchedule"}
+    path = dump(tmp_path, 100, HOST, node("t", cpu=20, labels={"pool": "ml"}, taints=[taint]))
+
+    def count(*options):
+        return run_json("headroom", "a", "cpu=10", *options, "--from", path)["headroom"]
+
+    assert (count()["pods"], count()["notes"]) == (
+        3,
+        ["The pod does not tolerate the taint team=ml:NoSchedule, which keeps it off 1 node with room for 2 more."],
+    )
+    assert [count("--toleration", each)["pods"] for each in ("team", "team=ml:NoSchedule", "team=web")] == [5, 5, 3]
+    assert count("--toleration", "team", "--selector", "pool=ml")["pods"] == 2
+    assert "none match the selector" in count("--selector", "pool=web")["notes"][0]
+
+
+def test_the_limit_that_is_explained_is_the_one_that_binds():
+    """In the demo, a100 has quota for 4 more GPUs. Flavor l4 has quota for 13, and its nodes have 1 free."""
+    room = run_json("headroom", "search", "gpu=1", "--demo")["headroom"]
+    assert (room["pods"], room["flavors"]) == (4, ["a100"])
+    assert room["notes"] == [
+        "A job of 5 such pods would get its quota on flavor l4 instead, whose nodes have room for only 1."
+    ]
+    on_l4 = run_json("headroom", "search/training", "gpu=1", "--flavor", "l4", "--demo")["headroom"]
+    assert [on_l4[key] for key in ("queue", "byQuota", "pods", "binds")] == ["ClusterQueue/search", 13, 1, "nodes"]
+
+
+@pytest.mark.parametrize(
+    ("option", "value", "message"),
+    [
+        ("--flavor", "defualt", "Did you mean"),
+        ("--selector", "pool", "label=value"),
+        ("--toleration", "a:b", "key=value"),
+    ],
+)
+def test_a_wrong_option(tmp_path, option, value, message):
+    assert message in run("headroom", "a", "cpu=1", option, value, "--from", dump(tmp_path, 1), status=2).stderr

@@ -44,7 +44,9 @@ def test_json():
     figures = {"capacity": "40", "allocatable": "36", "available": "26", "used": "10", "stranded": "0"}
     assert answer["zones"][0] == {"node": "worker-node-a", "zone": "node-0", "resource": "cpu", **figures}
     settings = {"policy": "single-numa-node", "scope": "pod", "freshness": "fresh"}
-    assert answer["nodes"] == [{"node": "worker-node-a", **settings, "shared": {"cpu": "0", "memory": "0"}}]
+    (only,) = answer["nodes"]
+    assert only.items() >= {"node": "worker-node-a", **settings}.items()
+    assert only["shared"] == {"cpu": "0", "memory": "0"}
 
 
 def test_where_a_shape_fits():
@@ -74,3 +76,17 @@ def test_a_name_cannot_drive_the_terminal(tmp_path):
     output = run("numa", "--from", saved(tmp_path, *two_zones(NAME, policy="none"))).stdout
     assert NAME_AS_SHOWN in output
     assert "\x1b" not in output
+
+
+def test_nodes_that_cannot_be_judged_are_not_counted_as_refusals(tmp_path):
+    path = saved(tmp_path, node("small", cpu=1), node("large", cpu=8))
+    assert "may fit 1 of 2 nodes; what was read cannot tell" in run("numa", "--fit", "cpu=2", "--from", path).stdout
+
+
+def test_a_shape_may_ask_for_ephemeral_storage(tmp_path):
+    disks = [node(name, cpu=8) for name in ("large", "small")]
+    for each, size in zip(disks, ("100Gi", "5Gi"), strict=True):
+        each["status"]["allocatable"]["ephemeral-storage"] = size
+    path = saved(tmp_path, namespace("kube-system"), *disks)
+    fits = run_json("numa", "--fit", "cpu=1,ephemeral-storage=10Gi", "--from", path)["fits"]
+    assert [(fit["node"], fit["answer"]) for fit in fits] == [("large", "fits"), ("small", "no room")]

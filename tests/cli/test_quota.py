@@ -62,3 +62,34 @@ def test_a_namespace_shows_the_queues_that_it_uses():
 
 def test_a_mistyped_queue_gets_a_suggestion():
     assert "Did you mean 'ClusterQueue/vision'?" in run("quota", "visoin", "--demo", status=2).stderr
+
+
+def test_a_named_queue_leads_with_what_binds_and_leaves_out_other_flavors():
+    lines = run("quota", "llm", "--demo").stdout.splitlines()
+    assert lines[1] == "ClusterQueue/llm can get 4 GPUs more on flavor h100 now, and 60 in all at most."
+    assert len(lines) < 40
+    assert not [line for line in lines if re.search("a100|l4|n2-standard", line)]
+
+
+def test_a_flavor_and_a_resource_narrow_the_answer():
+    rows = run_json("quota", "--flavor", "l4", "--resource", "gpu", "--demo")
+    assert [figures(row, "clusterQueue", "flavor", "resource") for row in rows["quotas"]] == [
+        [name, "l4", "nvidia.com/gpu"] for name in ("inference", "search")
+    ]
+    assert rows["volcanoQueues"] == []
+    assert "864 CPUs more on flavor h100" in run("quota", "llm", "--resource", "cpu", "--demo").stdout
+    assert "no quota on flavor l4" in run("quota", "llm", "--flavor", "l4", "--demo", status=2).stderr
+
+
+def test_a_local_queue_stands_for_its_cluster_queue():
+    for name in (["ranking/training"], ["LocalQueue/ranking/training"], ["training", "-n", "ranking"]):
+        answer = run_json("quota", *name, "--demo")
+        assert {row["clusterQueue"] for row in answer["quotas"]} == {"ranking"}
+        assert "sends its jobs to ClusterQueue/ranking" in answer["notes"][0]
+    assert "6 LocalQueues are named 'training'" in run("quota", "training", "--demo", status=2).stderr
+
+
+def test_the_root_of_volcanos_hierarchy_deserves_what_its_children_do():
+    """Its children are default, which deserves nothing, and ml, with 32 CPUs, 64 GiB and 12 GPUs."""
+    rows = run_json("quota", "root", "--from", dump_path("volcano/healthy-capacity-borrowing"))["volcanoQueues"]
+    assert [row["deserved"] for row in rows] == ["32", "64Gi", "12"]

@@ -53,6 +53,8 @@ def parse_shape(written: str, offered: Sequence[str]) -> Amounts:
         if resource not in (*offered, "cpu", "memory"):
             hint = did_you_mean(resource, offered) or (f" They offer {listed(offered, 8)}." if offered else "")
             raise ValueError(f"No node offers {resource!r}.{hint}")
+        if resource == "pods":
+            raise ValueError("A pod cannot request pods. Give the requests of one pod.")
         if resource in shape:
             raise ValueError(f"{resource} is given twice.")
         shape[resource] = parse_quantity(quantity).units(resource)
@@ -79,7 +81,7 @@ def _fit(node: NumaNode, demand: NumaDemand) -> ShapeFit:
     fit = _zone_fit(node, node.topology, demand) if node.topology else _without_zones(node)
     notes = [fit.detail]
     if node.freshness is Freshness.STALE:
-        notes.append("Its zone data is stale.")
+        notes.append("Its NUMA data is stale.")
     if fit.answer is not Fit.FITS:
         return ShapeFit(node.name, fit.answer, " ".join(notes))
     if node.node and (taints := [str(taint) for taint in deliberate_taints(node.node) if taint.hard]):
@@ -104,19 +106,21 @@ def _node_lacks(node: NumaNode, requests: Amounts) -> list[str]:
 
 
 def _without_zones(node: NumaNode) -> ShapeFit:
-    return ShapeFit(node.name, Fit.FITS, "The node has room; no zones were read for it.")
+    return ShapeFit(node.name, Fit.FITS, "The node has room; no NUMA zones were read for it.")
 
 
 def _zone_fit(node: NumaNode, topology: NodeTopology, demand: NumaDemand) -> ShapeFit:
     if refusal := filter_refusal(topology, demand, topology.available):
-        return ShapeFit(node.name, Fit.NO_ZONE, f"The zone filter refuses it: {wording.zone_by_zone(refusal)}.")
+        return ShapeFit(
+            node.name, Fit.NO_ZONE, f"The scheduler's NUMA filter refuses it: {wording.zone_by_zone(refusal)}."
+        )
     admission = admit(topology, demand, topology.available)
     if isinstance(admission, Refusal):
         detail = f"The scheduler would bind it, and the kubelet then fail it: {wording.zone_by_zone(admission)}."
         return ShapeFit(node.name, Fit.REJECTED, detail)
     if not admission.choices:
         why = "The node's policy is none" if topology.policy is Policy.NONE else "Nothing of it is pinned"
-        return ShapeFit(node.name, Fit.FITS, f"{why}, so it gets no zone.")
+        return ShapeFit(node.name, Fit.FITS, f"{why}, so it gets no NUMA zone.")
     (choice,) = admission.choices
     zones = listed(choice.zones, most=8)
     detail = (

@@ -12,13 +12,11 @@ from dashboard.model.core import Node
 from dashboard.model.fingerprint import reported_fingerprint
 from dashboard.model.numa import NodeResourceTopology
 from dashboard.model.pod import Pod
-from dashboard.model.qos import is_extended
 from dashboard.model.quantity import Amounts, amounts
 from dashboard.model.words import duration, human, number
 from dashboard.placement.numa.freshness import Freshness
 from dashboard.placement.numa.stranded import exhausted, stranded
 from dashboard.placement.numa.topology import NodeTopology, Policy, Zone, in_reading_order
-from dashboard.placement.requests import is_native
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +37,7 @@ class NumaNode:
 
     @cached_property
     def resources(self) -> tuple[str, ...]:
-        offered = {r for r, amount in self.allocatable.items() if amount and (is_native(r) or is_extended(r))}
+        offered = {r for r, amount in self.allocatable.items() if amount and not r.startswith("attachable-volumes-")}
         return in_reading_order(offered.union(self.topology.resources if self.topology else ()))
 
     @cached_property

@@ -8,6 +8,7 @@ from itertools import accumulate
 from math import inf, lcm
 
 from dashboard.model.quantity import is_bytes, is_cpu
+from dashboard.quota.volcano.tree import ROOT
 from dashboard.quota.volcano.usage import VolcanoUsage
 
 Share = int | Fraction
@@ -169,12 +170,22 @@ class Shares:
         """Mirrors v1.15.1 capacity `buildQueueAttrs` and `buildHierarchicalQueueAttrs`."""
         written = self.tree.queues[queue].spec.deserved.get(resource)
         deserved = written.units(resource) if written else 0
+        if self.tree.settings.hierarchy and queue == ROOT:
+            return self._of_root(resource, deserved)
         if not self.tree.settings.hierarchy:
             limit = self.tree.limit(queue, resource).amount
             deserved = deserved if limit is None else min(deserved, limit)
             if self.tree.settings.version < (1, 12, 0):
                 deserved = min(deserved, self._wanted(queue, resource, more))
         return max(deserved, self._guarantee(queue, resource))
+
+    def _of_root(self, resource: str, written: int) -> Share:
+        """Mirrors v1.15.1 capacity `checkHierarchicalQueue`, and v1.14.1 `buildHierarchicalQueueAttrs` before it."""
+        version = self.tree.settings.version
+        if version >= (1, 14, 2):
+            return sum(self.deserved(child, resource) or 0 for child in self.tree.children(ROOT))
+        is_written = version >= (1, 13, 0) and self.tree.queues[ROOT].spec.deserved
+        return written if is_written else (self.tree.total or {}).get(resource, 0)
 
     def _wanted(self, queue: str, resource: str, more: int = 0) -> int:
         request = self.usage[queue].request.get(resource, 0) + more

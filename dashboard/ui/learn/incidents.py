@@ -11,10 +11,11 @@ import streamlit as st
 
 from dashboard.model.words import listed
 from dashboard.queries.cohorts import cohorts
-from dashboard.queries.derivations import flavor_hardware, quota_lines
+from dashboard.queries.derivations import quota_lines
 from dashboard.queries.engine import Lesson, Report, analyse
 from dashboard.queries.findings import FindingView, check
 from dashboard.queries.fixes import fixes
+from dashboard.queries.flavors import flavors
 from dashboard.queries.job import job_details
 from dashboard.queries.jobs import jobs
 from dashboard.queries.nodes import fleet
@@ -61,8 +62,7 @@ def _sum(report: Report) -> Content:
 
 
 def _hardware(report: Report) -> Content:
-    flavor = cohorts(report, WHOLE_CLUSTER).forest.pairs()[0].flavor
-    return hardware_of(flavor, flavor_hardware(report, WHOLE_CLUSTER, flavor))
+    return map(hardware_of, flavors(report, WHOLE_CLUSTER).values())
 
 
 def _pools(report: Report) -> Content:
@@ -114,8 +114,9 @@ INCIDENTS: Mapping[str, Incident] = {
         "findings",
     ),
     "both-on-zone-zero": Incident(
-        "Why are both pods on zone 0 under LeastAllocated?",
-        "The NUMA-aware scheduler was set to LeastAllocated, to spread pods. Two pods of 5 CPUs took the same zone.",
+        "Why are both pods on NUMA zone 0 under LeastAllocated?",
+        "The NUMA-aware scheduler was set to LeastAllocated, to spread pods over NUMA zones. Two pods of "
+        "5 CPUs took the same one.",
         {"two-pods-on-zone-zero": ""},
         "config/numa-zones-imbalanced",
         _zones,

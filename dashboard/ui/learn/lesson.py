@@ -4,8 +4,9 @@ from collections.abc import Callable, Mapping
 
 import streamlit as st
 
-from dashboard.queries.derivations import flavor_hardware, quota_lines
+from dashboard.queries.derivations import quota_lines
 from dashboard.queries.engine import Lesson, Report
+from dashboard.queries.flavors import flavors
 from dashboard.queries.nodes import fleet
 from dashboard.queries.scope import WHOLE_CLUSTER
 from dashboard.queries.shares import share_lines
@@ -89,7 +90,7 @@ def _nodes(report: Report) -> Content:
 
 
 def _quota_and_nodes(report: Report) -> Content:
-    return hardware_of(GPUS.flavor, flavor_hardware(report, WHOLE_CLUSTER, GPUS.flavor)), _nodes(report)
+    return hardware_of(flavors(report, WHOLE_CLUSTER)[GPUS.flavor]), _nodes(report)
 
 
 _FIGURES: Mapping[Lesson, Callable[[Report], Content]] = {

@@ -6,16 +6,16 @@ import streamlit as st
 
 from dashboard.model.qos import Qos
 from dashboard.queries.errors import QueryError
-from dashboard.queries.numa import EXAMPLE, Fit, fits
-from dashboard.ui.filters import paged
-from dashboard.ui.markup import joined, show, tag
+from dashboard.queries.numa import EXAMPLE, Fit, FitView, fits
+from dashboard.ui.markup import Html, joined, show
 from dashboard.ui.numa.gauges import node_link
 from dashboard.ui.palette import ERROR, GOOD, UNKNOWN, WARNING
+from dashboard.ui.tables import Column, long_table
 from dashboard.ui.viewer import ask
-from dashboard.ui.widgets import badge, banner, table
+from dashboard.ui.widgets import badge, banner
 
 _MEANINGS = {Fit.FITS: GOOD, Fit.UNKNOWN: UNKNOWN, Fit.REJECTED: ERROR}
-_PAGE = 10
+_PAGE = 25
 
 
 def shape_fit(node: str = "") -> None:
@@ -43,14 +43,13 @@ def shape_fit(node: str = "") -> None:
         return
     tally = joined(f"{answer.capitalize()}: {count:,}" for answer, count in counts.items())
     show(banner(meaning, found.summary, tally))
-    place = st.container()
-    rows = [
-        (
-            node_link(fit.node),
-            badge(_MEANINGS.get(fit.answer, WARNING), fit.answer.capitalize()),
-            tag("span", fit.detail),
-        )
-        for fit in paged(found.nodes, _PAGE, key="fit-page")
+    columns: list[Column[FitView]] = [
+        Column("node", "Node", lambda fit: fit.node, lambda fit: node_link(fit.node)),
+        Column("answer", "Answer", lambda fit: fit.answer, _answer, lambda fit: list(Fit).index(fit.answer)),
+        Column("why", "Why", lambda fit: fit.detail),
     ]
-    with place:
-        show(table(("Node", "Answer", "Why"), rows))
+    long_table(found.nodes, columns, "fits", size=_PAGE, prefix="fit-")
+
+
+def _answer(fit: FitView) -> Html:
+    return badge(_MEANINGS.get(fit.answer, WARNING), fit.answer.capitalize())

@@ -1,4 +1,4 @@
-"""Every node at once, the worst first."""
+"""Every node at once, the fullest or the emptiest first."""
 
 from collections.abc import Sequence
 
@@ -6,45 +6,70 @@ import streamlit as st
 
 from dashboard.model.numa import NodeResourceTopology
 from dashboard.model.words import listed, plural
-from dashboard.queries.nodes import WHO_PICKS, FleetView, Freshness, NodeView, fullest_first, zone_findings
-from dashboard.ui.filters import matching, paged, search_box
+from dashboard.queries.nodes import (
+    WHO_PICKS,
+    FleetView,
+    Freshness,
+    NodeView,
+    emptiest_first,
+    fullest_first,
+    zone_findings,
+)
+from dashboard.ui.filters import chosen_filters, matching, search_box
 from dashboard.ui.findings import finding_cards
 from dashboard.ui.glossary import explained
 from dashboard.ui.links import link
-from dashboard.ui.markup import Content, Html, joined, show, tag
-from dashboard.ui.numa.gauges import flags, gauge, node_gauge, node_link
-from dashboard.ui.numa.heatmap import columns_of, heat_map
+from dashboard.ui.markup import Html, joined, show, tag
+from dashboard.ui.numa.heatmap import columns_of, heat_map, is_labelled
+from dashboard.ui.numa.table import node_table
 from dashboard.ui.palette import UNKNOWN, WARNING
 from dashboard.ui.viewer import ask, current_report
-from dashboard.ui.widgets import amounts, chart, nothing, section, table, tile, tiles, why_none
+from dashboard.ui.widgets import amounts, chart, nothing, section, tile, tiles, why_none
 
-_FULLEST, _ZONES, _NODES = "Fullest", "Zones", "Whole nodes"
-_PAGE = 25
+_FULLEST, _ZONES, _NODES = "Fullest", "NUMA zones", "Whole nodes"
+_ORDERS = ("Fullest first", "Emptiest first", "Most idle GPUs first")
 
 
 def fleet_view(fleet: FleetView) -> None:
     zoned = [node for node in fleet.nodes if node.zones]
-    show((tag("p", explained(WHO_PICKS)), _summary(fleet, zoned)) if zoned else _why_no_zones())
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        query = search_box("Node, policy, stale or stranded")
+    show(tiles(_idle_tile(fleet.nodes), *_zone_tiles(fleet, zoned)), None if zoned else _why_no_zones())
+    with st.container(horizontal=True, vertical_alignment="bottom", key="node-controls"):
+        query = search_box("Node, pool, policy or flag")
         chosen = st.selectbox("Resource", (_FULLEST, *fleet.resources), key="resource", bind="query-params")
+        order = st.selectbox("Order", _ORDERS, key="order", bind="query-params")
         views = (_ZONES, _NODES) if zoned else (_NODES,)
-        view = st.segmented_control("Map of", views, default=views[0], required=True, key="map", bind="query-params")
-    resource, zones = "" if chosen == _FULLEST else chosen, view == _ZONES
-    nodes = [node for node in fleet.nodes if not query or matching(query, node.node, node.settings, *node.flags)]
-    if not zones:
+        view = st.selectbox("Map of", views, key="map", bind="query-params")
+        by_pool = st.toggle("Group by pool", key="by-pool", bind="query-params")
+    resource, zones, pool = "" if chosen == _FULLEST else chosen, view == _ZONES, st.query_params.get("pool", "")
+    chosen_filters({"pool": [pool] if pool else []})
+    nodes = [
+        node
+        for node in fleet.nodes
+        if pool in ("", node.pool) and matching(query, node.node, node.pool or "", node.settings, *node.flags)
+    ]
+    if order != _ORDERS[0]:
+        nodes.sort(key=lambda node: (-(node.idle_gpus or 0) * (order == _ORDERS[2]), emptiest_first(node, resource)))
+    elif not zones:
         nodes.sort(key=lambda node: -(node.load(resource) or 0))
     elif resource:
         nodes.sort(key=lambda node: fullest_first(node, resource))
     if not nodes:
         show(nothing("No node matches this search"))
         return
-    _map(nodes, resource, zones)
-    rows = st.container()
-    shown = paged(nodes, _PAGE)
-    with rows:
-        show(_table(shown, resource, zones=bool(zoned)))
+    _map(nodes, resource, zones, order)
+    node_table(nodes, resource, by_pool=by_pool)
+    show(tag("p.muted.small", explained(WHO_PICKS)) if zoned else None)
     _findings()
+
+
+def _idle_tile(nodes: Sequence[NodeView]) -> Html | None:
+    if not any(node.gpus for node in nodes):
+        return None
+    if any(node.idle_gpus is None for node in nodes):
+        return tile("Idle GPUs", "Not known", "Pods were not all read")
+    idle = [node.idle_gpus for node in nodes if node.idle_gpus]
+    where = link(f"On {plural(len(idle), 'node')} →", "nodes", order=_ORDERS[2], **{"by-pool": "true"})
+    return tile("Idle GPUs", f"{sum(idle):,} of {sum(node.gpus for node in nodes):,}", where if idle else None)
 
 
 def _findings() -> None:
@@ -53,26 +78,28 @@ def _findings() -> None:
     first = {finding.code: finding for finding in reversed(found)}
     if found:
         everything = link(f"{plural(len(found), 'finding')} in all →", "findings", code=sorted(first))
-        section("Findings about zones", everything, finding_cards(reversed(first.values())))
+        section("Findings about NUMA zones", everything, finding_cards(reversed(first.values())))
 
 
-def _summary(fleet: FleetView, zoned: Sequence[NodeView]) -> Html:
+def _zone_tiles(fleet: FleetView, zoned: Sequence[NodeView]) -> Sequence[Html | None]:
+    if not zoned:
+        return ()
     stranded, stale = ([node.node for node in zoned if flag in node.flags] for flag in ("stranded", "stale"))
     unknown = sum(node.freshness is Freshness.UNKNOWN for node in zoned)
     fresh = f"{plural(unknown, 'node')} could not be checked" if unknown else "Every report matches its node's pods"
     zones = plural(sum(len(node.zones) for node in zoned), "NUMA zone")
-    return tiles(
-        tile("Nodes with zones", f"{len(zoned):,} of {len(fleet.nodes):,}", zones),
+    return (
+        tile("Nodes with NUMA zones", f"{len(zoned):,} of {len(fleet.nodes):,}", zones),
         _fullest_tile(zoned[0]),
         tile(
             "Stranded capacity",
             plural(len(stranded), "node") if stranded else "None",
-            link([amounts(fleet.stranded), " free in exhausted zones"], "nodes", q="stranded")
+            link([amounts(fleet.stranded), " free in full NUMA zones"], "nodes", q="stranded")
             if stranded
             else "On nodes that enforce alignment",
         ),
         tile(
-            "Stale zone data",
+            "Stale NUMA data",
             plural(len(stale), "node") if stale else "None seen",
             link(listed(stale, 2), "nodes", q="stale") if stale else fresh,
         ),
@@ -84,41 +111,32 @@ def _fullest_tile(node: NodeView) -> Html | None:
         return None
     zone, use = found
     where = link(f"{zone.name} of {node.node}", "nodes", node=node.node)
-    return tile("Fullest zone", f"{use.share:.0%}", [where, ": ", use.text])
+    return tile("Fullest NUMA zone", f"{use.share:.0%}", [where, ": ", use.text])
 
 
 def _why_no_zones() -> Html:
     why = " ".join(why_none(current_report().snapshot, NodeResourceTopology))
-    advice = "Zones come from an exporter, such as NFD's topology-updater. Below is what pods request of each node."
+    advice = "They come from an exporter, such as NFD's topology-updater. Below is what pods request of each node."
     return tag("p.muted", tag("b", "No NUMA zones to show. "), f"{why} {advice}")
 
 
-def _map(nodes: Sequence[NodeView], resource: str, zones: bool) -> None:
+def _map(nodes: Sequence[NodeView], resource: str, zones: bool, order: str) -> None:
     drawable = [node for node in nodes if (node.zone_load(resource) if zones else node.load(resource)) is not None]
     if not drawable:
         return
     columns = columns_of(drawable, resource, zones=zones)
     figure, height = heat_map(columns)
-    what = "pinned in each zone" if zones else "requested of each node"
+    what = "pinned in each NUMA zone" if zones else "requested of each node"
     caption = [
-        f"Share of {resource or 'the fullest resource'} {what}; one column for each node, the fullest first",
+        f"Share of {resource or 'the fullest resource'} {what}; a column for each node, {order[0].lower()}{order[1:]}",
         f"the first {len(columns):,} of {len(drawable):,} nodes" if len(columns) < len(drawable) else "",
         f"{WARNING.sign} stranded capacity" if zones else "",
         f"{UNKNOWN.sign} stale data" if zones else "",
     ]
     show(tag("p.muted.small", joined(caption)))
-    chart(figure, "heat-map", f"Heat map of the share {what}. The table below has the same figures.", height)
-
-
-def _table(nodes: Sequence[NodeView], resource: str, *, zones: bool) -> Html:
-    columns = ("Node", "Fullest zone", "Whole node", "Policy", "") if zones else ("Node", "Requested", "")
-    return table(columns, (_row(node, resource, zones) for node in nodes))
-
-
-def _row(node: NodeView, resource: str, zones: bool) -> list[Content]:
-    whole = node_gauge(node, resource)
-    if not zones:
-        return [node_link(node.node), whole, flags(node)]
-    found = node.fullest_zone(resource)
-    fullest = gauge(found[1], f"{found[0].name}: ") if found else tag("span.muted", "–")
-    return [node_link(node.node), fullest, whole, node.settings or tag("span.muted", "No zones"), flags(node)]
+    chart(
+        figure,
+        "heat-map-labelled" if is_labelled(columns) else "heat-map",
+        f"Heat map of the share {what}. The table below has the same figures.",
+        height,
+    )

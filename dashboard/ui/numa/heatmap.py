@@ -42,9 +42,13 @@ def columns_of(nodes: Sequence[NodeView], resource: str, *, zones: bool) -> list
     return columns
 
 
+def is_labelled(columns: Sequence[Column]) -> bool:
+    return len(columns) <= _LABELLED
+
+
 def heat_map(columns: Sequence[Column]) -> tuple[go.Figure, int]:
     """The figure and the height that it needs."""
-    labelled, named = len(columns) <= _LABELLED, len(columns) <= _NAMED
+    labelled, named = is_labelled(columns), len(columns) <= _NAMED
     width = min(len(columns), _PER_BAND)
     depth = max(len(cells) for _, cells in columns)
     pitch = depth + (depth > 1)  # an empty row keeps each node's zones together
@@ -80,7 +84,7 @@ def heat_map(columns: Sequence[Column]) -> tuple[go.Figure, int]:
 def _zone_cells(node: NodeView, resource: str) -> list[HeatCell]:
     cells = []
     for zone in node.zones:
-        row, use = f"zone {zone.name}", fullest(zone.pinned, resource)
+        row, use = f"NUMA {zone.name}", fullest(zone.pinned, resource)
         share, detail = (use.share, use.text) if use else (None, "none to give")
         if "stale" in node.flags:
             cells.append(HeatCell(row, share, f"{detail}; stale", UNKNOWN.sign))

@@ -1,7 +1,5 @@
 """One node: its zones side by side, its policy, its pods, and how far its figures can be trusted."""
 
-from collections.abc import Sequence
-
 from dashboard.model.numa import NodeResourceTopology
 from dashboard.model.pod import Pod
 from dashboard.model.words import plural
@@ -17,19 +15,20 @@ from dashboard.queries.nodes import (
 )
 from dashboard.ui.findings import finding_cards
 from dashboard.ui.glossary import explained
+from dashboard.ui.jobs.table import quantities, size
 from dashboard.ui.links import job_link
 from dashboard.ui.markup import Content, Html, show, tag
 from dashboard.ui.numa.gauges import gauge
 from dashboard.ui.palette import GOOD, UNKNOWN, WARNING
+from dashboard.ui.tables import Column, long_table
 from dashboard.ui.viewer import ask, current_report
-from dashboard.ui.widgets import amounts, badge, card, heading, more, section, table, why_none
+from dashboard.ui.widgets import amounts, badge, card, heading, section, why_none
 
 _FRESHNESS = {
     Freshness.FRESH: (GOOD, "Current"),
     Freshness.STALE: (WARNING, "Stale"),
     Freshness.UNKNOWN: (UNKNOWN, "Age unknown"),
 }
-_MOST_PODS = 250
 
 
 def zone_grid(node: NodeView) -> Html:
@@ -52,16 +51,17 @@ def node_view(node: NodeView) -> None:
         show(tag("p.muted", tag("b", "No NUMA zones to show. "), why), zone_grid(node))
     show(finding_cards(ask(zone_findings, node.node)))
     pods = detail.pods
-    aside = "No object says which zone a pod is on" if node.zones and pods else ""
+    aside = "No object says which NUMA zone a pod is on" if node.zones and pods else ""
     unread = [] if detail.has_every_pod else why_none(current_report().snapshot, Pod)
     title = plural(len(pods), "pod") if pods or not unread else "Pods"
-    section(title, aside, _pod_table(pods, bool(node.zones)) if pods else None, [tag("p.muted", why) for why in unread])
+    section(title, aside, [tag("p.muted", why) for why in unread])
+    long_table(pods, _pod_columns(bool(node.zones)), "pods")
 
 
 def _zone_card(node: NodeView, zone: ZoneView) -> Html:
     largest = tag("span.muted", f"Largest {node.scope} that still fits: "), amounts(zone.largest_fit or {}) or "none"
     return card(
-        heading(f"Zone {zone.name}", "pinned", level=3),
+        heading(f"NUMA zone {zone.name}", "pinned", level=3),
         map(gauge, zone.pinned),
         tag("p.small", badge(WARNING, "Stranded"), " ", zone.stranded) if zone.stranded else None,
         None if zone.largest_fit is None else tag("p.small", largest),
@@ -74,18 +74,24 @@ def _whole_card(node: NodeView) -> Html:
     return card(
         heading("Whole node", "requested", level=3),
         [gauge(each) for each in node.requested if each.allocatable],
-        tag("p.small", tag("span.muted", "Shared, so in no zone: "), shared) if shared else None,
+        tag("p.small", tag("span.muted", "Shared, so in no NUMA zone: "), shared) if shared else None,
     )
 
 
-def _pod_table(pods: Sequence[PodView], zones: bool) -> Content:
-    columns = ["Pod", "Job", "QoS", "Requests", *(["Pinned"] if zones else [])]
-    rows = (_pod_row(each)[: len(columns)] for each in pods[:_MOST_PODS])
-    return table(columns, rows), more(len(pods) - _MOST_PODS, "smaller pods")
-
-
-def _pod_row(each: PodView) -> list[Content]:
-    return [each.name, job_link(each.job), each.qos, amounts(each.requests), _pinned(each)]
+def _pod_columns(zones: bool) -> list[Column[PodView]]:
+    return [
+        Column("pod", "Pod", lambda pod: pod.name),
+        Column("job", "Job", lambda pod: pod.job.title, lambda pod: job_link(pod.job)),
+        Column("qos", "QoS", lambda pod: pod.qos),
+        Column(
+            "requests",
+            "Requests",
+            lambda p: quantities(p.requests),
+            lambda p: amounts(p.requests),
+            lambda p: size(p.requests),
+        ),
+        Column("pinned", "Pinned" * zones, lambda pod: quantities(pod.pinned), _pinned, lambda pod: size(pod.pinned)),
+    ]
 
 
 def _pinned(each: PodView) -> Content:

@@ -9,7 +9,7 @@ from dashboard.model.sentence import Mention, say
 from dashboard.model.words import is_gpu, listed, plural
 from dashboard.queries.amount import Amount
 from dashboard.queries.cohorts import lineage, with_ancestors
-from dashboard.queries.shares import pending_count
+from dashboard.queries.queues import pending_count
 from dashboard.ui.filters import matching, paged, search_box
 from dashboard.ui.links import link
 from dashboard.ui.markup import Content, Html, joined, show, tag
@@ -91,7 +91,7 @@ def what_if_links(suggestions: Mapping[str, str], form: str) -> Html | None:
 
 def pending_link(ref: str) -> Html | None:
     count = ask(pending_count, ref)
-    return link(plural(count, "pending job"), "jobs", queue=ref.partition("/")[2]) if count else None
+    return link(plural(count, "pending job"), "jobs", queue=ref) if count else None
 
 
 def small_print(notes: Iterable[Content]) -> Content:

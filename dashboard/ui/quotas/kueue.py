@@ -7,7 +7,8 @@ import streamlit as st
 
 from dashboard.model.sentence import Mention, say
 from dashboard.queries.cohorts import Cohorts, Forest, Pair, Quota, QuotaView, leading_pair, lineage
-from dashboard.queries.derivations import QuotaLine, flavor_hardware, quota_detail, quota_lines
+from dashboard.queries.derivations import QuotaLine, quota_detail, quota_lines
+from dashboard.queries.flavors import flavors
 from dashboard.queries.quota import findings_about
 from dashboard.ui.findings import finding_cards
 from dashboard.ui.glossary import explained, term
@@ -58,7 +59,7 @@ def kueue_view(kueue: Cohorts, ref: str) -> None:
         pair, refs = _shown(forest, pair, ref)
         ref = ref if ref in forest.quotas[pair] else ""
         lines = ask(quota_lines, pair, refs)
-        hardware = hardware_of(pair.flavor, ask(flavor_hardware, pair.flavor))
+        hardware = hardware_of(ask(flavors)[pair.flavor])
         show(cohort_tree(lines, ref) if lines else None, small_print([explained(_HOW_TO_READ)]), _sums(lines), hardware)
     with picker:
         show(_picker(forest, pair, ref))

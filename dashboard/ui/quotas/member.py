@@ -7,6 +7,7 @@ from dashboard.queries.derivations import QuotaLine
 from dashboard.queries.suggestions import quota_suggestions
 from dashboard.ui.addresses import url
 from dashboard.ui.glossary import explained, term
+from dashboard.ui.links import object_link
 from dashboard.ui.markup import Html, joined, tag
 from dashboard.ui.palette import STUCK
 from dashboard.ui.quotas.controls import pending_link, reason, what_if_links
@@ -35,7 +36,7 @@ def member_card(line: QuotaLine) -> Html:
         "p", badge(STUCK, "Admits nothing"), " because ", explained(member.inactive), "."
     )
     return card(
-        heading(member.name, joined(about)),
+        heading(object_link(member.ref, member.name) if isinstance(quota, QuotaView) else member.name, joined(about)),
         inactive,
         tag("div.reasons", _reasons(line)),
         nominal_split(line),

@@ -14,7 +14,7 @@ from dashboard.queries.suggestions import share_suggestions
 from dashboard.ui.addresses import url
 from dashboard.ui.findings import finding_cards
 from dashboard.ui.glossary import explained, term
-from dashboard.ui.links import job_link, link
+from dashboard.ui.links import job_link, link, object_link
 from dashboard.ui.markup import Content, Html, joined, show, tag
 from dashboard.ui.palette import BORROWED, FREE, GOOD, OWN, RESERVED, STUCK, UNKNOWN, WARNING
 from dashboard.ui.quotas.controls import (
@@ -70,7 +70,7 @@ def volcano_view(volcano: Shares, name: str) -> None:
         show(tree, small_print(["Click any number to see where it comes from.", *volcano.notes]))
     subject = name or ranked[0]
     with right:
-        show(_card(volcano, *ask(share_lines, resource, [subject])), _users(ask(queue_groups, subject)))
+        show(_card(volcano, *ask(share_lines, resource, [subject])), _users(subject, ask(queue_groups, subject)))
     show(finding_cards(ask(findings_about, {volcano.queues[each].ref for each in ([name] if name else names)})))
 
 
@@ -174,10 +174,10 @@ def _card(volcano: Shares, line: ShareLine) -> Html:
     ]
     form = url("whatif", kind="Volcano queue", queue=member.name, resource=resource)
     changes = what_if_links(ask(share_suggestions, member.name, resource), form)
-    return card(heading(member.name, joined(about)), tag("div.reasons", lines), changes)
+    return card(heading(object_link(member.ref, member.name), joined(about)), tag("div.reasons", lines), changes)
 
 
-def _users(users: Sequence[GroupView]) -> Content:
+def _users(queue: str, users: Sequence[GroupView]) -> Content:
     def row(user: GroupView) -> Sequence[Content]:
         idle = (
             (" ", badge(WARNING, "Runs nothing")) if user.runs_nothing and (user.allocated or user.reserved) else None
@@ -185,5 +185,8 @@ def _users(users: Sequence[GroupView]) -> Content:
         held = [amounts(user.allocated), (amounts(user.reserved), " reserved") if user.reserved else None]
         return (job_link(user), idle), user.phase, joined(held, "; ") or "–"
 
-    listing = table(("Job", "Phase", "Holds"), map(row, users[:_MOST_USERS])), more(len(users) - _MOST_USERS, "more")
+    listing = (
+        table(("Job", "Phase", "Holds"), map(row, users[:_MOST_USERS])),
+        more(len(users) - _MOST_USERS, link("more", "queues", ref=f"Queue/{queue}")),
+    )
     return (heading("Who uses it"), tag("div.small", listing)) if users else None

@@ -35,6 +35,7 @@ from dashboard.whatif.stack.changes import (
 )
 
 _MOST_JOBS = 200
+_ADDED = "changes added"
 
 
 def add_form(changes: Sequence[Change]) -> None:
@@ -143,9 +144,11 @@ def _drain(changes: Sequence[Change], there: Choices) -> None:
 
 
 def _manifests(changes: Sequence[Change], there: Choices) -> None:
+    # New widgets follow each added change, or what was pasted or uploaded for it would join the next one.
+    turn = st.session_state.get(_ADDED) or ""
     with st.form("manifests form", border=False):
-        text = st.text_area("A new job, or queues and Cohorts, as YAML or JSON", key="pasted", height=170)
-        uploads = st.file_uploader("Or files", accept_multiple_files=True, key="uploaded")
+        text = st.text_area("A new job, or queues and Cohorts, as YAML or JSON", key=f"pasted{turn}", height=170)
+        uploads = st.file_uploader("Or files", accept_multiple_files=True, key=f"uploaded{turn}")
         files = [(upload.getvalue(), upload.name) for upload in uploads]
         files += [(text.encode(), "the pasted text")] if text.strip() else []
         _submit(changes, lambda: read_pasted(there.config_maps, files))
@@ -176,5 +179,6 @@ def _add(changes: Sequence[Change], change: Callable[[], Change]) -> None:
     elif refusal := ask(stack, changes)[-1].problem:
         problem(refusal)
     else:
+        st.session_state[_ADDED] = st.session_state.get(_ADDED, 0) + 1
         save(changes)
         st.rerun()

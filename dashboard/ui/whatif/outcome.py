@@ -1,22 +1,25 @@
 """Before and after, for jobs and findings, and the lines that would make the changes real."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import streamlit as st
 
 from dashboard.model.words import plural, printable
-from dashboard.queries.engine import Progress, Severity
+from dashboard.queries.engine import Severity
 from dashboard.queries.explain import code_view
-from dashboard.queries.fates import Fate, JobFate, Script, StackOutcome
+from dashboard.queries.fates import Fate, JobFate, JobState, Script, StackOutcome
 from dashboard.queries.findings import FindingView
 from dashboard.queries.verdicts import VerdictView
 from dashboard.queries.whatif import BeforeAfter, WhatIfAnswer
 from dashboard.ui.filters import paged
 from dashboard.ui.glossary import explained
+from dashboard.ui.jobs.table import NOT_PENDING
 from dashboard.ui.links import job_link, object_link
 from dashboard.ui.markup import Content, Html, joined, prose, show, tag
 from dashboard.ui.palette import ERROR, GOOD, NOTICE, OUTLOOKS, SEVERITIES, UNKNOWN, WARNING, Meaning
+from dashboard.ui.tables import Column, long_table
 from dashboard.ui.widgets import badge, banner, heading, more, section, table
 
 _PAGE = 10
@@ -30,7 +33,6 @@ class _Wording(NamedTuple):
     meaning: Meaning
 
 
-_AGAIN = {Progress.RUNNING: "Running again", Progress.OWNERLESS: "Admitted again, with no job to make its pods"}
 _FATES = {
     Fate.LOST: _Wording("Lost", "would be lost for good", ERROR),
     Fate.EVICTS: _Wording("Evicted", "would be evicted or lose pods", WARNING),
@@ -54,13 +56,13 @@ def edited_fields(answer: WhatIfAnswer) -> None:
 
 def job_changes(outcome: StackOutcome) -> None:
     for fate, jobs in outcome.fates.items():
-        place = st.container()
-        rows = [
-            _row(fate, job, outcome.answer.lost.get(job.job.ref, "")) for job in paged(jobs, _PAGE, key=f"{fate}-page")
+        columns: list[Column[JobFate]] = [
+            Column("job", "Job", lambda each: each.job.title, _name),
+            Column("before", "Before", lambda each: _state(each.before), _before),
+            Column("after", "After", lambda each: _state(each.after), partial(_after, fate, outcome.answer.lost)),
         ]
-        with place:
-            listing = tag("div.fates", table(("Job", "Before", "After"), rows))
-            show(heading(_FATES[fate].title, plural(len(jobs), "job")), listing)
+        show(heading(_FATES[fate].title, plural(len(jobs), "job")))
+        long_table(jobs, columns, f"{fate}-jobs", size=_PAGE, prefix=f"{fate}-", export_from=_PAGE)
 
 
 def headline(outcome: StackOutcome, left_out: int) -> Html:
@@ -115,32 +117,49 @@ def to_copy(script: Script) -> None:
     for code, language in reversed(blocks) if script.managed else blocks:
         if code:
             st.code(printable(code), language=language, wrap_lines=True)
-    show(more(len(script.diffs) - _MOST_DIFFS, "more objects"))
+    show(more(len(script.diffs) - _MOST_DIFFS, "more changed objects"))
 
 
 def _clause(fate: Fate, jobs: Sequence[JobFate]) -> str:
     return f"{jobs[0].job.title if len(jobs) == 1 else plural(len(jobs), 'job')} {_FATES[fate].clause}"
 
 
-def _row(fate: Fate, change: JobFate, why_lost: str) -> Sequence[Content]:
+def _name(change: JobFate) -> Content:
+    return job_link(change.job) if change.before else change.job.title
+
+
+def _state(state: JobState | None) -> str | None:
+    return None if state is None else state.verdict.cause.code if state.verdict else state.progress
+
+
+def _verdicts(change: JobFate) -> tuple[VerdictView | None, VerdictView | None, bool]:
+    """The verdicts before and after, and whether their first cause is the same to the word."""
     old, new = (state.verdict if state else None for state in (change.before, change.after))
-    name = job_link(change.job) if change.before else change.job.title
-    if not why_lost and old and new and (old.outlook, old.cause.summary) == (new.outlook, new.cause.summary):
-        return name, _what_follows(old), _what_follows(new)
-    after: Content
-    if why_lost:
-        after = tag("div", badge(ERROR, "Lost")), tag("div.small.muted", why_lost)
-    elif new:
-        after = _verdict(new, in_full=True)
-    elif fate is Fate.STARTS:
-        after = badge(GOOD, "Starts")
-    elif fate is Fate.ADMITS:
-        after = badge(UNKNOWN, "Admitted"), " Whether its pods would fit could not be checked."
-    else:
-        after = _AGAIN.get(change.after.progress, change.after.progress.capitalize()) if change.after else "Gone"
+    return old, new, bool(old and new and (old.outlook, old.cause.summary) == (new.outlook, new.cause.summary))
+
+
+def _before(change: JobFate) -> Content:
+    old, new, same = _verdicts(change)
     if old:
-        return name, _verdict(old, in_full=bool(new and new.cause.code == old.cause.code)), after
-    return name, change.before.progress.capitalize() if change.before else "Not submitted", after
+        return _what_follows(old) if same else _verdict(old, in_full=bool(new and new.cause.code == old.cause.code))
+    return _progress(change.before) if change.before else "Not submitted"
+
+
+def _after(fate: Fate, lost: Mapping[str, str], change: JobFate) -> Content:
+    if why := lost.get(change.job.ref):
+        return tag("div", badge(ERROR, "Lost")), tag("div.small.muted", why)
+    _, new, same = _verdicts(change)
+    if new:
+        return _what_follows(new) if same else _verdict(new, in_full=True)
+    if fate is Fate.STARTS:
+        return badge(GOOD, "Starts")
+    if fate is Fate.ADMITS:
+        return badge(UNKNOWN, "Admitted"), " Whether its pods would fit could not be checked."
+    return f"{_progress(change.after)}, after it starts anew" if change.after else "Gone"
+
+
+def _progress(state: JobState) -> str:
+    return NOT_PENDING[state.progress].label if state.progress in NOT_PENDING else "Pending"
 
 
 def _verdict(verdict: VerdictView, *, in_full: bool) -> Content:

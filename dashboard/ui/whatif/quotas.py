@@ -11,11 +11,11 @@ from dashboard.model.words import plural
 from dashboard.queries.cohorts import QuotaView
 from dashboard.queries.shares import ShareView
 from dashboard.queries.whatif import FIGURES_MEAN, BeforeAfter, Figure, WhatIfAnswer, figures
-from dashboard.ui.filters import paged
 from dashboard.ui.links import object_link
 from dashboard.ui.markup import Content, show, tag
+from dashboard.ui.tables import Column, long_table
 from dashboard.ui.text import plotly_text
-from dashboard.ui.widgets import amount, chart, heading, table
+from dashboard.ui.widgets import amount, chart, heading
 
 QuotaChange = BeforeAfter[QuotaView] | BeforeAfter[ShareView]
 
@@ -41,31 +41,39 @@ def _draw(scheduler: str, ceiling: str, changes: Iterable[QuotaChange]) -> None:
         queues = plural(len({change.latest.ref for change in lasting}), "queue")
         show(heading(f"{scheduler}: guarantees and {ceiling.lower()}s", queues))
         _chart(scheduler, ("Guarantee", ceiling), lasting)
-        _table(lasting, f"{scheduler.lower()}-page")
+        _table(lasting, f"{scheduler.lower()}-")
     if passing:
         label = f"{scheduler}: {plural(len(passing), 'quota')} whose use or availability alone would change"
         with st.expander(label, key=f"{scheduler}-use"):
-            _table(passing, f"{scheduler.lower()}-use-page")
+            _table(passing, f"{scheduler.lower()}-use-")
 
 
-def _table(changes: Sequence[QuotaChange], key: str) -> None:
-    place = st.container()
-    rows = [_row(change) for change in paged(changes, _PAGE, key=key)]
-    columns = (tag("abbr.term", n, title=FIGURES_MEAN[n]) if n in FIGURES_MEAN else n for n in figures(changes[0]))
-    with place:
-        show(tag("div.small", table(("Queue", "Resource", *columns), rows)))
+def _table(changes: Sequence[QuotaChange], prefix: str) -> None:
+    columns: list[Column[QuotaChange]] = [
+        Column("queue", "Queue", _name, lambda change: object_link(change.latest.ref, _name(change))),
+        Column("resource", "Resource", _what),
+        *map(_column, figures(changes[0])),
+    ]
+    long_table(changes, columns, f"{prefix}quotas", size=_PAGE, prefix=prefix, export_from=_PAGE)
 
 
-def _row(change: QuotaChange) -> Sequence[Content]:
-    def shown(value: Figure) -> Content:
-        return value if isinstance(value, str) else amount(change.latest.resource, value, bare=True)
+def _column(name: str) -> Column[QuotaChange]:
+    def written(change: QuotaChange) -> str:
+        return " → ".join(
+            dict.fromkeys(each if isinstance(each, str) else each.quantity for each in figures(change)[name])
+        )
 
-    cells = (
-        tag("span.muted", shown(new)) if old == new else tag("span.amount", shown(old), " → ", tag("b", shown(new)))
-        for old, new in figures(change).values()
-    )
-    queue = object_link(change.latest.ref, _name(change)) if change.before else _name(change)
-    return queue, _what(change), *cells
+    def cell(change: QuotaChange) -> Content:
+        old, new = (
+            n if isinstance(n, str) else amount(change.latest.resource, n, bare=True) for n in figures(change)[name]
+        )
+        return tag("span.muted", new) if old == new else tag("span.amount", old, " → ", tag("b", new))
+
+    def order(change: QuotaChange) -> float | None:
+        after = figures(change)[name][1]
+        return None if isinstance(after, str) else float(after.value)
+
+    return Column(name.lower(), name, written, cell, order, numeric=True, help=FIGURES_MEAN.get(name, ""))
 
 
 def _name(change: QuotaChange) -> str:

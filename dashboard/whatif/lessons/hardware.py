@@ -116,20 +116,20 @@ def _numa_zone(count: int, cpus: int, strategy: str) -> Result:
     arriving = pods("pod", count, {"cpu": cpus, "memory": "8Gi"}, schedulerName=_SCHEDULER)
     report = submit(cluster(node("worker", 2 * _ZONE_CPUS), topology, scheduler), arriving)
     first, second = (zone.used("cpu") for zone in topologies(report.index)["worker"].zones)
-    headline = f"Zone node-0 has {human('cpu', first)} in use, and node-1 has {human('cpu', second)}"
+    headline = f"NUMA zone node-0 has {human('cpu', first)} in use, and node-1 has {human('cpu', second)}"
     why = [*why_pending(report, "pod", "The next pod waits."), *(finding.summary for finding in report.findings.found)]
     return Result(report, first // whole_unit("cpu"), headline, why)
 
 
 NUMA_ZONE = Exercise(
     title="Who picks the NUMA zone",
-    teaser="Why LeastAllocated does not spread pods over zones.",
+    teaser="Why LeastAllocated does not spread pods over NUMA zones.",
     given=(
-        f"A node has two idle zones of {_ZONE_CPUS} CPUs, and its kubelet has the policy single-numa-node.",
+        f"A node has two idle NUMA zones of {_ZONE_CPUS} CPUs, and its kubelet has the policy single-numa-node.",
         "The scheduler is NUMA-aware, with the scoring strategy LeastAllocated.",
         "Two Guaranteed pods of 5 CPUs arrive.",
     ),
-    question="How many CPUs are then in use in the first zone?",
+    question="How many CPUs are then in use in the first NUMA zone?",
     choices=(0, 5, 10),
     dials=(
         Dial("count", "Pods", range(1, 9), 2),
@@ -139,7 +139,7 @@ NUMA_ZONE = Exercise(
         ),
     ),
     play=_numa_zone,
-    rule="The scheduler picks only the node. The kubelet then takes the lowest-numbered zone that fits, and no "
-    "scheduler setting changes that. Under `single-numa-node` a pod must fit in one zone, whatever the node has free.",
+    rule="The scheduler picks only the node. The kubelet then takes the lowest-numbered NUMA zone that fits, and no "
+    "scheduler setting changes that. Under `single-numa-node` a pod must fit in one, whatever the node has free.",
     then_try="Change the strategy: nothing moves. Add pods until node-1 gets one. Then try 3 pods of 10 CPUs.",
 )

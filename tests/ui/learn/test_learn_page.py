@@ -55,6 +55,7 @@ def test_a_control_changes_the_engines_answer(lesson):
         assert headline not in text_of(app)
         move(app, key, value)
         assert headline in text_of(app)
+    assert all(href.startswith("./learn") for href in links_of(app))
 
 
 @pytest.mark.parametrize("lesson", Lesson)

@@ -1,5 +1,6 @@
 import json
 
+from dashboard.diagnosis.report import analyse
 from tests.support.build import listing, node, paste, pod
 from tests.support.hostile import NAME, NAME_AS_SHOWN
 from tests.support.numa import nrt, two_zones, zone
@@ -30,8 +31,8 @@ def test_the_fleet_draws_both_zones_and_explains_the_incident():
 def test_one_node():
     text = text_of(run_page("nodes", INCIDENT, node="worker-node-a"))
     for expected in (
-        "Zone node-0 pinned 10 of 36 CPUs 26 free",
-        "Zone node-1 pinned 0 of 36 CPUs",
+        "NUMA zone node-0 pinned 10 of 36 CPUs 26 free",
+        "NUMA zone node-1 pinned 0 of 36 CPUs",
         "2 pods",
         "Current",
     ):
@@ -99,3 +100,47 @@ def test_a_name_stays_text():
     assert NAME_AS_SHOWN in text_of(fleet)
     assert "<b>x" not in json.dumps(json.loads(map_of(fleet))) + html_of(fleet)
     assert NAME_AS_SHOWN in text_of(run_page("nodes", snapshot, node=NAME))
+
+
+def pools(*pods):
+    """Pool a has two nodes of 8 GPUs and one that is cordoned, and pool b one node of 4."""
+    nodes = [
+        node(name, cpu=16, gpu=4 if name == "b1" else 8, labels={"x/pool": name[0]})
+        for name in ("a1", "a2", "a3", "b1")
+    ]
+    nodes[2]["spec"] = {"unschedulable": True}
+    return analyse(listing(*nodes, *pods))
+
+
+BUSY = pod("p", on="a1", gpu=6), pod("q", on="a2", gpu=2)
+
+
+def test_the_emptiest_come_first_on_request_and_idle_gpus_are_counted():
+    report = pools(*BUSY)
+    assert nodes_linked(run_page("nodes", report)) == ["a1", "a2", "a3", "b1"]
+    assert nodes_linked(run_page("nodes", report, order="Emptiest first")) == ["b1", "a2", "a1", "a3"]
+    assert nodes_linked(run_page("nodes", report, sort="-idle")) == ["a2", "b1", "a1", "a3"]
+    assert "Idle GPUs 12 of 28 On 3 nodes" in text_of(run_page("nodes", report))
+
+
+def test_nodes_group_by_pool_with_each_pools_gpus():
+    app = run_page("nodes", pools(*BUSY), order="Most idle GPUs first", **{"by-pool": "true"})
+    assert nodes_linked(app) == ["a2", "a1", "a3", "b1"]
+    assert "a 24 8 a2 8 6" in text_of(app)
+    assert nodes_linked(run_page("nodes", pools(), pool="b")) == ["b1"]
+
+
+def test_a_node_with_no_pod_slot_left_is_full():
+    full = node("full", cpu=100)
+    full["status"]["allocatable"]["pods"] = "2"
+    app = run_page("nodes", listing(full, *(pod(name, on="full", cpu="500m") for name in "pq")))
+    assert shares(app) == [[100]]
+    assert "2 of 2 pods" in text_of(app)
+
+
+def test_a_refresh_brings_new_figures_and_keeps_the_search_and_the_order():
+    app = run_page("nodes", pools(*BUSY), q="a", order="Emptiest first")
+    assert nodes_linked(app) == ["a2", "a1", "a3"]
+    app.session_state["viewer"].shown = pools(pod("q", on="a2", gpu=8))
+    assert nodes_linked(app.run()) == ["a1", "a2", "a3"]
+    assert "Idle GPUs 12 of 28 On 2 nodes" in text_of(app)

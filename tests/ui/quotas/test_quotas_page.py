@@ -207,3 +207,43 @@ def test_each_what_if_link_opens_that_page_on_this_queue(queue):
     for change in changes:
         assert queue in text_of(run_page("whatif", report, **change))
     assert any(queue in str(box.value) for box in run_page("whatif", report, **form).selectbox)
+
+
+def two_flavors():
+    """Two divisions of 15 queues each. The first has quota of flavor default, and the second of spot."""
+    queues = [
+        cluster_queue(f"team-{n:02}", parent=f"division-{n // 15}", groups=[group(**{("default", "spot")[n // 15]: 2})])
+        for n in range(30)
+    ]
+    return analyse(kueue_cluster(flavor("spot"), *(cohort(f"division-{n}", 0, "org") for n in range(2)), *queues))
+
+
+def test_the_search_covers_every_flavor_and_the_cohorts_above_a_queue():
+    report = two_flavors()
+    app = run_page("quotas", report, flavor="default", q="team-23")
+    assert list(lines_of(app)) == ["org", "division-1", "team-23"]
+    assert "on flavor spot" in text_of(app)
+    assert "team-15" in lines_of(run_page("quotas", report, flavor="default", q="division-1"))
+    assert "./quotas?flavor=spot&q=team-1" in links_of(run_page("quotas", report, flavor="default", q="team-1"))
+
+
+def test_long_names_that_differ_in_the_middle_are_shown_whole():
+    names = [f"research-department-{n}-large-language-models" for n in range(10)]
+    assert list(lines_of(run_page("quotas", kueue_cluster(*(cluster_queue(name, 1) for name in names))))) == names
+
+
+def test_the_root_of_volcanos_hierarchy_is_no_borrower():
+    text = text_of(run_page("quotas", recorded_report("volcano/healthy-capacity-borrowing")))
+    assert "Holding more GPUs than deserved: team-a (6) Queue" in text
+
+
+def test_a_refresh_brings_new_numbers_and_keeps_the_queue_and_the_opened_number():
+    def using(cpus):
+        return analyse(
+            kueue_cluster(cluster_queue("a", 4, "org"), cluster_queue("b", 4, "org"), holder("x", "a", cpus))
+        )
+
+    app = run_page("quotas", using(5), queue="b", number="available")
+    assert "= 3 CPUs" in opened(app)
+    app.session_state["viewer"].shown = using(7)
+    assert "= 1 CPU" in opened(app.run())

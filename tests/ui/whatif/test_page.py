@@ -8,11 +8,12 @@ import yaml
 
 from dashboard.diagnosis.report import analyse
 from dashboard.model.kueue import ClusterQueue
+from dashboard.sources.demo import read_demo
 from dashboard.ui.whatif.address import written
 from dashboard.whatif.edits import set_field, set_quota
 from dashboard.whatif.link import from_token, to_token
 from dashboard.whatif.stack.changes import AddNodes, Drain, Finish, SetQueue, SetQuota
-from tests.support.build import GPU, batch_job, listing, node, obj, paste, pod
+from tests.support.build import GPU, batch_job, listing, namespace, node, obj, paste, pod
 from tests.support.hostile import NAME, NAME_AS_SHOWN, hostile_objects
 from tests.support.kueue import cluster_queue, flavor, holder, kueue_cluster, local_queue, workload
 from tests.support.pages import html_of, links_of, run_page, text_of
@@ -35,7 +36,7 @@ def click(app, label, position=0):
 
 
 def add(app, value, key="new value"):
-    (app.text_area if key == "pasted" else app.text_input)(key=key).set_value(value)
+    (app.text_area[-1] if key == "pasted" else app.text_input(key=key)).set_value(value)
     return click(app, "Add the change")
 
 
@@ -277,7 +278,7 @@ def test_headroom_says_what_binds_with_and_without_the_changes():
     app = page(cluster, cpu_quota("a", "20"), **asked)
     assert "4 more pods of 2 CPUs after your changes Limited by nodes. Without your changes: 2" in text_of(app)
     assert "change=" in links_of(app)[0]
-    assert "That is not a pod's shape" in text_of(page(cluster, **asked | {"shape": "big"}))
+    assert "This pod cannot be counted" in text_of(page(cluster, **asked | {"shape": "big"}))
 
 
 def test_a_refresh_keeps_the_choice_of_a_queue_that_is_gone():
@@ -313,3 +314,63 @@ def test_a_large_cluster_sends_little():
     for params in ({}, {"kind": "Finish a job"}, {"view": "headroom"}):
         app = page(report, **params)
         assert sum(element.proto.ByteSize() for element in app if getattr(element, "proto", None)) < 200_000
+
+
+def test_a_removed_upload_does_not_return_with_the_next_paste():
+    app = page(two_queues(), kind="Manifests")
+    manifest = yaml.safe_dump(batch_job("old", suspend=True, cpu=1, meta=IN_QUEUE_A))
+    app.file_uploader[0].set_value(("job.yaml", manifest.encode(), "text/yaml"))
+    assert "team/old would start" in click(app, "Add the change")
+    click(app, "Remove")
+    text = submit(app, batch_job("new", suspend=True, cpu=1, meta=IN_QUEUE_A))
+    assert "team/new would start" in text
+    assert "team/old" not in text
+
+
+def test_adding_nodes_like_one_node_twice_adds_both():
+    app = page(
+        listing(node("n1", cpu=4), pod("busy", on="n1", cpu=4), pod("p", cpu=4), pod("q", cpu=4)),
+        kind="Add nodes",
+        like="n1",
+    )
+    add(app, "1", "count")
+    assert "2 jobs would start" in add(app, "1", "count")
+    assert [box.value for box in values(app)] == ["1", "1"]
+
+
+def test_two_jobs_with_one_generated_name_are_two_jobs():
+    job = batch_job("new", suspend=True, cpu=1)
+    job["metadata"] = {"generateName": "train-", "namespace": "team", **IN_QUEUE_A}
+    app = page(two_queues(), kind="Manifests")
+    submit(app, job)
+    assert "2 jobs would start" in submit(app, job)
+
+
+def test_a_job_in_a_namespace_that_does_not_exist_would_not_start():
+    job = batch_job("new", cpu=1)
+    job["metadata"]["namespace"] = "nowhere"
+    text = submit(page(two_queues(), kind="Manifests"), job)
+    assert "nowhere/new would start" not in text
+    assert "there is no namespace nowhere" in text
+    assert "nowhere/new would start" in submit(page(two_queues(), kind="Manifests"), job, namespace("nowhere"))
+
+
+def test_headroom_names_the_taint_and_takes_a_toleration_or_a_flavor():
+    """Each node of the demo's pool h100 holds 8 GPUs, and the queue's share is larger than four of them."""
+    asked = {"view": "headroom", "of": "Queue/default", "shape": "gpu=8"}
+    report, more = analyse(read_demo()), AddNodes("h100-01", "4")
+    text = text_of(page(report, more, **asked))
+    assert "0 more pods" in text
+    assert "does not tolerate the taint nvidia.com/gpu=present:NoSchedule" in text
+    for steering in ({"tolerations": "nvidia.com/gpu", "selector": "example.com/pool=h100"}, {"on": "h100"}):
+        assert "4 more pods of 8 GPUs after your changes" in text_of(page(report, more, **asked, **steering))
+
+
+def test_a_refresh_replays_the_same_changes_on_the_new_data():
+    app = page(two_queues(workload("job", "a", 7)), cpu_quota("b", "0"))
+    assert "a cpu on default 4 4 0" in text_of(app)
+    app.session_state["viewer"].shown = analyse(
+        kueue_cluster(cluster_queue("a", 5, "all"), cluster_queue("b", 6, "all"))
+    )
+    assert "a cpu on default 5 5 0 0 11 → 5 11 → 5" in text_of(app.run())
+    assert [box.value for box in values(app)] == ["0"]

@@ -10,6 +10,7 @@ from msgspec import Struct
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.schedulers.kueue.holders import member_at
 from dashboard.diagnosis.schedulers.kueue.state import idle_usage, tree_of, usage_of
+from dashboard.model.sentence import Mention, say
 from dashboard.model.words import human, number, plural
 from dashboard.quota.kueue.headroom import LimitKind, binding_limit, headroom, idle_kept
 from dashboard.quota.kueue.shares import INFINITE_SHARE, dominant, weighted_share
@@ -43,7 +44,7 @@ def derivations(index: Index, ref: str, flavor: str, resource: str) -> tuple[Der
         return ()
     usage = usage_of(index)
     if member.queue is None:
-        used = [Term(usage.used_below(child, pair), f"in {_name(child)}", child.ref) for child in member.children]
+        used = [Term(usage.used_below(child, pair), "in " + _name(child), child.ref) for child in member.children]
         sums = total_of(member, pair), _derived("used", pair, _few(used, "in"))
         if member.parent and usage.over(member, pair) > 0:
             pooled = Term(-member.subtree.get(pair, 0), "that it and its members pool")
@@ -81,7 +82,7 @@ def share_derivation(index: Index, ref: str) -> str:
 
 
 def total_of(cohort: Member, pair: Pair) -> Derivation:
-    below = [Term(child.total.get(pair, 0), f"of {_name(child)}", child.ref) for child in cohort.children]
+    below = [Term(child.total.get(pair, 0), "of " + _name(child), child.ref) for child in cohort.children]
     own = Term(cohort.limits(pair).nominal, "of the Cohort itself", cohort.ref)
     return _derived("total", pair, [own, *_few(below, "of")])
 
@@ -98,7 +99,7 @@ def ceiling_of(index: Index, queue: Member, pair: Pair) -> Derivation:
         rest = cohort.subtree.get(pair, 0) - cohort.limits(pair).nominal - _offer(below, pair) - _sum(peers)
         others = plural(len(offered) - len(peers) - bool(_offer(below, pair)), "other member")
         terms += [*peers, Term(rest, f"from {others} of {cohort.name}")]
-        terms.append(Term(cohort.limits(pair).nominal, f"from Cohort {cohort.name} itself", cohort.ref))
+        terms.append(Term(cohort.limits(pair).nominal, "from " + _name(cohort) + " itself", cohort.ref))
     return _derived("ceiling", pair, [*terms, *_borrowing(top, pair)], _cut_by(idle, queue, pair))
 
 
@@ -134,19 +135,20 @@ def _borrowing(top: Member, pair: Pair) -> Iterator[Term]:
     if top.parent:
         yield Term(
             top.limits(pair).borrowing or 0,
-            "that may be borrowed" if top.queue else f"that {top.title} may borrow",
+            "that may be borrowed" if top.queue else "that " + _name(top) + " may borrow",
             top.ref,
         )
 
 
 def _cut_by(usage: KueueUsage, queue: Member, pair: Pair) -> str:
     limit = binding_limit(usage, queue, pair)
+    on = say(f"{limit.on.kind} ", Mention(limit.on.ref, limit.on.name))
     if limit.kind is LimitKind.BORROWING:
         without = number(pair.resource, headroom(usage, queue, pair, borrowing=False))
-        return f"; without the borrowingLimit of {limit.on.title} it would be {without}"
+        return say("; without the borrowingLimit of ", on, f" it would be {without}")
     if limit.kind is LimitKind.LENDING:
         withheld = number(pair.resource, idle_kept(usage, limit.on, pair))
-        return f"; the lendingLimit of {limit.on.title} withholds {withheld}"
+        return say("; the lendingLimit of ", on, f" withholds {withheld}")
     return "; it is in no cohort, so it cannot borrow" if limit.kind is LimitKind.NOMINAL else ""
 
 
@@ -156,7 +158,7 @@ def _offer(member: Member, pair: Pair) -> int:
 
 @per_index
 def _offers(_: Index, cohort: Member, pair: Pair) -> list[Term]:
-    terms = [Term(_offer(child, pair), f"from {_name(child)}", child.ref) for child in cohort.children]
+    terms = [Term(_offer(child, pair), "from " + _name(child), child.ref) for child in cohort.children]
     return sorted((term for term in terms if term.amount), key=lambda term: -term.amount)
 
 
@@ -167,7 +169,7 @@ def _few(terms: Sequence[Term], preposition: str) -> list[Term]:
 
 
 def _name(member: Member) -> str:
-    return member.name if member.queue else member.title
+    return say("" if member.queue else "Cohort ", Mention(member.ref, member.name))
 
 
 def _sum(terms: Sequence[Term]) -> int:
@@ -176,7 +178,8 @@ def _sum(terms: Sequence[Term]) -> int:
 
 def _derived(name: str, pair: Pair, terms: Sequence[Term], remark: str = "") -> Derivation:
     shown = [term for term in terms if term.amount] or [Term(0, terms[0].label if name != "used" else "in use")]
-    parts = [f"{'−' if t.amount < 0 else '+'} {number(pair.resource, abs(t.amount))} {t.label}" for t in shown]
+    signs = ["− " * (shown[0].amount < 0), *(" − " if term.amount < 0 else " + " for term in shown[1:])]
+    parts = [f"{sign}{number(pair.resource, abs(t.amount))} " + t.label for sign, t in zip(signs, shown, strict=True)]
     value = _sum(shown)
-    sentence = f"{' '.join(parts).removeprefix('+ ')} = {human(pair.resource, value)}{remark}."
+    sentence = say(*parts, f" = {human(pair.resource, value)}", remark, ".")
     return Derivation(name, value, tuple(shown), sentence)

@@ -2,9 +2,10 @@
 
 from fractions import Fraction
 
+from dashboard.model.sentence import Mention, say
 from dashboard.model.words import human, listed, number, plural
 from dashboard.quota.volcano.shares import Shares
-from dashboard.quota.volcano.tree import QueueTree, is_device
+from dashboard.quota.volcano.tree import ROOT, QueueTree, is_device
 
 
 def explain_limit(tree: QueueTree, queue: str, resource: str) -> str:
@@ -17,12 +18,12 @@ def explain_limit(tree: QueueTree, queue: str, resource: str) -> str:
         if tree.total is None and tree.limits_need_nodes:
             return f"{cap}; the Nodes were not read, and what they hold may be the lower limit."
         return f"{cap}, so only the nodes limit it." if limit.amount is None else f"{cap}, and that is its limit."
-    pool = f"its parent {parent} may have" if parent else "the nodes hold"
+    pool = say("its parent ", Mention(f"Queue/{parent}", parent), " may have") if parent else "the nodes hold"
     pool += f" {human(resource, limit.pool)}"
     if reserved := limit.guaranteed - limit.guarantee:
-        others = listed(tree.guaranteed_peers(queue, resource))
-        pool += f", less {number(resource, reserved)} guaranteed to {others}"
-    return f"{cap}; {pool}; so its limit is {human(resource, limit.amount)}."
+        others = listed([Mention(f"Queue/{peer}", peer) for peer in tree.guaranteed_peers(queue, resource)])
+        pool += f", less {number(resource, reserved)} guaranteed to " + others
+    return say(f"{cap}; ", pool, f"; so its limit is {human(resource, limit.amount)}.")
 
 
 def explain_deserved(shares: Shares, queue: str, resource: str, more: int = 0) -> str:
@@ -33,6 +34,11 @@ def explain_deserved(shares: Shares, queue: str, resource: str, more: int = 0) -
     request = shares.usage[queue].request.get(resource, 0) + more
     if tree.settings.share_plugin == "proportion" and not (shares.usage[queue].groups or more):
         return "It has no PodGroup, and proportion gives an idle queue nothing; its share grows when jobs arrive."
+    if tree.settings.hierarchy and queue == ROOT:
+        whence = (
+            "what its children deserve together" if tree.settings.version >= (1, 14, 2) else "all that is to be shared"
+        )
+        return f"It deserves {result}: {whence}. It is the whole cluster, so it borrows from nobody."
     if limit.guarantee and deserved == limit.guarantee:
         return f"It deserves {result}: its guarantee, which no share falls below."
     if tree.settings.share_plugin == "capacity":

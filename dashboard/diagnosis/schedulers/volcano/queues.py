@@ -16,7 +16,7 @@ from dashboard.model.pod import Pod
 from dashboard.model.snapshot import State
 from dashboard.model.volcano import VolcanoJob, VolcanoPodGroup, VolcanoQueue
 from dashboard.quota.volcano.shares import Share
-from dashboard.quota.volcano.tree import QueueTree
+from dashboard.quota.volcano.tree import ROOT, QueueTree
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +34,7 @@ class QueueShare:
     """Booked by groups that have passed the enqueue gates: upstream's `inqueue`."""
     request: int | None
     borrowed: Share | None
-    """Allocated above deserved."""
+    """Allocated above deserved. The root of a hierarchy has nobody to borrow from."""
     capability: int | None
     """None where it has none."""
     guarantee: int
@@ -103,7 +103,8 @@ def _row(index: Index, queue: str, resource: str) -> QueueShare:
     follows_requests = settings.share_plugin == "proportion" or (
         settings.version < (1, 12, 0) and not settings.hierarchy
     )
-    share_known = (limit_known or settings.hierarchy) and (counted_all or not follows_requests)
+    is_root = settings.hierarchy and queue == ROOT
+    share_known = (limit_known or (settings.hierarchy and not is_root)) and (counted_all or not follows_requests)
     deserved = shares.deserved(queue, resource) if share_known else None
     allocated = None if held is None else held.get(resource, 0)
     return QueueShare(
@@ -115,7 +116,7 @@ def _row(index: Index, queue: str, resource: str) -> QueueShare:
         unlimited=not settings.share_plugin or (limit_known and limit.amount is None),
         reserved=sums.inqueue.get(resource, 0) if counted_all else None,
         request=sums.request.get(resource, 0) if counted_all else None,
-        borrowed=None if allocated is None or deserved is None else max(allocated - deserved, 0),
+        borrowed=None if allocated is None or deserved is None else 0 if is_root else max(allocated - deserved, 0),
         capability=limit.capability,
         guarantee=limit.guarantee,
     )

@@ -86,3 +86,10 @@ def test_why_deserved(parts, sentence):
 )
 def test_why_limit(parts, sentence):
     assert share_detail(analyse(cluster(*parts)), WHOLE_CLUSTER, "a", "cpu").limit == sentence
+
+
+@pytest.mark.parametrize(("version", "deserved"), [("v1.14.1", 16_000), ("v1.14.2", 4000)])
+def test_the_root_deserves_the_nodes_or_later_its_childrens_sum_and_never_borrows(version, deserved):
+    queues = queue("root"), queue("a", deserved={"cpu": "4"})
+    _, row = cpu_row(cluster(conf(TREE), *queues, gang("busy", "a", cpu=6, on="n1"), version=version), "root")
+    assert (row.deserved, row.allocated, row.borrowed) == (deserved, 6000, 0)

@@ -1,0 +1,1 @@
+"""The parts of the Queues and Flavors pages."""
