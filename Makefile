@@ -26,7 +26,7 @@ docs: $(INSTALLED)
 
 lock: $(INSTALLED)
 	$(COMPILE) --extra dev --output-file requirements-dev.txt
-	$(COMPILE) --constraint requirements-dev.txt --output-file requirements.txt
+	$(COMPILE) --extra postgresql --constraint requirements-dev.txt --output-file requirements.txt
 
 $(INSTALLED): pyproject.toml requirements-dev.txt
 	$(PYTHON) -m venv $(VENV)

@@ -27,6 +27,15 @@ def pytest_make_collect_report():
     return _refuse_skip((yield))
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _no_history_of_the_user(tmp_path_factory):
+    """No test, and no program that one starts, reads or writes the user's history. Tests of history name their own."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        patch.setenv("QUEUELENS_HISTORY", "off")
+        yield
+
+
 @pytest.fixture(scope="module", autouse=True)
 def _earlier_modules_are_not_collected():
     """The service collects garbage after each pass, which takes seconds with every cached recording to walk."""

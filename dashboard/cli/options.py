@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields, replace
 from functools import wraps
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar, cast
 
@@ -13,6 +13,7 @@ from dashboard.model.snapshot import Snapshot
 from dashboard.queries.scope import WHOLE_CLUSTER, Scope
 
 if TYPE_CHECKING:
+    from dashboard.history.store.reader import History
     from dashboard.queries.engine import Report
 
 P = ParamSpec("P")
@@ -26,11 +27,14 @@ class SourceChoice:
     context: str | None = None
     paths: tuple[str, ...] = ()
     demo: bool = False
-    _report: "Report | None" = None
+    incident: bool = False
+    history_option: str | None = None
+    at: str | None = None
+    _report: "Report | None" = field(default=None, init=False)
 
     @property
     def live(self) -> bool:
-        return not self.paths and not self.demo
+        return not (self.paths or self.demo or self.incident or self.at)
 
     def ask(self, query: "Callable[Concatenate[Report, Scope, P], T]", /, *args: P.args, **kwargs: P.kwargs) -> T:
         """Puts a query to the source, which is read once. A `namespace` keyword is also where `read` looks."""
@@ -40,8 +44,46 @@ class SourceChoice:
             self._report = analyse(self.read(cast("str | None", kwargs.get("namespace"))))
         return query(self._report, WHOLE_CLUSTER, *args, **kwargs)
 
+    def ask_history(
+        self, query: "Callable[Concatenate[History, Scope, P], T]", /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Puts a query to the source's history. The cluster is asked at most which one it is."""
+        history = self._whole_history()
+        return query(history.up_to(history.time_of(self.at)) if self.at else history, WHOLE_CLUSTER, *args, **kwargs)
+
+    def history(self) -> "History":
+        """Returns the history that goes with the Report that `ask` has read. Raises HistoryError."""
+        assert self._report
+        return self.history_beside(self._report.snapshot)
+
+    def history_beside(self, snapshot: Snapshot) -> "History":
+        from dashboard.history.finding import history_for
+        from dashboard.history.location import locate
+
+        if self.incident or (self.demo and self.at):
+            return self._whole_history().up_to(snapshot.now)
+        return history_for(locate(self.history_option), snapshot)
+
+    def _whole_history(self) -> "History":
+        if self.demo or self.incident:
+            from dashboard.history.demo import demo_incident
+
+            return demo_incident()[1]
+        if self.paths:
+            return self.history_beside(replace(self, at=None).read())
+        from dashboard.cli.history_source import history_of_context
+
+        return history_of_context(self)
+
     def read(self, namespace: str | None = None) -> Snapshot:
         """`namespace` is where to look if the credentials may not list the whole cluster."""
+        if self.at:
+            history = self._whole_history()
+            return history.moment(history.time_of(self.at))
+        if self.incident:
+            from dashboard.history.demo import demo_incident
+
+            return demo_incident()[0]
         if self.demo:
             from dashboard.sources.demo import read_demo
 
@@ -64,15 +106,30 @@ def source_options(handler: Handler) -> Handler:
     @click.option("--context", metavar="NAME", help="The kubeconfig context.")
     @click.option("--from", "paths", metavar="PATH", multiple=True, help="Read a file, folder or archive; - is stdin.")
     @click.option("--demo", is_flag=True, help="Read a recorded cluster that ships with queuelens.")
+    @click.option("--demo-incident", "incident", is_flag=True, help="Read a recorded incident, with its history.")
+    @click.option(
+        "--history",
+        "history_option",
+        metavar="WHERE",
+        envvar="QUEUELENS_HISTORY",
+        help="A SQLite file, a postgresql:// URL, or off. Default: QUEUELENS_HISTORY, or the user's state folder.",
+    )
+    @click.option("--at", metavar="TIME", help="Answer from the last saved moment before this time, or age (90m).")
     @wraps(handler)
-    def with_source(
-        kubeconfig: str | None, context: str | None, paths: tuple[str, ...], demo: bool, **rest: Any
-    ) -> None:
-        if sum(map(bool, (kubeconfig or context, paths, demo))) > 1:
+    def with_source(**options: Any) -> None:
+        source = SourceChoice(**{each.name: options.pop(each.name) for each in fields(SourceChoice) if each.init})
+        if sum(map(bool, (source.kubeconfig or source.context, source.paths, source.demo or source.incident))) > 1:
             raise click.UsageError("Choose one source: a cluster (--kubeconfig, --context), --from or --demo.")
-        handler(source=SourceChoice(kubeconfig, context, paths, demo), **rest)
+        handler(source=source, **options)
 
     return with_source
+
+
+def period_options(handler: Handler) -> Handler:
+    since = click.option(
+        "--since", metavar="TIME", help="The start of the period: RFC 3339, or an age such as 90m or 7d."
+    )
+    return since(click.option("--until", metavar="TIME", help="Its end.")(handler))
 
 
 output_option = click.option(

@@ -5,11 +5,16 @@ import os
 import signal
 import socket
 from dataclasses import replace
+from functools import cache
+from typing import TYPE_CHECKING
 
 import click
 
 from dashboard.cli.options import SourceChoice, source_options
 from dashboard.ui.access.settings import AccessError, read_access
+
+if TYPE_CHECKING:
+    from dashboard.service.recorder import Recorder
 
 
 @click.command("serve")
@@ -40,9 +45,10 @@ def command(
     if source.live:
         from dashboard.sources.cluster import watch_cluster
 
-        service = Service(watch_cluster(source.kubeconfig, source.context, namespace))
+        service = Service(watch_cluster(source.kubeconfig, source.context, namespace), recorder=_recorder(source))
     else:
-        service = Service(source.read())
+        snapshot = source.read()
+        service = Service(snapshot, history=cache(lambda: source.history_beside(snapshot)))
     _require_free(host, port)
     _run_as_a_server()
 
@@ -51,6 +57,16 @@ def command(
     url = access.origin or f"http://{f'[{host}]' if ':' in host else host}:{port}"
     click.echo(f"queuelens is at {url} (Ctrl+C stops it)", err=True)
     serve(service, host, port, access)
+
+
+def _recorder(source: SourceChoice) -> "Recorder | None":
+    from dashboard.history.location import locate, read_limits
+
+    if location := locate(source.history_option):
+        from dashboard.service.recorder import Recorder
+
+        return Recorder(location, read_limits())
+    return None
 
 
 def _run_as_a_server() -> None:

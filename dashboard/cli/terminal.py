@@ -94,7 +94,7 @@ class Terminal:
         name = "Demo data, not a live cluster" if source.origin is Origin.DEMO else f"From {source.name}"
         when = answer.taken_at.astimezone(UTC)
         taken = f", as of {when:%Y-%m-%d %H:%M:%S} UTC" if when.timestamp() else ""
-        self.say((name + taken, "dim"))
+        self.say(("THE PAST  " if source.past else "", "warning"), (name + taken, "dim"))
 
     def footer(self, answer: Answer, notes: Iterable[str] = (), unchecked: Iterable[str] | None = None) -> None:
         """The last lines of every answer: what it could not see. `unchecked` replaces the source's own list."""

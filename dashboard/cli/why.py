@@ -23,7 +23,7 @@ def command(
 
     NAME is a Job, Workload, PodGroup or Pod: train-7, team-a/train-7 or Job/team-a/train-7.
     """
-    answer = source.ask(why, name, namespace=namespace, fixes=fixes)
+    answer = source.ask(why, name, namespace=namespace, fixes=fixes, history=source.history)
     if output == "json":
         print(to_json(answer))
     else:

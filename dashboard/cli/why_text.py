@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from dashboard.cli.fixes import print_fix
+from dashboard.cli.history_text import print_evictions, print_past, print_suspects
 from dashboard.cli.sections import print_finding, print_holders
 from dashboard.cli.terminal import Part, Terminal
 from dashboard.model.words import duration, plural
@@ -36,6 +37,10 @@ def print_overview(answer: WhyAnswer) -> None:
             out.say((verdict.title, "bold"), (f"  {_place(answer.taken_at, verdict)}", "dim"), indent=2)
             for sentence in (verdict.cause.summary, *(verdict.cause.notes if len(verdicts) <= _FEW else ())):
                 out.say(sentence, indent=4)
+            for change in verdict.evictions[-1:]:
+                out.say(change.summary, (f" That was {duration(answer.taken_at - change.at)} ago.", "dim"), indent=4)
+            for suspect in verdict.suspects[:1]:
+                out.say(("Suspect: ", "warning"), suspect.blame, indent=4)
             if verdict.also:
                 out.say((f"Then: {', '.join(later.code for later in verdict.also)}", "dim"), indent=4)
             if verdict.fixes:
@@ -45,7 +50,7 @@ def print_overview(answer: WhyAnswer) -> None:
         out.say(("`queuelens why NAME` gives one job's evidence and fixes.", "dim"))
     elif answer.finding_count:
         out.say((f"`queuelens check` has {plural(answer.finding_count, 'finding')} about the configuration.", "dim"))
-    out.footer(answer, unchecked=answer.caveats)
+    out.footer(answer, answer.history_notes, unchecked=answer.caveats)
 
 
 def print_jobs(answer: WhyAnswer) -> None:
@@ -58,7 +63,12 @@ def print_jobs(answer: WhyAnswer) -> None:
         out.say(job.summary)
         for finding in job.findings:
             print_finding(out, finding)
-    out.footer(answer, unchecked=answer.caveats)
+        print_evictions(out, job.evictions)
+    if not answer.jobs and not answer.not_pending:
+        out.say(("No job has that name now, but history knows it.", "bold"))
+    for past in answer.pasts:
+        print_past(out, past, answer.taken_at)
+    out.footer(answer, answer.history_notes, unchecked=answer.caveats)
 
 
 def _print_title(out: Terminal, state: Part, title: str, refs: Sequence[str]) -> None:
@@ -70,6 +80,10 @@ def _print_verdict(out: Terminal, now: datetime, verdict: VerdictView) -> None:
     _print_title(out, (verdict.outlook.upper(), verdict.outlook), verdict.title, verdict.refs)
     out.say((f"{OUTLOOK_MEANS[verdict.outlook]} ({_place(now, verdict)})", "dim"))
     _print_cause(out, now, verdict.cause)
+    if verdict.suspects:
+        out.heading("What changed")
+        print_suspects(out, verdict.suspects)
+    print_evictions(out, verdict.evictions)
     for cause in verdict.also:
         out.heading(f"Then: {cause.title} ({cause.code})")
         out.say(cause.summary, indent=2)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 from fractions import Fraction
 from functools import lru_cache
+from math import floor, log10
 
 from dashboard.model.quantity import is_bytes, is_cpu
 from dashboard.model.sentence import Part, Sentence, joined, say
@@ -56,6 +57,13 @@ def duration(span: timedelta) -> str:
     return f"{minutes} min" if minutes else f"{seconds} s"
 
 
+def hours(resource: str, amount: float) -> str:
+    """Resource-hours, given in hours of a core, byte or device, to three digits: `1,204`, `0.0667`, `12.5 GiB`."""
+    figure = amount / 1024**3 if is_bytes(resource) else amount
+    places = max(2 - floor(log10(figure)), 0) if figure >= 0.0001 else 0
+    return _decimal(Fraction(figure), places) + (" GiB" if is_bytes(resource) else "")
+
+
 def listed(names: Sequence[Part], most: int = 3) -> Sentence:
     """`a`, `a and b`, `a, b, c and 4 more`."""
     shown = [*names[:most], f"{len(names) - most:,} more"] if len(names) > most else names
@@ -65,6 +73,12 @@ def listed(names: Sequence[Part], most: int = 3) -> Sentence:
 def printable(text: str) -> str:
     """Spells out the characters that a terminal would obey, wherever the text is shown or pasted."""
     return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def spreadsheet_text(text: str) -> str:
+    """For a cell of a CSV. One that a spreadsheet would run as a formula gets the apostrophe that marks it as text."""
+    shown = printable(text)
+    return f"'{shown}" if shown.lstrip().startswith(("=", "+", "-", "@")) else shown
 
 
 def _decimal(value: Fraction, places: int) -> str:

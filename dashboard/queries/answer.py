@@ -40,6 +40,8 @@ class SourceView(View, frozen=True):
     unchecked: tuple[str, ...]
     """The checks that could not be made, each as a clause with no full stop."""
     malformed: tuple[MalformedView, ...]
+    past: bool = False
+    """It is a saved moment, so the cluster may since have changed."""
 
 
 class Answer(View, frozen=True):
@@ -65,6 +67,7 @@ def header(snapshot: Snapshot, unchecked: Iterable[Unchecked] = ()) -> Header:
         unknown=tuple(sorted({kind.KIND for check in checks for kind in check.kinds})),
         unchecked=reasons(checks),
         malformed=tuple(MalformedView(bad.ref, bad.problem) for bad in snapshot.malformed),
+        past=snapshot.source.past,
     )
     return Header(schema_version=SCHEMA_VERSION, taken_at=snapshot.now, source=source)
 

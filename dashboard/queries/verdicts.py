@@ -12,6 +12,7 @@ from dashboard.diagnosis.verdict import Blocker, Blockers, Cause, Outlook
 from dashboard.model.volcano import VolcanoPodGroup
 from dashboard.queries.amount import Amount, amount_of, amounts_of
 from dashboard.queries.answer import View
+from dashboard.queries.change_views import ChangeView, SuspectView
 from dashboard.queries.findings import FindingView
 from dashboard.queries.scope import Scope
 
@@ -133,6 +134,9 @@ class VerdictView(View, frozen=True):
     """What would stop it next, in order."""
     unchecked: tuple[str, ...]
     scheduler_said: str
+    suspects: tuple[SuspectView, ...] = ()
+    """The changes that made this verdict worse, the likeliest first. Only `why` fills it, and only from history."""
+    evictions: tuple[ChangeView, ...] = ()
     fixes: tuple[FixView, ...] | UnsetType = UNSET
     findings: tuple[FindingView, ...] | UnsetType = UNSET
     """Those about the job, or about the object that its cause blames. Only a named job has them."""

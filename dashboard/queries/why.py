@@ -1,17 +1,27 @@
 """Why jobs are pending: every one in brief, or those of one name in full."""
 
+from typing import TYPE_CHECKING
+
 from msgspec.structs import replace
 
 from dashboard.diagnosis.diagnose import Verdict
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.progress import Progress
 from dashboard.diagnosis.report import Report
+from dashboard.history.errors import HistoryError, NoHistory
+from dashboard.history.finding import OpenHistory, no_history
 from dashboard.queries.answer import Answer, View, header, reasons
+from dashboard.queries.change_views import ChangeView
+from dashboard.queries.errors import NotFound
 from dashboard.queries.findings import FindingView, finding_views
 from dashboard.queries.lifecycle import state_of
 from dashboard.queries.lookup import named_jobs
+from dashboard.queries.past import JobPast, evictions_of, pasts
 from dashboard.queries.scope import Scope
 from dashboard.queries.verdicts import VerdictView, verdict_view
+
+if TYPE_CHECKING:
+    from dashboard.history.store.reader import History
 
 
 class NotPendingView(View, frozen=True):
@@ -22,6 +32,7 @@ class NotPendingView(View, frozen=True):
     state: Progress
     summary: str
     findings: tuple[FindingView, ...]
+    evictions: tuple[ChangeView, ...] = ()
 
 
 class WhyAnswer(Answer, frozen=True):
@@ -37,13 +48,40 @@ class WhyAnswer(Answer, frozen=True):
     """Those of the source's unchecked clauses that are worth a line of their own."""
     finding_count: int | None
     """The findings are counted only where no job is pending."""
+    pasts: tuple[JobPast, ...] = ()
+    """What history has of the jobs of the given name, which may be gone."""
+    history_notes: tuple[str, ...] = ()
+    """Why history is off, or why a suspect may be missing."""
 
 
 def why(
-    report: Report, scope: Scope, name: str | None = None, *, namespace: str | None = None, fixes: bool = False
+    report: Report,
+    scope: Scope,
+    name: str | None = None,
+    *,
+    namespace: str | None = None,
+    fixes: bool = False,
+    history: OpenHistory = no_history,
 ) -> WhyAnswer:
-    """A named job always gets its fixes."""
-    named = named_jobs(report, scope, name, namespace) if name else []
+    """A named job always gets its fixes. A fault of history costs only what history would have added."""
+    try:
+        opened = history() if name or report.verdicts else None
+        return _why(report, scope, name, namespace, fixes, opened)
+    except HistoryError as error:
+        notes = () if isinstance(error, NoHistory) else (f"History is off. {error}",)
+        return replace(_why(report, scope, name, namespace, fixes, None), history_notes=notes)
+
+
+def _why(
+    report: Report, scope: Scope, name: str | None, namespace: str | None, fixes: bool, history: "History | None"
+) -> WhyAnswer:
+    past = pasts(report, scope, history, name, namespace) if history and name else ()
+    try:
+        named = named_jobs(report, scope, name, namespace) if name else []
+    except NotFound:
+        if not past:
+            raise
+        named = []
     shown = scope.within(namespace)
     verdicts = [v for v in report.verdicts if (v.job in named if name else shown.sees(v.job.namespace))]
     views = [_in_full(report, scope, v) if name else verdict_view(scope, v) for v in verdicts]
@@ -51,15 +89,25 @@ def why(
         from dashboard.queries.fixes import fix_views
 
         views = [replace(view, fixes=fix_views(report, scope, v.job)) for view, v in zip(views, verdicts, strict=True)]
+    notes: tuple[str, ...] = ()
+    if history:
+        from dashboard.queries.suspects import with_suspects
+
+        views, notes = with_suspects(report, scope, history, verdicts, views)
+    others = [job for job in named if job not in report.verdict_of]
+    evictions = evictions_of(report, scope, history, [*(verdict.job for verdict in verdicts), *others])
+    views = [replace(view, evictions=evictions[v.job]) for view, v in zip(views, verdicts, strict=True)]
     # A job that gets no cause has all its skipped checks in its sentence already.
     unsaid = [check for v in verdicts if v.cause.code != "unknown/cannot-tell" for check in v.unchecked]
     return WhyAnswer(
         **header(report.snapshot, [*report.unseen, *(check for v in verdicts for check in v.unchecked)]),
         jobs=tuple(views),
-        not_pending=tuple(_not_pending(report, scope, job) for job in named if job not in report.verdict_of),
+        not_pending=tuple(replace(_not_pending(report, scope, job), evictions=evictions[job]) for job in others),
         complete=not report.unseen,
         caveats=reasons(unsaid if name else [*report.unseen, *(check for check in unsaid if check.kinds)]),
         finding_count=None if name or verdicts else len(finding_views(scope, report.findings.found)),
+        pasts=past,
+        history_notes=notes,
     )
 
 

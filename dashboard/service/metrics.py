@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from prometheus_client import generate_latest
 from prometheus_client.core import GaugeMetricFamily
@@ -13,6 +14,7 @@ from dashboard.diagnosis.responsibility import responsibility
 from dashboard.model.kinds import resource_name
 from dashboard.model.quantity import is_cpu
 from dashboard.service.analysis_loop import ServiceState
+from dashboard.service.stalls import stall_seconds, unknown_seconds
 
 _QUOTA_FIGURES = {
     "nominal": "The queue's own quota",
@@ -37,8 +39,12 @@ class _Collector:
         if state.age is not None:
             age = state.age.total_seconds()
             yield _gauge("data_age_seconds", "Time since the data was last known to be current.", (), {(): age})
+        if state.history:
+            off = {(): bool(state.history.problem)}
+            yield _gauge("history_failing", "1 while history cannot be written.", (), off)
         if state.report:
             yield from _jobs(state.report)
+            yield from _stalls(state, state.report)
             yield from _quotas(state.report)
             yield from _configuration(state.report)
 
@@ -55,6 +61,19 @@ def _jobs(report: Report) -> Iterator[GaugeMetricFamily]:
     labels = ("cause", "outlook", "queue", "party", "deliberate")
     yield _gauge("pending_jobs", "Pending jobs. The party (platform or tenant) is who has to act.", labels, pending)
     yield _gauge("oldest_wait_seconds", "The longest wait of a pending job.", ("queue",), oldest)
+
+
+def _stalls(state: ServiceState, report: Report) -> Iterator[GaugeMetricFamily]:
+    stalled = stall_seconds(report, state.history.last_start if state.history else None)
+    meaning = "Time for which no job has started, although one waits for which the nodes have room."
+    yield _gauge("stall_seconds", meaning, (), {} if stalled is None else {(): stalled})
+    unknown = {(queue,): seconds for queue, seconds in unknown_seconds(report, state.unknown_since).items()}
+    yield _gauge(
+        "unknown_seconds", "The longest time for which one job's outlook has been unknown.", ("queue",), unknown
+    )
+    if state.history:
+        most = {(queue,): times for queue, times in state.history.most_evictions.items()}
+        yield _gauge("most_evictions", "The most evictions of any one job in the last hour.", ("queue",), most)
 
 
 def _quotas(report: Report) -> Iterator[GaugeMetricFamily]:
@@ -86,9 +105,7 @@ def _configuration(report: Report) -> Iterator[GaugeMetricFamily]:
     yield _gauge("kind_incomplete", "1 for each kind that was not read in full.", ("kind", "state"), unread)
 
 
-def _gauge(
-    name: str, meaning: str, labels: Iterable[str], values: Mapping[tuple[str, ...], float]
-) -> GaugeMetricFamily:
+def _gauge(name: str, meaning: str, labels: Iterable[str], values: Mapping[Any, float]) -> GaugeMetricFamily:
     family = GaugeMetricFamily(f"queuelens_{name}", meaning, labels=list(labels))
     for label_values, value in values.items():
         family.add_metric(label_values, value)

@@ -70,7 +70,7 @@ def _manifests(files: Iterable[File]) -> list[Manifest]:
                 raise SourceError(f"{file.name} is a snapshot, not manifests. Pass it with --from.")
             if item is None:
                 continue
-            record = _decode(item, to_apply=True)
+            record = decode_item(item, to_apply=True)
             if isinstance(record, Malformed):
                 raise SourceError(f"Cannot read {record.ref} in {file.name}: {record.problem}.")
             document = {**fields_of(item.body), "apiVersion": item.api_version, "kind": item.kind}
@@ -97,7 +97,7 @@ def _read(inputs: Sequence[tuple[str, Iterator[File]]]) -> Snapshot:
                 counts[item.kind] += 1
                 if item.paged and (kind := kind_of(item.api_version, item.kind)):
                     paged.add(kind)
-                if isinstance(result := _decode(item), Object):
+                if isinstance(result := decode_item(item), Object):
                     newest.add(result, file_name)
                 elif result is not None:
                     malformed.append(result)
@@ -127,7 +127,7 @@ def _items(name: str, files: Iterable[File]) -> Iterator[tuple[str, Item | msgsp
         raise refusal(name, "it is empty" if blank else "it holds no Kubernetes objects in JSON or YAML")
 
 
-def _decode(item: Item, to_apply: bool = False) -> Object | Malformed | None:
+def decode_item(item: Item, to_apply: bool = False) -> Object | Malformed | None:
     """What a cluster has stored is validated only if it is `to_apply` again, since it may have been edited."""
     kind = kind_of(item.api_version, item.kind)
     if kind is None:

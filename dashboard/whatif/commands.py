@@ -20,6 +20,8 @@ def cluster_note(source: Source) -> str:
     name = shlex.quote(printable(" ".join(source.name.split())))  # zsh does not take a pasted `#` for a comment
     if source.origin is Origin.DEMO:
         return "For the demo cluster. Do not run this against yours."
+    if source.past:
+        return "For the cluster as it was at a past moment. Do not run this now: it may have changed since."
     if source.context:
         return "" if source.origin is Origin.CLUSTER else f"For the cluster that was context {name} in this snapshot."
     which = "in which queuelens runs" if source.origin is Origin.CLUSTER else f"that was read from {name}"

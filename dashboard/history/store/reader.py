@@ -1,0 +1,234 @@
+"""Reads one cluster's history. Every method raises HistoryError."""
+
+import gzip
+import zlib
+from bisect import bisect_left, bisect_right
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+from typing import Any, NamedTuple
+
+import msgspec
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Select,
+    Table,
+    func,
+    literal_column,
+    select,
+    tuple_,
+    type_coerce,
+    union,
+)
+
+from dashboard.history.errors import HistoryError, NoHistory
+from dashboard.history.records import Change, ChangeType, Phase, Sample, Selection, Span, Spell, split_ref
+from dashboard.history.store.database import Database
+from dashboard.history.store.tables import NOT_YET, changes, clusters, moments, observed, samples, spells, to_micros
+from dashboard.history.store.writer import unpack_counters
+from dashboard.history.times import parse_time
+from dashboard.model.meta import make_ref
+from dashboard.model.snapshot import Origin, Snapshot
+from dashboard.model.words import printable
+from dashboard.sources.errors import SourceError
+from dashboard.sources.saved import load_snapshot
+
+_DECODER = msgspec.json.Decoder(Change)
+_MOST_NAMESAKES = 200
+_LONG_AGO = datetime.min.replace(tzinfo=UTC)
+
+
+class Cluster(NamedTuple):
+    id: int
+    uid: str
+    name: str
+    observed_until: datetime
+
+
+def clusters_in(database: Database) -> list[Cluster]:
+    columns = (clusters.c[name] for name in Cluster._fields)
+    with database.reading() as connection:
+        return [
+            Cluster(*row) for row in connection.execute(select(*columns).where(clusters.c.observed_until.is_not(None)))
+        ]
+
+
+def history_of(database: Database, uid: str) -> "History":
+    if cluster := next((each for each in clusters_in(database) if each.uid == printable(uid)), None):
+        return History(database, cluster)
+    raise NoHistory(f"No history of this cluster has been recorded in {database.location}.")
+
+
+@dataclass(frozen=True, slots=True)
+class History:
+    database: Database
+    cluster: Cluster
+    horizon: datetime | None = None
+    """Nothing later than this is read, so that a dump or a past moment does not know its own future."""
+    origin: Origin = Origin.CLUSTER
+
+    def up_to(self, horizon: datetime) -> "History":
+        return replace(self, horizon=min(horizon, self.horizon or horizon))
+
+    def time_of(self, text: str) -> datetime:
+        """Reads a time. An age counts back from the horizon if there is one, and otherwise from now."""
+        return parse_time(text, self.horizon or datetime.now(UTC))
+
+    @property
+    def until(self) -> datetime:
+        """The last time of which it knows anything."""
+        return min(self.cluster.observed_until, self.horizon or NOT_YET)
+
+    def changes(self, selection: Selection, most: int | None = None, skip: int = 0) -> list[Change]:
+        """Returns the newest first."""
+        newest = (
+            select(changes.c.record)
+            .where(*self._matching(selection))
+            .order_by(changes.c.at.desc(), changes.c.id.desc())
+        )
+        with self.database.reading() as connection:
+            return list(map(_DECODER.decode, connection.scalars(newest.limit(most).offset(skip))))
+
+    def count_by_bin(self, selection: Selection, width: timedelta) -> list[tuple[int, ChangeType, int]]:
+        """Returns how many changes of each type fall in each bin, which are numbered from the selection's start."""
+        assert selection.since
+        number = _bin(changes.c.at, selection.since, width)
+        counts = select(number, changes.c.type, func.count()).where(*self._matching(selection))
+        return [(n, ChangeType(kind), count) for n, kind, count in self._rows(counts.group_by(number, changes.c.type))]
+
+    def evictions(self, selection: Selection) -> list[tuple[str, int, int]]:
+        """Returns for each queue how many evictions it had, and the most that any one of its jobs had."""
+        job = (changes.c.queue, changes.c.namespace, changes.c.kind, changes.c.name)
+        evicted = self._matching(replace(selection, types=(ChangeType.EVICTED,)))
+        each = select(changes.c.queue, func.count().label("times")).where(*evicted).group_by(*job).subquery()
+        totals = select(each.c.queue, func.sum(each.c.times), func.max(each.c.times)).group_by(each.c.queue)
+        return [(queue, int(total), most) for queue, total, most in self._rows(totals)]
+
+    def named(self, name: str) -> list[tuple[str, bool]]:
+        """Returns the refs of all that had this name, each with whether it was only its Workload's or PodGroup's."""
+        found = (
+            select(changes.c.kind, changes.c.namespace, changes.c.name).where(
+                changes.c.cluster == self.cluster.id, column == printable(name), *self._known(changes.c.at)
+            )
+            for column in (changes.c.name, changes.c.alias)
+        )
+        return [
+            (make_ref(*row), row[2] != name)
+            for row in self._rows(select(union(*found).subquery()).limit(_MOST_NAMESAKES))
+        ]
+
+    def observed(self, since: datetime | None, until: datetime) -> list[Span]:
+        """Returns the parts of this period that were observed, in order."""
+        until = min(until, self.until)
+        spans = select(observed.c.began, observed.c.ended).where(
+            observed.c.cluster == self.cluster.id, observed.c.began <= until
+        )
+        rows = self._rows(spans.where(observed.c.ended >= (since or _LONG_AGO)).order_by(observed.c.began))
+        return [
+            Span(max(began, since or began), min(ended, until)) for began, ended in rows if (since or began) <= until
+        ]
+
+    def spells_of(self, ref: str, most: int) -> list[Spell]:
+        """Returns the last waits and runs of a job, oldest first."""
+        own = select(*(spells.c[name] for name in Spell.__struct_fields__)).where(
+            spells.c.cluster == self.cluster.id, spells.c.ref == printable(ref), *self._known(spells.c.began)
+        )
+        found = []
+        for _, phase, began, ended, outcome, *rest in reversed(
+            self._rows(own.order_by(spells.c.began.desc()).limit(most))
+        ):
+            is_over = ended < NOT_YET and ended <= (self.horizon or ended)
+            found.append(Spell(ref, Phase(phase), began, *((ended, outcome) if is_over else (None, "")), *rest))
+        return found
+
+    def waits(self, selection: Selection) -> Sequence[Any]:
+        """Returns the queue, outcome, start and end of each wait that touches the period. Times are microseconds."""
+        assert selection.since and selection.until
+        times = (type_coerce(column, BigInteger) for column in (spells.c.began, spells.c.ended))
+        return self._rows(
+            select(spells.c.queue, spells.c.outcome, *times).where(
+                spells.c.cluster == self.cluster.id,
+                spells.c.phase == Phase.WAITING.value,
+                spells.c.ended >= selection.since,
+                spells.c.began <= min(selection.until, self.until),
+                *_among(spells, selection),
+                *([spells.c.ref.in_(map(printable, selection.refs))] if selection.refs is not None else ()),
+            )
+        )
+
+    def finished_runs(self, family: str, most: int) -> list[tuple[timedelta, str]]:
+        """Returns the length and the shape of the newest runs of a family that ended by themselves."""
+        runs = select(spells.c.began, spells.c.ended, spells.c.shape).where(
+            spells.c.cluster == self.cluster.id,
+            spells.c.family == printable(family),
+            spells.c.outcome == "finished",
+            *self._known(spells.c.ended),
+        )
+        return [
+            (ended - began, shape)
+            for began, ended, shape in self._rows(runs.order_by(spells.c.ended.desc()).limit(most))
+        ]
+
+    def samples_around(self, times: Collection[datetime]) -> list[Sample]:
+        """Returns, in order, the last sample up to each of these times and the first from it on."""
+        mine = samples.c.cluster == self.cluster.id
+        with self.database.reading() as connection:
+            taken = connection.scalars(select(samples.c.at).where(mine).order_by(samples.c.at)).all()
+            places = {place for time in times for place in (bisect_right(taken, time) - 1, bisect_left(taken, time))}
+            wanted = [taken[place] for place in places if 0 <= place < len(taken)]
+            rows = connection.execute(
+                select(samples.c.at, samples.c.counters).where(mine, samples.c.at.in_(wanted)).order_by(samples.c.at)
+            )
+            return [Sample(at, unpack_counters(packed)) for at, packed in rows]
+
+    def moment_times(self) -> list[datetime]:
+        saved = select(moments.c.at).where(moments.c.cluster == self.cluster.id, *self._known(moments.c.at))
+        return [at for (at,) in self._rows(saved.order_by(moments.c.at))]
+
+    def moment(self, at: datetime) -> Snapshot:
+        """Returns the last moment that was saved up to this time, marked as past."""
+        saved = select(moments.c.snapshot).where(
+            moments.c.cluster == self.cluster.id, moments.c.at <= at, *self._known(moments.c.at)
+        )
+        rows = self._rows(saved.order_by(moments.c.at.desc()).limit(1))
+        if not rows:
+            first = "".join(f" The first is from {time:%Y-%m-%dT%H:%M:%S.%fZ}." for time in self.moment_times()[:1])
+            raise HistoryError(f"No moment was saved up to {at.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC.{first}")
+        try:
+            snapshot = load_snapshot(msgspec.Raw(gzip.decompress(rows[0][0])), "the saved moment")
+        except (OSError, EOFError, zlib.error, SourceError) as error:
+            raise HistoryError(f"A moment in {self.database.location} cannot be read: {error}") from error
+        return replace(snapshot, source=replace(snapshot.source, past=True))
+
+    def _rows(self, statement: Select[*tuple[Any, ...]]) -> Sequence[Any]:
+        with self.database.reading() as connection:
+            return connection.execute(statement).all()
+
+    def _known(self, time: ColumnElement[datetime]) -> list[ColumnElement[bool]]:
+        return [time <= self.horizon] if self.horizon else []
+
+    def _matching(self, selection: Selection) -> list[ColumnElement[bool]]:
+        conditions = [changes.c.cluster == self.cluster.id, *self._known(changes.c.at), *_among(changes, selection)]
+        if selection.since:
+            conditions.append(changes.c.at >= selection.since)
+        if selection.until:
+            conditions.append(changes.c.at <= selection.until)
+        if selection.types:
+            conditions.append(changes.c.type.in_([kind.value for kind in selection.types]))
+        if selection.refs is not None:
+            objects = [split_ref(printable(ref)) for ref in selection.refs]
+            conditions.append(changes.c.name.in_({name for _, _, name in objects}))
+            conditions.append(tuple_(changes.c.kind, changes.c.namespace, changes.c.name).in_(objects))
+        return conditions
+
+
+def _among(table: Table, selection: Selection) -> list[ColumnElement[bool]]:
+    wanted = ((table.c.namespace, selection.namespaces), (table.c.queue, selection.queues))
+    return [column.in_([printable(each) for each in values]) for column, values in wanted if values is not None]
+
+
+def _bin(time: ColumnElement[datetime], since: datetime, width: timedelta) -> ColumnElement[int]:
+    """The numbers are written out, because PostgreSQL groups only by an expression that is the very same."""
+    start, size = (literal_column(str(n), BigInteger) for n in (to_micros(since), width // timedelta(microseconds=1)))
+    return (type_coerce(time, BigInteger) - start) // size

@@ -1,0 +1,195 @@
+"""The changes that made pending jobs' verdicts worse, with their proof and their undoing."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
+
+from msgspec import structs
+
+from dashboard.diagnosis.diagnose import Verdict
+from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.report import Report
+from dashboard.diagnosis.verdict import Outlook
+from dashboard.history.gain import Gain
+from dashboard.history.records import SETTING_CHANGES, Change, Selection
+from dashboard.history.suspects import Suspect, earliest_suspect, find_suspects
+from dashboard.history.undo import undoing
+from dashboard.model.sentence import Sentence, say
+from dashboard.model.words import plural
+from dashboard.queries.answer import View
+from dashboard.queries.change_views import SuspectView, change_view
+from dashboard.queries.fixes import fix_view
+from dashboard.queries.lookup import one_job
+from dashboard.queries.periods import WRITE_LAG
+from dashboard.queries.scope import Scope
+from dashboard.queries.verdicts import FixView, JobName, VerdictView, job_name
+from dashboard.whatif.fixes.fix import written_out
+from dashboard.whatif.outcome import outcome_of
+
+if TYPE_CHECKING:
+    from dashboard.history.store.reader import History
+
+_MOST_READ, _MOST_SUSPECTS, _MOST_CHANGES, _MOST_NAMED = 3000, 3, 10, 5
+_PROOFS = {
+    Gain.NO_CAUSE_LEFT: "no check holds the job back",
+    Gain.NO_LONGER_STUCK: "the job is no longer stuck",
+    Gain.CAUSE_GONE: "this cause is gone",
+    Gain.SMALLER_SHORTAGE: "the job lacks less",
+}
+
+
+class JobSuspects(View, frozen=True):
+    suspects: tuple[SuspectView, ...]
+    """The likeliest first."""
+    undo: FixView | None
+    """The undoing of the likeliest."""
+    notes: tuple[str, ...]
+    """Why a suspect may be missing."""
+
+
+class SharedSuspect(View, frozen=True):
+    change: SuspectView
+    others: int
+    """How many more changes were made with it."""
+    job_count: int
+    stuck_count: int
+    jobs: tuple[JobName, ...]
+    """The first few."""
+
+
+def with_suspects(
+    report: Report, scope: Scope, history: "History", verdicts: Sequence[Verdict], views: Sequence[VerdictView]
+) -> tuple[list[VerdictView], tuple[str, ...]]:
+    """Returns the verdicts' views with their suspects, and the notes. A view that has fixes gains the undoing."""
+    found, notes = suspects_of(report, scope, history, verdicts)
+    filled = []
+    for verdict, view in zip(verdicts, views, strict=True):
+        if suspects := found.get(verdict.job):
+            view = structs.replace(view, suspects=suspect_views(report, scope, verdict, suspects))
+            if view.fixes:
+                view = structs.replace(
+                    view, fixes=with_undo(undo_fix(report, scope, verdict.job, suspects[0]), view.fixes)
+                )
+        filled.append(view)
+    return filled, notes
+
+
+def with_undo(undo: FixView, fixes: Sequence[FixView]) -> tuple[FixView, ...]:
+    """The undoing leads, since it mends what was broken. A fix that does the same is left out."""
+    others = [fix for fix in fixes if not (undo.checked and undo.commands and fix.commands == undo.commands)]
+    return (undo, *others)
+
+
+def job_suspects(report: Report, scope: Scope, history: "History", name: str) -> JobSuspects:
+    verdict = report.verdict_of.get(one_job(report, scope, name))
+    found, notes = suspects_of(report, scope, history, [verdict] if verdict else [])
+    if not (verdict and (own := found.get(verdict.job))):
+        return JobSuspects((), None, notes)
+    return JobSuspects(suspect_views(report, scope, verdict, own), undo_fix(report, scope, verdict.job, own[0]), notes)
+
+
+def shared_suspect(report: Report, scope: Scope, history: "History") -> SharedSuspect | None:
+    """Returns the likeliest suspect of the most jobs, if several have it or it has one stuck."""
+    found, _ = suspects_of(report, scope, history, [v for v in report.verdicts if scope.sees(v.job.namespace)])
+    hit = [verdict for verdict in report.verdicts if found.get(verdict.job)]
+    counts = Counter(id(change) for verdict in hit for change in found[verdict.job][0].changes)
+    if not counts:
+        return None
+    most = counts.most_common(1)[0][0]
+    sharing = [verdict for verdict in hit if most in map(id, found[verdict.job][0].changes)]
+    stuck = sum(verdict.outlook is Outlook.STUCK for verdict in sharing)
+    if len(sharing) < 2 and not stuck:
+        return None
+    first, suspect = sharing[0], found[sharing[0].job][0]
+    view = suspect_views(report, scope, first, [suspect])[0]
+    names = tuple(job_name(verdict.job) for verdict in sharing[:_MOST_NAMED])
+    return SharedSuspect(view, len(suspect.changes) - 1, len(sharing), stuck, names)
+
+
+def suspects_of(
+    report: Report, scope: Scope, history: "History", verdicts: Sequence[Verdict]
+) -> tuple[Mapping[Job, Sequence[Suspect]], tuple[str, ...]]:
+    """Returns each job's suspects, and the sentences that say why one may be missing."""
+    now = report.snapshot.now
+    if not verdicts:
+        return {}, ()
+    since = min(earliest_suspect(verdict, now) for verdict in verdicts)
+    changes = history.changes(Selection(since, types=SETTING_CHANGES), _MOST_READ)
+    suspicion = find_suspects(report, verdicts, changes)
+    notes = []
+    if now - history.until > WRITE_LAG:
+        notes.append(f"History ends at {_clock(history.until, now)}, so no later change is among the suspects.")
+    if suspicion.untried or len(changes) == _MOST_READ:
+        notes.append("There were too many changes to try them all, so a suspect may be missing.")
+    visible = {
+        job: [each for each in suspects if all(scope.sees(change.namespace) for change in each.changes)]
+        for job, suspects in suspicion.suspects.items()
+    }
+    return visible, tuple(notes)
+
+
+def suspect_views(
+    report: Report, scope: Scope, verdict: Verdict, suspects: Sequence[Suspect]
+) -> tuple[SuspectView, ...]:
+    return tuple(
+        SuspectView(
+            **structs.asdict(change_view(scope, change)), blame=_blame(report, verdict, suspect), proof=_proof(suspect)
+        )
+        for suspect in suspects[:_MOST_SUSPECTS]
+        for change in suspect.changes[:_MOST_CHANGES]
+    )
+
+
+def undo_fix(report: Report, scope: Scope, job: Job, suspect: Suspect) -> FixView:
+    """It is checked only if a replay then starts the job, like any other fix."""
+    steps = undoing(report.snapshot, suspect.changes)
+    fix = written_out(report.snapshot, steps)
+    outcome = outcome_of(report, fix.edit)
+    outcome.index.release()
+    doubt = next((step.doubt for step in steps if step.doubt), "")
+    checked = job in outcome.starts and not doubt
+    caveat = f"Not checked: {doubt}." if doubt else "In a replay, this alone does not start the job at once."
+    when = _when(suspect.changes[0], report.snapshot.now)
+    summary = (
+        fix.summary if len(steps) <= 2 else f"{steps[0].summary}, and undo {plural(len(steps) - 1, 'more change')}."
+    )
+    undone = replace(
+        fix,
+        summary=f"Undo the change made {when}: {summary[0].lower()}{summary[1:]}",
+        checked=checked,
+        starts=() if doubt else tuple(sorted(outcome.starts, key=lambda other: other is not job)),
+        evicts=outcome.evicts,
+        notes=fix.notes if checked else (caveat, *fix.notes),
+    )
+    return fix_view(scope, undone)
+
+
+def _blame(report: Report, verdict: Verdict, suspect: Suspect) -> Sentence:
+    first = suspect.changes[0]
+    others = f", along with {plural(len(suspect.changes) - 1, 'more change')}" if suspect.changes[1:] else ""
+    what = say(*first.parts[:-1], f" {_when(first, report.snapshot.now)}{others}")
+    if suspect.gain is Gain.NO_CAUSE_LEFT:
+        return say("It has waited since ", what, ".")
+    if verdict.outlook is Outlook.STUCK and suspect.gain is Gain.NO_LONGER_STUCK:
+        return say("It has been stuck since ", what, ".")
+    return say("Its wait has been worse since ", what, ".")
+
+
+def _proof(suspect: Suspect) -> Sentence:
+    rest = say(" It would then be held by this: ", suspect.otherwise.summary) if suspect.otherwise else ""
+    if suspect.otherwise and suspect.otherwise.outlook is Outlook.STUCK and suspect.gain is Gain.NO_LONGER_STUCK:
+        rest = ""  # that is only the work that a stopped scheduler has left undone
+    return say(f"Diagnosed again with that undone, {_PROOFS[suspect.gain]}.", rest)
+
+
+def _when(change: Change, now: datetime) -> str:
+    if change.gap:
+        return f"between {_clock(change.gap.began, now)} and {_clock(change.gap.ended, now)}"
+    return f"at {_clock(change.at, now)}"
+
+
+def _clock(time: datetime, now: datetime) -> str:
+    time = time.astimezone(UTC)
+    return f"{time:%H:%M:%S} UTC" if time.date() == now.astimezone(UTC).date() else f"{time:%Y-%m-%d %H:%M} UTC"
