@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 import pandas as pd
 import streamlit as st
 
-from dashboard.model.words import printable
+from dashboard.model.words import spreadsheet_text
 from dashboard.ui.downloads import download_button
 from dashboard.ui.filters import page_of
 from dashboard.ui.links import amending_link
@@ -16,8 +16,6 @@ from dashboard.ui.markup import Content, Html, show, tag
 
 R = TypeVar("R")
 Value = str | float | datetime | None
-
-_FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 @dataclass(frozen=True, slots=True)
@@ -139,7 +137,4 @@ def _sortable(value: object) -> object:
 def _exported(value: Value) -> Value:
     if isinstance(value, datetime):
         return value.isoformat()
-    if not isinstance(value, str):
-        return value
-    text = printable(value)
-    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
+    return spreadsheet_text(value) if isinstance(value, str) else value
