@@ -1,5 +1,6 @@
 """What the nodes hold. Immutable, so that a replay can try a change and keep the original."""
 
+import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from copy import copy
@@ -82,6 +83,12 @@ class NodeUsage:
         """How many whole pods each node has room for. Full nodes are left out, and the tightest comes first."""
         return self._slots(nodes, tuple(requests.items()))
 
+    def binding(self, nodes: Nodes, requests: Amounts) -> tuple[tuple[str, int], ...]:
+        """The requests that decide `slots`. Pods that differ only in what is plentiful have the same ones."""
+        scarce_first = sorted(requests.items(), key=lambda request: devices_first(request[0]))
+        first = tuple(scarce_first[:1])
+        return (*first, *((r, amount) for r, amount in scarce_first[1:] if amount > self._ample(nodes, first, r)))
+
     def changed(self, add: Iterable[Occupant] = (), remove: Iterable[Occupant] = ()) -> "NodeUsage":
         """Recounts only the nodes that change. Occupants are removed by identity."""
         gone = set(remove)
@@ -109,6 +116,12 @@ class NodeUsage:
     def _free_on(self, nodes: Iterable[str], resource: str) -> dict[str, int]:
         allocatable, requested = self.fleet.allocatable(resource), self._requested
         return {node: max(allocatable[node] - requested[node].get(resource, 0), 0) for node in nodes}
+
+    @memoised
+    def _ample(self, nodes: Nodes, requests: tuple[tuple[str, int], ...], resource: str) -> float:
+        """The most of a further resource that such pods could ask for and lose no slot."""
+        free = self.free(resource)
+        return min((free[node] // slots for node, slots in self._slots(nodes, requests).items()), default=math.inf)
 
     @memoised
     def _slots(self, nodes: Nodes, requests: tuple[tuple[str, int], ...]) -> Mapping[str, int]:

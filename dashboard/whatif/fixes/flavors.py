@@ -150,7 +150,8 @@ def more_nodes_in_a_domain(case: FixCase[TopologyFit]) -> Iterator[Step]:
         )
         for each in case_of(index, job).sized
     ]
-    return hardware.more_nodes(case, NodeFit(index, job, members), [case.facts.level])
+    lacking = case.facts.pods_needed - case.facts.pods_fit
+    return hardware.more_nodes(case, NodeFit(index, job, members), [case.facts.level], lacking)
 
 
 def _ask_for_topology(case: FixCase, change: str, key: str, level: str) -> Iterator[Step]:

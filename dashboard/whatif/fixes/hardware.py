@@ -24,19 +24,23 @@ _STEPS_BEFORE_DOUBLING = 3
 _STOCK_POD_SLOTS = 110
 
 
-def more_nodes(case: FixCase, fit: NodeFit, apart: Sequence[str] = ()) -> Iterator[Step]:
-    """`apart` are labels whose value matters to the job, so that a node from each of a few domains is tried."""
+def more_nodes(case: FixCase, fit: NodeFit, apart: Sequence[str] = (), lacking: int = 0) -> Iterator[Step]:
+    """`apart` are labels whose value matters to the job, so that a node from each of a few domains is tried.
+
+    `lacking` is for a caller that knows how many pods the best domain is short of. Only that domain is tried then.
+    """
     if not fit.members:
         return
     demand, missing = _short_shape(fit)
     keys = [key for key in (*apart, *_spread_keys(demand.members.spec), *fit.confined_by) if key and key != HOSTNAME]
-    for model in _models(fit, demand, keys):
+    for model in _models(fit, demand, keys)[: 1 if lacking else None]:
         reserved = _reserved(fit, model)
         node = _tailored(case, model, demand, reserved)
         room = total([amounts(node.status.allocatable), {r: -amount for r, amount in reserved.items()}])
         each = min(room.get(r, 0) // amount for r, amount in {**demand.members.requests, PODS: 1}.items())
-        if each > 0 and (count := -(-missing // each)) <= MOST_NEW_NODES:
-            yield from _steps(case, node, keys, count, min(missing, MOST_NEW_NODES))
+        if each > 0 and (count := -(-(lacking or missing) // each)) <= MOST_NEW_NODES:
+            known = bool(lacking) or case.cause.has(Trait.NODES_CURE)
+            yield from _steps(case, node, keys, count if known else None, min(lacking or missing, MOST_NEW_NODES))
 
 
 def wanted_labels(spec: PodSpec, has: dict[str, str]) -> dict[str, str]:
@@ -47,11 +51,11 @@ def wanted_labels(spec: PodSpec, has: dict[str, str]) -> dict[str, str]:
     return {key: value for key, value in (wanted | spec.node_selector).items() if value and has.get(key) != value}
 
 
-def _steps(case: FixCase, node: Node, keys: Sequence[str], fewest: int, most: int) -> Iterator[Step]:
+def _steps(case: FixCase, node: Node, keys: Sequence[str], fewest: int | None, most: int) -> Iterator[Step]:
     def added(count: int) -> Edit:
         return add_nodes(case.snapshot, node, count)
 
-    count = fewest if case.cause.has(Trait.NODES_CURE) else case.least(1, most + 1, added)
+    count = fewest or case.least(1, most + 1, added)
     if count > most:
         return
     kind = _described(case, node, keys)

@@ -1,7 +1,7 @@
 """Topology-aware scheduling: the only step at which Kueue looks at Nodes."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from msgspec import structs
@@ -15,6 +15,7 @@ from dashboard.diagnosis.schedulers.kueue.case import KueueCase, Sized
 from dashboard.diagnosis.schedulers.kueue.node_fit import flavored, provisions_nodes
 from dashboard.diagnosis.schedulers.kueue.state import usage_of
 from dashboard.diagnosis.verdict import Cause, Outcome, Outlook, Unchecked
+from dashboard.model.codec import to_json
 from dashboard.model.core import Node
 from dashboard.model.kueue import PodSetAssignment, ResourceFlavor, Topology, TopologyRequest, Workload
 from dashboard.model.pod import Pod, PodSpec
@@ -76,6 +77,15 @@ def required_levels(case: KueueCase) -> tuple[str, ...]:
 
 
 def topology_no_fit(case: KueueCase) -> Iterator[Outcome]:
+    return (_no_fit(case, each) if isinstance(each, _Placing) else each for each in _obstacles(case))
+
+
+def fits_topology(case: KueueCase) -> bool:
+    """Whether `topology_no_fit` finds nothing. It does not work out why, which costs far more."""
+    return not any(_obstacles(case))
+
+
+def _obstacles(case: KueueCase) -> Iterator[_Placing | Unchecked]:
     placings = list(_placings(case, case.sized))
     if not placings or provisions_nodes(case):
         return
@@ -85,7 +95,7 @@ def topology_no_fit(case: KueueCase) -> Iterator[Outcome]:
     for placing in placings:
         if _room(case.index, _reserved_usage(case.index), placing) < placing.sized.count:
             if not _fits_another_flavor(case, placing):
-                yield _no_fit(case, placing)
+                yield placing
             return
     if unchecked := unread(case.snapshot, "topology fit", Pod, Workload):
         yield unchecked
@@ -140,7 +150,7 @@ def _no_fit(case: KueueCase, placing: _Placing) -> Cause:
     pods = f"Its {plural(needed, 'pod')}" + (f" of {placing.sized.pod_set.name}" if len(case.sized) > 1 else "")
     where = f"must share one {level}, and the best one has" if level else "must all be placed, and the nodes have"
     notes = []
-    if level and (anywhere := sum(_reserved_usage(index).slots(nodes, spec_requests(placing.spec)).values())) >= needed:
+    if level and (anywhere := _room(index, _reserved_usage(index), placing, anywhere=True)) >= needed:
         notes.append(f"Over all domains there is room for {anywhere}, so a preferred topology would fit.")
     labelled = fleet(index).selected(PodSpec(node_selector=placing.flavor.spec.node_labels))
     for key in placing.topology.levels:
@@ -160,10 +170,10 @@ def _no_fit(case: KueueCase, placing: _Placing) -> Cause:
     )
 
 
-def _room(index: Index, usage: NodeUsage, placing: _Placing) -> int:
+def _room(index: Index, usage: NodeUsage, placing: _Placing, *, anywhere: bool = False) -> int:
     """Whole pods in the best domain of the required level, or in the whole topology."""
-    requests = tuple(spec_requests(placing.spec).items())
-    return _best_domain(index, usage, _nodes(index, placing), requests, placing.levels)
+    nodes, levels = _nodes(index, placing), () if anywhere else placing.levels
+    return _best_domain(index, usage, nodes, usage.binding(nodes, spec_requests(placing.spec)), levels)
 
 
 @per_index
@@ -178,10 +188,15 @@ def _best_domain(
 
 
 def _nodes(index: Index, placing: _Placing) -> Nodes:
-    nodes = _in_topology(index, placing.flavor.name, placing.topology.levels)
+    nodes, spec = _in_topology(index, placing.flavor.name, placing.topology.levels), placing.spec
     if placing.topology.levels[-1] != _HOSTNAME:
         return nodes
-    return nodes & fleet(index).selected(placing.spec) & fleet(index).tolerated(placing.spec)
+    rules = PodSpec(node_selector=spec.node_selector, affinity=spec.affinity, tolerations=spec.tolerations)
+    key = _nodes, nodes, to_json(rules)
+    if key not in index.memo:  # one set for all jobs with these rules makes each later look-up a test of identity
+        index.memo[key] = nodes & fleet(index).selected(spec) & fleet(index).tolerated(spec)
+    found: Nodes = index.memo[key]
+    return found
 
 
 @per_index
@@ -212,7 +227,6 @@ def _unbound(
     """Uses up `bound` as it accounts for the pods that have a node."""
     placed = assignment.topology_assignment
     spec = next((each.template.spec for each in workload.spec.pod_sets if each.name == assignment.name), PodSpec())
-    requests: Mapping[str, int] = spec_requests(index.defaulted(workload.namespace, spec))
     for domain in placed.all_domains if placed else ():
         pairs = zip(placed.levels if placed else (), domain.values, strict=False)
         sets = [usage.fleet.domains(key).get(value, frozenset()) for key, value in pairs]
@@ -222,6 +236,9 @@ def _unbound(
             taken = min(left, bound[node])
             bound[node] -= taken
             left -= taken
-        for node, room in usage.slots(nodes, requests).items() if left > 0 else ():
+        if left <= 0:
+            continue
+        requests = spec_requests(index.defaulted(workload.namespace, spec))
+        for node, room in usage.slots(nodes, requests).items():
             yield from (Occupant(node, workload.namespace, {}, PodSpec(), requests) for _ in range(min(left, room)))
             left = max(0, left - room)
