@@ -3,13 +3,16 @@
 from urllib.parse import urljoin
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from dashboard.model.words import plural
 from dashboard.queries.errors import QueryError
 from dashboard.queries.job import JobAnswer, PendingView, job_details
+from dashboard.queries.past import is_a_job
 from dashboard.queries.search import search
 from dashboard.ui.addresses import url
 from dashboard.ui.findings import finding_cards
+from dashboard.ui.history.job import past_section, show_deleted_job, suspect_cards
 from dashboard.ui.jobs import running, verdict
 from dashboard.ui.jobs.fix_search import latest_search
 from dashboard.ui.jobs.fixes import fix_card
@@ -23,6 +26,8 @@ from dashboard.ui.widgets import heading, not_checked, nothing, section, timesta
 
 def no_single_job(name: str) -> None:
     found = ask(search, name, jobs_only=True)
+    if not ask(is_a_job, name) and show_deleted_job(name):
+        return
     show(heading("Which job?" if found.matches else "No such job", level=1))
     if found.matches:
         show(match_table(found))
@@ -53,11 +58,15 @@ def evidence(answer: JobAnswer, pending: PendingView) -> None:
     section("What the scheduler said", "evidence, not the answer", quote, not_checked(answer.source.unchecked))
 
 
-def remedies(answer: JobAnswer, pending: PendingView) -> None:
+def remedies(answer: JobAnswer, pending: PendingView, lead: DeltaGenerator) -> None:
     search = latest_search(answer)
+    if search:
+        with lead:
+            suspect_cards(search.suspects)
     fixes = search.result.result() if search else ()
     earlier = search and not search.is_current() and f"for the data of {timestamp(search.taken_at)}"
-    section("Fixes", earlier or "shown, never applied", None if search else tag("p.muted", "Checking fixes…"))
+    aside = "as they were at that moment; do not run them now" if answer.source.past else "shown, never applied"
+    section("Fixes", earlier or aside, None if search else tag("p.muted", "Checking fixes…"))
     for fix in fixes:
         fix_card(fix, answer.job.ref)
     summary = st.expander(
@@ -83,6 +92,7 @@ def history(answer: JobAnswer) -> None:
         section("Who could preempt it", "as things stand", running.exposure_table(answer.exposures))
     if answer.waiting_for_it:
         section("Pending jobs that wait for it", None, running.waiter_table(answer.waiting_for_it))
+    past_section(answer.id)
     if answer.timeline:
         section("Timeline", "conditions and events", running.timeline(answer.taken_at, answer.timeline))
 
@@ -97,12 +107,13 @@ else:
         show(
             verdict.title(answer), verdict.verdict_banner(pending), verdict.path(pending.path, pending.verdict.outlook)
         )
+        lead = st.container(key="suspects")
         left, right = st.columns(2, gap="medium")
         with left:
             evidence(answer, pending)
         history(answer)
         with right:  # last, so that the search for fixes holds nothing else up
-            remedies(answer, pending)
+            remedies(answer, pending, lead)
     else:
         show(verdict.title(answer), running.state_banner(answer))
         history(answer)

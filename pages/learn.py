@@ -7,10 +7,13 @@ from dashboard.ui.learn.contents import contents_view
 from dashboard.ui.learn.incidents import INCIDENTS, incident_view
 from dashboard.ui.learn.lesson import lesson_view
 from dashboard.ui.learn.my_cohort import MY_COHORT, my_cohort_view
+from dashboard.ui.learn.what_changed import WHAT_CHANGED, what_changed_view
 
 lesson, case = st.query_params.get("lesson", ""), st.query_params.get("case", "")
 if lesson == MY_COHORT:
     my_cohort_view()
+elif lesson == WHAT_CHANGED:
+    what_changed_view()
 elif lesson in list(Lesson):
     lesson_view(Lesson(lesson))
 elif case in INCIDENTS:

@@ -13,6 +13,7 @@ from dashboard.queries.findings import check
 from dashboard.queries.overview import overview as overview_of
 from dashboard.ui import overview
 from dashboard.ui.findings import finding_cards
+from dashboard.ui.history.shared_suspect import lead_banners
 from dashboard.ui.links import link
 from dashboard.ui.markup import show, tag
 from dashboard.ui.viewer import ask, current_report
@@ -23,7 +24,11 @@ MOST_FINDINGS, MOST_LINES = 5, 8
 snapshot = current_report().snapshot
 answer, checked = ask(overview_of), ask(check)
 groups, idle, schedulers, evictions = answer.groups, answer.idle, answer.schedulers, answer.evictions
-show(tag("h1.unseen", "Overview"), overview.headline(answer.headline), overview.key_figures(answer, checked))
+show(
+    tag("h1.unseen", "Overview"),
+    lead_banners(answer),
+    overview.key_figures(answer, checked),
+)
 
 left, right = st.columns([2.15, 1], gap="medium")
 with left:

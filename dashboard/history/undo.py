@@ -77,7 +77,14 @@ def _undo(snapshot: Snapshot, change: Change) -> Step:
     if isinstance(obj, ConfigMap):
         commands = (edit_command(snapshot.source, obj),)
         doubt = "queuelens cannot see which settings the running scheduler has loaded"
-        return Step(summary, Cost.MEND, effect=create([_with_setting(obj, change)]), commands=commands, doubt=doubt)
+        return Step(
+            summary,
+            Cost.MEND,
+            effect=create([_with_setting(obj, change)]),
+            commands=commands,
+            by_hand=summary,
+            doubt=doubt,
+        )
     edit = patch(obj, dict(_writes(to_builtins(obj), change.path, change.before, change.after)))
     if change.path[0] == "status" or _is_a_condition_taint(change):
         doubt = "a controller writes that field, so what made it do so has to be mended"

@@ -104,6 +104,11 @@ def diff(old: Report, new: Report, scope: Scope, namespace: str | None = None) -
     )
 
 
+def queue_names(report: Report, scope: Scope) -> list[str]:
+    """Returns those of the queues that there are now, for a filter to offer."""
+    return sorted({obj.name for kind in KINDS if kind.KIND in _QUEUE_KINDS for obj in report.snapshot.all(kind)})
+
+
 def refs_named(history: "History", scope: Scope, name: str, namespaces: Collection[str] = ()) -> list[str]:
     """Returns all in history that has this name, which may be given in any form that `why` takes."""
     pasted = Pasted.of(name)

@@ -13,6 +13,7 @@ from dashboard.history.evictions import evictions_in_objects, subject_ref
 from dashboard.history.records import SETTING_CHANGES, Change, ChangeType, Phase, Selection, Spell
 from dashboard.queries.answer import View
 from dashboard.queries.change_views import ChangeView, Period, change_view
+from dashboard.queries.lookup import one_job
 from dashboard.queries.periods import gaps_in
 from dashboard.queries.scope import Scope
 
@@ -53,6 +54,17 @@ def pasts(
     )
     found = (_past(history, scope, ref) for ref in list(dict.fromkeys(refs))[:_MOST_JOBS])
     return tuple(past for past in found if past.spells)
+
+
+def is_a_job(report: Report, scope: Scope, name: str) -> bool:
+    """Whether any job that is there now has this name."""
+    return any(scope.sees(job.namespace) for job in find_jobs(report.index, name))
+
+
+def job_evictions(report: Report, scope: Scope, name: str) -> tuple[ChangeView, ...]:
+    """Returns those that one job's objects still show."""
+    job = one_job(report, scope, name)
+    return evictions_of(report, scope, None, [job])[job]
 
 
 def evictions_of(

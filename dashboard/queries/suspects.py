@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
@@ -12,10 +11,12 @@ from dashboard.diagnosis.diagnose import Verdict
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.report import Report
 from dashboard.diagnosis.verdict import Outlook
+from dashboard.history.errors import HistoryError, NoHistory
+from dashboard.history.finding import OpenHistory
 from dashboard.history.gain import Gain
 from dashboard.history.records import SETTING_CHANGES, Change, Selection
 from dashboard.history.suspects import Suspect, earliest_suspect, find_suspects
-from dashboard.history.undo import undoing
+from dashboard.history.undo_fix import undo_fix
 from dashboard.model.sentence import Sentence, say
 from dashboard.model.words import plural
 from dashboard.queries.answer import View
@@ -25,8 +26,6 @@ from dashboard.queries.lookup import one_job
 from dashboard.queries.periods import WRITE_LAG
 from dashboard.queries.scope import Scope
 from dashboard.queries.verdicts import FixView, JobName, VerdictView, job_name
-from dashboard.whatif.fixes.fix import written_out
-from dashboard.whatif.outcome import outcome_of
 
 if TYPE_CHECKING:
     from dashboard.history.store.reader import History
@@ -49,10 +48,13 @@ class JobSuspects(View, frozen=True):
     """Why a suspect may be missing."""
 
 
+NO_SUSPECTS = JobSuspects((), None, ())
+
+
 class SharedSuspect(View, frozen=True):
     change: SuspectView
-    others: int
-    """How many more changes were made with it."""
+    what: str
+    """A sentence that says what was changed and when."""
     job_count: int
     stuck_count: int
     jobs: tuple[JobName, ...]
@@ -69,25 +71,29 @@ def with_suspects(
         if suspects := found.get(verdict.job):
             view = structs.replace(view, suspects=suspect_views(report, scope, verdict, suspects))
             if view.fixes:
-                view = structs.replace(
-                    view, fixes=with_undo(undo_fix(report, scope, verdict.job, suspects[0]), view.fixes)
-                )
+                view = structs.replace(view, fixes=with_undo(_undo(report, scope, verdict, suspects[0]), view.fixes))
         filled.append(view)
     return filled, notes
 
 
-def with_undo(undo: FixView, fixes: Sequence[FixView]) -> tuple[FixView, ...]:
+def with_undo(undo: FixView | None, fixes: Sequence[FixView]) -> tuple[FixView, ...]:
     """The undoing leads, since it mends what was broken. A fix that does the same is left out."""
+    if undo is None:
+        return tuple(fixes)
     others = [fix for fix in fixes if not (undo.checked and undo.commands and fix.commands == undo.commands)]
     return (undo, *others)
 
 
-def job_suspects(report: Report, scope: Scope, history: "History", name: str) -> JobSuspects:
+def job_suspects(report: Report, scope: Scope, history: OpenHistory, name: str) -> JobSuspects:
+    """A fault of history becomes a note."""
     verdict = report.verdict_of.get(one_job(report, scope, name))
-    found, notes = suspects_of(report, scope, history, [verdict] if verdict else [])
+    try:
+        found, notes = suspects_of(report, scope, history(), [verdict] if verdict else [])
+    except HistoryError as error:
+        return NO_SUSPECTS if isinstance(error, NoHistory) else JobSuspects((), None, (f"History is off. {error}",))
     if not (verdict and (own := found.get(verdict.job))):
         return JobSuspects((), None, notes)
-    return JobSuspects(suspect_views(report, scope, verdict, own), undo_fix(report, scope, verdict.job, own[0]), notes)
+    return JobSuspects(suspect_views(report, scope, verdict, own), _undo(report, scope, verdict, own[0]), notes)
 
 
 def shared_suspect(report: Report, scope: Scope, history: "History") -> SharedSuspect | None:
@@ -105,7 +111,7 @@ def shared_suspect(report: Report, scope: Scope, history: "History") -> SharedSu
     first, suspect = sharing[0], found[sharing[0].job][0]
     view = suspect_views(report, scope, first, [suspect])[0]
     names = tuple(job_name(verdict.job) for verdict in sharing[:_MOST_NAMED])
-    return SharedSuspect(view, len(suspect.changes) - 1, len(sharing), stuck, names)
+    return SharedSuspect(view, _what(report, suspect) + ".", len(sharing), stuck, names)
 
 
 def suspects_of(
@@ -142,34 +148,18 @@ def suspect_views(
     )
 
 
-def undo_fix(report: Report, scope: Scope, job: Job, suspect: Suspect) -> FixView:
-    """It is checked only if a replay then starts the job, like any other fix."""
-    steps = undoing(report.snapshot, suspect.changes)
-    fix = written_out(report.snapshot, steps)
-    outcome = outcome_of(report, fix.edit)
-    outcome.index.release()
-    doubt = next((step.doubt for step in steps if step.doubt), "")
-    checked = job in outcome.starts and not doubt
-    caveat = f"Not checked: {doubt}." if doubt else "In a replay, this alone does not start the job at once."
-    when = _when(suspect.changes[0], report.snapshot.now)
-    summary = (
-        fix.summary if len(steps) <= 2 else f"{steps[0].summary}, and undo {plural(len(steps) - 1, 'more change')}."
-    )
-    undone = replace(
-        fix,
-        summary=f"Undo the change made {when}: {summary[0].lower()}{summary[1:]}",
-        checked=checked,
-        starts=() if doubt else tuple(sorted(outcome.starts, key=lambda other: other is not job)),
-        evicts=outcome.evicts,
-        notes=fix.notes if checked else (caveat, *fix.notes),
-    )
-    return fix_view(scope, undone)
+def _undo(report: Report, scope: Scope, verdict: Verdict, suspect: Suspect) -> FixView:
+    return fix_view(scope, undo_fix(report, verdict, suspect.changes, _when(suspect.changes[0], report.snapshot.now)))
+
+
+def _what(report: Report, suspect: Suspect) -> Sentence:
+    first = suspect.changes[0]
+    others = f", along with {plural(len(suspect.changes) - 1, 'more change')}" if suspect.changes[1:] else ""
+    return say(*first.parts[:-1], f" {_when(first, report.snapshot.now)}{others}")
 
 
 def _blame(report: Report, verdict: Verdict, suspect: Suspect) -> Sentence:
-    first = suspect.changes[0]
-    others = f", along with {plural(len(suspect.changes) - 1, 'more change')}" if suspect.changes[1:] else ""
-    what = say(*first.parts[:-1], f" {_when(first, report.snapshot.now)}{others}")
+    what = _what(report, suspect)
     if suspect.gain is Gain.NO_CAUSE_LEFT:
         return say("It has waited since ", what, ".")
     if verdict.outlook is Outlook.STUCK and suspect.gain is Gain.NO_LONGER_STUCK:

@@ -34,6 +34,14 @@ class QueueUsage(View, frozen=True):
     borrowed_hours: float
     nominal_hours: float
 
+    @property
+    def own_hours(self) -> float:
+        return max(self.used_hours - self.borrowed_hours, 0)
+
+    @property
+    def unused_hours(self) -> float:
+        return max(self.nominal_hours - self.own_hours, 0)
+
 
 class IdleGpus(View, frozen=True):
     resource: str
@@ -58,6 +66,15 @@ class UsageAnswer(PeriodAnswer, frozen=True):
     usage: tuple[QueueUsage, ...]
     idle: tuple[IdleGpus, ...]
     waits: tuple[QueueWaits, ...]
+
+
+class Totals(View, frozen=True):
+    used_hours: float
+    borrowed_hours: float
+    nominal_hours: float
+    started: int
+    still_waiting: int
+    evictions: int
 
 
 class UseOverTime(View, frozen=True):
@@ -91,6 +108,15 @@ def usage(
         usage=tuple(row for row in rows if row.queue != NODES and (not queues or row.queue in queues)),
         idle=tuple(IdleGpus(row.resource, row.used_hours, row.nominal_hours) for row in rows if row.queue == NODES),
         waits=tuple(waits[queue] for queue in sorted(waits)),
+    )
+
+
+def totals(answer: UsageAnswer, resource: str) -> Totals:
+    """The hours are those of one resource."""
+    rows = [row for row in answer.usage if row.resource == resource]
+    return Totals(
+        *(sum(getattr(row, name) for row in rows) for name in Totals.__struct_fields__[:3]),
+        *(sum(getattr(row, name) for row in answer.waits) for name in Totals.__struct_fields__[3:]),
     )
 
 

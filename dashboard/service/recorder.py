@@ -150,10 +150,13 @@ class Recorder:
                 refresh()
             return
         self._observed = sighting
-        if self._is_due("write", self._pace.write * 0.9) or resuming or self._stopped.is_set():
+        edited = observer.has_unwritten_edits
+        if self._is_due("write", self._pace.write * 0.9) or resuming or edited or self._stopped.is_set():
             observer.tick(sighting.time_now())
             self._write()
             self._recovered()
+        if edited:
+            refresh()  # only a new Report makes the open pages look for suspects again
         if self._is_due("prune", self._pace.prune) or self._unpruned_bytes > self._limits.size / 20:
             self._unpruned_bytes = 0
             prune(self.open(), self._limits, sighting.time_now())

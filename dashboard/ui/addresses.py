@@ -25,7 +25,7 @@ _JOB_KINDS = {k.KIND for k in KINDS if issubclass(k, Owner | Group | Workload | 
 
 def url(page: str, /, **params: str | Sequence[str]) -> str:
     """Relative, so that it also works behind a proxy's prefix. Empty parameters are left out."""
-    params = {**params, "dump": viewer().dump_id}
+    params = {**viewer().travel, **params, "dump": viewer().dump_id}
     query = urlencode({key: value for key, value in params.items() if value}, doseq=True, safe="/")
     path = "./" if page == "overview" else f"./{page}"
     return f"{path}?{query}" if query else path

@@ -10,6 +10,7 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 from dashboard.service import Service
 from dashboard.ui.dump_store import cookie_script, follow_address
 from dashboard.ui.dumps import closed_dump
+from dashboard.ui.history.travel import follow_time, no_such_moment, past_bar
 from dashboard.ui.markup import show
 from dashboard.ui.menu import menu, remember
 from dashboard.ui.status import status_bar
@@ -28,6 +29,8 @@ _MENU = {
     "quotas": "Quotas",
     "flavors": "Flavors",
     "nodes": "Nodes",
+    "changes": "Changes",
+    "usage": "Usage",
     "findings": "Findings",
     "whatif": "What-if",
     "learn": "Learn",
@@ -48,6 +51,7 @@ def run_shell(service: Service) -> None:
     st.set_page_config(page_title=f"{page.title} · queuelens")
     _restore_parameters(current)
     is_open = follow_address(me)
+    unopened = follow_time(me, service.history)
     for sheet in sorted(_STATIC.glob("*.css")):
         st.html(sheet)
     script = (_STATIC / "links.js").read_text(encoding="utf-8") + cookie_script()
@@ -56,12 +60,16 @@ def run_shell(service: Service) -> None:
     if not is_open:
         closed_dump()
         return
+    if unopened:
+        no_such_moment(unopened)
+        return
     me.follow(service.state())
     me.drawing = True
     status_bar(service)
     if me.shown is None:
         show(nothing("No data yet", "This page opens by itself as soon as the first read ends."))
     else:
+        past_bar(me)
         page.run()
         remember(current)
         me.rest_after(time.monotonic() - started)

@@ -22,7 +22,7 @@ _OFFLINE = "queuelens cannot be reached, so this page may be out of date."
 
 def status_bar(service: Service) -> None:
     state, me = service.state(), viewer()
-    live = state.live and me.dump is None
+    live = state.live and me.follows_service
     with st.container(key="status", horizontal=True, vertical_alignment="center"):
         st.fragment(_watch, run_every=_POLL_SECONDS if live or me.shown is None else None)(service)
         if live:
@@ -42,14 +42,15 @@ def _watch(service: Service) -> None:
     if not me.is_behind(state):
         me.follow(state)
     me.drawing = False
-    problems = state.problems if me.dump is None else ()
+    problems = state.problems if me.follows_service else ()
     show(
         tag("div.row.small.source", _source(state, me), _gaps(me.shown.snapshot) if me.shown else None),
         [tag("div.small", badge(ERROR, "Problem"), " ", problem) for problem in problems[:2]],
         more(len(problems) - 2, "more"),
+        _history_fault(state) if me.follows_service else None,
         tag("div.row.small.offline", badge(ERROR, "Disconnected"), _OFFLINE, role="alert"),
     )
-    if state.live and me.dump is None:
+    if state.live and me.follows_service:
         # Drawing this afresh restarts an animation that, left to run, reveals it. A hung server keeps its connection.
         warning = badge(ERROR, "Not updating"), "queuelens has not answered for 30 s, so this page may be out of date."
         show(tag("div.row.small.silent", warning, data_drawn=str(time.monotonic())))
@@ -63,6 +64,8 @@ def _source(state: ServiceState, me: Viewer) -> Content:
     old = age(me.current_at, datetime.now(UTC), " old")
     if snapshot.source.origin is Origin.DEMO:
         return badge(NOTICE, "Demo data"), tag("span", "A recorded cluster, not yours")
+    if snapshot.source.past:
+        return badge(WARNING, "The past"), name, tag("span.muted", f"as of {timestamp(snapshot.now)}, ", old)
     if me.dump is not None or not state.live:
         taken = tag("span.muted", f"as of {timestamp(snapshot.now)}, ", old)
         return badge(NOTICE, "Your dump" if me.dump else "Saved files"), name, taken
@@ -70,6 +73,17 @@ def _source(state: ServiceState, me: Viewer) -> Content:
         return badge(WARNING, "Paused" if me.paused else "Stale"), name, tag("span", "The data is ", tag("b", old))
     currency = f"as of {timestamp(snapshot.now)}, refreshing" if me.is_behind(state) else "up to date"
     return badge(GOOD, "Live"), name, tag("span.muted", state.progress or currency)
+
+
+def _history_fault(state: ServiceState) -> Content:
+    if state.history and state.history.problem:
+        return tag("div.small", badge(WARNING, "History is off"), " ", state.history.problem)
+    if state.history and state.history.note:
+        return tag(
+            "div.small.muted",
+            tag("span", "History is kept in memory, and lost at a restart.", title=state.history.note),
+        )
+    return None
 
 
 def _gaps(snapshot: Snapshot) -> Content:

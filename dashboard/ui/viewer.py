@@ -4,13 +4,17 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
 import streamlit as st
 
+from dashboard.history.finding import OpenHistory, no_history
 from dashboard.queries.engine import Report
 from dashboard.queries.scope import WHOLE_CLUSTER, Scope
 from dashboard.service import ServiceState
+
+if TYPE_CHECKING:
+    from dashboard.history.store.reader import History
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -27,6 +31,11 @@ class Viewer:
     dump: Report | None = None
     dump_id: str = ""
     """What every address calls the dump."""
+    elsewhen: Report | None = None
+    """A past moment or the recorded incident, which is shown in place of the present."""
+    travel: dict[str, str] = field(default_factory=dict)
+    """The parameters that ask for it, which every address keeps."""
+    whole_history: OpenHistory = no_history
     kept: dict[str, dict[str, list[str]]] = field(default_factory=dict)
     """By page, the parameters that the menu leads back to."""
     scope: Scope = WHOLE_CLUSTER
@@ -40,15 +49,28 @@ class Viewer:
         return self.shown is not None and bool(st.session_state.get(PAUSE_KEY))
 
     def is_behind(self, state: ServiceState) -> bool:
-        return self.dump is None and not self.paused and state.report is not self.shown
+        return self.follows_service and not self.paused and state.report is not self.shown
+
+    @property
+    def follows_service(self) -> bool:
+        return self.dump is None and self.elsewhen is None
+
+    def history(self) -> "History":
+        """Returns the history that leads up to what is shown. Raises HistoryError."""
+        return self.opener()()
+
+    def opener(self) -> OpenHistory:
+        """Returns `history` as it stands, for another thread, which this viewer's next click must not affect."""
+        whole, past = self.whole_history, self.elsewhen
+        return (lambda: whole().up_to(past.snapshot.now)) if past else whole
 
     def rest_after(self, drawing_seconds: float) -> None:
         """A busy server draws slowly, so its pages refresh less often and leave time for those that people open."""
         self.rested_at = time.monotonic() + min(drawing_seconds * _REST_PER_DRAWING_SECOND, _LONGEST_REST)
 
     def follow(self, state: ServiceState) -> None:
-        if self.dump is not None:
-            self.shown, self.current_at = self.dump, self.dump.snapshot.now
+        if own := self.elsewhen or self.dump:
+            self.shown, self.current_at = own, own.snapshot.now
         elif not self.paused:
             self.shown = state.report
             self.current_at = None if state.age is None else datetime.now(UTC) - state.age

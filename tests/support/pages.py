@@ -9,16 +9,19 @@ from streamlit.components.v2.component_manager import BidiComponentManager
 from streamlit.testing.v1 import AppTest
 
 from dashboard.diagnosis.report import Report, analyse
+from dashboard.history.finding import no_history
 from dashboard.ui.shell import SHIPPED
 from dashboard.ui.viewer import Viewer
 
 PAGES = sorted(path.stem for path in (SHIPPED / "pages").glob("*.py"))
 
 
-def run_page(name, source, /, *, await_fixes=True, **params):
+def run_page(name, source, /, *, await_fixes=True, history=no_history, **params):
     """`source` is a Snapshot or a Report, and `params` the query of the URL. Fails if the page raises."""
     app = AppTest.from_file(str(SHIPPED / "pages" / f"{name}.py"), default_timeout=120)
-    app.session_state["viewer"] = Viewer(source if isinstance(source, Report) else analyse(source))
+    app.session_state["viewer"] = Viewer(
+        source if isinstance(source, Report) else analyse(source), whole_history=history
+    )
     app.query_params.update(params)
     # Each new AppTest reads every installed package's metadata, which takes ten times as long as a page.
     with patch.object(BidiComponentManager, "discover_and_register_components"):

@@ -9,6 +9,7 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 from dashboard.diagnosis.report import analyse
+from dashboard.history.finding import no_history
 from dashboard.model.core import Node
 from dashboard.model.pod import Pod
 from dashboard.model.snapshot import Coverage, Malformed, Origin, Source, State
@@ -29,7 +30,7 @@ def shell(state):
 
         run_shell(service)
 
-    service = SimpleNamespace(state=lambda: state)
+    service = SimpleNamespace(history=no_history, state=lambda: state)
     app = AppTest.from_function(script, args=(service,), default_timeout=120).run()
     assert not app.exception
     return app, service

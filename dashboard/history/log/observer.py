@@ -12,7 +12,8 @@ from dashboard.history.log.meter import Meter
 from dashboard.history.log.moments import Moments
 from dashboard.history.log.settings import SettingsLog
 from dashboard.history.log.step import Step, is_listed
-from dashboard.history.records import Batch, Change, Counters, Span
+from dashboard.history.records import SETTING_CHANGES, Batch, Change, Counters, Span
+from dashboard.model.core import Node
 from dashboard.model.kinds import KINDS, resource_name
 
 _LISTED = "listed"
@@ -65,6 +66,11 @@ class Observer:
     @property
     def in_sight(self) -> bool:
         return self._began is not None
+
+    @property
+    def has_unwritten_edits(self) -> bool:
+        """Nodes come and go all the time, so they do not count."""
+        return any(change.type in SETTING_CHANGES and change.resource != Node.PLURAL for change in self._batch.changes)
 
     def observe(self, report: Report) -> bool:
         """Returns False for a Report that history has already passed, which is left out."""

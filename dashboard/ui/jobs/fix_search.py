@@ -7,10 +7,12 @@ from concurrent.futures import Future, wait
 
 import streamlit as st
 
+from dashboard.history.finding import OpenHistory
 from dashboard.queries.engine import Report
 from dashboard.queries.fixes import fixes
 from dashboard.queries.job import JobAnswer
 from dashboard.queries.scope import Scope
+from dashboard.queries.suspects import NO_SUSPECTS, job_suspects, with_undo
 from dashboard.queries.verdicts import FixView
 from dashboard.ui.viewer import current_report, viewer
 
@@ -26,9 +28,11 @@ class FixSearch:
         self.taken_at = answer.taken_at
         self.earlier = earlier
         self.result: Future[tuple[FixView, ...]] = Future()
+        self.suspects = NO_SUSPECTS
+        """They are there once the `result` is."""
         self._report = weakref.ref(current_report())
         self._rested_at = float("inf")
-        question = current_report(), viewer().scope, answer.id
+        question = current_report(), viewer().scope, answer.id, viewer().opener()
         threading.Thread(target=self._run, args=question, name="fixes", daemon=True).start()
 
     def is_current(self) -> bool:
@@ -37,12 +41,13 @@ class FixSearch:
     def is_due_again(self) -> bool:
         return not self.is_current() and time.monotonic() >= self._rested_at and not _TURN.locked()
 
-    def _run(self, report: Report, scope: Scope, job: str) -> None:
+    def _run(self, report: Report, scope: Scope, job: str, history: OpenHistory) -> None:
         started = time.monotonic()
         with _TURN:
             try:
                 if self.result.set_running_or_notify_cancel():
-                    self.result.set_result(fixes(report, scope, job))
+                    self.suspects = job_suspects(report, scope, history, job)
+                    self.result.set_result(with_undo(self.suspects.undo, fixes(report, scope, job)))
             except Exception as error:  # the page raises it
                 self.result.set_exception(error)
         self._rested_at = time.monotonic() + (time.monotonic() - started) * _REST_PER_BUSY_SECOND

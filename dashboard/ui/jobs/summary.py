@@ -15,6 +15,7 @@ def incident_summary(answer: Answer, verdict: VerdictView, fixes: Sequence[FixVi
     queue = f" in queue {literal(verdict.queue)}" if verdict.queue else ""
     blockers = [literal(blocker.title) for blocker in cause.blocker_details[:3]]
     blockers += [f"{rest:,} more"] if (rest := cause.blocker_count - len(blockers)) > 0 else []
+    origin = "a past moment" if answer.source.past else answer.source.origin
     blocks = [
         f"**{verdict.outlook.capitalize()}:** {literal(verdict.title)} has been pending{wait}{queue}. "
         f"{OUTLOOK_MEANS[verdict.outlook]}.",
@@ -22,7 +23,7 @@ def incident_summary(answer: Answer, verdict: VerdictView, fixes: Sequence[FixVi
         f"**In its way:** {listed(blockers, 4)}" if blockers else "",
         *(f"**After that:** {later.title}\n{fenced(later.summary)}" for later in verdict.also),
         *(_fix(fix) for fix in fixes[:1]),
-        f"From {literal(answer.source.name)} ({answer.source.origin}) at {timestamp(answer.taken_at)}.",
+        f"From {literal(answer.source.name)} ({origin}) at {timestamp(answer.taken_at)}.",
         address,
     ]
     return "\n\n".join(filter(None, blocks))

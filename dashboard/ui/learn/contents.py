@@ -1,6 +1,7 @@
 """The list of lessons and worked cases."""
 
 from dashboard.ui.addresses import url
+from dashboard.ui.learn import what_changed
 from dashboard.ui.learn.incidents import INCIDENTS
 from dashboard.ui.learn.my_cohort import MY_COHORT
 from dashboard.ui.markup import Html, show, tag
@@ -19,6 +20,8 @@ def contents_view(missing: str) -> None:
         heading("Learn", "Predict, then see what the engine says. About a minute each.", level=1),
         tag("p", f"There is no lesson or case named {missing}.") if missing else None,
         tag("div.tiles.lessons", lessons),
+        heading("An incident with its history"),
+        _entry(what_changed.TITLE, what_changed.TEASER, lesson=what_changed.WHAT_CHANGED),
         heading("Your cluster"),
         _entry("Explain my cohort", own, lesson=MY_COHORT),
         heading("Real incidents", "from public bug trackers, reproduced and recorded"),

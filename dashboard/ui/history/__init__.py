@@ -1,0 +1,1 @@
+"""What history adds to the pages: past moments, the change log, suspects and usage."""
