@@ -48,7 +48,8 @@ def crawl(report):
                 assert not target.netloc, href
                 name = (target.path.removeprefix("./") or "overview") if target.path else page
                 assert name in PAGES, href
-                waiting.append((name, parse_qs(target.query), text))
+                if "demo" not in parse_qs(target.query):  # that leads to another cluster, the recorded incident
+                    waiting.append((name, parse_qs(target.query), text))
         if label and address in opened:
             yield page, params, label, opened[address]
 

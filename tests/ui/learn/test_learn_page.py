@@ -75,7 +75,7 @@ def test_a_wrong_guess_is_corrected_and_sliders_reopen_from_the_address():
 def test_the_contents_link_to_everything_and_name_what_is_missing():
     app = run_page("learn", listing(), lesson="gone")
     assert "There is no lesson or case named gone" in text_of(app)
-    assert len(set(links_of(app))) == 8 + 1 + 5
+    assert len(set(links_of(app))) == 8 + 2 + 5
 
 
 @pytest.mark.parametrize(
