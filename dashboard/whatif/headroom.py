@@ -15,7 +15,7 @@ from dashboard.diagnosis.numa.topologies import demand_of, topologies
 from dashboard.diagnosis.report import Report
 from dashboard.diagnosis.schedulers.kueue.after_quota import waiting_for_pods_ready
 from dashboard.diagnosis.schedulers.kueue.case import KueueCase
-from dashboard.diagnosis.schedulers.kueue.contention import skipped
+from dashboard.diagnosis.schedulers.kueue.contention import flavors_after_skips, skipped
 from dashboard.diagnosis.schedulers.kueue.node_fit import flavored
 from dashboard.diagnosis.schedulers.kueue.order import line
 from dashboard.diagnosis.schedulers.kueue.quota_checks import exceeds_max_quota, quota_short
@@ -107,7 +107,7 @@ def _in_kueue(index: Index, queue: Member, template: PodTemplate, requests: Amou
         return case
 
     def flavors_for(count: int) -> tuple[str, ...]:
-        return tuple(sorted(probe(count).sized[0].flavors))
+        return tuple(sorted(flavors_after_skips(probe(count))))
 
     def fits(count: int) -> bool:
         found = probe(count).attempt

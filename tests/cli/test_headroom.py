@@ -47,8 +47,14 @@ def test_a_stopped_queue_has_none(tmp_path):
 
 
 def test_quota_that_is_set_aside_for_a_peer_is_named():
-    room = run_json("headroom", "vision", "gpu=1", "--demo")["headroom"]
+    room = run_json("headroom", "vision", "gpu=1", "--flavor", "h100", "--demo")["headroom"]
     assert (room["byQuota"], "aside for llm/pretrain-30b" in room["notes"][0]) == (0, True)
+
+
+def test_a_job_that_is_skipped_on_its_first_flavor_is_counted_on_the_next():
+    """The cohort holds 44 of a100's quota of 48, and those nodes have 20 GPUs free."""
+    room = run_json("headroom", "vision", "gpu=1", "--demo")["headroom"]
+    assert (room["flavors"], room["byQuota"], room["byNodes"]) == (["a100"], 4, 20)
 
 
 def test_where_quota_binds_it_says_what_stops_one_more(tmp_path):

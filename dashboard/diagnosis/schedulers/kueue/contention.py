@@ -90,8 +90,8 @@ class DryRun:
     """Kueue's cycles at the present usage. A head that would be admitted, or would preempt, only steps aside."""
 
     def __init__(self, index: Index, waiters: Iterable[Waiter]) -> None:
-        self.passed: set[str] = set()
-        """The refs of those heads."""
+        self.passed: dict[str, set[str]] = {}
+        """The flavors that each of those heads would get, by its ref."""
         cycles = Cycles(settings_of(index), usage_of(index), index.snapshot.now, self).run(waiters)
         self.heads = {queue: cycles.head(queue) for queue in cycles.lines}
         """Those that Kueue tries again and again."""
@@ -102,7 +102,7 @@ class DryRun:
         victims = entry.found.victims
         if victims and all(victim.workload.evicted for victim in victims):
             return Permission.GO
-        self.passed.add(entry.waiter.workload.ref)
+        self.passed[entry.waiter.workload.ref] = {pair.flavor for pair in entry.found.charge}
         return Permission.REFUSE
 
     def requeued(self, victim: Workload) -> None:
@@ -145,9 +145,22 @@ def skipped(case: KueueCase) -> Iterator[Outcome]:
         return
     if ref not in run.skips and not fits(_with_heads(index, queue.root), queue, mine.charge):
         # It is not in line yet. This is how it would fare once it is.
-        run = DryRun(index, [waiter_of(case), *(other for each, other in run.heads.items() if each is not queue)])
+        run = _as_head(case, queue)
     if skip := run.skips.get(ref):
         yield _held(case, skip, skip.peer) if skip.peer else _misjudged(case, queue, skip)
+
+
+def flavors_after_skips(case: KueueCase) -> set[str]:
+    """The flavors of a job that is not in line yet. One that is skipped on its first flavor goes on to the next."""
+    mine, queue = case.attempt, case.queue
+    contested = mine and queue and mine.fits and not fits(_with_heads(case.index, queue.root), queue, mine.charge)
+    passed = _as_head(case, queue).passed if contested and queue else {}
+    return passed.get(case.workload.ref) or set(case.sized[0].flavors)
+
+
+def _as_head(case: KueueCase, queue: Member) -> DryRun:
+    heads = dry_run(case.index, queue.root).heads
+    return DryRun(case.index, [waiter_of(case), *(other for each, other in heads.items() if each is not queue)])
 
 
 def _behind(index: Index, queue: Member, head: Job) -> Cause:
