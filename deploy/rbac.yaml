@@ -36,7 +36,7 @@ rules:
     resources: [jobsets]
     verbs: [list, watch]
   - apiGroups: [kubeflow.org]
-    resources: [mpijobs, pytorchjobs]
+    resources: [jaxjobs, mpijobs, paddlejobs, pytorchjobs, tfjobs, xgboostjobs]
     verbs: [list, watch]
   - apiGroups: [kueue.x-k8s.io]
     resources:
@@ -78,6 +78,9 @@ rules:
     verbs: [list, watch]
   - apiGroups: [scheduling.x-k8s.io]
     resources: [elasticquotas, podgroups]
+    verbs: [list, watch]
+  - apiGroups: [sparkoperator.k8s.io]
+    resources: [sparkapplications]
     verbs: [list, watch]
   - apiGroups: [storage.k8s.io]
     resources: [storageclasses]

@@ -99,7 +99,6 @@ def _causes(found: Sequence[Outcome]) -> list[Cause]:
 
 def _verdict(index: Index, job: Job, causes: Sequence[Cause], found: Sequence[Outcome], outlook: Outlook) -> Verdict:
     holder = index.holder_of(job)
-    evicted = job.workload.status.condition("Evicted") if job.workload and job.workload.evicted else None
     return Verdict(
         job,
         causes[0],
@@ -109,7 +108,7 @@ def _verdict(index: Index, job: Job, causes: Sequence[Cause], found: Sequence[Ou
         scheduler=holder.name(job),
         queue=index.queue_of(job),
         position=holder.position(index, job),
-        since=(evicted and evicted.last_transition_time) or job.created,
+        since=job.waiting_since,
         scheduler_said=next(filter(None, holder.messages(index, job)), ""),
         binder_has_queues=index.binder_of(job).QUEUE_KIND is not None,
     )

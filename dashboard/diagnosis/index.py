@@ -3,15 +3,16 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from msgspec.structs import replace
 
 from dashboard.diagnosis.admission import admitted
 from dashboard.diagnosis.job import Job, JobId
-from dashboard.diagnosis.namespaces import Namespaces, link_namespaces, rejudged, relink
+from dashboard.diagnosis.namespaces import Namespaces, link_namespaces, rejudged, relink, with_stalls
 from dashboard.diagnosis.progress import Progress, progress_carries_over
+from dashboard.diagnosis.stalls import has_stalled
 from dashboard.diagnosis.verdict import Outcome
 from dashboard.model.core import Event, LimitRange, RuntimeClass
 from dashboard.model.derived import Derived
@@ -51,9 +52,9 @@ class Index:
 
     def inherit(self, earlier: "Index", changed: Collection[str]) -> None:
         """Links only the `changed` namespaces, and shares the rest. Call it before any look-up."""
-        namespaces = relink(earlier.namespaces, self.snapshot, changed)
+        namespaces = relink(earlier.linked, self.snapshot, changed)
         carries_over = progress_carries_over(earlier.snapshot, self.snapshot)
-        self.namespaces = namespaces if carries_over else rejudged(namespaces, self.snapshot)
+        self.linked = namespaces if carries_over else rejudged(namespaces, self.snapshot)
 
     def release(self) -> None:
         """For one that is finished with. Its look-ups refer back to it, so they would wait for the collector."""
@@ -61,8 +62,13 @@ class Index:
         self.derived.clear()
 
     @cached_property
-    def namespaces(self) -> Namespaces:
+    def linked(self) -> Namespaces:
+        """What does not depend on the time or on Events, and so can be inherited."""
         return link_namespaces(self.snapshot)
+
+    @cached_property
+    def namespaces(self) -> Namespaces:
+        return {name: with_stalls(jobs, partial(has_stalled, self)) for name, jobs in self.linked.items()}
 
     @cached_property
     def jobs(self) -> tuple[Job, ...]:

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from dashboard.diagnosis.roles import roles_of
+from dashboard.diagnosis.sizing import is_live, minimum_of
 from dashboard.model import kueue, volcano
 from dashboard.model.groups import (
     CoschedulingGroup,
@@ -16,9 +18,9 @@ from dashboard.model.groups import (
     PluginsPodGroup,
     SigsPodGroup,
 )
-from dashboard.model.kinds import KINDS
+from dashboard.model.kinds import KINDS, kind_of
 from dashboard.model.meta import Object, ObjectMeta, OwnerReference, make_ref
-from dashboard.model.owners import BatchJob, LeaderWorkerSet, Owner, RayJob, Replicated, Role
+from dashboard.model.owners import LeaderWorkerSet, Owner, Replicated, Role
 from dashboard.model.pod import DEFAULT_SCHEDULER, Pod, PodSpec
 from dashboard.model.sentence import Mention
 
@@ -26,7 +28,6 @@ PLUGINS_LABEL = "scheduling.x-k8s.io/pod-group"
 SIGS_LABEL = "pod-group.scheduling.sigs.k8s.io"
 GROUP_LABELS: dict[type[CoschedulingGroup], str] = {PluginsPodGroup: PLUGINS_LABEL, SigsPodGroup: SIGS_LABEL}
 KOORDINATOR_NAME = "gang.scheduling.koordinator.sh/name"
-KOORDINATOR_MINIMUM = "gang.scheduling.koordinator.sh/min-available"
 GROUP_INDEX = "leaderworkerset.sigs.k8s.io/group-index"
 KUBELET_REJECTIONS = ("TopologyAffinityError", "SMTAlignmentError", "UnexpectedAdmissionError")
 _NAMED_BY_ANNOTATION = [kind for kind in KINDS if issubclass(kind, Group) and kind.NAMED_BY_ANNOTATION]
@@ -209,20 +210,26 @@ class Job(Struct, frozen=True, eq=False, gc=False):
 
     @property
     def created(self) -> datetime | None:
-        first = self.owner or self.workload or self.group or self.pods[0]
-        return first.created
+        """A service is older than the jobs that it is made of, and an elastic job than its request to grow."""
+        outlives = isinstance(self.owner, Replicated | LeaderWorkerSet) or (self.shares_owner and self.workload)
+        made = self.workload or self.group or next(iter(self.pods), None)
+        first = made if outlives or self.owner is None else self.owner
+        return (first or self.owners[0]).created
+
+    @property
+    def waiting_since(self) -> datetime | None:
+        """Its eviction; if it has run, the oldest of the pods that have come since; else its creation."""
+        if self.workload and self.workload.evicted and (evicted := self.workload.status.condition("Evicted")):
+            return evicted.last_transition_time or self.created
+        waiting = (pod.created for pod in self.pods if is_live(pod) and not pod.started)
+        return min(filter(None, waiting), default=self.created) if self._has_run() else self.created
 
     @property
     def roles(self) -> tuple[Role, ...]:
         """The pods that its owners want, but for those meant for another gang."""
         if isinstance(self.owner, LeaderWorkerSet):
             return ()  # its StatefulSets cut across its groups
-        roles = [role for owner in self.owners for role in owner.roles]
-        if not roles:
-            # A TrainJob's are in its JobSet, whose own Jobs repeat them.
-            parents = {child.uid for child in self.children if child.roles}
-            highest = (c for c in self.children if not (c.controller and c.controller.uid in parents))
-            roles = [role for child in highest for role in child.roles]
+        roles = roles_of(self)
         if self.workload or len(roles) < 2:
             return tuple(roles)
         ours = [r for r in roles if membership_of(r.template.metadata, r.template.spec) in (None, self.membership)]
@@ -253,45 +260,24 @@ class Job(Struct, frozen=True, eq=False, gc=False):
 
     @property
     def minimum(self) -> int:
-        """How many pods must run for the job to count as started."""
-        if of_group := self._group_minimum():
-            return of_group
-        if self.group and not self.shares_group and not isinstance(self.group, NativePodGroup | NativeWorkload):
-            return min(len(self.pods), 1)
-        if isinstance(self.owner, volcano.VolcanoJob):
-            return self.owner.min_available
-        if self.workload:
-            return sum(self.pods_admitted.values())
-        metas = [pod.metadata for pod in self.pods[:1]] + [role.template.metadata for role in self.roles]
-        for key in (kueue.POD_GROUP_TOTAL_COUNT, KOORDINATOR_MINIMUM):
-            if metas and (declared := metas[0].annotations.get(key, "")).isdecimal():
-                return int(declared)
-        if self.roles:
-            return sum(role.count for role in self.roles)
-        # An owner that is not at hand makes failed pods again, so that any number of them may be copies of one.
-        return sum(pod.status.phase != "Failed" or not pod.controller for pod in self.pods) or min(len(self.pods), 1)
+        """How many pods must run, or have succeeded, for the job to count as started."""
+        return minimum_of(self)
 
     @property
-    def pods_admitted(self) -> dict[str, int]:
-        """By pod set; before admission, those asked for. A RayJob's submitter comes only once the rest are ready."""
-        if self.workload is None:
-            return {}
-        admission = self.workload.status.admission
-        assigned = {a.name: a.count for a in admission.pod_set_assignments if a.count is not None} if admission else {}
-        later = "submitter" if isinstance(self.owner, RayJob) else None
-        return {s.name: assigned.get(s.name, s.count) for s in self.workload.spec.pod_sets if s.name != later}
+    def has_pod_maker(self) -> bool:
+        """Whether some controller replaces a pod of it that has gone."""
+        return bool(self.owners or self.absent_owner or any(pod.controller for pod in self.pods))
 
     @property
-    def forgotten_successes(self) -> int:
-        """Pods that succeeded and have been deleted since, which a Job's status remembers."""
-        done = sum(owner.status.succeeded for owner in (*self.owners, *self.children) if isinstance(owner, BatchJob))
-        return done and max(done - sum(pod.status.phase == "Succeeded" for pod in self.pods), 0)
+    def owner_is_unread(self) -> bool:
+        """Whether its top owner is of a kind that is never read, so that its plans and its end cannot be seen."""
+        return self.absent_owner is not None and kind_of(self.absent_owner.api_version, self.absent_owner.kind) is None
 
-    def _group_minimum(self) -> int:
-        if isinstance(self.group, NativeWorkload) and self.membership:
-            part = self.membership.part[0]
-            return next((g.policy.min_count for g in self.group.spec.pod_groups if g.name == part), 0)
-        return self.group.min_member if self.group and not self.shares_group else 0
+    def _has_run(self) -> bool:
+        ready = self.workload.status.condition("PodsReady") if self.workload else None
+        return bool(ready and ready.reason == "WaitForRecovery") or any(
+            p.status.phase == "Succeeded" for p in self.pods
+        )
 
     def _sample_spec(self) -> PodSpec | None:
         if self.pods:

@@ -11,9 +11,9 @@ from dashboard.diagnosis.job import Job, Membership, kueue_group_name, membershi
 from dashboard.model.core import Node
 from dashboard.model.groups import CoschedulingGroup, Group, NativeWorkload, PluginsPodGroup, SigsPodGroup
 from dashboard.model.kinds import KINDS, kind_of
-from dashboard.model.kueue import Workload
-from dashboard.model.meta import Object, OwnerReference, make_ref
-from dashboard.model.owners import LeaderWorkerSet, Owner, Replicated
+from dashboard.model.kueue import ELASTIC_GATE, Workload
+from dashboard.model.meta import Named, Object, OwnerReference, make_ref
+from dashboard.model.owners import LeaderWorkerSet, Owner, Replicated, SparkApplication
 from dashboard.model.pod import Pod
 from dashboard.model.snapshot import Snapshot
 
@@ -24,7 +24,8 @@ LINKED_KINDS = tuple(kind for kind in KINDS if issubclass(kind, JOB_KINDS))
 _OWNER_KINDS = tuple(kind for kind in KINDS if issubclass(kind, Owner))
 _GROUP_KINDS = tuple(kind for kind in KINDS if issubclass(kind, Group))
 _NAME = attrgetter("metadata.name")
-_SERVICES = (Replicated, LeaderWorkerSet)
+_SERVICES = (Replicated, LeaderWorkerSet, SparkApplication)
+"""Their pods are scheduled one by one, and are one job only in a Workload or a PodGroup."""
 
 
 def link_jobs(snapshot: Snapshot, only: Collection[str] | None = None) -> Iterator[tuple[str, tuple[Job, ...]]]:
@@ -62,6 +63,8 @@ class _Draft(Struct, gc=False):
     children: dict[str, Owner] = {}
     pods: list[Pod] = []
     adopted: _Lineage = _NO_LINEAGE
+    grows: bool = False
+    """Its Workload is the pending slice of an elastic job that runs."""
 
     @property
     def tops(self) -> Collection[str]:
@@ -109,10 +112,11 @@ class _Linker:
         for other in owners:
             self._add_owner(other, joined)
         self._add_groups(groups)
+        self._split_slices()
         claims = Counter(id(draft.group) for draft in self._drafts.values() if draft.workload)
-        tops = Counter(top for draft in self._drafts.values() for top in draft.tops)
+        tops = Counter(top for draft in self._drafts.values() if not draft.grows for top in draft.tops)
         return tuple(
-            _finish(d, d.group is not None and claims[id(d.group)] > 1, any(tops[top] > 1 for top in d.tops))
+            _finish(d, d.group is not None and claims[id(d.group)] > 1, d.grows or any(tops[t] > 1 for t in d.tops))
             for d in self._drafts.values()
         )
 
@@ -129,6 +133,18 @@ class _Linker:
                     self._workload_of[owner.uid or make_ref(owner.kind, draft.namespace, owner.name)] = draft
                 elif owner == _first_owner(workload) or owner.kind == LeaderWorkerSet.KIND:
                     self._link_owner(draft, owner)
+
+    def _split_slices(self) -> None:
+        """An elastic job runs on its admitted slice while a larger one waits. Only the gated pods wait with that."""
+        for workload in self._all(Workload):
+            if workload.replaces and not workload.reserved and not workload.finished:
+                new, old = self._drafts[workload.ref], self._drafts.get(f"Workload/{workload.replaces}")
+                if old and old.workload and old.workload.reserved:
+                    old.owners, old.children, new.grows = dict(new.owners), dict(new.children), True
+                    old.group, old.membership, new.group, new.membership = new.group, new.membership, None, None
+                    gated = {id(pod) for pod in new.pods if Named(ELASTIC_GATE) in pod.spec.scheduling_gates}
+                    old.pods += [pod for pod in new.pods if id(pod) not in gated]
+                    new.pods = [pod for pod in new.pods if id(pod) in gated]
 
     def _link_owner(self, draft: _Draft, owner: OwnerReference) -> None:
         lineage = self._lineage(draft.namespace, owner)
@@ -154,6 +170,8 @@ class _Linker:
             draft: _Draft | None = self._draft(f"Workload/{pod.namespace}/{name}", pod.namespace)
         else:
             draft = self._workload_of.get(pod.metadata.uid or pod.ref) or self._workload_in(lineage)
+            if draft is None and (driver := self._pod_above(pod.namespace, lineage)):
+                draft = self._workload_in(self._lineage_above(driver))
         if draft:
             draft.pods.append(pod)
             if lineage.owners and isinstance(lineage.owners[-1], LeaderWorkerSet):
@@ -185,7 +203,7 @@ class _Linker:
         """`joined` has the gangs that each owner's pods are in, which its templates need not name."""
         lineage = self._own_lineage(owner)
         top = lineage.owners[-1]
-        if isinstance(top, _SERVICES):
+        if isinstance(top, _SERVICES) and not top.suspended:
             return  # it joins a job only through its pods or its PodGroup
         named = list(self._named_by(owner, lineage))
         gangs = [gang for membership in named if (gang := self._gang(owner.namespace, membership))]
@@ -258,6 +276,12 @@ class _Linker:
             if draft := self._workload_of.get(uid):
                 return draft
         return None
+
+    def _pod_above(self, namespace: str, lineage: _Lineage) -> Pod | None:
+        """The pod that controls the top of this lineage, as a Spark driver does its executors."""
+        ref = lineage.beyond
+        pod = self._snapshot.get(Pod, ref.name, namespace) if ref and ref.kind == Pod.KIND else None
+        return pod if ref and pod and pod.uid == ref.uid else None
 
     def _own_lineage(self, owner: Owner) -> _Lineage:
         above = self._lineage_above(owner)

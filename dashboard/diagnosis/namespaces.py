@@ -1,6 +1,6 @@
 """Each namespace's jobs. No link crosses a namespace, so they hold for every Snapshot in which it is unchanged."""
 
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +11,8 @@ from dashboard.model.memo import memoised
 from dashboard.model.snapshot import Snapshot
 from dashboard.placement.usage import Occupant
 
+_IN_PASSING = (Progress.EVICTED, Progress.RETRYING)
+
 
 class NamespaceJobs:
     """It refers to no Snapshot, so a later Index keeps no earlier one alive by sharing it."""
@@ -20,6 +22,8 @@ class NamespaceJobs:
         self.occupants = occupants
         """Each job's bound pods that have not finished."""
         self.pending = [job for job, state in progress.items() if state is Progress.PENDING]
+        self.in_passing = [job for job, state in progress.items() if state in _IN_PASSING]
+        """Those that become pending if their state lasts."""
         self.memo: dict[Hashable, Any] = {}
 
     @cached_property
@@ -62,6 +66,12 @@ def rejudged(earlier: Namespaces, snapshot: Snapshot) -> Namespaces:
         name: NamespaceJobs({job: progress_of(snapshot, job) for job in jobs.progress}, jobs.occupants)
         for name, jobs in earlier.items()
     }
+
+
+def with_stalls(jobs: NamespaceJobs, has_stalled: Callable[[Job, Progress], bool]) -> NamespaceJobs:
+    """The same jobs, with those that have stalled as pending."""
+    stalled = {job: Progress.PENDING for job in jobs.in_passing if has_stalled(job, jobs.progress[job])}
+    return NamespaceJobs({**jobs.progress, **stalled}, jobs.occupants) if stalled else jobs
 
 
 def changed_namespaces(before: Snapshot, after: Snapshot) -> set[str]:

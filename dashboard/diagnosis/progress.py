@@ -2,12 +2,15 @@
 
 from enum import StrEnum
 
-from dashboard.diagnosis.job import Job, was_rejected
+from dashboard.diagnosis.job import Job, kueue_group_name, was_rejected
+from dashboard.diagnosis.roles import held_back, role_of_child
+from dashboard.diagnosis.sizing import forgotten_successes, is_live, needed_now
 from dashboard.model import kueue
 from dashboard.model.kinds import kind_of
-from dashboard.model.owners import BatchJob
+from dashboard.model.owners import BatchJob, Owner, Replicated
 from dashboard.model.pod import Pod
 from dashboard.model.snapshot import Snapshot
+from dashboard.model.volcano import VolcanoJob
 from dashboard.quota.kueue.activity import MULTIKUEUE
 
 
@@ -15,6 +18,8 @@ class Progress(StrEnum):
     PENDING = "pending"
     RUNNING = "running"
     CRASH_LOOPING = "crash-looping"
+    RETRYING = "retrying"
+    """Pods have failed or are being deleted, and their owner has yet to create the next."""
     ENDED = "ended"
     SUSPENDED = "suspended"
     """By its submitter, where there is no Kueue to resume it."""
@@ -31,7 +36,7 @@ class Progress(StrEnum):
 def held_by_kueue(snapshot: Snapshot, job: Job) -> bool:
     """Whether Kueue has yet to hand the job to the scheduler of its pods."""
     if job.workload:
-        return not job.workload.admitted
+        return not job.workload.admitted or job.workload.evicted or _outlives_its_workload(job)
     return job.kueue_gated or (job.suspended and (_names_a_queue(job) or _kueue_is_there(snapshot)))
 
 
@@ -43,6 +48,8 @@ def progress_of(snapshot: Snapshot, job: Job) -> Progress:
         return Progress.PENDING if unreplaced_rejections(job) else Progress.ENDED
     if workload and workload.reserved and workload.evicted:
         return Progress.EVICTED
+    if _is_scaled_to_zero(job):
+        return Progress.SUSPENDED if workload else Progress.ENDED
     if held_by_kueue(snapshot, job):
         return Progress.PENDING
     if workload and _is_dispatched(snapshot, workload):
@@ -52,11 +59,13 @@ def progress_of(snapshot: Snapshot, job: Job) -> Progress:
     # A suspended job's PodGroup still waits at its scheduler, and under Volcano it books room.
     if job.suspended and not workload and not job.group:
         return Progress.SUSPENDED
-    if sum(pod.started for pod in job.members) + job.forgotten_successes >= job.minimum:
-        return _running(job)
-    if snapshot.complete(Pod, job.namespace) or any(pod.status.phase == "Pending" for pod in job.pods):
+    if _pods_running(job) >= needed_now(job):
+        return Progress.PENDING if job.children and suspended_children(job) else _running(job)
+    if any(pod.status.phase == "Pending" and not pod.terminating for pod in job.pods):
         return Progress.PENDING
-    return _progress_by_status(job)
+    if not snapshot.complete(Pod, job.namespace):
+        return _progress_by_status(job)
+    return Progress.RETRYING if _is_retrying(job) else Progress.PENDING
 
 
 def progress_carries_over(before: Snapshot, after: Snapshot) -> bool:
@@ -71,8 +80,48 @@ def progress_carries_over(before: Snapshot, after: Snapshot) -> bool:
 def unreplaced_rejections(job: Job) -> list[Pod]:
     """Pods that the kubelet refused, unless their replacements, or enough others, have started since."""
     rejected = [pod for pod in job.pods if was_rejected(pod)]
-    started = sum(pod.started for pod in job.pods) + job.forgotten_successes
+    started = sum(pod.started for pod in job.pods) + forgotten_successes(job)
     return rejected if rejected and started < max(job.minimum, 1) and not _were_replaced(job, rejected) else []
+
+
+def suspended_children(job: Job) -> list[Owner]:
+    """Those that are suspended although their owner is not, and although their turn has come."""
+    suspended = [child for child in job.children if child.suspended and not child.ended and not child.terminating]
+    if not suspended or job.suspended:
+        return []
+    roles = job.roles
+    # Before there are pods, only the first stage is due.
+    later = held_back(job, roles) if job.pods else {role.name for role in roles if role.after}
+    return [child for child in suspended if role_of_child(child) not in later]
+
+
+def _pods_running(job: Job) -> int:
+    """One that is being deleted still counts where nothing will replace it."""
+    running = [pod for pod in job.members if pod.status.phase == "Running"]
+    leaving = sum(pod.terminating for pod in running)
+    return len(running) - (leaving if leaving and job.has_pod_maker else 0)
+
+
+def _is_retrying(job: Job) -> bool:
+    if isinstance(job.owner, VolcanoJob) and job.owner.status.state.phase == "Restarting":
+        return True
+    lost = [pod for pod in job.pods if pod.status.phase == "Failed" or pod.terminating]
+    return bool(lost) and job.has_pod_maker and not job.suspended and not any(map(was_rejected, lost))
+
+
+def _outlives_its_workload(job: Job) -> bool:
+    """Whether it still waits for Kueue, although Kueue has finished its Workload."""
+    if job.workload is None or not job.workload.finished or any(owner.ended for owner in job.owners):
+        return False
+    return job.suspended or (job.kueue_gated and any(map(is_live, job.pods)))
+
+
+def _is_scaled_to_zero(job: Job) -> bool:
+    """As the old ReplicaSet of a rollout is, whose PodGroup may stay behind."""
+    nearest = job.children or job.owners
+    if not nearest or not all(isinstance(owner, Replicated) and not owner.spec.replicas for owner in nearest):
+        return False
+    return not any(map(is_live, job.pods))
 
 
 def _were_replaced(job: Job, rejected: list[Pod]) -> bool:
@@ -92,13 +141,16 @@ def _running(job: Job) -> Progress:
 
 
 def _has_ended(job: Job) -> bool:
-    if job.workload and job.workload.finished:
-        return True
     if job.owners and all(owner.ended or owner.terminating for owner in job.owners):
         return True
+    if job.workload and job.workload.finished:
+        return not _outlives_its_workload(job)
+    # Either scheduler says so once the minimum has succeeded, whatever other pods there are or will be.
     if job.group and job.group.phase in ("Finished", "Completed"):
-        return True
-    nothing_recreates = not job.owners and not job.absent_owner and not job.workload
+        return not any(map(is_live, job.pods)) and not (isinstance(job.owner, BatchJob) and needed_now(job))
+    # Kueue waits for a pod group's failed members to be replaced.
+    awaited = job.workload and job.pods and kueue_group_name(job.pods[0])
+    nothing_recreates = not job.owners and not job.absent_owner and not awaited
     if job.group and job.group.phase == "Failed" and nothing_recreates:
         return True
     return nothing_recreates and bool(job.pods) and all(pod.finished or pod.terminating for pod in job.pods)
@@ -111,8 +163,7 @@ def _progress_by_status(job: Job) -> Progress:
     if job.workload and (ready := job.workload.status.condition("PodsReady")):
         return Progress.RUNNING if ready.status == "True" else Progress.PENDING
     if isinstance(job.owner, BatchJob) and job.owner.status.ready is not None:
-        started = job.owner.status.ready + job.owner.status.succeeded
-        return Progress.RUNNING if started >= job.minimum else Progress.PENDING
+        return Progress.RUNNING if job.owner.status.ready >= needed_now(job) else Progress.PENDING
     return Progress.UNSEEN if job.workload or job.pods else Progress.PENDING
 
 

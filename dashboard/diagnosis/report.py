@@ -9,6 +9,7 @@ from dashboard.diagnosis import manifest_findings
 from dashboard.diagnosis.checks import unread
 from dashboard.diagnosis.codes import Severity
 from dashboard.diagnosis.diagnose import Verdict, diagnose
+from dashboard.diagnosis.gang import findings as gang_findings
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.namespaces import changed_namespaces
@@ -75,6 +76,7 @@ class Report:
     def findings(self) -> Findings:
         results = [result for scheduler in SCHEDULERS for result in scheduler.findings(self.index)]
         results += node_findings.findings(self.index)
+        results += gang_findings.findings(self.index)
         results += numa_findings.findings(self.index)
         results += manifest_findings.findings(self.index)
         order = list(Severity)

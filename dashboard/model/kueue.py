@@ -10,6 +10,7 @@ PRIORITY_CLASS = "kueue.x-k8s.io/priority-class"
 POD_GROUP_NAME = "kueue.x-k8s.io/pod-group-name"
 POD_GROUP_TOTAL_COUNT = "kueue.x-k8s.io/pod-group-total-count"
 ADMISSION_GATE = "kueue.x-k8s.io/admission"
+ELASTIC_GATE = "kueue.x-k8s.io/elastic-job"
 
 
 class KueueObject(Object, frozen=True):
@@ -373,6 +374,11 @@ class Workload(KueueObject, frozen=True):
     @property
     def evicted(self) -> bool:
         return self.status.is_true("Evicted")
+
+    @property
+    def replaces(self) -> str:
+        """For the new slice of an elastic job, the old one as `namespace/name`."""
+        return self.annotations.get("kueue.x-k8s.io/workload-slice-replacement-for", "")
 
     @property
     def reserved(self) -> bool:

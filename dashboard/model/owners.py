@@ -1,11 +1,25 @@
 """The objects that people submit. Each says which pods it wants, so that no rule needs to know its kind."""
 
+import re
+from datetime import datetime
+from typing import ClassVar
+
 from msgspec import Struct
 
 from dashboard.model.disruption import JobSetFailurePolicy, PodFailurePolicy
-from dashboard.model.meta import Object, Record, Status
+from dashboard.model.meta import Object, Record, Status, Time
 from dashboard.model.pod import PodTemplate
 from dashboard.model.quantity import Quantities
+
+_ENDINGS = ("Complete", "Completed", "Succeeded", "Failed", "SuccessCriteriaMet", "FailureTarget")
+"""The last two come while a Job still stops its pods."""
+
+
+class Dependency(Record, frozen=True):
+    """A role that must be Ready, or Complete, before the pods of another are created."""
+
+    name: str = ""
+    status: str = "Ready"
 
 
 class Role(Struct, frozen=True, gc=False):
@@ -15,6 +29,9 @@ class Role(Struct, frozen=True, gc=False):
     count: int
     template: PodTemplate
     path: str
+    after: tuple[Dependency, ...] = ()
+    fewest: int | None = None
+    """How many pods it can run with, where it is elastic."""
 
 
 class Owner(Object, frozen=True):
@@ -29,9 +46,12 @@ class Owner(Object, frozen=True):
 
     @property
     def ended(self) -> bool:
-        return any(
-            c.status == "True" and c.type in ("Complete", "Completed", "Succeeded", "Failed") for c in self.conditions
-        )
+        return any(c.status == "True" and c.type in _ENDINGS for c in self.conditions)
+
+    @property
+    def ended_at(self) -> datetime | None:
+        times = (c.last_transition_time for c in self.conditions if c.status == "True" and c.type in _ENDINGS)
+        return max(filter(None, times), default=None)
 
 
 class JobSpec(Record, frozen=True):
@@ -54,6 +74,13 @@ class JobStatus(Status, frozen=True):
     ready: int | None = None
     succeeded: int = 0
     failed: int = 0
+    failed_indexes: str = ""
+
+    @property
+    def given_up(self) -> int:
+        """How many indexes have failed for good. They are written as in `1,3-5`."""
+        spans = re.findall(r"(\d{1,9})(?:-(\d{1,9}))?", self.failed_indexes)
+        return sum(int(last or first) - int(first) + 1 for first, last in spans)
 
 
 class BatchJob(Owner, frozen=True):
@@ -69,6 +96,14 @@ class BatchJob(Owner, frozen=True):
     @property
     def suspended(self) -> bool:
         return self.spec.suspend
+
+    def completions_left(self, succeeded: int) -> int:
+        """Mirrors Kubernetes v1.34 `manageJob`: without `completions`, no pod is created after the first success."""
+        if self.status.is_true("Complete") or self.status.is_true("SuccessCriteriaMet"):
+            return 0
+        if self.spec.completions is None:
+            return 0 if succeeded else self.spec.parallelism
+        return max(self.spec.completions - succeeded - self.status.given_up, 0)
 
 
 class ReplicaSpec(Record, frozen=True):
@@ -100,8 +135,19 @@ class ReplicaSet(Replicated, frozen=True):
     KIND, PLURAL = "ReplicaSet", "replicasets"
 
 
+class StatefulSetSpec(ReplicaSpec, frozen=True):
+    pod_management_policy: str = "OrderedReady"
+
+
 class StatefulSet(Replicated, frozen=True):
     KIND, PLURAL = "StatefulSet", "statefulsets"
+
+    spec: StatefulSetSpec = StatefulSetSpec()
+
+    @property
+    def in_order(self) -> bool:
+        """Whether each pod is created only once those before it are Ready."""
+        return self.spec.pod_management_policy != "Parallel"
 
 
 class JobTemplate(Record, frozen=True):
@@ -112,11 +158,17 @@ class ReplicatedJob(Record, frozen=True):
     name: str = ""
     replicas: int = 1
     template: JobTemplate = JobTemplate()
+    depends_on: tuple[Dependency, ...] = ()
+
+
+class StartupPolicy(Record, frozen=True):
+    startup_policy_order: str = "AnyOrder"
 
 
 class JobSetSpec(Record, frozen=True):
     suspend: bool = False
     replicated_jobs: tuple[ReplicatedJob, ...] = ()
+    startup_policy: StartupPolicy = StartupPolicy()
     failure_policy: JobSetFailurePolicy = JobSetFailurePolicy()
 
 
@@ -132,14 +184,16 @@ class JobSet(Owner, frozen=True):
 
     @property
     def roles(self) -> tuple[Role, ...]:
+        jobs, in_order = self.spec.replicated_jobs, self.spec.startup_policy.startup_policy_order == "InOrder"
         return tuple(
             Role(
                 job.name,
                 job.replicas * job.template.spec.pod_count,
                 job.template.spec.template,
                 f"/spec/replicatedJobs/{i}/template/spec/template",
+                tuple(Dependency(earlier.name) for earlier in jobs[:i]) if in_order else job.depends_on,
             )
-            for i, job in enumerate(self.spec.replicated_jobs)
+            for i, job in enumerate(jobs)
         )
 
     @property
@@ -177,27 +231,43 @@ class RunPolicy(Suspendable, frozen=True):
     scheduling_policy: SchedulingPolicy | None = None
 
 
+class ElasticPolicy(Record, frozen=True):
+    min_replicas: int | None = None
+
+
 class KubeflowSpec(Record, frozen=True):
     run_policy: RunPolicy = RunPolicy()
     mpi_replica_specs: dict[str, ReplicaSpec] = {}
     pytorch_replica_specs: dict[str, ReplicaSpec] = {}
+    tf_replica_specs: dict[str, ReplicaSpec] = {}
+    xgb_replica_specs: dict[str, ReplicaSpec] = {}
+    paddle_replica_specs: dict[str, ReplicaSpec] = {}
+    jax_replica_specs: dict[str, ReplicaSpec] = {}
+    launcher_creation_policy: str = "AtStartup"
+    elastic_policy: ElasticPolicy = ElasticPolicy()
 
 
 class KubeflowJob(Owner, frozen=True):
     GROUP = "kubeflow.org"
+    FRAMEWORK: ClassVar[str]
+    """What the name of its field of replica specs begins with."""
 
     spec: KubeflowSpec = KubeflowSpec()
     status: Status = Status()
 
     @property
     def roles(self) -> tuple[Role, ...]:
-        fields = {
-            "mpiReplicaSpecs": self.spec.mpi_replica_specs,
-            "pytorchReplicaSpecs": self.spec.pytorch_replica_specs,
-        }
+        specs: dict[str, ReplicaSpec] = getattr(self.spec, f"{self.FRAMEWORK}_replica_specs")
+        launcher_waits = self.spec.launcher_creation_policy == "WaitForWorkersReady" and "Worker" in specs
         return tuple(
-            Role(name.lower(), spec.replicas, spec.template, f"/spec/{field}/{name}/template")
-            for field, specs in fields.items()
+            Role(
+                name.lower(),
+                spec.replicas,
+                spec.template,
+                f"/spec/{self.FRAMEWORK}ReplicaSpecs/{name}/template",
+                (Dependency("worker"),) if launcher_waits and name == "Launcher" else (),
+                self.spec.elastic_policy.min_replicas if name == "Worker" else None,
+            )
             for name, spec in sorted(specs.items())
         )
 
@@ -207,16 +277,41 @@ class KubeflowJob(Owner, frozen=True):
 
 
 class MPIJob(KubeflowJob, frozen=True):
-    KIND, PLURAL = "MPIJob", "mpijobs"
+    KIND, PLURAL, FRAMEWORK = "MPIJob", "mpijobs", "mpi"
 
 
 class PyTorchJob(KubeflowJob, frozen=True):
-    KIND, PLURAL = "PyTorchJob", "pytorchjobs"
+    KIND, PLURAL, FRAMEWORK = "PyTorchJob", "pytorchjobs", "pytorch"
+
+
+class TFJob(KubeflowJob, frozen=True):
+    KIND, PLURAL, FRAMEWORK = "TFJob", "tfjobs", "tf"
+
+
+class XGBoostJob(KubeflowJob, frozen=True):
+    KIND, PLURAL, FRAMEWORK = "XGBoostJob", "xgboostjobs", "xgb"
+
+
+class PaddleJob(KubeflowJob, frozen=True):
+    KIND, PLURAL, FRAMEWORK = "PaddleJob", "paddlejobs", "paddle"
+
+
+class JAXJob(KubeflowJob, frozen=True):
+    KIND, PLURAL, FRAMEWORK = "JAXJob", "jaxjobs", "jax"
 
 
 class RayGroup(ReplicaSpec, frozen=True):
     group_name: str = ""
     num_of_hosts: int = 1
+    min_replicas: int = 0
+    max_replicas: int = 2**31 - 1
+    suspend: bool = False
+
+    @property
+    def pod_count(self) -> int:
+        """Mirrors KubeRay v1.7.0 `GetWorkerGroupDesiredReplicas`."""
+        replicas = self.min_replicas if self.replicas < self.min_replicas else min(self.replicas, self.max_replicas)
+        return 0 if self.suspend else replicas * self.num_of_hosts
 
 
 class RayClusterSpec(Record, frozen=True):
@@ -228,7 +323,7 @@ class RayClusterSpec(Record, frozen=True):
         if self.head_group_spec is None:
             return ()
         workers = (
-            Role(g.group_name, g.replicas * g.num_of_hosts, g.template, f"{path}/workerGroupSpecs/{i}/template")
+            Role(g.group_name, g.pod_count, g.template, f"{path}/workerGroupSpecs/{i}/template")
             for i, g in enumerate(self.worker_group_specs)
         )
         return (Role("head", 1, self.head_group_spec.template, f"{path}/headGroupSpec/template"), *workers)
@@ -253,11 +348,14 @@ class RayJobSpec(Record, frozen=True):
     ray_cluster_spec: RayClusterSpec = RayClusterSpec()
     submission_mode: str = "K8sJobMode"
     submitter_pod_template: PodTemplate | None = None
+    shutdown_after_job_finishes: bool = False
+    ttl_seconds_after_finished: int = 0
 
 
 class RayJobStatus(Record, frozen=True):
     ray_cluster_name: str = ""
     job_deployment_status: str = ""
+    end_time: Time | None = None
 
 
 class RayJob(Owner, frozen=True):
@@ -276,7 +374,41 @@ class RayJob(Owner, frozen=True):
 
     @property
     def ended(self) -> bool:
-        return self.status.job_deployment_status in ("Complete", "Failed")
+        return self.status.job_deployment_status in ("Complete", "Failed", "ValidationFailed")
+
+    @property
+    def ended_at(self) -> datetime | None:
+        return self.status.end_time
+
+
+class ApplicationState(Record, frozen=True):
+    state: str = ""
+
+
+class SparkStatus(Record, frozen=True):
+    application_state: ApplicationState = ApplicationState()
+    termination_time: Time | None = None
+
+
+class SparkApplication(Owner, frozen=True):
+    """It has no templates. Its operator creates the driver, and the driver creates executors as it needs them."""
+
+    GROUP, KIND, PLURAL = "sparkoperator.k8s.io", "SparkApplication", "sparkapplications"
+
+    spec: Suspendable = Suspendable()
+    status: SparkStatus = SparkStatus()
+
+    @property
+    def suspended(self) -> bool:
+        return self.spec.suspend
+
+    @property
+    def ended(self) -> bool:
+        return self.status.application_state.state in ("COMPLETED", "FAILED")
+
+    @property
+    def ended_at(self) -> datetime | None:
+        return self.status.termination_time
 
 
 class LeaderWorkerTemplate(Record, frozen=True):
@@ -288,6 +420,7 @@ class LeaderWorkerTemplate(Record, frozen=True):
 class LeaderWorkerSetSpec(Record, frozen=True):
     replicas: int = 1
     leader_worker_template: LeaderWorkerTemplate = LeaderWorkerTemplate()
+    startup_policy: str = "LeaderCreated"
 
 
 class LeaderWorkerSet(Owner, frozen=True):

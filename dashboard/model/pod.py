@@ -194,8 +194,13 @@ class Waiting(Record, frozen=True):
         trim_message(self, self.message, self.reason in WAITING_REASONS)
 
 
+class Terminated(Record, frozen=True):
+    finished_at: Time | None = None
+
+
 class ContainerState(Record, frozen=True):
     waiting: Waiting | None = None
+    terminated: Terminated | None = None
 
 
 class ContainerStatus(Record, frozen=True):

@@ -1,10 +1,11 @@
 """Volcano's kinds."""
 
 import re
+from datetime import datetime
 
 from dashboard.model.groups import Group, GroupStatus
-from dashboard.model.meta import LabelSelector, Named, Object, Record
-from dashboard.model.owners import Owner, Role
+from dashboard.model.meta import LabelSelector, Named, Object, Record, Time
+from dashboard.model.owners import Dependency, Owner, Role
 from dashboard.model.pod import PodTemplate
 from dashboard.model.quantity import Quantities
 
@@ -13,6 +14,8 @@ GROUP_NAME = "scheduling.k8s.io/group-name"
 QUEUE_NAME = "scheduling.volcano.sh/queue-name"
 TASK_SPEC = "volcano.sh/task-spec"
 GROUP_MIN_MEMBER = "scheduling.volcano.sh/group-min-member"
+ALLOCATION_GATE = "scheduling.volcano.sh/queue-allocation-gate"
+"""Volcano keeps it on a pod until the queue has room, so that no autoscaler adds a node for that pod."""
 NUMA_POLICY = "volcano.sh/numa-topology-policy"
 
 
@@ -46,6 +49,7 @@ class VolcanoJobSpec(Record, frozen=True):
 
 class JobPhase(Record, frozen=True):
     phase: str = ""
+    last_transition_time: Time | None = None
 
 
 class VolcanoJobStatus(Record, frozen=True):
@@ -60,13 +64,20 @@ class VolcanoJob(Owner, frozen=True):
 
     @property
     def roles(self) -> tuple[Role, ...]:
-        tasks = enumerate(self.spec.tasks)
-        return tuple(Role(task.name, task.replicas, task.template, f"/spec/tasks/{i}/template") for i, task in tasks)
+        return tuple(
+            Role(task.name, task.replicas, task.template, f"/spec/tasks/{i}/template", after)
+            for i, task in enumerate(self.spec.tasks)
+            for after in [tuple(map(Dependency, task.depends_on.name)) if task.depends_on else ()]
+        )
 
     @property
     def ended(self) -> bool:
         phase = self.status.state.phase
         return phase in ("Completing", "Completed", "Terminating", "Terminated", "Aborting", "Aborted", "Failed")
+
+    @property
+    def ended_at(self) -> datetime | None:
+        return self.status.state.last_transition_time if self.ended else None
 
     @property
     def queue(self) -> str:

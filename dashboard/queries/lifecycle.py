@@ -6,6 +6,8 @@ from enum import StrEnum
 
 from dashboard.diagnosis.codes import Stage
 from dashboard.diagnosis.diagnose import Verdict
+from dashboard.diagnosis.gang.members import still_to_bind, still_to_create
+from dashboard.diagnosis.gang.spare_pods import spare_pods, why_they_wait
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.progress import Progress
@@ -78,7 +80,9 @@ def state_of(index: Index, job: Job) -> str:
     """One sentence on a job that is not pending."""
     match index.progress[job]:
         case Progress.RUNNING:
-            return say("It is not pending: ", _running(index, job), ".")
+            return say("It is not pending: ", _running(index, job), ".", _spare(index, job))
+        case Progress.RETRYING:
+            return "It is not pending: pods of it have failed or are stopping, and its owner has yet to replace them."
         case Progress.CRASH_LOOPING:
             crashing = [pod.name for pod in job.pods if any(w.reason == "CrashLoopBackOff" for w in pod.waiting)]
             return f"It was scheduled, but is crash-looping: read the logs of {listed(crashing)}."
@@ -86,6 +90,8 @@ def state_of(index: Index, job: Job) -> str:
             ends = (c for obj in (*job.owners, job.workload) if obj for c in obj.conditions if c.status == "True")
             said = next((c.message or c.type for c in ends if c.type in ("Failed", "Complete", "Finished")), "")
             return f"It has ended: {said.rstrip('.')}." if said else "It has ended."
+        case Progress.SUSPENDED if job.workload:
+            return "It is scaled to zero, so it waits for nothing."
         case Progress.SUSPENDED:
             return "It is suspended, and no Kueue manages it, so it waits for its owner to resume it."
         case Progress.EVICTED:
@@ -100,6 +106,14 @@ def state_of(index: Index, job: Job) -> str:
             return "It is pending."
 
 
+def _spare(index: Index, job: Job) -> str:
+    pods = spare_pods(job)
+    if not pods:
+        return ""
+    waiting = f"{plural(len(pods), 'pod')} above its minimum {'waits' if len(pods) == 1 else 'wait'}"
+    return say(f" But {waiting} for a node. ", why_they_wait(index, job, pods))
+
+
 def _has_passed(verdict: Verdict, stage: Stage) -> bool:
     job = verdict.job
     match stage:
@@ -108,9 +122,9 @@ def _has_passed(verdict: Verdict, stage: Stage) -> bool:
         case Stage.QUEUE | Stage.QUOTA | Stage.CHECKS:
             return job.workload is not None and job.workload.admitted and not verdict.binder_has_queues
         case Stage.PODS:
-            return len(job.members) >= job.minimum
+            return not still_to_create(job)
         case Stage.NODES | Stage.ZONES:
-            return sum(pod.bound for pod in job.members) >= job.minimum
+            return not still_to_bind(job)
     return False
 
 

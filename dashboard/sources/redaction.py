@@ -18,7 +18,7 @@ from dashboard.model.fingerprint import ANNOTATION, ATTRIBUTE, counted_pods, fin
 from dashboard.model.kinds import KINDS
 from dashboard.model.meta import Object, Record, Requirement
 from dashboard.model.numa import NodeResourceTopology
-from dashboard.model.owners import KubeflowSpec
+from dashboard.model.owners import JobStatus, KubeflowSpec
 from dashboard.model.pod import DEFAULT_TOLERATIONS, Container, Pod
 from dashboard.model.settings_text import invalid_text, settings_text
 from dashboard.model.snapshot import Coverage, Malformed, Snapshot, Source
@@ -71,8 +71,8 @@ class _Redactor:
         self._by_field: dict[tuple[type[Record], str], Rule] = {
             **dict.fromkeys(_TERMS, renamer.term),
             (Container, "image"): self._image,
-            (KubeflowSpec, "mpi_replica_specs"): self._role,
-            (KubeflowSpec, "pytorch_replica_specs"): self._role,
+            **{(KubeflowSpec, name): self._role for name in KubeflowSpec.__struct_fields__ if name.endswith("_specs")},
+            (JobStatus, "failed_indexes"): self._cpu_list,
             (settings.Integrations, "external_frameworks"): self._external_framework,
             (volcano.NumaResource, "allocatable"): self._cpu_list,
             (volcano.NumatopologySpec, "cpu_detail"): self._cpu_list,

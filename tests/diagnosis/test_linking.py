@@ -81,13 +81,6 @@ def test_a_ray_jobs_submitter_is_not_waited_for():
     assert job.minimum == 2
 
 
-@pytest.mark.parametrize(("on", "code"), [(None, "node/insufficient-free"), ("a", "gang/members-missing")])
-def test_a_launcher_that_waits_for_its_workers_is_missing_only_once_they_run(on, code):
-    top = mpi_job()[0]
-    worker = pod_of(top, "p1", {"training.kubeflow.org/job-role": "worker"}, on=on)
-    assert verdict_for(listing(top, worker, NODE, pod("x", on="a", cpu=8)), "train").cause.code == code
-
-
 def test_an_unknown_owner_works_through_its_workload():
     wrapper = obj("workload.codeflare.dev/v1beta2", "AppWrapper", "train", "team")
     inner = child_job("inner", wrapper)

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from dashboard.diagnosis.gang.members import still_to_bind
-from dashboard.diagnosis.gang.pods import members_missing, pod_group_missing, pods_not_starting, scheduling_gated
+from dashboard.diagnosis.gang.missing_pods import members_missing
+from dashboard.diagnosis.gang.pods import pod_group_missing, pods_not_starting, scheduling_gated
 from dashboard.diagnosis.gang.resource_quota import resource_quota
 from dashboard.diagnosis.gang.scheduler import scheduler_absent
 from dashboard.diagnosis.nodefit.fit import NodeFit

@@ -8,24 +8,16 @@ from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.nodefit.nodes import fleet
 from dashboard.diagnosis.nodefit.volumes import claims_of
+from dashboard.diagnosis.roles import held_back, role_of
+from dashboard.diagnosis.sizing import batch_jobs, is_live, needed_now, pod_sets_due
 from dashboard.model.codec import to_json
 from dashboard.model.core import PriorityClass
 from dashboard.model.kueue import ResourceFlavor, Workload
 from dashboard.model.pod import Pod, PodAffinityTerm, PodTemplate, TopologySpreadConstraint
-from dashboard.model.volcano import TASK_SPEC, VolcanoPodGroup
+from dashboard.model.volcano import VolcanoPodGroup
 from dashboard.placement.funnel import narrow
 from dashboard.placement.matching import with_flavor
 from dashboard.placement.requests import Members, pod_requests
-
-_ROLE_KEYS = (
-    TASK_SPEC,
-    "kueue.x-k8s.io/podset",
-    "kueue.x-k8s.io/role-hash",
-    "jobset.sigs.k8s.io/replicatedjob-name",
-    "training.kubeflow.org/replica-type",
-    "training.kubeflow.org/job-role",
-    "ray.io/group",
-)
 
 
 def counts(pod: Pod) -> bool:
@@ -34,11 +26,11 @@ def counts(pod: Pod) -> bool:
 
 
 def still_to_bind(job: Job) -> int:
-    return max(job.minimum - job.forgotten_successes - sum(pod.bound and counts(pod) for pod in job.pods), 0)
+    return max(needed_now(job) - sum(pod.bound and is_live(pod) for pod in job.pods), 0)
 
 
 def still_to_create(job: Job) -> int:
-    return max(job.minimum - job.forgotten_successes - sum(map(counts, job.pods)), 0)
+    return max(needed_now(job) - sum(map(is_live, job.pods)), 0)
 
 
 @per_index
@@ -47,7 +39,7 @@ def needed_members(index: Index, job: Job) -> tuple[Members, ...]:
     wanted = still_to_bind(job)
     if not wanted:
         return ()
-    waiting = shapes_of(index, [pod for pod in job.pods if not pod.bound and not pod.finished and counts(pod)])
+    waiting = shapes_of(index, [pod for pod in job.pods if not pod.bound and is_live(pod)])
     unmade = uncreated_members(index, job) if sum(members.count for members in waiting) < wanted else ()
     chosen = _choose(index, job, [waiting, unmade], wanted, _role_floors(job))
     # Where the owners want too few, more of the commonest shape would make up the number.
@@ -74,7 +66,10 @@ def uncreated_members(index: Index, job: Job) -> list[Members]:
     """For each template, the pods that it is still to make."""
     templates = templates_of(index, job)
     left = {members: members.count for members in templates}
-    for made in shapes_of(index, filter(counts, job.pods)):
+    # A Job with completions to go fills the place of a pod that has succeeded.
+    refilled = {batch.uid for batch in batch_jobs(job) if (batch.spec.completions or 0) > batch.spec.parallelism}
+    staying = (p for p in job.pods if is_live(p) or (counts(p) and not (p.controller and p.controller.uid in refilled)))
+    for made in shapes_of(index, staying):
         count = made.count
         for members in sorted(templates, key=lambda t: (t.role != made.role, t.requests != made.requests)):
             taken = min(count, left[members])
@@ -85,10 +80,13 @@ def uncreated_members(index: Index, job: Job) -> list[Members]:
 
 @per_index
 def templates_of(index: Index, job: Job) -> tuple[Members, ...]:
-    """Every pod that the job wants, as it would be created."""
+    """Every pod that the job wants, as it would be created. Outside a gang, a later stage is not wanted yet."""
     if job.workload and (job.absent_owner or not job.roles or (job.workload.reserved and not job.pods)):
         return tuple(_pod_sets(index, job, job.workload))
-    return tuple(index.members_from(job.namespace, role.name, role.template, role.count) for role in job.roles)
+    roles = job.roles
+    later = () if job.group or job.membership else held_back(job, roles)
+    due = (role for role in roles if role.count and role.name not in later)
+    return tuple(index.members_from(job.namespace, role.name, role.template, role.count) for role in due)
 
 
 def admitted_flavors(index: Index, workload: Workload | None) -> dict[str, list[ResourceFlavor]]:
@@ -122,20 +120,13 @@ def shapes_of(index: Index, pods: Iterable[Pod]) -> list[Members]:
     ]
 
 
-def role_of(pod: Pod) -> str:
-    for key in _ROLE_KEYS:
-        if role := pod.metadata.labels.get(key) or pod.metadata.annotations.get(key):
-            return role
-    return ""
-
-
 def _pod_sets(index: Index, job: Job, workload: Workload) -> Iterable[Members]:
-    flavors = admitted_flavors(index, workload)
+    flavors, due = admitted_flavors(index, workload), pod_sets_due(job, workload)
     for pod_set in workload.spec.pod_sets:
         template = pod_set.template
         for flavor in flavors.get(pod_set.name, ()):
             template = with_flavor(template, flavor.spec.node_labels, flavor.spec.tolerations)
-        if count := job.pods_admitted.get(pod_set.name):
+        if count := due[pod_set.name]:
             yield index.members_from(job.namespace, pod_set.name, template, count)
 
 

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 
 from dashboard.diagnosis.checks import unread
-from dashboard.diagnosis.codes import CauseType, Party, Stage, Trait
+from dashboard.diagnosis.codes import CauseType, Party, Stage
 from dashboard.diagnosis.facts import Facts
-from dashboard.diagnosis.gang.members import counts, still_to_bind, templates_of, uncreated_members
-from dashboard.diagnosis.gang.resource_quota import overruns
+from dashboard.diagnosis.gang.members import counts, still_to_bind
 from dashboard.diagnosis.index import LONG_AGO, Index, per_index
-from dashboard.diagnosis.job import Job, was_rejected
+from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.nodefit.wording import agree
-from dashboard.diagnosis.verdict import Outcome, Outlook
+from dashboard.diagnosis.sizing import is_live, needed_now
+from dashboard.diagnosis.verdict import Cause, Outcome, Outlook
 from dashboard.model.core import Event
 from dashboard.model.groups import NativeWorkload
 from dashboard.model.meta import Object, make_ref
@@ -21,15 +21,11 @@ from dashboard.model.words import duration, listed, plural
 
 SLOW_START_SECONDS = 600
 _STARTING = ("", "ContainerCreating", "PodInitializing")
+_AT_WORK = "An init container is running or an image is being pulled, and nothing reports an error."
 
 
 class PodGroupName(Facts, frozen=True, kw_only=True):
     pod_group: str
-
-
-class MemberCount(Facts, frozen=True, kw_only=True):
-    members: int
-    min_member: int
 
 
 class GatedPods(Facts, frozen=True, kw_only=True):
@@ -54,19 +50,6 @@ POD_GROUP_MISSING = CauseType(
     party=Party.TENANT,
     facts=PodGroupName,
 )
-MEMBERS_MISSING = CauseType(
-    code="gang/members-missing",
-    title="Too few pods exist",
-    meaning="A gang starts only when its minimum number of pods exists, and this one has fewer.",
-    detected="The pods that are Pending, Running or Succeeded, and not being deleted, are fewer than the minimum.",
-    fix="Make the replica count, the group label and the minimum agree. Read the owner's `FailedCreate` events.",
-    limits="This is normal for the first seconds of a job.",
-    stage=Stage.PODS,
-    outlook=Outlook.STUCK,
-    party=Party.TENANT,
-    facts=MemberCount,
-    traits=Trait.NO_WORKLOAD | Trait.NO_PODS,
-)
 SCHEDULING_GATED = CauseType(
     code="gang/scheduling-gated",
     title="Pods are gated",
@@ -85,7 +68,7 @@ PODS_NOT_STARTING = CauseType(
     meaning="The pods have their nodes and hold the resources there, but their containers do not start.",
     detected="The minimum is bound, and a container waits with an error or a pod has not started in 10 minutes.",
     fix="Correct the image, or create the Secret, ConfigMap or volume that the pod refers to.",
-    limits="A very large image or a long init container also takes over 10 minutes. Logs are not read.",
+    limits="While an init container runs or an image is pulled without an error, the outlook is unknown.",
     stage=Stage.START,
     outlook=Outlook.STUCK,
     party=Party.TENANT,
@@ -113,38 +96,14 @@ def pod_group_missing(index: Index, job: Job) -> Iterator[Outcome]:
         yield unchecked
 
 
-def members_missing(index: Index, job: Job) -> Iterator[Outcome]:
+def scheduling_gated(index: Index, job: Job, ignored: str = "") -> Iterator[Cause]:
+    """`ignored` is a gate that the scheduler lifts by itself."""
     members, minimum = whole_gang(index, job)
-    # A pod that the kubelet rejected, or that a quota refuses, is missing for a reason that has its own cause.
-    have = sum(counts(pod) or was_rejected(pod) for pod in members) + job.forgotten_successes
-    wanted = sum(each.count for each in templates_of(index, job)) if have < minimum else 0
-    if have >= minimum or (wanted >= minimum and (overruns(index, job) or _starts_in_stages(index, job))):
-        return
-    if unchecked := unread(index.snapshot, "counting its pods", Pod, namespace=job.namespace):
-        yield unchecked
-        return
-    if strays := len(job.pods) - len(job.members):
-        why = f": {plural(strays, 'pod')} {agree(strays, 'carries', 'carry')} the group label of another API version"
-    elif job.suspended and job.owner:
-        why = f", because its {job.owner.KIND} is suspended"
-    elif 0 < wanted < minimum and job.roles and not job.shares_group:
-        why = f", and its owner asks for only {wanted:,}"
-    else:
-        why = ""
-    exist = f"only {have:,} {agree(have, 'exists', 'exist')}" if have else "it has none"
-    yield MEMBERS_MISSING(
-        MemberCount(members=have, min_member=minimum),
-        f"It needs {plural(minimum, 'pod')} to start, but {exist}{why}.",
-        notes=tuple(_absence_notes(index, job)),
-    )
-
-
-def scheduling_gated(index: Index, job: Job) -> Iterator[Outcome]:
-    members, minimum = whole_gang(index, job)
-    present = list(filter(counts, members))
-    gated = [pod for pod in present if pod.spec.scheduling_gates]
-    if gated and len(present) - len(gated) + job.forgotten_successes < minimum:
-        ((gate, _),) = Counter(gate.name for pod in gated for gate in pod.spec.scheduling_gates).most_common(1)
+    present = list(filter(is_live, members))
+    gated = [pod for pod in present if any(gate.name != ignored for gate in pod.spec.scheduling_gates)]
+    if gated and len(present) - len(gated) < minimum:
+        gates = Counter(gate.name for pod in gated for gate in pod.spec.scheduling_gates if gate.name != ignored)
+        ((gate, _),) = gates.most_common(1)
         kueue = gate.startswith("kueue.x-k8s.io/")
         yield SCHEDULING_GATED(
             GatedPods(gate=gate, gated=len(gated)),
@@ -168,40 +127,32 @@ def pods_not_starting(index: Index, job: Job) -> Iterator[Outcome]:
             notes=(f"{pod.name} on {pod.spec.node_name}: {error.message or reason}",),
         )
     elif slow := [pod for pod in starting if index.older_than(_bound_at(pod), SLOW_START_SECONDS)]:
-        warning = _newest_warning(index, slow, besides="FailedScheduling")
+        warning = newest_warning(index, slow, besides="FailedScheduling")
+        at_work = warning is None and all(_is_at_work(index, pod) for pod in slow)
+        told = warning or at_work
         waited = duration(index.snapshot.now - max(filter(None, map(_bound_at, slow))))
         yield PODS_NOT_STARTING(
             UnstartedPods(pods=len(slow), reason=warning.reason if warning else ""),
             f"Its pods have nodes, but {len(slow):,} of them {agree(len(slow), 'has', 'have')} not started "
             f"after {waited}{f': {warning.reason}' if warning else ''}.",
-            notes=(f"{warning.involved_object.name}: {warning.message}",) if warning else (),
+            notes=(f"{warning.involved_object.name}: {warning.message}" if warning else _AT_WORK,) if told else (),
+            outlook=Outlook.UNKNOWN if at_work else None,
         )
 
 
+def _is_at_work(index: Index, pod: Pod) -> bool:
+    """Whether an init container runs, or the kubelet's last word is that it pulls an image."""
+    initializing = any(waiting.reason == "PodInitializing" for waiting in pod.waiting)
+    return initializing or [event.reason for event in index.events_of(pod)[-1:]] == ["Pulling"]
+
+
 def whole_gang(index: Index, job: Job) -> tuple[Sequence[Pod], int]:
-    """The members and their minimum. Where Workloads share a PodGroup, each waits for the pods of them all."""
+    """The members, and how many must be live. Where Workloads share a PodGroup, each waits for the pods of all."""
     if job.shares_group and job.group:
-        return _shared_members(index)[id(job.group)], max(job.group.min_member, job.minimum)
-    return job.members, job.minimum
-
-
-def _starts_in_stages(index: Index, job: Job) -> bool:
-    """Outside a gang, an owner may hold back a whole role, such as a launcher, until the pods before it run."""
-    if job.group or job.membership or not job.owners or all(pod.started or pod.finished for pod in job.pods):
-        return False
-    sizes = {members.role: members.count for members in templates_of(index, job)}
-    return len(sizes) > 1 and all(sizes[members.role] == members.count for members in uncreated_members(index, job))
-
-
-def _absence_notes(index: Index, job: Job) -> Iterator[str]:
-    if warning := _newest_warning(index, (*job.owners, *job.children)):
-        yield f"{warning.involved_object.ref} reports {warning.reason}: {warning.message}"
-    if failed := sum(pod.status.phase == "Failed" for pod in job.pods):
-        yield f"{failed:,} of its pods failed."
-    if job.shares_group and job.group:
-        yield f"It shares {job.group.ref} with another job, whose pods count towards the minimum once Kueue admits it."
-    elif len(templates_of(index, job)) > 1 and (unmade := uncreated_members(index, job)):
-        yield f"Not created: {listed([plural(members.count, f'{members.role} pod') for members in unmade])}."
+        members = _shared_members(index)[id(job.group)]
+        done = sum(pod.status.phase == "Succeeded" for pod in members)
+        return members, max(job.group.min_member - done, needed_now(job))
+    return job.members, needed_now(job)
 
 
 def _bound_at(pod: Pod) -> datetime | None:
@@ -209,7 +160,7 @@ def _bound_at(pod: Pod) -> datetime | None:
     return (scheduled and scheduled.last_transition_time) or pod.status.start_time or pod.created
 
 
-def _newest_warning(index: Index, objects: Iterable[Object], besides: str = "") -> Event | None:
+def newest_warning(index: Index, objects: Iterable[Object], besides: str = "") -> Event | None:
     warnings = (e for obj in objects for e in index.events_of(obj) if e.type == "Warning" and e.reason != besides)
     return max(warnings, key=lambda event: event.time or LONG_AGO, default=None)
 

@@ -1,27 +1,28 @@
 """A namespace's ResourceQuota, which refuses pods as they are created."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from dashboard.diagnosis.blockers import largest_blockers
 from dashboard.diagnosis.checks import unread
-from dashboard.diagnosis.codes import CauseType, Party, Stage
+from dashboard.diagnosis.codes import CauseType, FindingType, Party, Severity, Stage
 from dashboard.diagnosis.facts import ExactAmount, Shortage
 from dashboard.diagnosis.gang.members import missing_members
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.nodefit.nodes import stays
 from dashboard.diagnosis.nodefit.wording import agree
-from dashboard.diagnosis.verdict import Cause, Need, Outcome, Outlook
+from dashboard.diagnosis.verdict import Cause, Finding, Need, Outcome, Outlook
 from dashboard.model.core import ResourceQuota, ScopeRequirement
 from dashboard.model.meta import Requirement
 from dashboard.model.pod import Container, Pod, PodSpec, Resources
 from dashboard.model.qos import qos_of
 from dashboard.model.quantity import amounts, scaled, total
-from dashboard.model.words import human, number
+from dashboard.model.volcano import VolcanoJob
+from dashboard.model.words import human, number, plural
 from dashboard.placement.requests import devices_first, spec_requests
 
 
@@ -41,6 +42,18 @@ RESOURCE_QUOTA = CauseType(
     outlook=None,
     party=Party.PLATFORM,
     facts=QuotaOverrun,
+)
+REPLICAS_EXCEED_RESOURCE_QUOTA = FindingType(
+    code="config/replicas-exceed-resource-quota",
+    title="Replicas exceed the ResourceQuota",
+    meaning=(
+        "Volcano's controller creates every replica at once, and Pending pods count as used. It is refused each "
+        "time, and after 15 tries it terminates the job, although the job's minimum fits."
+    ),
+    detected="A Volcano Job's minimum is within a ResourceQuota's `hard`, and all its replicas together are not.",
+    fix="Lower the replicas to what the quota holds, or raise the quota.",
+    limits="A job whose first pods end within about three minutes makes room for the rest, and survives.",
+    severity=Severity.WARNING,
 )
 
 
@@ -80,6 +93,40 @@ def overruns(index: Index, job: Job) -> list[Overrun]:
             Overrun(quota, key, hard[key], used.get(key, 0), needed[key]) for key in sorted(needed, key=devices_first)
         ]
     return sorted((o for o in found if o.short_by > 0), key=lambda overrun: -overrun.short_by / overrun.needed)
+
+
+def replicas_exceed_resource_quota(index: Index, vcjob: VolcanoJob) -> Iterator[Finding]:
+    """Mirrors Volcano v1.15.1 `syncJob`. A task that depends on another comes later, and is left out."""
+    if vcjob.status.state.phase in ("Completing", "Completed"):
+        return
+    for quota in index.in_namespace(ResourceQuota, vcjob.namespace):
+        charges = [
+            (quota_charge(quota, index.defaulted(vcjob.namespace, role.template.spec)), role.count)
+            for role in vcjob.roles
+            if not role.after
+        ]
+        hard, whole = amounts(quota.spec.hard), total(scaled(charge, count) for charge, count in charges)
+        over = [key for key in sorted(whole, key=devices_first) if whole[key] > hard[key]]
+        if over and all(_least(charges, key, vcjob.min_available) <= hard[key] for key in over):
+            key, replicas = over[0], sum(count for _, count in charges)
+            fate = "has terminated" if vcjob.status.state.phase in ("Terminating", "Terminated") else "terminates"
+            yield REPLICAS_EXCEED_RESOURCE_QUOTA(
+                vcjob,
+                f"The {plural(replicas, 'replica')} of {vcjob.name} need {human(key, whole[key])}, and ResourceQuota "
+                f"{quota.name} allows {number(key, hard[key])} ({key}), so Volcano {fate} it although its "
+                f"minimum of {vcjob.min_available:,} fits.",
+                tuple(event.message for event in index.events_of(vcjob) if event.reason == "FailedCreate")[-1:],
+                f"Lower its replicas, or raise {key} in {quota.ref} to {number(key, whole[key])}.",
+            )
+            return
+
+
+def _least(charges: Sequence[tuple[Mapping[str, int], int]], key: str, pods: int) -> int:
+    """What that many of the pods count under the key, if they are the smallest."""
+    least = 0
+    for each, count in sorted((charge.get(key, 0), count) for charge, count in charges):
+        least, pods = least + each * min(count, pods), max(pods - count, 0)
+    return least
 
 
 def quota_charge(quota: ResourceQuota, spec: PodSpec) -> dict[str, int]:

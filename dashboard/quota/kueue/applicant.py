@@ -14,7 +14,7 @@ from dashboard.placement.matching import untolerated
 from dashboard.quota.kueue.activity import flavor_names
 from dashboard.quota.kueue.releases import OWN_LABEL_KEYS
 from dashboard.quota.kueue.settings import KueueSettings
-from dashboard.quota.kueue.tree import Member
+from dashboard.quota.kueue.tree import Member, Pair
 
 
 class Rejection(Struct, frozen=True):
@@ -54,6 +54,8 @@ class Applicant(Struct, frozen=True, cache_hash=True):
     queued: datetime | None
     """Only where the queue's preemption policy looks at it."""
     asks: tuple[Ask, ...]
+    held: tuple[tuple[Pair, int], ...] = ()
+    """What an elastic job has already. Its `asks` come on top of that, so no wait frees it for them."""
 
 
 def ask_of(

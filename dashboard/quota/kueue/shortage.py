@@ -56,7 +56,7 @@ def nearest(usage: KueueUsage, applicant: Applicant) -> Nearest:
     shortfalls: list[Shortfall] = []
     elsewhere: list[Shortfall] = []
     for parts in groups.values():
-        lacks = {choice: _shortfalls(usage, applicant.queue, parts, choice) for choice in _choices(parts)}
+        lacks = {choice: _shortfalls(usage, applicant, parts, choice) for choice in _choices(parts)}
         if not lacks:
             continue
         best = min(lacks, key=lambda choice: _distance(lacks[choice], parts))
@@ -76,16 +76,16 @@ def _choices(parts: Sequence[tuple[Ask, Want]]) -> list[tuple[str, ...]]:
 
 
 def _shortfalls(
-    usage: KueueUsage, queue: Member, parts: Sequence[tuple[Ask, Want]], choice: Sequence[str]
+    usage: KueueUsage, applicant: Applicant, parts: Sequence[tuple[Ask, Want]], choice: Sequence[str]
 ) -> list[Shortfall]:
     charge: dict[Pair, int] = defaultdict(int)
     for (ask, want), flavor in zip(parts, choice, strict=True):
         for resource, amount in want.amounts:
             charge[Pair(flavor, resource)] += amount * ask.min_count
-    found = []
+    queue, found = applicant.queue, []
     for pair, requested in charge.items():
         if requested > (now := available(usage, queue, pair)):
-            ever = ceiling(queue, pair)
+            ever = max(ceiling(queue, pair) - dict(applicant.held).get(pair, 0), 0)
             why = Why.EXCEEDS_CEILING if requested > ever else _why(usage, queue, pair, requested)
             found.append(Shortfall(pair, requested, now, ever, why))
     return sorted(found, key=_severity)

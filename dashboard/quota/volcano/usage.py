@@ -7,7 +7,7 @@ from datetime import datetime
 
 from dashboard.model.pod import Pod
 from dashboard.model.quantity import Amounts, amounts, total
-from dashboard.model.volcano import VolcanoPodGroup
+from dashboard.model.volcano import ALLOCATION_GATE, VolcanoPodGroup
 from dashboard.quota.volcano.settings import VolcanoSettings
 from dashboard.quota.volcano.tree import QueueTree, is_device
 
@@ -30,7 +30,7 @@ class GroupUsage:
     allocated: Amounts = field(default_factory=dict)
     unbound: Amounts = field(default_factory=dict)
     gated: Amounts = field(default_factory=dict)
-    """The part of `unbound` that scheduling gates hold."""
+    """The part of `unbound` that scheduling gates hold, other than Volcano's own."""
     never_preempts: bool = False
     """Each of its unbound pods has `preemptionPolicy: Never`."""
 
@@ -53,7 +53,9 @@ def group_usage(
         bound,
         allocated=total(asked for _, asked in bound),
         unbound=total(asked for _, asked in unbound),
-        gated=total(asked for pod, asked in unbound if pod.spec.scheduling_gates),
+        gated=total(
+            asked for pod, asked in unbound if any(g.name != ALLOCATION_GATE for g in pod.spec.scheduling_gates)
+        ),
         never_preempts=bool(unbound) and all(pod.spec.preemption_policy == "Never" for pod, _ in unbound),
     )
 

@@ -26,6 +26,7 @@ NOT_PENDING: Mapping[Progress, Meaning] = {
     Progress.RUNNING: replace(GOOD, label="Running"),
     Progress.ELSEWHERE: replace(GOOD, label="In another cluster"),
     Progress.CRASH_LOOPING: replace(WARNING, label="Crash-looping", explanation=""),
+    Progress.RETRYING: replace(NOTICE, label="Retrying", explanation="Its owner is about to replace lost pods."),
     Progress.EVICTED: replace(WARNING, label="Evicted", explanation="It holds its quota until its pods are gone."),
     Progress.OWNERLESS: replace(WARNING, label="Runs nothing", explanation="It holds quota, and has no owner."),
     Progress.UNSEEN: replace(UNKNOWN, label="Pods not read", explanation=""),

@@ -7,7 +7,8 @@ from math import ceil
 from msgspec.structs import replace
 
 from dashboard.diagnosis.gang.members import counts, needed_members
-from dashboard.diagnosis.gang.pods import GatedPods, MemberCount
+from dashboard.diagnosis.gang.missing_pods import MemberCount
+from dashboard.diagnosis.gang.pods import GatedPods
 from dashboard.diagnosis.gang.resource_quota import QuotaOverrun
 from dashboard.diagnosis.gang.scheduler import SchedulerName
 from dashboard.diagnosis.job import PLUGINS_LABEL, SIGS_LABEL

@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 from dashboard.diagnosis.codes import CauseType, Trait
 from dashboard.diagnosis.diagnose import outcomes
 from dashboard.diagnosis.facts import Facts
-from dashboard.diagnosis.gang.pods import MEMBERS_MISSING, POD_GROUP_MISSING, SCHEDULING_GATED
+from dashboard.diagnosis.gang.missing_pods import MEMBERS_MISSING
+from dashboard.diagnosis.gang.pods import POD_GROUP_MISSING, SCHEDULING_GATED
 from dashboard.diagnosis.gang.resource_quota import RESOURCE_QUOTA
 from dashboard.diagnosis.gang.scheduler import SCHEDULER_ABSENT
 from dashboard.diagnosis.nodefit.eligibility import (
@@ -26,6 +27,7 @@ from dashboard.diagnosis.schedulers.kube.coscheduling import MIN_RESOURCES_UNMET
 from dashboard.diagnosis.schedulers.kube.elastic_quota import ELASTIC_QUOTA_MAX, ELASTIC_QUOTA_MIN
 from dashboard.diagnosis.schedulers.kueue.after_quota import NOT_RETRIED, WAITING_FOR_PODS_READY
 from dashboard.diagnosis.schedulers.kueue.contention import BEHIND_SKIPPED_HEAD, FLAVOR_MISJUDGED, QUOTA_HELD_FOR_PEER
+from dashboard.diagnosis.schedulers.kueue.handover import EVICTION_STALLED, NOT_UNGATED, WORKLOAD_MISSING
 from dashboard.diagnosis.schedulers.kueue.order import BEHIND_STRICT_FIFO_HEAD
 from dashboard.diagnosis.schedulers.kueue.queue_checks import (
     ADMISSION_GATED,
@@ -68,7 +70,7 @@ from dashboard.diagnosis.schedulers.volcano.quota_checks import (
 )
 from dashboard.diagnosis.schedulers.volcano.room_checks import SHARE_NOT_RECLAIMED
 from dashboard.diagnosis.verdict import Cause
-from dashboard.whatif.fixes import flavors, gang, nodes, queueing, quota, volcano
+from dashboard.whatif.fixes import flavors, gang, handovers, nodes, queueing, quota, volcano
 from dashboard.whatif.fixes.holders import end_holders
 from dashboard.whatif.fixes.step import FixCase, Step
 from dashboard.whatif.fixes.vetting import vetted
@@ -120,6 +122,9 @@ REMEDIES: Mapping[CauseType[Any], tuple[Remedy[Any], ...]] = dict(
         _for(PRIORITY_CLASS_MISSING, queueing.supply_priority_class),
         _for(DEACTIVATED, queueing.reactivate),
         _for(REQUEUE_BACKOFF, queueing.start_over),
+        _for(EVICTION_STALLED, queueing.start_over),
+        _for(WORKLOAD_MISSING, handovers.replace_finished_workload),
+        _for(NOT_UNGATED, handovers.label_gated_pods),
         _for(LOCAL_QUEUE_MISSING, queueing.supply_local_queue),
         _for(QUEUE_STOPPED, queueing.resume_queue),
         _for(CLUSTER_QUEUE_MISSING, queueing.repoint_local_queue, flavors.create_cluster_queue),
@@ -160,7 +165,7 @@ REMEDIES: Mapping[CauseType[Any], tuple[Remedy[Any], ...]] = dict(
         _for(SCHEDULER_ABSENT, gang.correct_scheduler_name),
         _for(POD_GROUP_MISSING, gang.create_pod_group),
         _for(RESOURCE_QUOTA, gang.raise_resource_quota, end_holders),
-        _for(MEMBERS_MISSING, gang.complete_gang),
+        _for(MEMBERS_MISSING, handovers.launch_at_startup, gang.complete_gang),
         _for(SCHEDULING_GATED, gang.lift_gate),
         _for(ELASTIC_QUOTA_MAX, gang.raise_elastic_max, end_holders),
         _for(ELASTIC_QUOTA_MIN, gang.raise_elastic_min, end_holders),

@@ -6,13 +6,14 @@ from itertools import islice, permutations
 
 from msgspec.structs import replace as replace_fields
 
-from dashboard.diagnosis.gang.members import counts, role_of
+from dashboard.diagnosis.gang.members import counts
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.nodefit.fit import NodeFit
 from dashboard.diagnosis.nodefit.nodes import node_usage, usage_seen_by
 from dashboard.diagnosis.numa.rejected import KUBELET_REJECTED
 from dashboard.diagnosis.numa.topologies import demand_of, topologies
 from dashboard.diagnosis.numa.zone_fit import zone_fit_applies
+from dashboard.diagnosis.roles import role_of
 from dashboard.diagnosis.schedulers.kueue.case import case_of
 from dashboard.diagnosis.schedulers.kueue.topology import required_levels
 from dashboard.model.meta import Condition

@@ -111,13 +111,13 @@ def _stopped(world: World, targets: tuple[Target, ...]) -> Iterator[Job]:
         if isinstance(queue := target.find(world.snapshot), ClusterQueue | LocalQueue)
         and queue.spec.stop_policy == "HoldAndDrain"
     }
-    for job, progress in world.index.progress.items():
+    for job in world.index.progress:
         edited = job not in world.report.index.progress
         if (edited or draining) and (workload := job.workload) and workload.reserved:
             queues = {
                 (ClusterQueue, "", world.index.queue_of(job)),
                 (LocalQueue, job.namespace, workload.spec.queue_name),
             }
-            emptied = progress is Progress.EVICTED and not any(pod.holds_room for pod in job.pods)
+            emptied = workload.evicted and not any(pod.holds_room for pod in job.pods)
             if queues & draining or (edited and (emptied or not workload.active)):
                 yield job

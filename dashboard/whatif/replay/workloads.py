@@ -7,11 +7,13 @@ from msgspec.structs import replace
 
 from dashboard.diagnosis.codes import Trait
 from dashboard.diagnosis.job import Job, kueue_group_name
+from dashboard.diagnosis.roles import role_of
 from dashboard.diagnosis.schedulers.kueue.case import case_of, queue_name
 from dashboard.diagnosis.schedulers.kueue.case import submitted as carrier_of
 from dashboard.diagnosis.schedulers.kueue.checks import standing
 from dashboard.diagnosis.schedulers.kueue.node_fit import flavored
 from dashboard.diagnosis.schedulers.kueue.quotas import uses_kueue
+from dashboard.diagnosis.schedulers.kueue.slices import replaced_slice
 from dashboard.diagnosis.schedulers.kueue.state import settings_of
 from dashboard.diagnosis.schedulers.kueue.submission_checks import Unmanaged, job_not_managed
 from dashboard.diagnosis.verdict import Cause
@@ -20,6 +22,7 @@ from dashboard.model.codec import to_builtins
 from dashboard.model.meta import Condition, Named, Object, ObjectMeta
 from dashboard.model.owners import KubeflowJob, Owner, RayJob
 from dashboard.model.pod import Container, Pod, PodSpec, PodTemplate, Resources
+from dashboard.model.quantity import amounts, total
 from dashboard.quota.kueue.admission import Attempt
 from dashboard.quota.kueue.applicant import Applicant
 from dashboard.whatif.patches import changed
@@ -84,6 +87,10 @@ def admit(world: World, job: Job, workload: kueue.Workload, applicant: Applicant
         for ask in applicant.asks
         for count in [found.counts[ask.name]]
     )
+    if (old := replaced_slice(world.index, workload)) and old.status.admission:
+        held = {each.name: each for each in old.status.admission.pod_set_assignments}
+        assignments = tuple(_grown(held.get(each.name), each) for each in assignments)
+        world.put(replace(old, status=kueue.WorkloadStatus(conditions=(_now(world, "Finished"),))))
     flavors = {pair.flavor for pair in found.charge}
     rules = applicant.queue.queue.admission_checks if applicant.queue.queue else ()
     checks = [rule.name for rule in rules if not rule.on_flavors or not flavors.isdisjoint(rule.on_flavors)]
@@ -132,6 +139,14 @@ def as_submitted(owner: Owner, workload: kueue.Workload | None) -> Owner:
     return changed(owner, changes) if changes else owner
 
 
+def _grown(held: kueue.PodSetAssignment | None, added: kueue.PodSetAssignment) -> kueue.PodSetAssignment:
+    """An elastic job's new slice takes over what the old one held."""
+    if held is None:
+        return added
+    usage = as_quantities(total([amounts(held.resource_usage), amounts(added.resource_usage)]))
+    return replace(held, count=(held.count or 0) + (added.count or 0), resource_usage=usage)
+
+
 def _ray_submitter(owner: Object) -> Iterable[kueue.PodSet]:
     if isinstance(owner, RayJob) and owner.spec.submission_mode == "K8sJobMode":
         stock = PodTemplate(spec=PodSpec((Container("ray-job-submitter", resources=_RAY_SUBMITTER),)))
@@ -153,7 +168,7 @@ def _gated(pod: Pod) -> Pod:
 
 
 def _ungated(world: World, pod: Pod, found: Attempt) -> Pod:
-    names = (pod.annotations.get("kueue.x-k8s.io/role-hash"), pod.name, *found.flavors)
+    names = (pod.annotations.get("kueue.x-k8s.io/role-hash"), role_of(pod), pod.name, *found.flavors)
     flavors = found.flavors[next(name for name in names if name and name in found.flavors)]
     spec = flavored(world.index, PodTemplate(spec=pod.spec), dict.fromkeys(flavors.values())).spec
     gates = tuple(gate for gate in spec.scheduling_gates if not gate.name.startswith("kueue.x-k8s.io/"))

@@ -252,4 +252,4 @@ def test_on_the_hosts_network_a_templates_ports_are_host_ports(host_network, als
     job = batch_job(
         "train", count=2, spec={"hostNetwork": host_network, "containers": [{"ports": [{"containerPort": 22}]}]}
     )
-    assert codes(train(job, node("a"))) == ["gang/members-missing", *also]
+    assert codes(train(job, node("a"))) == (also or ["unknown/should-fit"])

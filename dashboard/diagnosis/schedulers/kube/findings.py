@@ -11,6 +11,7 @@ from dashboard.diagnosis.messages import pod_messages
 from dashboard.diagnosis.nodefit.wording import agree
 from dashboard.diagnosis.progress import Progress
 from dashboard.diagnosis.schedulers.kube.coscheduling import coschedules
+from dashboard.diagnosis.sizing import forgotten_successes
 from dashboard.diagnosis.verdict import Finding, Unchecked
 from dashboard.model.groups import CoschedulingGroup
 from dashboard.model.pod import Pod
@@ -56,7 +57,7 @@ def _wrong_label(job: Job, group: CoschedulingGroup) -> Finding | None:
 
 def _wrong_scheduler(index: Index, job: Job, group: CoschedulingGroup) -> Finding | None:
     bound = sum(pod.bound and counts(pod) for pod in job.pods)
-    if not 0 < bound < group.min_member - job.forgotten_successes or job.shares_group or coschedules(index, job):
+    if not 0 < bound < group.min_member - forgotten_successes(job) or job.shares_group or coschedules(index, job):
         return None
     # The default scheduler can be built with the plugin, and then it says so.
     if any("PodGroup" in message or "PostFilter" in message for message in pod_messages(job)):

@@ -7,17 +7,16 @@ from dashboard.diagnosis.blockers import MOST_BLOCKERS, blocker
 from dashboard.diagnosis.codes import CauseType, Party, Stage, Trait
 from dashboard.diagnosis.facts import BlockedBy, Facts
 from dashboard.diagnosis.index import Index, per_index
-from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.schedulers.kueue.case import KueueCase
 from dashboard.diagnosis.schedulers.kueue.queue_checks import ADMISSION_CHECK_PENDING, CheckState, is_forgotten
 from dashboard.diagnosis.schedulers.kueue.state import blocks_admission
+from dashboard.diagnosis.stalls import PATIENCE_SECONDS
 from dashboard.diagnosis.verdict import Blockers, Cause, Outcome, Outlook, Unchecked
 from dashboard.model.kueue import AdmissionCheck, Workload
 from dashboard.model.sentence import say
 from dashboard.model.words import duration, listed
 from dashboard.quota.kueue.activity import MULTIKUEUE, PROVISIONING
 
-_PATIENCE_SECONDS = 60
 _WAITS_FOR = {PROVISIONING: " (new nodes from the autoscaler)", MULTIKUEUE: " (a MultiKueue worker cluster)"}
 
 
@@ -46,18 +45,6 @@ NOT_RETRIED = CauseType(
     stage=Stage.QUOTA,
     outlook=Outlook.STUCK,
     party=Party.PLATFORM,
-    facts=Facts,
-)
-NOT_UNSUSPENDED = CauseType(
-    code="kueue/not-unsuspended",
-    title="Admitted but still suspended",
-    meaning="Kueue admitted the job and holds its quota, but the job was not resumed or was suspended again.",
-    detected="The Workload has been admitted for 60 seconds, and its owner is suspended.",
-    fix="Stop any GitOps tool from managing the `suspend` field, or delete the stale Workload.",
-    limits="Who last wrote the field is not read.",
-    stage=Stage.PODS,
-    outlook=Outlook.STUCK,
-    party=Party.TENANT,
     facts=Facts,
 )
 
@@ -91,7 +78,7 @@ def admission_check_pending(case: KueueCase) -> Iterator[Outcome]:
     status = case.workload.status
     waiting = [check for check in status.admission_checks if check.state != "Ready"]
     if not waiting:
-        if case.index.older_than(_last_change(case.workload), _PATIENCE_SECONDS):
+        if case.index.older_than(_last_change(case.workload), PATIENCE_SECONDS):
             yield Unchecked("it holds quota and no admission check is pending, yet Kueue has not admitted it")
         return
     check, *others = sorted(waiting, key=lambda check: check.state == "Pending")
@@ -119,7 +106,7 @@ def admission_check_pending(case: KueueCase) -> Iterator[Outcome]:
 def not_retried(case: KueueCase) -> Iterator[Outcome]:
     """Only for a Workload that every other check has passed."""
     workload = case.workload
-    if not case.refusal or not case.index.older_than(_last_change(workload), _PATIENCE_SECONDS):
+    if not case.refusal or not case.index.older_than(_last_change(workload), PATIENCE_SECONDS):
         return
     if is_forgotten(workload):
         summary = "It was reactivated and would fit, but Kueue never queues it again: delete its Workload."
@@ -128,23 +115,6 @@ def not_retried(case: KueueCase) -> Iterator[Outcome]:
         summary = "What Kueue refused it for no longer holds and it would fit now, but Kueue has not tried it again."
         notes = ("Setting its Workload's spec.active to false and then to true makes Kueue try.",)
     yield NOT_RETRIED(Facts(), summary, notes=notes)
-
-
-def not_unsuspended(index: Index, job: Job) -> Iterator[Outcome]:
-    admitted = job.workload.status.condition("Admitted") if job.workload and not job.workload.evicted else None
-    if not (job.suspended and job.owner and admitted):
-        return
-    since = admitted.last_transition_time
-    if since and index.older_than(since, _PATIENCE_SECONDS):
-        yield NOT_UNSUSPENDED(
-            Facts(),
-            f"Kueue admitted it {duration(index.snapshot.now - since)} ago and holds its quota, "
-            f"but the {job.owner.KIND} is still suspended, so no pods are created.",
-            notes=("A GitOps tool may be setting suspend back to true, or the Workload may be a stale one.",),
-            final=True,
-        )
-    else:
-        yield Unchecked("Kueue has just admitted it and has yet to unsuspend it", final=True)
 
 
 def _last_change(workload: Workload) -> datetime | None:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.schedulers.kueue.slices import as_growth
 from dashboard.diagnosis.schedulers.kueue.state import settings_of, tree_of, usage_of
 from dashboard.model import kueue
 from dashboard.model.core import PriorityClass
@@ -62,7 +63,7 @@ class KueueCase:
             asks.append(ask_of(self.snapshot, self.settings, self.queue, each, request, left[each.name]))
         by_age = self.queue.within_policy == "LowerOrNewerEqualPriority"
         queued = queued_at(self.settings, workload) if by_age else None
-        return Applicant(self.queue, workload.spec.priority, queued, tuple(asks))
+        return as_growth(self.index, workload, Applicant(self.queue, workload.spec.priority, queued, tuple(asks)))
 
     @cached_property
     def attempt(self) -> Attempt | None:

@@ -9,6 +9,7 @@ from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.schedulers.kueue import (
     after_quota,
     contention,
+    handover,
     order,
     queue_checks,
     quota_checks,
@@ -17,12 +18,14 @@ from dashboard.diagnosis.schedulers.kueue import (
 )
 from dashboard.diagnosis.schedulers.kueue.case import KueueCase, case_of
 from dashboard.diagnosis.schedulers.kueue.node_fit import node_fit
+from dashboard.diagnosis.schedulers.kueue.slices import replaced_slice
 from dashboard.diagnosis.schedulers.kueue.topology import topology_no_fit
 from dashboard.diagnosis.verdict import Cause, Outcome
 
 _WITHOUT_WORKLOAD: tuple[Check[KueueCase], ...] = (
     submission_checks.workload_unread,
     submission_checks.job_not_managed,
+    handover.workload_missing,
     submission_checks.priority_class_missing,
     submission_checks.group_incomplete,
     submission_checks.no_workload,
@@ -79,8 +82,15 @@ def _with_warning(case: KueueCase, outcome: Outcome) -> Outcome:
     if isinstance(outcome, Cause) and case.workload.active and queue_checks.is_forgotten(case.workload):
         note = "It was reactivated, and Kueue 0.19 never queues such a Workload again: delete the Workload too."
         return replace(outcome, notes=(*outcome.notes, note))
+    if isinstance(outcome, Cause) and (old := replaced_slice(case.index, case.workload)):
+        note = f"The job runs on its admitted slice, the Workload {old.name}. Only its request to grow waits."
+        return replace(outcome, notes=(note, *outcome.notes))
     return outcome
 
 
 def _entry(job: Job) -> tuple[Check[KueueCase], ...]:
-    return submission_checks.controller_down, *(() if job.workload else _WITHOUT_WORKLOAD), *_QUEUEING
+    return (
+        submission_checks.controller_down,
+        *((handover.workload_over,) if job.workload else _WITHOUT_WORKLOAD),
+        *_QUEUEING,
+    )

@@ -7,6 +7,7 @@ from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.progress import Progress
 from dashboard.diagnosis.schedulers.kueue.state import settings_of
+from dashboard.diagnosis.stalls import LINGER_SECONDS
 from dashboard.diagnosis.verdict import Finding
 from dashboard.model.core import Node
 from dashboard.model.kueue import QUEUE_NAME, ResourceFlavor, Workload
@@ -15,7 +16,6 @@ from dashboard.model.pod import Pod
 from dashboard.model.words import duration, human, listed
 from dashboard.quota.kueue.usage import charge_of
 
-_IDLE_SECONDS = 600
 _POD_SET_LABELS = (
     "kueue.x-k8s.io/podset",
     "jobset.sigs.k8s.io/replicatedjob-name",
@@ -98,14 +98,14 @@ def _annotation(index: Index, job: Job, owner: Owner) -> Finding:
 
 
 def _runs_nothing(index: Index, job: Job, workload: Workload) -> Iterator[Finding]:
-    progress = index.progress[job]
-    if progress not in (Progress.OWNERLESS, Progress.EVICTED):
+    evicted = workload.evicted and index.progress[job] is not Progress.ENDED
+    if not evicted and index.progress[job] is not Progress.OWNERLESS:
         return
-    condition = workload.status.condition("Evicted" if progress is Progress.EVICTED else "QuotaReserved")
+    condition = workload.status.condition("Evicted" if evicted else "QuotaReserved")
     since = condition and condition.last_transition_time
-    if since and index.older_than(since, _IDLE_SECONDS):
+    if since and index.older_than(since, LINGER_SECONDS):
         held = listed([human(pair.resource, amount) for pair, amount in charge_of(workload).items()]) or "quota"
-        why = "since it was evicted" if progress is Progress.EVICTED else "with no job behind it"
+        why = "since it was evicted" if evicted else "with no job behind it"
         summary = f"Workload {workload.name} has held {held} for {duration(index.snapshot.now - since)} {why}."
         yield HOLDER_RUNS_NOTHING(workload, summary)
 

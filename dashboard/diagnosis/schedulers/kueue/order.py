@@ -101,7 +101,7 @@ def _waiting(index: Index) -> Mapping[Member, Sequence[Job]]:
     """As if each ClusterQueue were active."""
     waiting: dict[Member, list[KueueCase]] = defaultdict(list)
     for job in index.pending:
-        if job.workload and not job.workload.reserved and not job.workload.admitted:
+        if job.workload and not (job.workload.reserved or job.workload.admitted or job.workload.finished):
             case = case_of(index, job)
             held = any(isinstance(outcome, Cause) for outcome in run_checks(_OUT_OF_LINE, case))
             if case.queue and not held and not queue_checks.is_forgotten(job.workload):

@@ -8,6 +8,7 @@ from dashboard.diagnosis.facts import Amount, Facts
 from dashboard.diagnosis.schedulers.kueue.case import KueueCase
 from dashboard.diagnosis.verdict import Outcome, Outlook, Unchecked
 from dashboard.model.core import LimitRange, RuntimeClass
+from dashboard.model.kueue import Workload
 from dashboard.model.words import human, listed, number
 from dashboard.placement.requests import spec_requests
 from dashboard.quota.kueue.applicant import Ask
@@ -164,9 +165,9 @@ def unmodelled(case: KueueCase) -> Iterator[Outcome]:
         yield Unchecked("its pods use resource claims (DRA), which queuelens does not model")
     if workload.spec.preemption_gates:
         yield Unchecked("it has preemption gates, which queuelens does not model")
-    if "kueue.x-k8s.io/workload-slice-replacement-for" in workload.annotations:
+    if workload.replaces and not case.snapshot.get(Workload, workload.replaces.rpartition("/")[2], workload.namespace):
         # It is charged only for what it adds to the slice that it replaces.
-        yield Unchecked("it resizes a running job (an elastic slice), which queuelens does not model", final=True)
+        yield Unchecked("it resizes a running job, and the slice that it replaces is not at hand", final=True)
     for condition in workload.conditions:
         if condition.status == "True" and condition.type in _UNMODELLED_REASONS:
             yield Unchecked(f"Kueue reports {condition.type}, which queuelens does not model")

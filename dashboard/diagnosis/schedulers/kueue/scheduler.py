@@ -7,7 +7,7 @@ from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.liveness import SchedulerHealth
 from dashboard.diagnosis.progress import held_by_kueue
 from dashboard.diagnosis.scheduler import Scheduler
-from dashboard.diagnosis.schedulers.kueue import after_quota, checks, findings, order
+from dashboard.diagnosis.schedulers.kueue import checks, findings, handover, order
 from dashboard.diagnosis.schedulers.kueue.evidence import against_kueue_causes
 from dashboard.diagnosis.schedulers.kueue.health import kueue_health
 from dashboard.diagnosis.schedulers.kueue.topology_pins import stale_topology_pin
@@ -28,8 +28,8 @@ class Kueue(Scheduler):
         return checks.in_order(index, job)
 
     def after_release(self, index: Index, job: Job) -> Iterator[Outcome]:
+        yield from handover.after_admission(index, job)
         if job.workload:
-            yield from after_quota.not_unsuspended(index, job)
             yield from stale_topology_pin(job)
 
     def evidence_against(self, index: Index, job: Job, cause: Cause) -> Iterator[Evidence]:

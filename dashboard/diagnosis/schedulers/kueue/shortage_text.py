@@ -27,8 +27,11 @@ def summary_of(index: Index, applicant: Applicant, shortfall: Shortfall, limit: 
 
     least = "at least " if any(ask.min_count < ask.count for ask in applicant.asks) else ""
     needs = f"It needs {least}{human(pair.resource, shortfall.requested)} on flavor {pair.flavor}"
+    held = dict(applicant.held).get(pair, 0)
+    if held:
+        needs = f"It needs {human(pair.resource, shortfall.requested)} on flavor {pair.flavor} on top of its {n(held)}"
     if shortfall.why is Why.EXCEEDS_CEILING:
-        most = f"{queue.title} can never get more than {n(shortfall.ceiling)}"
+        most = f"{queue.title} can never get more than {n(shortfall.ceiling + held)}"
         return f"{needs}, but {most} ({_ceiling_reason(queue, limit, pair)}), so waiting will not help."
     now = f"only {n(shortfall.available)}" if shortfall.available else "none"
     start = f"{needs}, but {queue.title} can get {now} now"

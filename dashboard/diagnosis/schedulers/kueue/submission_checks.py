@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dashboard.diagnosis.checks import unread
 from dashboard.diagnosis.codes import CauseType, Party, Stage, Trait
 from dashboard.diagnosis.facts import Facts
-from dashboard.diagnosis.gang.pods import MEMBERS_MISSING, MemberCount
+from dashboard.diagnosis.gang.missing_pods import MEMBERS_MISSING, MemberCount, outlook_without_a_maker
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import kueue_group_name
 from dashboard.diagnosis.schedulers.kueue.case import KueueCase, priority_class, queue_name, submitted
@@ -16,6 +16,9 @@ from dashboard.model.kueue import POD_GROUP_TOTAL_COUNT, QUEUE_NAME, Workload
 from dashboard.model.meta import Object
 from dashboard.model.spelling import nearest_name
 from dashboard.model.words import plural
+
+_FAST_ADMISSION = "kueue.x-k8s.io/pod-group-fast-admission"
+"""Kueue then makes the Workload from the group's first pod, as it must for a StatefulSet."""
 
 
 class LapsedLease(Facts, frozen=True, kw_only=True):
@@ -157,7 +160,7 @@ def priority_class_missing(case: KueueCase) -> Iterator[Outcome]:
 def group_incomplete(case: KueueCase) -> Iterator[Outcome]:
     live = [pod for pod in case.job.pods if pod.status.phase != "Failed" and not pod.terminating]
     declared = live[0].annotations.get(POD_GROUP_TOTAL_COUNT, "") if live else ""
-    if not declared.isdecimal() or len(live) >= int(declared):
+    if not declared.isdecimal() or len(live) >= int(declared) or live[0].annotations.get(_FAST_ADMISSION) == "true":
         return
     if unchecked := unread(case.snapshot, "counting its pods", type(live[0]), namespace=case.job.namespace):
         yield unchecked
@@ -166,6 +169,7 @@ def group_incomplete(case: KueueCase) -> Iterator[Outcome]:
         MemberCount(members=len(live), min_member=int(declared)),
         f"Pod group {kueue_group_name(live[0])} has only {len(live)} of its {plural(int(declared), 'pod')}, "
         "and Kueue does not queue it until all exist.",
+        outlook=outlook_without_a_maker(case.index, case.job),
     )
 
 

@@ -105,7 +105,9 @@ class VolcanoCase:
 
     @cached_property
     def members(self) -> tuple[Members, ...]:
-        """The minimum gang, less its bound pods."""
+        """The minimum gang, less its bound pods. Once that is bound, whichever further pods were asked about."""
+        if self.flavored and self.minimum_is_bound:
+            return self.flavored.members
         members = needed_members(self.index, self.job)
         if members and self.minimum < self.job.minimum:
             return (replace(members[0], count=min(members[0].count, self.minimum)),)

@@ -29,7 +29,12 @@ def in_order(index: Index, job: Job) -> Iterator[Outcome]:
     if case.minimum_is_bound:
         yield from pods_not_starting(index, job)
         return
-    yield from _run_checks(_CHECKS, case)
+    passed = True
+    for outcome in _run_checks(_CHECKS, case):
+        passed = passed and not isinstance(outcome, Cause)
+        yield outcome
+    if passed:
+        yield from member_checks.allocation_gate_kept(case)
 
 
 def ahead(fit: NodeFit) -> Iterator[Outcome]:

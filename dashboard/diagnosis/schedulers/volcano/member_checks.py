@@ -2,18 +2,19 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 from dashboard.diagnosis.codes import CauseType, Party, Stage, Trait
-from dashboard.diagnosis.gang import pods
+from dashboard.diagnosis.gang import missing_pods, pods
 from dashboard.diagnosis.gang.members import counts
-from dashboard.diagnosis.gang.pods import MemberCount
+from dashboard.diagnosis.gang.missing_pods import MemberCount, is_due_more_pods
 from dashboard.diagnosis.gang.resource_quota import RESOURCE_QUOTA, QuotaOverrun
 from dashboard.diagnosis.gang.resource_quota import resource_quota as gang_resource_quota
 from dashboard.diagnosis.schedulers.volcano.case import VolcanoCase
 from dashboard.diagnosis.schedulers.volcano.quota_checks import overstated
 from dashboard.diagnosis.verdict import Cause, Outcome, Outlook
 from dashboard.model.pod import Pod
-from dashboard.model.volcano import TASK_SPEC
+from dashboard.model.volcano import ALLOCATION_GATE, TASK_SPEC
 from dashboard.model.words import human, number, plural
 
 
@@ -60,7 +61,7 @@ def resource_quota(case: VolcanoCase) -> Iterator[Outcome]:
 
 def members_missing(case: VolcanoCase) -> Iterator[Outcome]:
     if not _awaits_enqueue(case):
-        yield from pods.members_missing(case.index, case.job)
+        yield from missing_pods.members_missing(case.index, case.job)
 
 
 def task_members_missing(case: VolcanoCase) -> Iterator[Outcome]:
@@ -69,6 +70,8 @@ def task_members_missing(case: VolcanoCase) -> Iterator[Outcome]:
     if group is None or case.job.shares_group or not case.index.snapshot.complete(Pod, group.namespace):
         return
     live = list(filter(counts, case.job.pods))
+    if is_due_more_pods(case.index, case.job):
+        return
     if len(live) < group.min_member or group.min_member < sum(group.spec.min_task_member.values()):
         return
     roles = Counter(pod.annotations.get(TASK_SPEC) or pod.labels.get(TASK_SPEC) for pod in live)
@@ -83,7 +86,16 @@ def task_members_missing(case: VolcanoCase) -> Iterator[Outcome]:
 
 
 def scheduling_gated(case: VolcanoCase) -> Iterator[Outcome]:
-    return pods.scheduling_gated(case.index, case.job)
+    return pods.scheduling_gated(case.index, case.job, ignored=ALLOCATION_GATE)
+
+
+def allocation_gate_kept(case: VolcanoCase) -> Iterator[Outcome]:
+    """For a job that passes every other check. v1.15.1 `allocate` lifts its gate only from a pod that opted in."""
+    gated = [pod for pod in case.job.pods if pod.spec.scheduling_gates]
+    if any(pod.annotations.get(ALLOCATION_GATE) != "true" for pod in gated):
+        note = f'Volcano lifts its own gate only from pods with the annotation {ALLOCATION_GATE}: "true".'
+        for outcome in pods.scheduling_gated(case.index, case.job):
+            yield replace(outcome, notes=(note,))
 
 
 def _awaits_enqueue(case: VolcanoCase) -> bool:

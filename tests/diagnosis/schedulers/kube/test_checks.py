@@ -96,7 +96,7 @@ def test_resource_quota_under_each_spelling(key, used, short_by):
     verdict = train(*owned(3, 1, spec), NODE, quota(key, 3, used))
     assert codes(verdict) == ["gang/resource-quota"]
     assert verdict.cause.facts.strings() == {"quota": "q", "resource": key, "hard": "3", "short_by": short_by}
-    assert codes(train(*owned(3, 1, spec), NODE, quota(key, 3 + int(short_by), used))) == ["gang/members-missing"]
+    assert codes(train(*owned(3, 1, spec), NODE, quota(key, 3 + int(short_by), used))) == [FITS]
 
 
 @pytest.mark.parametrize(("hard", "outlook"), [(4, "waiting"), (3, "stuck")])
@@ -118,7 +118,7 @@ HIGH = {"scopeSelector": {"matchExpressions": [{"scopeName": "PriorityClass", "o
 )
 def test_a_scoped_quota_counts_only_pods_in_its_scope(scope, inside):
     assert codes(train(*owned(1, 0, inside, cpu=1), NODE, quota("pods", 0, 0, **scope))) == ["gang/resource-quota"]
-    assert codes(train(*owned(1, 0, cpu=1), NODE, quota("pods", 0, 0, **scope))) == ["gang/members-missing"]
+    assert codes(train(*owned(1, 0, cpu=1), NODE, quota("pods", 0, 0, **scope))) == [FITS]
 
 
 @pytest.mark.parametrize(("phase", "code"), [("Failed", "gang/members-missing"), ("Succeeded", FITS)])

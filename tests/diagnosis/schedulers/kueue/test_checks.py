@@ -17,6 +17,7 @@ from tests.support.build import (
     pod,
     verdict_for,
 )
+from tests.support.handovers import admitted_while_gated, child_suspended, evicted_and_stopped, prebuilt
 from tests.support.kueue import (
     API,
     admission_check,
@@ -276,6 +277,10 @@ CASES = {
         [A, refused(99, condition("Requeued", "False", "DeactivatedDueToAdmissionCheck", age=61))],
         [A, refused(99, condition("Requeued", "False", "DeactivatedDueToAdmissionCheck", age=9))],
     ),
+    "not-ungated": (admitted_while_gated(61), admitted_while_gated(60)),
+    "workload-missing": ([A, prebuilt(61)], [A, prebuilt(60)]),
+    "eviction-stalled": (evicted_and_stopped(601), [A, JOB]),
+    "child-job-suspended": (child_suspended(True), child_suspended(False)),
     "not-unsuspended": (admitted_while_suspended(61), admitted_while_suspended(60)),
 }
 
