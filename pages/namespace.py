@@ -66,7 +66,8 @@ def draw(answer: NamespaceAnswer) -> None:
     none = None if answer.allowances else tag("p.muted", "No queue or quota was seen for it.")
     section("What it can still get", "by quota, now; queues may share it, and nodes must also have room", none)
     long_table(answer.allowances, COLUMNS, "quota", size=12, prefix="quota-")
-    section("Its jobs", link("finished ones too", "jobs", state="all", namespace=answer.name))
+    finished = link(f"and {answer.finished:,} finished", "jobs", state="finished", namespace=answer.name)
+    section("Its jobs", finished if answer.finished else None)
     job_table(answer.jobs, answer.taken_at)
     show(None if answer.jobs else tag("p.muted", "None is pending or running."), not_checked(answer.source.unchecked))
 

@@ -102,7 +102,7 @@ def _print_cause(out: Terminal, now: datetime, cause: CauseView) -> None:
         out.say(sentence, indent=2)
     for need in cause.needs:
         needed, available = need.needed.human(need.resource), need.available.human(need.resource)
-        out.say(("Needs: ", "dim"), f"{needed}, against {available} in {need.where}.", indent=2)
+        out.say(f"It needs {needed} and can get {available} from {need.where}.", indent=2)
     if cause.funnel:
         out.say(("Nodes: ", "dim"), ", ".join(f"{each.nodes:,} {each.step}" for each in cause.funnel), ".", indent=2)
     if cause.blocker_details:

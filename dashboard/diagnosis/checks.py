@@ -39,4 +39,5 @@ def unread(
     if not lacking:
         return None
     names = listed([f"{kind.KIND} objects" for kind in lacking], most=len(lacking))
-    return Unchecked(f"{check} needs {names}, which {_WHY_UNREAD[snapshot.coverage(lacking[0]).state]}", lacking, final)
+    doing = check if check.partition(" ")[0].endswith("ing") else f"checking {check}"
+    return Unchecked(f"{doing} needs {names}, which {_WHY_UNREAD[snapshot.coverage(lacking[0]).state]}", lacking, final)

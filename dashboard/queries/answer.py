@@ -3,13 +3,14 @@
 import json
 from collections.abc import Iterable
 from datetime import UTC, datetime
-from typing import Any, ClassVar, TypedDict, TypeVar
+from typing import TypedDict, TypeVar
 
 import msgspec
 
 from dashboard.diagnosis.verdict import Unchecked
 from dashboard.model.kinds import resource_name
 from dashboard.model.meta import Object
+from dashboard.model.sentence import Sentence
 from dashboard.model.snapshot import Origin, Snapshot
 from dashboard.queries.amount import Amount
 
@@ -20,9 +21,6 @@ T = TypeVar("T")
 
 class View(msgspec.Struct, frozen=True, rename="camel", gc=False):
     """Any part of an answer. It holds refs and plain data, so it can be pickled or sent as JSON."""
-
-    UNPUBLISHED: ClassVar[tuple[str, ...]] = ()
-    """Fields that the JSON does not carry yet."""
 
 
 class MalformedView(View, frozen=True):
@@ -83,21 +81,19 @@ def reasons(unchecked: Iterable[Unchecked]) -> tuple[str, ...]:
 
 def to_json(answer: object) -> str:
     """Indented. All that is not ASCII is escaped, so that no name can drive a terminal."""
-    return msgspec.json.format(json.dumps(answer, default=_plain))
+    plain = msgspec.to_builtins(answer, builtin_types=(datetime,), enc_hook=_text)
+    return msgspec.json.format(json.dumps(plain, default=_timestamp))
 
 
 def from_json(text: str | bytes, shape: type[T]) -> T:
     return msgspec.json.decode(text, type=shape, dec_hook=lambda kind, written: kind(written))
 
 
-def _plain(value: object) -> Any:
-    if isinstance(value, msgspec.Struct):
-        values = msgspec.structs.astuple(value)
-        fields = zip(value.__struct_fields__, value.__struct_encode_fields__, values, strict=True)
-        held = getattr(value, "UNPUBLISHED", ())
-        return {key: each for name, key, each in fields if each is not msgspec.UNSET and name not in held}
-    if isinstance(value, Amount):
-        return value.quantity
-    if isinstance(value, datetime):
-        return value.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+def _text(value: object) -> str:
+    if isinstance(value, Amount | Sentence):
+        return value.quantity if isinstance(value, Amount) else str(value)
     raise TypeError(f"An answer cannot hold a {type(value).__name__}.")
+
+
+def _timestamp(moment: datetime) -> str:
+    return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

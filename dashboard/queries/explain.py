@@ -48,8 +48,6 @@ class TermView(View, frozen=True):
 class ExplainAnswer(View, frozen=True):
     """It needs no cluster, so it has no source."""
 
-    UNPUBLISHED = ("terms",)
-
     schema_version: int
     codes: tuple[CodeView, ...]
     terms: tuple[TermView, ...]

@@ -1,6 +1,6 @@
 """Every job, whether pending, running or finished, as one row each."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from enum import StrEnum
 
@@ -172,10 +172,30 @@ def _visible(report: Report, scope: Scope, states: Collection[JobState]) -> list
 
 @per_index
 def _rows(index: Index, report: Report, state: JobState) -> Sequence[JobRow]:
+    if state is JobState.RUNNING:
+        return [row for each in index.namespaces.values() for row in _running_rows(report, each)]
     found = [job for each in index.namespaces.values() for job in _by_state(each)[state]]
     if state is JobState.PENDING:
         found = list(dict.fromkeys([*report.verdict_of, *found]))
     return [job_row(report, job) for job in found]
+
+
+def _running_rows(report: Report, jobs: NamespaceJobs) -> Iterator[JobRow]:
+    """Most of a large cluster's jobs run. A row that was read from its job alone is kept for the next Report."""
+    kept = _kept_rows(jobs)
+    for job in _by_state(jobs)[JobState.RUNNING]:
+        if (row := kept.get(job)) is None:
+            row = job_row(report, job)
+            # Without pods its requests depend on LimitRanges, and without an admission its queue on a LocalQueue.
+            admitted = job.workload and job.workload.status.admission
+            if row.nodes and (admitted or not any(ref.startswith("LocalQueue/") for ref in row.queue_refs)):
+                kept[job] = row
+        yield row
+
+
+@per_namespace
+def _kept_rows(_: NamespaceJobs) -> dict[Job, JobRow]:
+    return {}
 
 
 @per_namespace

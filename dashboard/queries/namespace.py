@@ -19,7 +19,7 @@ from dashboard.placement.requests import pod_requests
 from dashboard.queries.amount import Amount, amount_of, amounts_of
 from dashboard.queries.answer import Answer, View, header
 from dashboard.queries.errors import not_found
-from dashboard.queries.jobs import JobRow, JobState, jobs
+from dashboard.queries.jobs import JobRow, JobState, jobs, state_counts
 from dashboard.queries.scope import Scope
 from dashboard.queries.search import exists
 from dashboard.quota.kueue.tree import Pair
@@ -44,6 +44,7 @@ class NamespaceAnswer(Answer, frozen=True):
     name: str
     jobs: tuple[JobRow, ...]
     """Those that are pending or running."""
+    finished: int
     running: dict[str, Amount]
     """What its running jobs request."""
     wanted: dict[str, Amount]
@@ -66,6 +67,7 @@ def namespace_view(report: Report, scope: Scope, name: str) -> NamespaceAnswer:
         **header(report.snapshot, [*report.unseen, *report.kueue.unchecked]),
         name=name,
         jobs=rows,
+        finished=state_counts(report, scope.within(name))[JobState.FINISHED],
         running=amounts_of(_requested(running)),
         wanted=amounts_of(_requested([row for row in rows if row.state is JobState.PENDING])),
         allowances=tuple(sorted(allowances, key=lambda each: not is_gpu(each.resource))),

@@ -32,8 +32,6 @@ class JobName(View, frozen=True):
 class BlockerView(View, frozen=True):
     """A job that holds what another needs, or stands before it."""
 
-    UNPUBLISHED = ("title", "queue_ref")
-
     ref: str
     title: str
     queue: str | None
@@ -59,8 +57,6 @@ class FunnelStepView(View, frozen=True):
 
 
 class CauseView(View, frozen=True):
-    UNPUBLISHED = ("title", "root", "needs")
-
     code: str
     title: str
     summary: str
@@ -85,8 +81,6 @@ class PatchView(View, frozen=True):
 
 
 class FixView(View, frozen=True):
-    UNPUBLISHED = ("started_jobs", "evicted_jobs", "cluster_note", "edit")
-
     summary: str
     checked: bool
     """The job started in a replay with this change. Otherwise it is advice."""
@@ -118,8 +112,6 @@ class FixView(View, frozen=True):
 
 
 class VerdictView(View, frozen=True):
-    UNPUBLISHED = ("ref", "findings")
-
     ref: str
     refs: tuple[str, ...]
     namespace: str

@@ -25,8 +25,6 @@ if TYPE_CHECKING:
 
 
 class NotPendingView(View, frozen=True):
-    UNPUBLISHED = ("title", "findings")
-
     refs: tuple[str, ...]
     title: str
     state: Progress
@@ -36,8 +34,6 @@ class NotPendingView(View, frozen=True):
 
 
 class WhyAnswer(Answer, frozen=True):
-    UNPUBLISHED = ("complete", "caveats", "finding_count")
-
     jobs: tuple[VerdictView, ...]
     """Stuck jobs first, and among those the longest wait."""
     not_pending: tuple[NotPendingView, ...]

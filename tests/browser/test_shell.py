@@ -23,7 +23,13 @@ main()
 VIEWS = [
     *(page for page in PAGES if page not in ("job", "namespace", "search")),
     *("jobs?state=all", "job?ref=pretrain-30b", "job?ref=cfd-wing", "namespace?name=ranking", "search?q=a100"),
-    *("quotas?queue=llm", "nodes?node=hpc-01", "learn?lesson=limits"),
+    *(
+        "quotas?queue=llm",
+        "nodes?node=hpc-01",
+        "learn?lesson=limits",
+        "queues?ref=ClusterQueue/llm",
+        "flavors?flavor=h100",
+    ),
 ]
 MISFITS = """() => {
   const main = document.querySelector('[data-testid="stMain"]');

@@ -1,8 +1,12 @@
+from pathlib import Path
+
 import pytest
+import yaml
 
 from dashboard.diagnosis.report import analyse
 from dashboard.queries.job import job_details
 from dashboard.queries.scope import WHOLE_CLUSTER
+from dashboard.sources.files import read_files
 from tests.support.build import listing, obj, paste, pod
 from tests.support.kueue import cluster_queue, cohort, holder, kueue_cluster
 from tests.support.volcano import cluster, conf, gang, queue
@@ -67,3 +71,16 @@ def test_any_pod_of_a_higher_priority_can_take_its_node(read, value, possible):
     classes = [obj("scheduling.k8s.io/v1", "PriorityClass", "urgent", value=value)] if value else []
     (exposure,) = exposures(read(pod("job", on="n", spec={"priority": 5}), *classes))
     assert exposure.possible is possible
+
+
+def test_every_job_that_real_kueue_preempted_for_a_new_one_was_said_to_be_open_to_it():
+    checked = 0
+    for path in sorted((Path(__file__).parents[1] / "outcomes" / "kueue").glob("*/outcome.yaml")):
+        real = yaml.load(path.read_text(encoding="utf-8"), yaml.CSafeLoader)
+        # Only the first victim is taken from the cluster as it was recorded.
+        if real["kind"] == "submit" and real["evicted"] and " preempted for " in real["sequence"][0]:
+            snapshot = read_files([str(path.with_name("cluster.json.gz"))])
+            own, others, *_ = exposures(snapshot, real["sequence"][0].split()[0])
+            assert (own if "InClusterQueue" in real["sequence"][0] else others).possible, path.parent.name
+            checked += 1
+    assert checked > 10

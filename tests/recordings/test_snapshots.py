@@ -7,12 +7,14 @@ from pathlib import Path
 
 import pytest
 
-from dashboard.cli.output import finding_json, verdict_json
 from dashboard.diagnosis.report import analyse
 from dashboard.model.codec import to_json
+from dashboard.queries.findings import check
+from dashboard.queries.scope import WHOLE_CLUSTER
 from dashboard.sources.files import read_bytes
 from dashboard.sources.redaction import redacted_bytes
 from dashboard.sources.saved import snapshot_bytes
+from tests.support.cli import verdicts_as_json
 from tests.support.recordings import CASES, REPORTS, raw_objects, recorded_report, recorded_snapshot
 
 DOCUMENTED = set(re.findall(r"`([^`\n]+)`", (Path(__file__).parents[2] / "docs/snapshots.md").read_text("utf-8")))
@@ -27,14 +29,14 @@ def test_a_saved_snapshot_gives_the_same_report(case):
     for kind in original.kinds:
         assert to_json(list(saved.all(kind))) == to_json(list(original.all(kind)))
     before, after = recorded_report(case), analyse(saved)
-    assert list(map(verdict_json, after.verdicts)) == list(map(verdict_json, before.verdicts))
-    assert list(map(finding_json, after.findings.found)) == list(map(finding_json, before.findings.found))
+    assert verdicts_as_json(after) == verdicts_as_json(before)
+    assert check(after, WHOLE_CLUSTER).findings == check(before, WHOLE_CLUSTER).findings
 
 
 def causes(report):
     return [
         (entry["outlook"], [(cause["code"], len(cause["blockers"])) for cause in (entry["cause"], *entry["also"])])
-        for entry in map(verdict_json, report.verdicts)
+        for entry in verdicts_as_json(report)
     ]
 
 

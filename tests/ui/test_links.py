@@ -11,8 +11,10 @@ from dashboard.diagnosis.report import analyse
 from dashboard.queries.scope import WHOLE_CLUSTER
 from dashboard.queries.search import search
 from dashboard.sources.demo import read_demo
+from dashboard.sources.files import read_files
+from dashboard.ui.addresses import address_of
 from tests.support.pages import PAGES, html_of, run_page, text_of
-from tests.support.recordings import raw_objects, recorded_report
+from tests.support.recordings import FAULTS, raw_objects, recorded_report
 
 RECORDINGS = ["mixed/admitted-then-volcano-capability", "mixed/admitted-then-no-zone"]
 NAMING = ("ref", "name", "node", "queue", "cohort", "flavor", "lesson", "case")
@@ -79,4 +81,11 @@ def test_every_object_is_found_by_its_name(case):
         own_job = [job.title for job in report.index.jobs if ref in (obj.ref for obj in job.objects)]
         matches = search(report, WHOLE_CLUSTER, name).matches
         found = [match for match in matches if match.ref == ref or (match.job and match.title in own_job)]
-        assert found, ref
+        assert found and address_of(found[0].ref), ref
+
+
+def test_a_findings_volcano_queue_does_not_open_kueues_queue_of_that_name():
+    report = analyse(read_files([str(FAULTS / "many-queues-two-flavors.json.gz")]))
+    (address,) = {href for href, text in links_on(run_page("findings", report)) if text == "Queue/default"}
+    target = urlsplit(address)
+    assert "default Volcano" in text_of(run_page(target.path.removeprefix("./"), report, **parse_qs(target.query)))

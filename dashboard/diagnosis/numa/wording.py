@@ -19,7 +19,7 @@ def subject(unit: Unit) -> str:
 def zone_by_zone(refusal: Refusal) -> str:
     """`node-0 and node-1 each have 4 of the 16 CPUs; node-2 has no GPU`."""
     if refusal.unlisted:
-        return f"no zone lists {refusal.unlisted}"
+        return f"no NUMA zone lists {refusal.unlisted}"
     alike: dict[str, list[str]] = {}
     for zone, short in refusal.short.items():
         if short:

@@ -185,7 +185,7 @@ def _whole_cores(case: FixCase, asked: int, cpus: int) -> Iterator[Step]:
         }
 
     for step in resubmit_templates(case, f"with {cpus} CPUs for {asked}, which is whole cores", Cost.RESUBMIT, rounded):
-        yield replace(step, doubt="no object shows which of a zone's free CPUs make whole cores")
+        yield replace(step, doubt="no object shows which of a NUMA zone's free CPUs make whole cores")
 
 
 def _fit(case: FixCase) -> NodeFit:

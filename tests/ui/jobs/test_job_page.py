@@ -32,7 +32,7 @@ def test_a_job_that_has_started_says_where_it_runs_and_on_whose_quota():
     (job,) = [job for job in report.index.jobs if job.workload]
     app = run_page("job", report, ref=job.ref)
     assert "It is not pending" in text_of(app)
-    assert f"./quotas?queue={job.workload.status.admission.cluster_queue}" in links_of(app)
+    assert f"./queues?ref=ClusterQueue/{job.workload.status.admission.cluster_queue}" in links_of(app)
     assert {f"./nodes?node={pod.spec.node_name}" for pod in job.pods} <= set(links_of(app))
 
 

@@ -204,7 +204,7 @@ def _causes(index: Index, applicant: Applicant) -> Sequence[Cause]:
 
 def _need(shortfall: Shortfall) -> Need:
     flavor, resource = shortfall.pair
-    where = f"{'the most ' if shortfall.why is Why.EXCEEDS_CEILING else ''}quota of flavor {flavor}"
+    where = f"the queue's {'ceiling' if shortfall.why is Why.EXCEEDS_CEILING else 'free quota'} on flavor {flavor}"
     return Need(resource, where, shortfall.requested, shortfall.requested - shortfall.short_by)
 
 
