@@ -1,5 +1,8 @@
 """`queuelens why`: the cause of every pending job, or one job in full."""
 
+import gc
+import sys
+
 import click
 
 from dashboard.cli.failing import configuration_fails, jobs_fail, severities
@@ -23,7 +26,7 @@ def command(
 
     NAME is a Job, Workload, PodGroup or Pod: train-7, team-a/train-7 or Job/team-a/train-7.
     """
-    answer = source.ask(why, name, namespace=namespace, fixes=fixes, history=source.history)
+    answer = source.ask(why, name, namespace=namespace, fixes=fixes, history=source.history, progress=_progress)
     if output == "json":
         print(to_json(answer))
     else:
@@ -34,3 +37,14 @@ def command(
         severities(fail_on) and configuration_fails(fail_on, source.ask(check, namespace=namespace))
     ):
         raise SystemExit(1)
+
+
+def _progress(done: int, total: int) -> None:
+    """Counts the jobs that have their fixes, on a line that is wiped at the end."""
+    if not done:
+        # Replays leave cycles behind, so the collector is needed from here on. It need never walk the Snapshot.
+        gc.freeze()
+        gc.enable()
+    if total > 1 and sys.stderr.isatty():
+        line = f"Finding fixes: {done:,} of {total:,} jobs" if done < total else ""
+        print(f"\r\033[K{line}", end="", file=sys.stderr, flush=True)

@@ -1,22 +1,36 @@
 """The changes that would start a pending job. Importing this loads the replay, which most commands never need."""
 
+import math
+from collections.abc import Callable, Sequence
+
+from dashboard.diagnosis.diagnose import Verdict
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.report import Report
 from dashboard.queries.lookup import one_job
 from dashboard.queries.scope import Scope
 from dashboard.queries.verdicts import FixView, PatchView, job_names
+from dashboard.whatif.fixes.budget import Budget
 from dashboard.whatif.fixes.fix import Fix
+from dashboard.whatif.fixes.many import fixes_for_all
 from dashboard.whatif.fixes.search import fixes_for
 from dashboard.whatif.link import to_token
 
 
-def fixes(report: Report, scope: Scope, name: str) -> tuple[FixView, ...]:
-    """The best first. A pending job has at least advice, and any other has none."""
-    return fix_views(report, scope, one_job(report, scope, name))
+def fixes(report: Report, scope: Scope, name: str, seconds: float = math.inf) -> tuple[FixView, ...]:
+    """The best first. A pending job has at least advice, and any other has none. A note says if the time ran out."""
+    return tuple(fix_view(scope, fix) for fix in fixes_for(report, one_job(report, scope, name), Budget(seconds)))
 
 
-def fix_views(report: Report, scope: Scope, job: Job) -> tuple[FixView, ...]:
-    return tuple(fix_view(scope, fix) for fix in fixes_for(report, job))
+def fixes_of_all(
+    report: Report, scope: Scope, verdicts: Sequence[Verdict], progress: Callable[[int, int], None]
+) -> dict[Job, tuple[FixView, ...]]:
+    """`progress` is told how many jobs are done, and of how many."""
+    views: dict[Job, tuple[FixView, ...]] = {}
+    progress(0, len(verdicts))
+    for job, found in fixes_for_all(report, verdicts):
+        views[job] = tuple(fix_view(scope, fix) for fix in found)
+        progress(len(views), len(verdicts))
+    return views
 
 
 def fix_view(scope: Scope, fix: Fix) -> FixView:

@@ -1,5 +1,6 @@
 """Why jobs are pending: every one in brief, or those of one name in full."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -58,18 +59,25 @@ def why(
     namespace: str | None = None,
     fixes: bool = False,
     history: OpenHistory = no_history,
+    progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> WhyAnswer:
     """A named job always gets its fixes. A fault of history costs only what history would have added."""
     try:
         opened = history() if name or report.verdicts else None
-        return _why(report, scope, name, namespace, fixes, opened)
+        return _why(report, scope, name, namespace, fixes, opened, progress)
     except HistoryError as error:
         notes = () if isinstance(error, NoHistory) else (f"History is off. {error}",)
-        return replace(_why(report, scope, name, namespace, fixes, None), history_notes=notes)
+        return replace(_why(report, scope, name, namespace, fixes, None, progress), history_notes=notes)
 
 
 def _why(
-    report: Report, scope: Scope, name: str | None, namespace: str | None, fixes: bool, history: "History | None"
+    report: Report,
+    scope: Scope,
+    name: str | None,
+    namespace: str | None,
+    fixes: bool,
+    history: "History | None",
+    progress: Callable[[int, int], None],
 ) -> WhyAnswer:
     past = pasts(report, scope, history, name, namespace) if history and name else ()
     try:
@@ -82,9 +90,10 @@ def _why(
     verdicts = [v for v in report.verdicts if (v.job in named if name else shown.sees(v.job.namespace))]
     views = [_in_full(report, scope, v) if name else verdict_view(scope, v) for v in verdicts]
     if name or fixes:
-        from dashboard.queries.fixes import fix_views
+        from dashboard.queries.fixes import fixes_of_all
 
-        views = [replace(view, fixes=fix_views(report, scope, v.job)) for view, v in zip(views, verdicts, strict=True)]
+        found = fixes_of_all(report, scope, verdicts, progress)
+        views = [replace(view, fixes=found[v.job]) for view, v in zip(views, verdicts, strict=True)]
     notes: tuple[str, ...] = ()
     if history:
         from dashboard.queries.suspects import with_suspects

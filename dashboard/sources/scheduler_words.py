@@ -5,8 +5,10 @@
 
 _WORDS = """
     a aborted aborting about above absent accelerator accept accepted access accommodate account acknowledge action
-    actions active add added adding additional additive addons admin admission admissioncheck admit admitted affinity
-    after again against agent align aligned alignment all allocatable allocate allocated allocation allow allowed allows
+    actions active add added adding additional additive addonmanager addons admin admission admissioncheck admit
+    admitted affinity
+    after again against agent agentpool align aligned alignment all allocatable allocate allocated allocation allow
+    allowed allows
     alpha already also always an and annotation another answer anti any anyway api apiserver apiversion app application
     applied apply appwrapper arch are argo argocd array as assign assigned assignment assumed at attach attempt
     autoscaler availability available aware back backend backfill backoff backup balanced base based batch be became
@@ -29,9 +31,10 @@ _WORDS = """
     field fifo filter filtered final find fingerprint finished first fit fits flavor flavors flux for forbidden found
     framework free from fulfilled full fungibility gang gangpreempt gangreclaim gate gated gates gaudi generated
     generation generic get gets gke global gpu gpumem gpus greater group groups gt guarantee guaranteed had handshake
-    hard has hash have head healthy held helm helpful hierarchy higher highest hold holder honor host hostname http
+    hard has hash have head healthy held helm helpful hierarchy higher highest hnc hold holder honor host hostname http
     hugepages hyper id identity idle if ignore ignored image imbalanced immediate implicit in inactive inadmissible
-    incoming incompatible incomplete incremental index infeasible init initial initialized initializing initially
+    incoming incompatible incomplete incremental index infeasible inherited init initial initialized initializing
+    initially
     inqueue instance instances instead insufficient integration inter internal into invalid ip is it items its jax
     jaxjob job jobs jobset keep key kind known kube kubeflow kubelet kueue kustomize label labels lack lacks last later
     latest launch launched launcher leader leaderworkerset lease least lending less level lifecycle limit limited

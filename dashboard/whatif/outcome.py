@@ -1,5 +1,6 @@
 """What an Edit brings about, beyond what would have happened without it."""
 
+import math
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
@@ -38,12 +39,14 @@ class Outcome:
     """Those whose fate depends on the order in which Kueue acts. The other fields give the usual order."""
     refusals: tuple[Finding, ...]
     unchecked: tuple[Unchecked, ...]
+    work: int
+    is_cut_short: bool
 
 
-def outcome_of(report: Report, edit: Edit) -> Outcome:
-    """Raises EditError."""
-    without = baseline(report)
-    world = replay(report, edit, without.moved)
+def outcome_of(report: Report, edit: Edit, without: World | None = None, most_work: float = math.inf) -> Outcome:
+    """`without` is the baseline, if the caller has it. Raises EditError."""
+    without = without or baseline(report)
+    world = replay(report, edit, without.moved, most_work)
     starts, admits = [], []
     edited = (job for job in report.index.pending if job not in world.index.progress)
     for job in _found(world.index, (*world.moved, *edited)):
@@ -69,15 +72,17 @@ def outcome_of(report: Report, edit: Edit) -> Outcome:
         races=tuple(_known(world, world.races)),
         refusals=tuple(world.findings),
         unchecked=tuple(dict.fromkeys(world.unchecked)),
+        work=world.work,
+        is_cut_short=world.is_cut_short,
     )
     if world.edited not in (report.index, world.index):
         world.edited.release()
     return outcome
 
 
-def baseline(report: Report) -> World:
+def baseline(report: Report, most_work: float = math.inf) -> World:
     """The cluster once the schedulers have caught up with it as it is."""
-    return cached(report, "baseline", 1, None, lambda: replay(report, Edit(), report.index.pending))
+    return cached(report, "baseline", 2, most_work, lambda: replay(report, Edit(), report.index.pending, most_work))
 
 
 def has_started(index: Index, job: Job) -> bool:

@@ -33,8 +33,9 @@ def writer_of(old: Object, new: Object) -> str:
     if isinstance(old, Pod):
         # Kueue copies a StatefulSet's queue name to its pods. No other owner rewrites a pod.
         return maker_of(old) if maker and maker.kind == "StatefulSet" and old.labels != new.labels else ""
-    if isinstance(old, Workload):
-        return ""  # Kueue v0.19.2 `updateWorkloadPriorities` keeps a priority that was set by hand, and `active` too
+    if isinstance(old, Workload) and isinstance(new, Workload):
+        # Kueue v0.19.2 `QueueNameChange` copies the queue from the owner. A priority or `active` set by hand stays.
+        return maker_of(old) if old.spec.queue_name != new.spec.queue_name else ""
     if maker:
         return "" if maker.kind == _MAKES_ONCE else maker_of(old)
     if old.labels.get("addonmanager.kubernetes.io/mode") == "Reconcile":

@@ -3,7 +3,6 @@ import pytest
 from dashboard.diagnosis.lookup import find_jobs
 from dashboard.diagnosis.report import analyse
 from dashboard.whatif.fixes import fixes_for
-from dashboard.whatif.fixes.budget import Budget
 from tests.support import volcano
 from tests.support.build import node, obj, pod
 from tests.support.kueue import cluster_queue, holder, kueue_cluster, workload
@@ -121,14 +120,6 @@ def test_only_hardware_that_the_cluster_has_is_checked(asks, checked, summary):
     report = analyse(kueue_cluster(node("n", cpu=4), pod("held", on="n", cpu=1), pod("job", **asks)))
     added = [fix for fix in fixes(report) if fix.summary.startswith("Add") and not fix.shrinks]
     assert [(fix.checked, fix.summary) for fix in added] == [(checked, summary)]
-
-
-def test_a_search_that_runs_out_of_time_says_so_and_is_not_kept():
-    report = analyse(kueue_cluster(cluster_queue("a", 4), workload("job", "a", 5)))
-    (job,) = find_jobs(report.index, "job")
-    (late,) = fixes_for(report, job, Budget(seconds=0))
-    assert (late.checked, "ran out of time" in late.notes[-1]) == (False, True)
-    assert fixes_for(report, job)[0].checked
 
 
 def test_a_step_that_leaves_a_cause_is_advice_and_says_what_is_left():

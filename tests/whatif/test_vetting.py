@@ -53,6 +53,12 @@ def test_a_change_to_what_an_operator_writes_is_advice_that_names_the_operator(m
     assert fix.summary.endswith(f"from 4 to 5 CPUs, by changing {writer}.")
 
 
+def test_a_workloads_queue_is_not_patched_behind_its_owners_back():
+    waiting = workload("job", "trainig", owner=obj("example.com/v1", "Pipeline", "job", "team"))
+    fix = starting("Send", fixes_in(kueue_cluster(cluster_queue("training", 4), waiting)))
+    assert (fix.checked, fix.commands, fix.summary.endswith("by changing the Pipeline job.")) == (False, (), True)
+
+
 def with_actions(actions):
     return volcano.conf(text=f"actions: {actions}\ntiers:\n- plugins:\n  - name: gang\n  - name: proportion\n")
 

@@ -4,6 +4,7 @@ A cycle takes the head of each queue. A head that fails is parked ("inadmissible
 is changed, and then comes back after the requeue period of one second. A StrictFIFO queue never parks its head.
 """
 
+import math
 from bisect import insort
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterable
@@ -100,6 +101,8 @@ class Cycles:
         self._progress = 0
         self.scans = 0
         """How many had to be worked out, which is most of the cost."""
+        self.most_scans = math.inf
+        """The cycles stop once they have made more than so many."""
 
     @property
     def other_timings(self) -> list[Timing]:
@@ -143,6 +146,7 @@ class Cycles:
         while self.lines and not (self.stopped or self.endless) and len(seen) < _MOST_IDLE_CYCLES:
             progress = self._progress
             self._cycle()
+            self.stopped |= self.scans > self.most_scans
             if progress != self._progress:
                 seen.clear()
             elif (state := frozenset(self._starts.items())) in seen:

@@ -2,8 +2,11 @@
 
 import math
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Mapping
 
+from msgspec import Struct
+
+from dashboard.model.memo import memoised
 from dashboard.quota.kueue.headroom import ceiling
 from dashboard.quota.kueue.settings import KueueSettings
 from dashboard.quota.kueue.tree import Member
@@ -12,8 +15,7 @@ from dashboard.quota.kueue.usage import KueueUsage
 INFINITE_SHARE = 2**63 - 1
 
 
-@dataclass(frozen=True, slots=True)
-class Dominant:
+class Dominant(Struct, frozen=True, gc=False):
     """The resource of which it borrows the largest part of what its parent could lend, over all flavors."""
 
     resource: str
@@ -31,11 +33,8 @@ def dominant(usage: KueueUsage, member: Member) -> Dominant | None:
     if member.parent is None or member.cycle:
         return None
     borrowed = _borrowed(usage, member)
-    lendable: dict[str, int] = defaultdict(int)
-    for pair in member.root.subtree if borrowed else ():
-        if pair.resource in borrowed:
-            lendable[pair.resource] += ceiling(member.parent, pair)
-    each = [Dominant(name, borrowed[name], lendable[name]) for name in sorted(borrowed) if lendable[name] > 0]
+    lendable = _lendable(member.parent)
+    each = [Dominant(name, borrowed[name], lendable[name]) for name in sorted(borrowed) if lendable.get(name, 0) > 0]
     return max(each, key=lambda resource: resource.ratio, default=None)
 
 
@@ -60,6 +59,14 @@ def weighted_share(settings: KueueSettings, usage: KueueUsage, member: Member) -
         return 0
     most = dominant(usage, member)
     return most.borrowed * 1000 // most.lendable * 1000 // milli_weight if most else -(1000 // milli_weight)
+
+
+@memoised
+def _lendable(cohort: Member) -> Mapping[str, int]:
+    lendable: dict[str, int] = defaultdict(int)
+    for pair in cohort.root.subtree:
+        lendable[pair.resource] += ceiling(cohort, pair)
+    return lendable
 
 
 def _borrowed(usage: KueueUsage, member: Member) -> dict[str, int]:

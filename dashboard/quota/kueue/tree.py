@@ -1,8 +1,8 @@
 """The forest of ClusterQueues and Cohorts, with every number that does not depend on usage."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from dashboard.model.kueue import ClusterQueue, Cohort, Preemption
 from dashboard.model.quantity import NANO
@@ -55,6 +55,7 @@ class Member:
     faults: tuple[Fault, ...] = ()
     counted: bool = True
     """False where Kueue leaves both its quota and its usage out of the cohort."""
+    memo: dict[Hashable, Any] = field(default_factory=dict)
 
     @property
     def kind(self) -> str:

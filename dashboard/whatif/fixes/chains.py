@@ -12,14 +12,27 @@ from dashboard.whatif.counterparts import counterpart
 from dashboard.whatif.edit import Edit, EditError
 from dashboard.whatif.fixes.budget import Budget
 from dashboard.whatif.fixes.remedies import steps_for
-from dashboard.whatif.fixes.step import Cost, FixCase, Step
+from dashboard.whatif.fixes.step import Cost, FixCase, Preference, Step
 from dashboard.whatif.fixes.trial import Trial, first_outcome
-from dashboard.whatif.outcome import Outcome, has_started, outcome_of
+from dashboard.whatif.outcome import Outcome, baseline, has_started, outcome_of
+from dashboard.whatif.replay.world import World
 
 log = logging.getLogger(__name__)
 
 LONGEST_CHAIN = 7
 REPLAYS_PER_FIRST_STEP = 12
+LEAST_WORK = 36_000
+WORK_PER_JOB = 16
+"""Of the cluster, pending or not. So a search grows with the cluster, and no faster."""
+
+
+def work_for_one_job(report: Report) -> int:
+    return max(LEAST_WORK, WORK_PER_JOB * len(report.index.jobs))
+
+
+def settled(report: Report) -> World:
+    """The baseline, as far as a search can afford it. Every later replay has to repeat what happens in it."""
+    return baseline(report, work_for_one_job(report) * 0.75)
 
 
 class Chains:
@@ -31,29 +44,28 @@ class Chains:
         self._case = FixCase(report.index, verdict.job, verdict.cause, report.snapshot, budget)
         self._allowance = 0
         self.is_cut_short = False
-        """The budget ran out before every first step had been tried."""
+        """The budget ran out, so steps may have been left untried."""
 
-    def trials(self) -> Iterator[Trial]:
+    def trials(self, first: Preference = lambda _: False) -> Iterator[Trial]:
         """One for each first step that does something, the least costly first."""
         has_nodes = False
-        for step in self.first_steps():
-            if self._budget.is_spent:
-                self.is_cut_short = True
-                return
+        for step in self._steps(self._case, first):
             if not (has_nodes and step.cost is Cost.HARDWARE):  # one place for new nodes is enough
                 self._allowance = REPLAYS_PER_FIRST_STEP
                 if trial := self._pursue((step,), self._case):
                     has_nodes |= trial.works and step.cost is Cost.HARDWARE
-                    self.is_cut_short |= self._budget.is_spent and not trial.works
                     yield trial
+            if self._budget.is_spent:
+                self.is_cut_short = True
+                return
 
-    def first_steps(self) -> Iterator[Step]:
-        return self._steps(self._case)
+    def least_costly_step(self) -> Step | None:
+        return next(self._steps(self._case, lambda _: False), None)
 
-    def _steps(self, case: FixCase, topic: str = "") -> Iterator[Step]:
+    def _steps(self, case: FixCase, first: Preference) -> Iterator[Step]:
         """With peers, only those that change no job, since the fault lies in what they share."""
         try:
-            for step in steps_for(case, topic):
+            for step in steps_for(case, first):
                 if step.edit and not (self._jobs[1:] and step.changes_a_job):
                     yield step
         except Exception:  # the catalogue's advice is better than no answer
@@ -61,14 +73,16 @@ class Chains:
 
     def _pursue(self, steps: tuple[Step, ...], case: FixCase) -> Trial | None:
         """The first chain that begins with `steps` and starts the job; failing that, these steps alone."""
-        self._budget.spend(1)
         self._allowance -= 1
         try:
-            outcome = outcome_of(self._report, sum((step.edit for step in steps), Edit()))
+            edit = sum((step.edit for step in steps), Edit())
+            outcome = outcome_of(self._report, edit, settled(self._report), self._budget.work)
         except EditError:  # the step is to an object that only the replay made
             return None
+        self._budget.spend(max(outcome.work, self._budget.work if outcome.is_cut_short else 0))
+        self.is_cut_short |= outcome.is_cut_short
         try:
-            return None if outcome.refusals else self._go_on(steps, case, outcome)
+            return None if outcome.refusals or outcome.is_cut_short else self._go_on(steps, case, outcome)
         finally:
             outcome.index.release()
 
@@ -87,7 +101,8 @@ class Chains:
             return None  # the step did nothing for it
         if len(steps) < LONGEST_CHAIN and not self._budget.is_spent:
             held = FixCase(index, job, left, self._report.snapshot, self._budget)
-            for step in self._steps(held, steps[-1].topic):
+            # Those on the same topic come first, so that a chain mends one thing in one way.
+            for step in self._steps(held, lambda step: bool(step.topic) and step.topic == steps[-1].topic):
                 longer = self._pursue((*steps, step), held)
                 if longer and (longer.works or isinstance(longer.left, Unchecked)):
                     return longer

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from dashboard.diagnosis.diagnose import outcomes
+from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.schedulers.kueue.case import case_of
 from dashboard.diagnosis.schedulers.kueue.order import line
@@ -35,7 +36,7 @@ def raise_quota(case: FixCase[QuotaShortage]) -> Iterator[Step]:
     ahead = waiting[: waiting.index(case.job)] if case.job in waiting else ()
     if len(ahead) < _LONGEST_LINE_SERVED:
         # A chain of raises is exact, but takes a replay for each job that gets in first.
-        taken = [amount for job in ahead if 0 < (amount := _waits_for(case, job, pair)) <= requested]
+        taken = [amount for job in ahead if 0 < (amount := _waits_for(case.index, job, pair)) <= requested]
         yield from _raises(case, queue, pair, requested + (sum(taken) if len(taken) >= _LONG_LINE else 0))
     if len(ahead) >= _LONG_LINE:
         for first, step in zip(outrank(case), _raises(case, queue, pair, requested), strict=False):
@@ -84,9 +85,10 @@ def run_fewer(case: FixCase[QuotaShortage]) -> Iterator[Step]:
     return fewer_pods(case, case.job.minimum * case.facts.available // requested if requested else 0)
 
 
-def _waits_for(case: FixCase, job: Job, pair: Pair) -> int:
+@per_index
+def _waits_for(index: Index, job: Job, pair: Pair) -> int:
     """How much of that quota another job asks for, if the lack of it is what holds that job."""
-    cause = next((found for found in outcomes(case.index, job) if isinstance(found, Cause)), None)
+    cause = next((found for found in outcomes(index, job) if isinstance(found, Cause)), None)
     facts = cause and cause.facts
     return facts.requested if isinstance(facts, QuotaShortage) and (facts.flavor, facts.resource) == pair else 0
 

@@ -1,7 +1,8 @@
 """Which steps are worth trying for each cause. A cause that is not here gets the catalogue's advice."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from itertools import chain
 from typing import Any, TypeVar
 
 from dashboard.diagnosis.codes import CauseType, Trait
@@ -72,30 +73,25 @@ from dashboard.diagnosis.schedulers.volcano.room_checks import SHARE_NOT_RECLAIM
 from dashboard.diagnosis.verdict import Cause
 from dashboard.whatif.fixes import flavors, gang, handovers, nodes, queueing, quota, volcano
 from dashboard.whatif.fixes.holders import end_holders
-from dashboard.whatif.fixes.step import FixCase, Step
+from dashboard.whatif.fixes.step import FixCase, Preference, Step
 from dashboard.whatif.fixes.vetting import vetted
 
 F = TypeVar("F", bound=Facts)
 Remedy = Callable[[FixCase[F]], Iterator[Step]]
 
 
-def steps_for(case: FixCase, topic: str = "") -> Iterator[Step]:
-    """The least costly first, but before them those on `topic`, so that a chain mends one thing in one way.
+def steps_for(case: FixCase, first: Preference = lambda _: False) -> Iterator[Step]:
+    """The least costly first, but before them those that the caller wants `first`.
 
     Those that end jobs are slow to choose, so they are worked out only if the caller gets that far.
     """
     remedies = REMEDIES.get(case.cause.type, ())
     ending = (end_holders, nodes.free_nodes, nodes.free_zones)
-
-    def steps_of(chosen: Iterable[Remedy[Any]]) -> Iterator[Step]:
-        for remedy in chosen:
-            for step in remedy(case):
-                # Another job's steps have been vetted for that job.
-                yield from [step] if remedy is _help_the_other else vetted(case, step)
-
-    steps = steps_of(remedy for remedy in remedies if remedy not in ending)
-    yield from sorted(steps, key=lambda step: (not topic or step.topic != topic, step.cost))
-    yield from steps_of(remedy for remedy in remedies if remedy in ending)
+    steps = [(step, remedy) for remedy in remedies if remedy not in ending for step in remedy(case)]
+    steps.sort(key=lambda pair: (not first(pair[0]), pair[0].cost))
+    for step, remedy in chain(steps, ((step, each) for each in remedies if each in ending for step in each(case))):
+        # Another job's steps have been vetted for that job.
+        yield from [step] if remedy is _help_the_other else vetted(case, step)
 
 
 def _help_the_other(case: FixCase) -> Iterator[Step]:

@@ -6,23 +6,23 @@ from dataclasses import replace
 from dashboard.diagnosis.diagnose import Verdict
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.report import Report
+from dashboard.diagnosis.verdict import Outlook
 from dashboard.whatif.cache import cached
 from dashboard.whatif.counterparts import counterpart
 from dashboard.whatif.fixes.budget import Budget
-from dashboard.whatif.fixes.chains import LONGEST_CHAIN, Chains
-from dashboard.whatif.fixes.fix import Fix
+from dashboard.whatif.fixes.chains import Chains, settled, work_for_one_job
+from dashboard.whatif.fixes.fix import Fix, written_out
 from dashboard.whatif.fixes.trial import Trial, fixes_of
-from dashboard.whatif.outcome import baseline, has_started
+from dashboard.whatif.outcome import has_started
 
 MOST_CACHED = 512
 MOST_FIXES = 4
 MOST_ADVICE = 2
 MOST_PEERS = 50
-JOBS_REPLAYED = 100_000
-"""A bound on the work for one job: the number of replays times the number of jobs in the cluster."""
 
 OUT_OF_TIME = "The search ran out of time, so there may be other or better fixes."
-OUT_OF_REPLAYS = "The search stopped at its limit for a cluster of this size, so there may be other or better fixes."
+UNSETTLED = "Not checked: the schedulers are about to admit or preempt too many jobs to replay."
+OUT_OF_WORK = "The search stopped at its limit for a cluster of this size, so there may be other or better fixes."
 
 
 class _OutOfTimeError(Exception):
@@ -42,13 +42,9 @@ def fixes_for(report: Report, job: Job, budget: Budget | None = None) -> tuple[F
         return error.fixes
 
 
-def replays_for_one_job(report: Report) -> int:
-    return max(JOBS_REPLAYED // max(len(report.index.jobs), 1), LONGEST_CHAIN + 1)
-
-
 def due_to_start(report: Report, verdict: Verdict) -> Fix | None:
     """No change can be credited with a job that starts without one."""
-    index = baseline(report).index
+    index = settled(report).index
     job = counterpart(index, verdict.job)
     if job is None or not has_started(index, job):
         return None
@@ -61,22 +57,31 @@ def noting(fixes: Sequence[Fix], note: str) -> tuple[Fix, ...]:
     return (replace(fixes[0], notes=(*fixes[0].notes, note)), *fixes[1:])
 
 
+def untried(report: Report, verdict: Verdict, budget: Budget) -> Fix:
+    """The least costly step, with no replay. Where there is none, or no budget to size one, the cause's own advice."""
+    step = None if budget.is_spent else Chains(report, verdict, budget).least_costly_step()
+    return written_out(report.index, [step]) if step else Fix(verdict.cause.type.fix)
+
+
 def _search(report: Report, verdict: Verdict, budget: Budget) -> tuple[Fix, ...]:
-    advice = (Fix(verdict.cause.type.fix),)
+    advice, job = [Fix(verdict.cause.type.fix)], verdict.job
     if budget.is_out_of_time:
         raise _OutOfTimeError(noting(advice, OUT_OF_TIME))
     if due := due_to_start(report, verdict):
         return (due,)
-    chains = Chains(report, verdict, budget.part(replays_for_one_job(report)))
-    trials = _worth_telling(list(chains.trials()))
-    own = (fix for trial in trials for fix in fixes_of(report, trial, verdict.job))
-    fixes: dict[str, Fix] = {}
-    for fix in (*_for_the_finding(report, verdict, budget), *own):
-        fixes.setdefault(fix.summary, fix)
-    found = tuple(fixes.values()) or advice
+    if settled(report).is_cut_short:
+        wait = () if verdict.outlook is Outlook.STUCK else (Fix("Wait for the schedulers to catch up, and ask again."),)
+        return (*wait, *noting([untried(report, verdict, budget)], UNSETTLED))
+    chains = Chains(report, verdict, budget.part(work_for_one_job(report)))
+    fixes = [fix for trial in _worth_telling(list(chains.trials())) for fix in fixes_of(report, trial, job)]
+    if for_all := for_the_finding(report, verdict, budget):
+        first = noting(list(fixes_of(report, for_all[0], job)), for_all[1])
+        fixes = [*first, *(fix for fix in fixes if fix.summary != first[-1].summary)]
     if budget.is_out_of_time:
-        raise _OutOfTimeError(noting(found, OUT_OF_TIME))
-    return noting(found, OUT_OF_REPLAYS) if chains.is_cut_short else found
+        raise _OutOfTimeError(noting(fixes or advice, OUT_OF_TIME))
+    if chains.is_cut_short:
+        return noting(fixes or [untried(report, verdict, budget)], OUT_OF_WORK)
+    return tuple({fix.summary: fix for fix in fixes}.values() or advice)
 
 
 def _worth_telling(trials: list[Trial]) -> list[Trial]:
@@ -89,17 +94,16 @@ def _worth_telling(trials: list[Trial]) -> list[Trial]:
     return [*proven, *others[:MOST_ADVICE]][:MOST_FIXES]
 
 
-def _for_the_finding(report: Report, verdict: Verdict, budget: Budget) -> Sequence[Fix]:
-    """Where the cause blames an object that has a finding: the change that starts every job which it holds back."""
+def for_the_finding(report: Report, verdict: Verdict, budget: Budget) -> tuple[Trial, str] | None:
+    """Where the cause blames an object with a finding: the change that starts all the jobs it holds, and a note."""
     root = verdict.cause.root
     peers = [each for each in report.verdicts if root and each.cause.root == root]
     if not 1 < len(peers) <= MOST_PEERS or not (findings := report.findings_behind(verdict.cause)):
-        return ()
+        return None
     # What serves the last in line mostly serves those before it.
     last, *others = sorted(peers, key=lambda peer: -(peer.position or 0))
-    chains = Chains(report, last, budget.part(replays_for_one_job(report)), [peer.job for peer in others])
-    trial = next((trial for trial in chains.trials() if trial.is_proof and not trial.evicted), None)
-    if trial is None or not trial.proves(verdict.job):
-        return ()
-    note = f"This starts all {len(peers)} jobs that wait on {root}, which has the finding {findings[0].code}."
-    return noting(list(fixes_of(report, trial, verdict.job)), note)
+    chains = Chains(report, last, budget.part(work_for_one_job(report) / 2), [peer.job for peer in others])
+    for trial in chains.trials():
+        if not trial.evicted and all(trial.proves(peer.job) for peer in peers):
+            return trial, f"This starts all {len(peers)} jobs that wait on {root}, whose finding is {findings[0].code}."
+    return None

@@ -21,11 +21,9 @@ from dashboard.model.snapshot import Snapshot
 from dashboard.whatif.counterparts import counterpart
 from dashboard.whatif.edit import NO_EDIT, Edit, Target
 from dashboard.whatif.fixes.budget import Budget
-from dashboard.whatif.replay.world import advanced
+from dashboard.whatif.replay.world import advanced, work_of
 
 T = TypeVar("T", bound=Object)
-
-_REPLAYS_PER_LOOK = 0.25
 
 
 class Cost(IntEnum):
@@ -89,6 +87,10 @@ class Step:
         return replace(self, summary=say(start, lowered(self.summary)), waiting=waiting)
 
 
+Preference = Callable[[Step], bool]
+"""Says which steps to try before all others."""
+
+
 @dataclass(frozen=True, slots=True)
 class FixCase(Generic[F_co]):
     """A job and its cause, once the earlier steps of the chain have been replayed."""
@@ -114,8 +116,8 @@ class FixCase(Generic[F_co]):
 
     def is_cleared_by(self, edit: Edit) -> bool:
         """A quick look at this one cause, for sizing a step. Only a replay shows that the job starts."""
-        self.budget.spend(_REPLAYS_PER_LOOK)
         index = advanced(self.index, edit)
+        self.budget.spend(2 * work_of(self.index, index))
         job = counterpart(index, self.job)
         causes = (found.type for found in outcomes(index, job) if isinstance(found, Cause)) if job else ()
         cleared = self.cause.type not in causes

@@ -14,6 +14,8 @@ from dashboard.diagnosis.linking import JOB_KINDS
 from dashboard.model.groups import Group
 from dashboard.model.kueue import Workload
 from dashboard.model.meta import Object
+from dashboard.model.owners import Owner
+from dashboard.model.pod import Pod
 from dashboard.model.sentence import lowered, say
 from dashboard.model.volcano import VolcanoQueue
 from dashboard.model.words import listed
@@ -106,6 +108,8 @@ def _as_a_resubmission(case: FixCase, step: Step) -> Iterator[Step]:
 def _first_writer(case: FixCase, step: Step, printed: Sequence[Write]) -> tuple[Object, str] | None:
     """It also looks at the settings that a step changes by hand."""
     by_hand = [(old, new) for old, new in filter(None, [step.rewrite]) if not isinstance(old, JOB_KINDS)]
+    if any(isinstance(new, Owner | Pod) for _, new in printed):  # the Workload then only follows what it is made from
+        printed = [(old, new) for old, new in printed if not isinstance(new, Workload)]
     return next(((old, who) for old, new in (*printed, *by_hand) if old and (who := writer_of(old, new))), None)
 
 

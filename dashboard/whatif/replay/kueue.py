@@ -10,7 +10,7 @@ from dashboard.diagnosis.schedulers.kueue.checks import standing
 from dashboard.diagnosis.schedulers.kueue.contention import dry_run, waiter_of, waiters_in
 from dashboard.diagnosis.schedulers.kueue.request_checks import INVALID_REQUESTS
 from dashboard.diagnosis.schedulers.kueue.state import blocks_admission, settings_of, tree_of, usage_of
-from dashboard.diagnosis.schedulers.kueue.topology import topology_no_fit
+from dashboard.diagnosis.schedulers.kueue.topology import fits_topology
 from dashboard.diagnosis.verdict import Unchecked
 from dashboard.model.kueue import ClusterQueue, Cohort, ResourceFlavor, Workload
 from dashboard.quota.kueue.cycles import Cycles, Permission, Timing
@@ -22,6 +22,9 @@ from dashboard.whatif.replay.world import Actor, World
 
 MOST_SCANS = 5000
 """A bound on the work of trying other timings, each of which costs about as many scans as the usual one."""
+WORK_PER_WAITER, WORK_PER_SCAN = 5, 10
+WORK_PER_FAIR_SHARE, MOST_FAIR_SHARES = 4, 20
+"""Under fair sharing a scan also compares the shares of the tree's queues, of which it visits only the highest."""
 
 
 def admit_workloads(world: World) -> None:
@@ -49,14 +52,24 @@ class _Turn:
         requeue = any(waiter.workload.ref in woken for waiter in parked)
         in_line = [waiter for waiter in waiters if not self._is_parked(waiter)]
 
+        shares = sum(1 for _ in root.walk()) if settings_of(self.index).fair_sharing else 0
+        per_scan = WORK_PER_SCAN + WORK_PER_FAIR_SHARE * min(shares, MOST_FAIR_SHARES)
+
+        def scans_left() -> float:
+            return (self.world.most_work - self.world.work) / per_scan
+
         def run(timing: Timing) -> Cycles:
             cycles = Cycles(settings_of(self.index), usage_of(self.index), self.index.snapshot.now, self, timing)
-            return cycles.run(in_line, parked, requeue)
+            cycles.most_scans = scans_left()
+            self.world.work += per_scan * cycles.run(in_line, parked, requeue).scans
+            self.world.is_cut_short |= cycles.scans > cycles.most_scans
+            return cycles
 
+        self.world.work += WORK_PER_WAITER * len(waiters)
         self._may_stop = True
         usual = run(Timing())
         timings = usual.other_timings if self.world.edited is not self.world.report.index else []
-        if usual.endless or len(timings) * usual.scans > MOST_SCANS:
+        if usual.endless or len(timings) * usual.scans > min(MOST_SCANS, max(scans_left(), 0)):
             self._doubt_all(usual)
         elif timings:
             self._may_stop = False
@@ -97,7 +110,7 @@ class _Turn:
         reads_index = by_topology or blocks_admission(self.index)
         if self._may_stop and reads_index and any(run.admitted or run.evicted for run in (cycles, *self._runs)):
             return Permission.STOP
-        if (by_topology and any(topology_no_fit(case))) or any(waiting_for_pods_ready(case)):
+        if (by_topology and not fits_topology(case)) or any(waiting_for_pods_ready(case)):
             return Permission.REFUSE
         return Permission.GO
 

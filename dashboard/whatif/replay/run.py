@@ -1,5 +1,6 @@
 """Applies an Edit, and lets the controllers and schedulers take turns until nothing more moves."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
@@ -34,9 +35,9 @@ FEWEST_ROUNDS, MOST_ROUNDS = 12, 300
 _TURNS = (run_controllers, enqueue, run_controllers, bind_pods, admit_workloads)
 
 
-def replay(report: Report, edit: Edit, restless: Iterable[Job]) -> World:
+def replay(report: Report, edit: Edit, restless: Iterable[Job], most_work: float = math.inf) -> World:
     """`restless` are the jobs to try even if the Edit cannot affect them. Raises EditError."""
-    world = World(report)
+    world = World(report, most_work)
     edit = accepted(world, edit)
     drained = drained_pods(report.snapshot, edit)
     world.commit(edit)
@@ -56,8 +57,11 @@ def _take_turns(world: World) -> None:
             world.commit()
         if moved != (len(world.moved), len(world.evicted)) and kueue_watches_pods(world):
             world.wake(world.index.pending, Actor.KUEUE)
-        if world.is_still:
+        if world.is_still and not world.is_cut_short:
             return
+        if world.is_cut_short or world.work > world.most_work:
+            break
+    world.is_cut_short = True
     world.unchecked.append(Unchecked("the replay was cut short, so more jobs may start than it shows"))
 
 

@@ -1,5 +1,6 @@
 """The cluster as a replay changes it, and which jobs are worth another look."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from enum import Enum, auto
 from typing import Any
@@ -37,11 +38,21 @@ def advanced(index: Index, edit: Edit) -> Index:
     return Successor(index, snapshot, targets)
 
 
+def work_of(earlier: Index, later: Index) -> int:
+    """What it costs to make one Index from another: the jobs that are linked again, and a little for all the rest."""
+    relinked = (jobs for name, jobs in later.namespaces.items() if jobs is not earlier.namespaces.get(name))
+    return sum(len(jobs.progress) for jobs in relinked) + len(later.progress) // 5
+
+
 class World:
     """Each actor reads one Index and writes objects. `commit` then makes the next Index of them."""
 
-    def __init__(self, report: Report) -> None:
+    def __init__(self, report: Report, most_work: float = math.inf) -> None:
         self.report = report
+        self.work = 0
+        """What it has cost so far. The unit is about the time that it takes to link one job."""
+        self.most_work = most_work
+        self.is_cut_short = False
         self.index = self.edited = report.index
         self.moved: list[Job] = []
         """Admitted, enqueued or bound, each as it was at the time."""
@@ -82,6 +93,7 @@ class World:
         if not edit:
             return
         previous, self.index = self.index, advanced(self.index, edit)
+        self.work += work_of(previous, self.index)
         self.wake(job for job in self.index.pending if job not in previous.progress)
         if previous not in (self.report.index, self.edited):
             previous.release()
@@ -94,6 +106,7 @@ class World:
     def take(self, actor: Actor) -> list[Job]:
         """The pending jobs that may have a new answer from this actor since it last looked."""
         awake, self._awake[actor] = self._awake[actor], set()
+        self.work += len(awake)
         return [job for job in self.index.pending if job in awake] if awake else []
 
     def outcomes(self, job: Job) -> Iterator[Outcome]:

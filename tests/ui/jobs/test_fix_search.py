@@ -20,7 +20,7 @@ def release(monkeypatch):
     """Lets one search end, and redraws the page."""
     allowed = threading.Semaphore(0)
 
-    def slow(report, job):
+    def slow(report, job, budget):
         allowed.acquire(timeout=120)
         return (Fix(f"Mend {job.name} among {len(report.verdicts)}."),)
 
