@@ -85,7 +85,7 @@ def value_at(shell, obj, path):
         ),
         ("cosched/gpu-nodes-out-of-service", "train-5", "Uncordon", "node/gpu-1", ("spec", "unschedulable"), None),
         ("volcano/untolerated-taint", "train-2", "Remove the taint", "node/node-4", ("spec", "taints"), None),
-        ("volcano/capability-in-use", "train-2", "delete", "jobs.batch.volcano.sh/train-1 -n team-a", ("spec",), None),
+        ("volcano/capability-in-use", "train-2", "Delete", "jobs.batch.volcano.sh/train-1 -n team-a", ("spec",), None),
     ],
 )
 def test_the_object_changes_as_promised(cluster, admin, shell, case, job, words, obj, path, promised):

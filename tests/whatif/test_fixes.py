@@ -122,6 +122,11 @@ def test_only_hardware_that_the_cluster_has_is_checked(asks, checked, summary):
     assert [(fix.checked, fix.summary) for fix in added] == [(checked, summary)]
 
 
+def test_a_missing_device_plugin_is_looked_at_before_new_hardware():
+    first, second = fixes(recorded_report("cosched/device-plugin-down"), "train-9")
+    assert ("device plugin" in first.summary, second.summary.startswith("Add"), second.checked) == (True, True, False)
+
+
 def test_a_step_that_leaves_a_cause_is_advice_and_says_what_is_left():
     fix = fixes(recorded_report("kueue/v011-check-pending-holds-quota"), "train-2")[0]
     assert not fix.checked

@@ -12,6 +12,7 @@ from dashboard.whatif.counterparts import counterpart
 from dashboard.whatif.fixes.budget import Budget
 from dashboard.whatif.fixes.chains import Chains, settled, work_for_one_job
 from dashboard.whatif.fixes.fix import Fix, written_out
+from dashboard.whatif.fixes.step import Cost
 from dashboard.whatif.fixes.trial import Trial, fixes_of
 from dashboard.whatif.outcome import has_started
 
@@ -73,7 +74,10 @@ def _search(report: Report, verdict: Verdict, budget: Budget) -> tuple[Fix, ...]
         wait = () if verdict.outlook is Outlook.STUCK else (Fix("Wait for the schedulers to catch up, and ask again."),)
         return (*wait, *noting([untried(report, verdict, budget)], UNSETTLED))
     chains = Chains(report, verdict, budget.part(work_for_one_job(report)))
-    fixes = [fix for trial in _worth_telling(list(chains.trials())) for fix in fixes_of(report, trial, job)]
+    trials = _worth_telling(list(chains.trials()))
+    fixes = [fix for trial in trials for fix in fixes_of(report, trial, job)]
+    if trials and trials[0].steps[0].cost is Cost.HARDWARE and trials[0].steps[0].doubt:
+        fixes = [*advice, *fixes]  # hardware that is not there is more often broken or misnamed than yet to be bought
     if for_all := for_the_finding(report, verdict, budget):
         first = noting(list(fixes_of(report, for_all[0], job)), for_all[1])
         fixes = [*first, *(fix for fix in fixes if fix.summary != first[-1].summary)]
