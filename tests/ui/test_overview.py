@@ -4,7 +4,7 @@ import pytest
 
 from dashboard.sources.files import read_files
 from tests.support.build import listing, obj, pod_spec
-from tests.support.pages import links_of, run_page, text_of
+from tests.support.pages import html_of, links_of, run_page, text_of
 from tests.support.recordings import FAULTS, recorded_report
 
 KUEUE = "kueue.x-k8s.io/v1beta2"
@@ -53,3 +53,9 @@ def test_a_broken_cluster_is_not_also_called_only_busy():
     shown = text_of(run_page("overview", read_files([str(FAULTS / "one-scheduler-down-others-busy.json.gz")])))
     assert re.search(r"Broken: \S+ is failing \d+ jobs? (is|are) waiting\.", shown)
     assert "not broken" not in shown
+
+
+def test_a_name_in_a_sentence_is_a_link_only_if_its_object_exists():
+    shown = html_of(run_page("overview", recorded_report("mixed/showcase")))
+    assert 'flavor</abbr> <a class="ql-link" href="./flavors?flavor=h100">h100</a>, but' in shown
+    assert ">LocalQueue/ranking/trainig</span>" in shown

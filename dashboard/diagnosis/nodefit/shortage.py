@@ -81,7 +81,8 @@ FRAGMENTED = CauseType(
 SPREAD_CONFLICT = CauseType(
     code="node/spread-conflict",
     title="Placement rules conflict",
-    meaning="The resources are there, but the rules on which pods may share a node or a zone leave too few places.",
+    meaning="The resources are there, but the rules on which pods may share a node or an availability zone leave "
+    "too few places.",
     detected="The pods pack by resources, but not under host ports, topology spread, required pod affinity and "
     "anti-affinity, and a native PodGroup's topology constraint.",
     fix="Relax the rule, or add nodes in the domains that lack them.",

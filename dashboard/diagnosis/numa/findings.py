@@ -33,8 +33,8 @@ _WORTH_PINNING = 2 * WHOLE_CPU
 
 NUMA_TOPOLOGY_MISSING = FindingType(
     code="config/numa-topology-missing",
-    title="Node reports no zones",
-    meaning="The scheduler's zone filter passes a node with no NodeResourceTopology unchecked.",
+    title="Node reports no NUMA zones",
+    meaning="The scheduler's NUMA zone filter passes a node with no NodeResourceTopology unchecked.",
     detected="A worker has none, while a node with the same CPU and device capacity has one.",
     fix="Run the topology exporter on this node: check its DaemonSet's selector and tolerations.",
     limits="A node that has just joined has none until the exporter's first report.",
@@ -42,8 +42,8 @@ NUMA_TOPOLOGY_MISSING = FindingType(
 )
 NUMA_TOPOLOGY_STALE = FindingType(
     code="config/numa-topology-stale",
-    title="Zone data is out of date",
-    meaning="The zones' figures were counted for other pods than the node has now.",
+    title="NUMA zone data is out of date",
+    meaning="The NUMA zones' figures were counted for other pods than the node has now.",
     detected="The pod fingerprint matches none of the sets of the node's pods that an exporter may count.",
     fix="If it lasts over a minute, check the topology exporter on this node.",
     limits="Needs all Pods. A pod recreated under the same name does not change the fingerprint, and an exporter "
@@ -53,8 +53,8 @@ NUMA_TOPOLOGY_STALE = FindingType(
 NUMA_POLICY_NONE = FindingType(
     code="config/numa-policy-none",
     title="No NUMA alignment",
-    meaning="The node has several zones, and nothing keeps a pod's CPUs, memory and devices together.",
-    detected="The NodeResourceTopology has two or more zones, and policy `none` or no policy.",
+    meaning="The node has several NUMA zones, and nothing keeps a pod's CPUs, memory and devices together.",
+    detected="The NodeResourceTopology has two or more NUMA zones, and policy `none` or no policy.",
     fix="If alignment is wanted, set the kubelet's `topologyManagerPolicy`.",
     limits="Many workloads do not need alignment.",
     severity=Severity.NOTICE,
@@ -64,7 +64,7 @@ NUMA_POLICY_RESTRICTED = FindingType(
     code="config/numa-policy-restricted",
     title="Policy that the scheduler ignores",
     meaning="The kubelet enforces `restricted`, and `NodeResourceTopologyMatch` filters only `single-numa-node`.",
-    detected="The NodeResourceTopology has two or more zones and policy `restricted`.",
+    detected="The NodeResourceTopology has two or more NUMA zones and policy `restricted`.",
     fix="Set the kubelet's `topologyManagerPolicy` to `single-numa-node` or `best-effort`.",
     limits="Harmless where every pod takes a whole node.",
     severity=Severity.WARNING,
@@ -72,11 +72,12 @@ NUMA_POLICY_RESTRICTED = FindingType(
 )
 NUMA_ZONES_IMBALANCED = FindingType(
     code="config/numa-zones-imbalanced",
-    title="Pods pack onto the first zone",
-    meaning="The kubelet fills the lowest-numbered zone first. `scoringStrategy` chooses between nodes, not zones.",
-    detected="Two or more pods hold exclusive CPUs, and the first zone's CPUs are at least 25 percentage points "
+    title="Pods pack onto the first NUMA zone",
+    meaning="The kubelet fills the lowest-numbered NUMA zone first. `scoringStrategy` chooses between nodes, not "
+    "zones.",
+    detected="Two or more pods hold exclusive CPUs, and the first NUMA zone's CPUs are at least 25 percentage points "
     "fuller than the idlest zone's.",
-    fix="No scheduler setting balances zones. Size pods so that a zone holds few of them, request a device that "
+    fix="No scheduler setting balances NUMA zones. Size pods so that a zone holds few of them, request a device that "
     "only the wanted zone has, or accept the packing: it keeps a whole zone free for a large pod.",
     limits="The rule that only `MostAllocated` is supported belongs to kube-scheduler's topology-aware workload "
     "scheduling, which places gangs in racks and has no bearing on NUMA.",
@@ -86,7 +87,7 @@ NUMA_ZONES_IMBALANCED = FindingType(
 NUMA_POD_NOT_ALIGNED = FindingType(
     code="config/numa-pod-not-aligned",
     title="Pod is not pinned",
-    meaning="Only a Guaranteed pod's whole CPUs are aligned. Other pods' CPUs fill the node and show in no zone.",
+    meaning="Only a Guaranteed pod's whole CPUs are aligned. Other pods' CPUs fill the node and show in no NUMA zone.",
     detected="A Running pod asks for 2 or more CPUs on a node that aligns, and holds no exclusive CPU.",
     fix="To pin it, set CPU and memory limits equal to the requests in every container, in whole CPUs.",
     limits="A pod that does not need alignment is fine as it is.",
@@ -143,7 +144,7 @@ def _missing(index: Index) -> Iterator[Finding]:
                 node,
                 f"{node.name} has no NodeResourceTopology, unlike {plural(len(peers), 'node')} with the same hardware, "
                 "so the scheduler sends pods there without checking its NUMA zones.",
-                (f"With the same CPUs and devices, and reporting zones: {listed(peers)}.",),
+                (f"With the same CPUs and devices, and reporting NUMA zones: {listed(peers)}.",),
             )
 
 
@@ -155,10 +156,11 @@ def _hardware(node: Node) -> Hashable:
 def _stale(index: Index, nrt: NodeResourceTopology) -> Iterator[Finding]:
     if freshness_of(index, nrt.name) is Freshness.STALE:
         extra = overcount(index, nrt.name)
-        counts = (f"The zones count {wording.shape(extra)} in use that no pod holds.",) if extra else ()
+        counts = (f"The NUMA zones count {wording.shape(extra)} in use that no pod holds.",) if extra else ()
         yield NUMA_TOPOLOGY_STALE(
             nrt,
-            f"The zones of {nrt.name} were reported for other pods than it has now, so their figures are doubtful.",
+            f"The NUMA zones of {nrt.name} were reported for other pods than it has now, so their figures are "
+            "doubtful.",
             (freshness_sentence(index, nrt.name), *counts),
         )
 
@@ -174,7 +176,7 @@ def _policy(nrt: NodeResourceTopology, topology: NodeTopology) -> Iterator[Findi
         yield NUMA_POLICY_RESTRICTED(
             nrt,
             f"{nrt.name} has Topology Manager policy restricted, which its kubelet enforces and the scheduler's "
-            "zone filter does not check, so pods can be bound there and then fail with TopologyAffinityError.",
+            "NUMA zone filter does not check, so pods can be bound there and then fail with TopologyAffinityError.",
         )
 
 
@@ -190,7 +192,7 @@ def _imbalanced(index: Index, nrt: NodeResourceTopology, topology: NodeTopology)
         lowest, idlest = zones[0], zones[shares.index(min(shares))]
         yield NUMA_ZONES_IMBALANCED(
             nrt,
-            f"On {nrt.name}, zone {lowest.name} has {zone_use(lowest, 'cpu')} in use and {idlest.name} has "
+            f"On {nrt.name}, NUMA zone {lowest.name} has {zone_use(lowest, 'cpu')} in use and {idlest.name} has "
             f"{zone_use(idlest, 'cpu')}, as designed: the scheduler picks only the node, and the kubelet then takes "
             "the lowest-numbered zone that fits.",
             (
@@ -205,9 +207,12 @@ def _strategy(index: Index, pods: Sequence[Pod]) -> str:
     for name in sorted({pod.spec.scheduler_name for pod in pods}):
         if (profile := profile_of(index, name)) and profile.enables(PLUGIN):
             strategy = profile.args(PLUGIN).scoring_strategy.type or "LeastAllocated"
-            return f"The scoringStrategy of {name}, {strategy}, ranks nodes. It has no say in the zone within a node."
+            return (
+                f"The scoringStrategy of {name}, {strategy}, ranks nodes. It has no say in the NUMA zone within a node."
+            )
     return (
-        "A scheduler's scoringStrategy, such as LeastAllocated, ranks nodes. It has no say in the zone within a node."
+        "A scheduler's scoringStrategy, such as LeastAllocated, ranks nodes. It has no say in the NUMA zone within "
+        "a node."
     )
 
 

@@ -21,9 +21,9 @@ from dashboard.placement.numa.topology import Scope
 
 TOPOLOGY_INCOMPLETE = CauseType(
     code="cosched/topology-incomplete",
-    title="Zones do not list a resource",
-    meaning="The zone filter refuses every pod that asks for CPU, memory or huge pages that no zone lists.",
-    detected="Each remaining node has policy `single-numa-node`, and none of its zones lists the resource.",
+    title="NUMA zones do not list a resource",
+    meaning="The NUMA zone filter refuses every pod that asks for CPU, memory or huge pages that no zone lists.",
+    detected="Each remaining node has policy `single-numa-node`, and none of its NUMA zones lists the resource.",
     fix="Set the kubelet's `cpuManagerPolicy: static` or `memoryManagerPolicy: Static`, and restart the exporter.",
     limits="An exporter's exclude list hides a resource in the same way, and is not read.",
     stage=Stage.ZONES,
@@ -33,11 +33,11 @@ TOPOLOGY_INCOMPLETE = CauseType(
 )
 POD_EXCEEDS_ZONE = CauseType(
     code="numa/pod-exceeds-zone",
-    title="Pod larger than any zone",
+    title="Pod larger than any NUMA zone",
     meaning="The pod must fit one NUMA zone, and would not even if the zones were empty.",
-    detected="The scheduler's zone filter refuses each remaining node with `available` set to `allocatable`.",
+    detected="The scheduler's NUMA zone filter refuses each remaining node with `available` set to `allocatable`.",
     fix="Shrink the pod or split it into more pods, or change the Topology Manager's scope or policy.",
-    limits="Checked only where the pod's scheduler runs the zone filter; elsewhere the kubelet rejects the pod.",
+    limits="Checked only where the pod's scheduler runs the NUMA zone filter; elsewhere the kubelet rejects the pod.",
     stage=Stage.ZONES,
     outlook=Outlook.STUCK,
     party=Party.TENANT,
@@ -54,8 +54,8 @@ def narrow_by_zones(fit: NodeFit) -> tuple[Sequence[Outcome], NodeFit]:
     causes = []
     demands = list(fit.demands)
     steps = (
-        (_listing, _incomplete, "list every resource in a zone"),
-        (large_enough, _exceeds_zone, "have a zone large enough"),
+        (_listing, _incomplete, "list every resource in a NUMA zone"),
+        (large_enough, _exceeds_zone, "have a NUMA zone large enough"),
     )
     for keep, cause, label in steps:
         for position, demand in enumerate(demands):
@@ -91,7 +91,9 @@ def _incomplete(index: Index, ask: NumaDemand, nodes: Nodes) -> Cause | None:
         Facts(resource=unlisted[0] if len(unlisted) == 1 else ""),
         f"Its pods ask for {listed(unlisted)}, which no NUMA zone of {_those(nodes)} lists, "
         "so the scheduler's zone filter refuses them however much is free.",
-        notes=(f"Zones list it only where the kubelet has {listed(sorted(settings))}. Check {listed(sorted(nodes))}.",),
+        notes=(
+            f"NUMA zones list it only where the kubelet has {listed(sorted(settings))}. Check {listed(sorted(nodes))}.",
+        ),
     )
 
 
@@ -107,7 +109,7 @@ def _exceeds_zone(index: Index, ask: NumaDemand, nodes: Nodes) -> Cause | None:
     if unit.part is Part.POD and not filter_refusal(
         replace(topology, scope=Scope.CONTAINER), ask, topology.allocatable
     ):
-        notes.append("Scope pod aligns its containers together; under scope container each would find a zone.")
+        notes.append("Scope pod aligns its containers together; under scope container each would find a NUMA zone.")
     after = wording.crowded_out(miss, topology, topology.allocatable)
     return POD_EXCEEDS_ZONE(
         Oversize(resource=resource, request=miss.request, largest=miss.has, short_by=miss.request - miss.has),

@@ -34,9 +34,9 @@ KUBELET_REJECTED = CauseType(
     detected="A pod is Failed with `TopologyAffinityError`, `SMTAlignmentError` or `UnexpectedAdmissionError`, "
     "no newer pod has taken its place and started, and too few others have started. "
     "All of one owner's rejected pods are one problem.",
-    fix="Size the pod to one zone and to whole cores, free a zone, or schedule it with "
+    fix="Size the pod to one NUMA zone and to whole cores, free a zone, or schedule it with "
     "`NodeResourceTopologyMatch`. Then recreate the failed pods.",
-    limits="The zones are those of now, not of the moment of rejection. The kubelet's policy options are not "
+    limits="The NUMA zones are those of now, not of the moment of rejection. The kubelet's policy options are not "
     "in any object.",
     stage=Stage.ZONES,
     outlook=None,
@@ -63,7 +63,7 @@ def kubelet_rejected(index: Index, job: Job) -> Iterator[Outcome]:
         blockers=zone_holders(index, frozenset(nodes), miss.resource, job) if miss else Blockers(),
         outlook=_outlook(index, job, newest, nodes),
         notes=tuple(filter(None, _notes(index, job, newest, topology, miss))),
-        needs=(Need(miss.resource, f"zone {miss.zone} of {node}", miss.request, miss.has),) if miss else (),
+        needs=(Need(miss.resource, f"NUMA zone {miss.zone} of {node}", miss.request, miss.has),) if miss else (),
     )
 
 
@@ -77,7 +77,7 @@ def _explain(pod: Pod, topology: NodeTopology | None, demand: NumaDemand) -> tup
         return "it could not align the pod's CPUs, memory and devices on the node's NUMA zones", None
     refusal = admit(topology, demand, topology.available)
     if not isinstance(refusal, Refusal):
-        return "it could not align the pod then, although the zones as now reported have room for it", None
+        return "it could not align the pod then, although the NUMA zones as now reported have room for it", None
     who = wording.subject(refusal.unit)
     asked = {r: refusal.unit.requests[r] for r in topology.resources if r in refusal.unit.requests}
     widths = {resource: fewest_zones(topology, resource, amount) for resource, amount in asked.items()}
@@ -88,7 +88,7 @@ def _explain(pod: Pod, topology: NodeTopology | None, demand: NumaDemand) -> tup
                 None,
             )
         each = listed([f"{plural(widths[r], 'zone')} for {human(r, asked[r])}" for r in asked], most=len(asked))
-        return f"policy restricted wants all resources on the same zones, but {who} needs {each}", None
+        return f"policy restricted wants all resources on the same NUMA zones, but {who} needs {each}", None
     miss = nearest_miss([(pod.spec.node_name, refusal)])
     assert miss is not None  # a refusal of one zone's worth leaves every zone short of something
     has = f"{wording.best_zone(miss)} now has {number(miss.resource, miss.has)} free"
@@ -111,18 +111,21 @@ def _notes(index: Index, job: Job, pod: Pod, topology: NodeTopology | None, miss
 
 def _why_it_was_bound(index: Index, pod: Pod, topology: NodeTopology) -> str:
     if topology.policy is Policy.RESTRICTED:
-        return "The scheduler bound it because it checks zones only under single-numa-node, never under restricted."
+        return (
+            "The scheduler bound it because it checks NUMA zones only under single-numa-node, never under restricted."
+        )
     name = pod.spec.scheduler_name
     profile = profile_of(index, name)
     if profile is None:
         return ""
     if not profile.enables(PLUGIN):
-        return f"{name} bound it without looking at zones: it does not enable {PLUGIN}."
+        return f"{name} bound it without looking at NUMA zones: it does not enable {PLUGIN}."
     args = profile.args(PLUGIN)
     if args.cache_resync_period_seconds or args.discard_reserved_nodes:
         return ""
     return (
-        f"{name} tests every pod against the zones as last reported, so pods placed together can claim the same room."
+        f"{name} tests every pod against the NUMA zones as last reported, so pods placed together can claim the "
+        "same room."
     )
 
 

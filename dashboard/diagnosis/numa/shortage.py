@@ -42,10 +42,10 @@ class FullZones(Facts, frozen=True, kw_only=True):
 
 TOPOLOGY_STALE = CauseType(
     code="cosched/topology-stale",
-    title="Zone data is out of date",
+    title="NUMA zone data is out of date",
     meaning="The scheduler judges a node by a NodeResourceTopology that no longer describes its pods.",
     detected="The pod fingerprint matches no set of the node's pods, and either the scheduler says `invalid node "
-    "topology data`, or the zones count more in use than the pods hold and the job would fit them empty.",
+    "topology data`, or the NUMA zones count more in use than the pods hold and the job would fit them empty.",
     fix="Restart the topology exporter on that node.",
     limits="The object has no timestamp. A mismatch that lasts under a minute is normal and cures itself.",
     stage=Stage.ZONES,
@@ -57,9 +57,9 @@ NO_ZONE_FREE = CauseType(
     code="numa/no-zone-free",
     title="No NUMA zone has room",
     meaning="Each pod must fit one NUMA zone, and too few zones have enough free, whatever the nodes have in all.",
-    detected="No placement exists in which each pod passes the zone filter and then uses up its zone.",
-    fix="Wait for, or move, pinned pods until a zone is free; or use smaller pods.",
-    limits="No object says which zone a pod is on, so the blockers are the jobs that are pinned on those nodes.",
+    detected="No placement exists in which each pod passes the NUMA zone filter and then uses up its zone.",
+    fix="Wait for, or move, pinned pods until a NUMA zone is free; or use smaller pods.",
+    limits="No object says which NUMA zone a pod is on, so the blockers are the jobs that are pinned on those nodes.",
     stage=Stage.ZONES,
     outlook=None,
     party=Party.PLATFORM,
@@ -68,9 +68,9 @@ NO_ZONE_FREE = CauseType(
 )
 TOPOLOGY_OVERRESERVED = CauseType(
     code="cosched/topology-overreserved",
-    title="Zone cache holds the gang back",
-    meaning="The zones hold the gang, but the scheduler's cache lets too few waiting members onto each node.",
-    detected="No placement exists with each member charged to every zone of its node "
+    title="NUMA zone cache holds the gang back",
+    meaning="The NUMA zones hold the gang, but the scheduler's cache lets too few waiting members onto each node.",
+    detected="No placement exists with each member charged to every NUMA zone of its node "
     "(`cacheResyncPeriodSeconds`), or with one member per node (`discardReservedNodes`).",
     fix="Remove that argument from `NodeResourceTopologyMatch`, or add nodes.",
     limits="Needs the scheduler's ConfigMap. Without the cache, the kubelet may reject pods bound together.",
@@ -86,7 +86,7 @@ def place_in_zones(fit: NodeFit) -> Iterator[Outcome]:
     index, job = fit.index, fit.job
     if not zone_fit_applies(index, job):
         return
-    if gap := unread(index.snapshot, "zone fit", NodeResourceTopology):
+    if gap := unread(index.snapshot, "NUMA zone fit", NodeResourceTopology):
         yield gap
     zones = _question(fit)
     stale = _stale(index, fit.eligible)
@@ -103,9 +103,9 @@ def place_in_zones(fit: NodeFit) -> Iterator[Outcome]:
     elif not zones.packing.fits and not zones.packing.impossible:
         yield Unchecked("the gang has too many shapes of pod to try every placement on the NUMA zones")
     elif not barred and said(job, BARRED):
-        yield Unchecked(f'the scheduler says "{BARRED}", and what its zone cache holds cannot be read')
+        yield Unchecked(f'the scheduler says "{BARRED}", and what its NUMA zone cache holds cannot be read')
     elif profile_of(index, job.scheduler_name) is None:
-        yield Unchecked("the scheduler's ConfigMap was not read, so its zone cache may be what refuses the pods")
+        yield Unchecked("the scheduler's ConfigMap was not read, so its NUMA zone cache may be what refuses the pods")
 
 
 def _question(fit: NodeFit) -> ZoneFit:
@@ -170,7 +170,9 @@ def _no_zone_free(zones: ZoneFit, miss: Miss, stale: Nodes) -> Cause:
     notes = [
         f"On {miss.node}{', with those placed' if packed.fit else ''}, {wording.zone_by_zone(miss.refusal)}.",
         wording.largest_fit(miss),
-        f"The zones of {listed(sorted(stale))} were reported for other pods, so they are doubtful." if stale else "",
+        f"The NUMA zones of {listed(sorted(stale))} were reported for other pods, so they are doubtful."
+        if stale
+        else "",
     ]
     return NO_ZONE_FREE(
         FullZones(resource=resource, request=miss.request, largest_free=miss.has),

@@ -155,11 +155,13 @@ def turn_off_zone_cache(case: FixCase) -> Iterator[Step]:
     return rewrite(
         case,
         profile.config_map if profile else None,
-        "Turn off the scheduler's zone cache",
+        "Turn off the scheduler's NUMA zone cache",
         r"(cacheResyncPeriodSeconds: *)[1-9]\d*|(discardReservedNodes: *)true",
         lambda match: f"{match[1]}0" if match[1] else f"{match[2]}false",
         restart=True,
-        notes=("Without the cache, pods placed together can claim the same zone, and the kubelet then fails some.",),
+        notes=(
+            "Without the cache, pods placed together can claim the same NUMA zone, and the kubelet then fails some.",
+        ),
     )
 
 

@@ -66,7 +66,7 @@ class TestExceedsZone:
 
         assert cause(17, "1 cannot align pod").code == "numa/pod-exceeds-zone"
         assert cause(17, "something else").code.startswith("unknown/")
-        assert "its zone cache may be what refuses" in cause(16, "1 cannot align pod").summary
+        assert "its NUMA zone cache may be what refuses" in cause(16, "1 cannot align pod").summary
 
     def test_a_third_container_finds_both_zones_taken(self):
         spec = {"containers": [container(name, cpu=10) for name in "abc"]}
