@@ -3,6 +3,7 @@
 import streamlit as st
 
 from dashboard.queries.engine import Lesson
+from dashboard.ui.addresses import another_cluster
 from dashboard.ui.learn.contents import contents_view
 from dashboard.ui.learn.incidents import INCIDENTS, incident_view
 from dashboard.ui.learn.lesson import lesson_view
@@ -13,10 +14,13 @@ lesson, case = st.query_params.get("lesson", ""), st.query_params.get("case", ""
 if lesson == MY_COHORT:
     my_cohort_view()
 elif lesson == WHAT_CHANGED:
-    what_changed_view()
+    with another_cluster():
+        what_changed_view()
 elif lesson in list(Lesson):
-    lesson_view(Lesson(lesson))
+    with another_cluster():
+        lesson_view(Lesson(lesson))
 elif case in INCIDENTS:
-    incident_view(case)
+    with another_cluster():
+        incident_view(case)
 else:
     contents_view(missing=lesson or case)

@@ -37,7 +37,8 @@ Figure = Amount | str
 _LONGEST_VALUE = 80
 
 FIGURES_MEAN = {
-    "Guarantee": "What a queue can count on: in Kueue, its nominal quota less what is lent with no way back.",
+    "Assured": "What a ClusterQueue can count on: its nominal quota less what is lent with no way back.",
+    "Guarantee": "What a Volcano queue always has, because no other queue may use it.",
     "Kept": "What its lendingLimit keeps from all other queues.",
     "Ceiling": "The most that it could get if all other work ended.",
 }
@@ -186,7 +187,7 @@ def figures(change: BeforeAfter[QuotaView] | BeforeAfter[ShareView]) -> dict[str
 
 def _figures(row: QuotaView | ShareView) -> dict[str, Figure]:
     if isinstance(row, QuotaView):
-        promised = {"Nominal": row.nominal, "Guarantee": row.guaranteed, "Kept": row.kept}
+        promised = {"Nominal": row.nominal, "Assured": row.guaranteed, "Kept": row.kept}
         return {**promised, "Used": row.used, "Available": row.available, "Ceiling": row.ceiling}
     found = {"Guarantee": row.guarantee, "Deserved": row.deserved, "Allocated": row.allocated, "Limit": row.limit}
     known: dict[str, Figure] = {name: "not known" if amount is None else amount for name, amount in found.items()}

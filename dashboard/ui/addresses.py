@@ -1,6 +1,8 @@
 """Addresses of views. Each reopens its view from a cold start, and `url` builds every one of them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from urllib.parse import urlencode
 
 import streamlit as st
@@ -21,6 +23,7 @@ _SHOWN_ON = {
     "NodeResourceTopology": ("nodes", "node"),
 }
 _JOB_KINDS = {k.KIND for k in KINDS if issubclass(k, Owner | Group | Workload | Pod) and not issubclass(k, Replicated)}
+_ANOTHER_CLUSTER = ContextVar("another cluster", default=False)
 
 
 def url(page: str, /, **params: str | Sequence[str]) -> str:
@@ -40,6 +43,8 @@ def amended(change: Mapping[str, str]) -> str:
 def address_of(ref: str) -> str | None:
     """The address of the page that shows the object, or None where no page does or it does not exist."""
     kind, _, name = ref.partition("/")
+    if _ANOTHER_CLUSTER.get():
+        return None
     if viewer().shown and not ask(exists, f"Node/{name}" if kind == "NodeResourceTopology" else ref):
         return None
     if kind in _SHOWN_ON:
@@ -48,3 +53,13 @@ def address_of(ref: str) -> str | None:
     if kind in ("ClusterQueue", "LocalQueue", "Queue"):
         return url("queues", ref=ref)
     return url("job", ref=ref) if kind in _JOB_KINDS else None
+
+
+@contextmanager
+def another_cluster() -> Iterator[None]:
+    """In a lesson or a recording a name is no link, as it would lead to a namesake in the viewer's cluster."""
+    token = _ANOTHER_CLUSTER.set(True)
+    try:
+        yield
+    finally:
+        _ANOTHER_CLUSTER.reset(token)

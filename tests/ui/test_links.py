@@ -13,6 +13,7 @@ from dashboard.queries.search import search
 from dashboard.sources.demo import read_demo
 from dashboard.sources.files import read_files
 from dashboard.ui.addresses import address_of
+from tests.support.kueue import cluster_queue, kueue_cluster
 from tests.support.pages import PAGES, html_of, run_page, text_of
 from tests.support.recordings import FAULTS, raw_objects, recorded_report
 
@@ -89,3 +90,9 @@ def test_a_findings_volcano_queue_does_not_open_kueues_queue_of_that_name():
     (address,) = {href for href, text in links_on(run_page("findings", report)) if text == "Queue/default"}
     target = urlsplit(address)
     assert "default Volcano" in text_of(run_page(target.path.removeprefix("./"), report, **parse_qs(target.query)))
+
+
+def test_a_lessons_queue_is_no_link_to_its_namesake_in_the_viewers_cluster():
+    app = run_page("learn", kueue_cluster(cluster_queue("team-a", 1)), lesson="limits", guess="6")
+    assert "ClusterQueue team-a" in text_of(app)
+    assert {urlsplit(href).path for href, _ in links_on(app)} == {"./learn"}

@@ -174,20 +174,16 @@ def _findings(report: Report, code: str) -> list[FindingView]:
     return [finding for finding in check(report, WHOLE_CLUSTER).findings if finding.code == code]
 
 
-def _unlinked(sentence: str) -> Content:
-    return explained(str(sentence))
-
-
 def _verdict(verdict: VerdictView) -> Html:
     meaning = OUTLOOKS[verdict.outlook]
     about = joined([f"{verdict.title} is {meaning.label.lower()}", tag("code", verdict.cause.code)])
     said = ("The scheduler said only: ", tag("code", verdict.scheduler_said)) if verdict.scheduler_said else None
-    return banner(meaning, _unlinked(verdict.cause.summary), tag("span.small", about), said and tag("span.small", said))
+    return banner(meaning, explained(verdict.cause.summary), tag("span.small", about), said and tag("span.small", said))
 
 
 def _finding(finding: FindingView) -> Html:
-    evidence = (tag("span.small", _unlinked(line)) for line in finding.evidence)
-    return banner(SEVERITIES[finding.severity], _unlinked(finding.summary), *evidence)
+    evidence = (tag("span.small", explained(line)) for line in finding.evidence)
+    return banner(SEVERITIES[finding.severity], explained(finding.summary), *evidence)
 
 
 def _advice(finding: FindingView) -> Html:
@@ -199,7 +195,7 @@ def _fix(report: Report, verdict: VerdictView, advised: bool) -> Content:
     if advised and not fix.checked:
         return None
     standing = badge(GOOD, "A replay starts the job") if fix.checked else badge(UNKNOWN, "Not checked")
-    return tag("p.item", tag("span", f"To start {verdict.title}: ", _unlinked(fix.summary), " ", standing))
+    return tag("p.item", tag("span", f"To start {verdict.title}: ", explained(fix.summary), " ", standing))
 
 
 def _explore(incident: Incident, report: Report) -> None:

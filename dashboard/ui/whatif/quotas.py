@@ -28,19 +28,19 @@ _BEFORE, _AFTER = "rgba(134, 112, 204, 0.35)", "#8670CC"
 
 
 def quota_changes(answer: WhatIfAnswer) -> None:
-    _draw("Kueue", "Ceiling", answer.quotas)
-    _draw("Volcano", "Limit", answer.volcano_queues)
+    _draw("Kueue", "Assured", "Ceiling", answer.quotas)
+    _draw("Volcano", "Guarantee", "Limit", answer.volcano_queues)
 
 
-def _draw(scheduler: str, ceiling: str, changes: Iterable[QuotaChange]) -> None:
+def _draw(scheduler: str, floor: str, ceiling: str, changes: Iterable[QuotaChange]) -> None:
     moved = [(change, {name for name, (old, new) in figures(change).items() if old != new}) for change in changes]
-    moved.sort(key=lambda each: each[1].isdisjoint({"Nominal", "Guarantee"}))
+    moved.sort(key=lambda each: each[1].isdisjoint({"Nominal", floor}))
     lasting = [change for change, names in moved if names - _MOMENTARY]
     passing = [change for change, names in moved if names and names <= _MOMENTARY]
     if lasting:
         queues = plural(len({change.latest.ref for change in lasting}), "queue")
-        show(heading(f"{scheduler}: guarantees and {ceiling.lower()}s", queues))
-        _chart(scheduler, ("Guarantee", ceiling), lasting)
+        show(heading(f"{scheduler}: the least and the most that each queue can get", queues))
+        _chart(scheduler, (floor, ceiling), lasting)
         _table(lasting, f"{scheduler.lower()}-")
     if passing:
         label = f"{scheduler}: {plural(len(passing), 'quota')} whose use or availability alone would change"
