@@ -4,10 +4,10 @@ from enum import StrEnum
 
 from dashboard.diagnosis.job import Job, kueue_group_name, was_rejected
 from dashboard.diagnosis.roles import held_back, role_of_child
-from dashboard.diagnosis.sizing import forgotten_successes, is_live, needed_now
+from dashboard.diagnosis.sizing import forgotten_successes, is_live, most_needed, needed_now
 from dashboard.model import kueue
 from dashboard.model.kinds import kind_of
-from dashboard.model.owners import BatchJob, Owner, Replicated
+from dashboard.model.owners import BatchJob, LeaderWorkerSet, Owner, Replicated
 from dashboard.model.pod import Pod
 from dashboard.model.snapshot import Snapshot
 from dashboard.model.volcano import VolcanoJob
@@ -59,7 +59,8 @@ def progress_of(snapshot: Snapshot, job: Job) -> Progress:
     # A suspended job's PodGroup still waits at its scheduler, and under Volcano it books room.
     if job.suspended and not workload and not job.group:
         return Progress.SUSPENDED
-    if _pods_running(job) >= needed_now(job):
+    running, most = _pods_running(job), most_needed(job)
+    if (most is not None and running >= most) or running >= needed_now(job):
         return Progress.PENDING if job.children and suspended_children(job) else _running(job)
     if any(pod.status.phase == "Pending" and not pod.terminating for pod in job.pods):
         return Progress.PENDING
@@ -97,9 +98,8 @@ def suspended_children(job: Job) -> list[Owner]:
 
 def _pods_running(job: Job) -> int:
     """One that is being deleted still counts where nothing will replace it."""
-    running = [pod for pod in job.members if pod.status.phase == "Running"]
-    leaving = sum(pod.terminating for pod in running)
-    return len(running) - (leaving if leaving and job.has_pod_maker else 0)
+    running = [pod.metadata.deletion_timestamp for pod in job.members if pod.status.phase == "Running"]
+    return running.count(None) if any(running) and job.has_pod_maker else len(running)
 
 
 def _is_retrying(job: Job) -> bool:
@@ -118,10 +118,9 @@ def _outlives_its_workload(job: Job) -> bool:
 
 def _is_scaled_to_zero(job: Job) -> bool:
     """As the old ReplicaSet of a rollout is, whose PodGroup may stay behind."""
-    nearest = job.children or job.owners
-    if not nearest or not all(isinstance(owner, Replicated) and not owner.spec.replicas for owner in nearest):
+    if not isinstance(job.owner, Replicated | LeaderWorkerSet) or any(map(is_live, job.pods)):
         return False
-    return not any(map(is_live, job.pods))
+    return all(isinstance(owner, Replicated) and not owner.spec.replicas for owner in job.children or job.owners)
 
 
 def _were_replaced(job: Job, rejected: list[Pod]) -> bool:

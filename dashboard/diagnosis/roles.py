@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from dashboard.model.owners import BatchJob, Dependency, JobSet, Owner, RayCluster, RayJob, Role
+from dashboard.model.owners import BatchJob, Dependency, JobSet, MPIJob, Owner, RayCluster, RayJob, Role
 from dashboard.model.pod import Pod
 from dashboard.model.volcano import TASK_SPEC
 
@@ -14,11 +14,12 @@ if TYPE_CHECKING:
     from dashboard.diagnosis.job import Job
 
 SUBMITTER = "submitter"
+_REPLICATED_JOB = "jobset.sigs.k8s.io/replicatedjob-name"
 _ROLE_KEYS = (
     TASK_SPEC,
     "kueue.x-k8s.io/podset",
     "kueue.x-k8s.io/role-hash",
-    "jobset.sigs.k8s.io/replicatedjob-name",
+    _REPLICATED_JOB,
     "training.kubeflow.org/replica-type",
     "training.kubeflow.org/job-role",
     "ray.io/group",
@@ -33,14 +34,13 @@ def role_of(pod: Pod) -> str:
 
 
 def role_of_child(child: Owner) -> str:
-    """The role that a child Job runs. JobSet names it `PARENT-ROLE-NUMBER`, and mpi-operator `PARENT-launcher`."""
+    """The role that a child Job runs. JobSet labels it, and also names it `PARENT-ROLE-NUMBER`."""
     parent = child.controller
-    if parent is None:
+    if parent is None or not isinstance(child, BatchJob):
         return ""
-    if parent.kind == RayJob.KIND:
-        return SUBMITTER if isinstance(child, BatchJob) else ""
-    rest = child.name.removeprefix(f"{parent.name}-")
-    return rest.rpartition("-")[0] if parent.kind == JobSet.KIND else rest
+    if parent.kind == JobSet.KIND:
+        return child.labels.get(_REPLICATED_JOB) or child.name.removeprefix(f"{parent.name}-").rpartition("-")[0]
+    return {RayJob.KIND: SUBMITTER, MPIJob.KIND: "launcher"}.get(parent.kind, "")
 
 
 def roles_of(job: "Job") -> list[Role]:

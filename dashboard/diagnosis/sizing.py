@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from dashboard.diagnosis.roles import SUBMITTER, held_back, is_ready
@@ -21,6 +22,15 @@ def is_live(pod: Pod) -> bool:
     return pod.metadata.deletion_timestamp is None and not pod.finished
 
 
+def most_needed(job: "Job") -> int | None:
+    """A quick bound on `needed_now`, where its PodGroup or Workload gives one."""
+    if job.group:
+        return _group_minimum(job) or None
+    return sum(each.count for each in job.workload.spec.pod_sets) if job.workload else None
+
+
+# A job's checks run one after another, and most of them ask.
+@lru_cache(maxsize=4)
 def minimum_of(job: "Job") -> int:
     """How many pods must run, or have succeeded, for the job to count as started."""
     if of_group := _group_minimum(job):
@@ -33,6 +43,7 @@ def minimum_of(job: "Job") -> int:
     return min(whole, _due_one_by_one(job) or whole)
 
 
+@lru_cache(maxsize=4)
 def needed_now(job: "Job") -> int:
     """How many live pods must run: its minimum, less the part whose work is done.
 

@@ -32,7 +32,8 @@ def writer_of(old: Object, new: Object) -> str:
     maker = old.controller
     if isinstance(old, Pod):
         # Kueue copies a StatefulSet's queue name to its pods. No other owner rewrites a pod.
-        return maker_of(old) if maker and maker.kind == "StatefulSet" and old.labels != new.labels else ""
+        relabelled = not old.labels.items() <= new.labels.items()
+        return maker_of(old) if maker and maker.kind == "StatefulSet" and relabelled else ""
     if isinstance(old, Workload) and isinstance(new, Workload):
         # Kueue v0.19.2 `QueueNameChange` copies the queue from the owner. A priority or `active` set by hand stays.
         return maker_of(old) if old.spec.queue_name != new.spec.queue_name else ""

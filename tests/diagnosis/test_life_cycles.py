@@ -287,3 +287,11 @@ def test_an_init_container_may_run_for_long(reason, outlook):
     status = {"containerStatuses": [{"state": {"waiting": {"reason": reason}}}]}
     slow = pod("p", on="a", phase="Pending", status=status, meta={"age": OLD})
     assert answer(slow) == ("gang/pods-not-starting", outlook)
+
+
+@pytest.mark.parametrize(("phase", "want"), [("Running", (MISSING, "unknown")), ("Restarting", "retrying")])
+def test_a_volcano_job_that_has_lost_a_pod_and_runs_the_rest_is_not_stuck(phase, want):
+    state = {"state": {"phase": phase, "lastTransitionTime": ago(OLD if phase == "Running" else 5)}}
+    top = owner("batch.volcano.sh/v1alpha1", "Job", status=state, tasks=[{"name": "w", "replicas": 2, **TEMPLATE}])
+    group = owner("scheduling.volcano.sh/v1beta1", "PodGroup", above=top, status={"phase": "Unknown"}, minMember=2)
+    assert answer(top, group, *pods(top, "Running", "Failed")) == want

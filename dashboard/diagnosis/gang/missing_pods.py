@@ -18,6 +18,7 @@ from dashboard.diagnosis.sizing import is_live
 from dashboard.diagnosis.stalls import PATIENCE_SECONDS, creation_refusal, failures, is_overdue, last_activity
 from dashboard.diagnosis.verdict import Outcome, Outlook, Unchecked
 from dashboard.model.pod import Pod
+from dashboard.model.volcano import VolcanoJob
 from dashboard.model.words import duration, listed, plural
 
 _ARRIVAL_SECONDS = 3
@@ -120,6 +121,11 @@ def _silence(index: Index, job: Job) -> _Reason | None:
     # A failed pod may be gone with the time of its failure, so a Job's back-off cannot be seen to be over.
     if since is None or not is_overdue(index, job) or failures(job):
         return None
+    if isinstance(job.owner, VolcanoJob) and any(pod.status.phase == "Failed" for pod in job.pods):
+        # The rest may yet complete the job, or fail it.
+        runs = any(pod.status.phase == "Running" for pod in job.pods)
+        clause = ": Volcano replaces a failed pod only where the job's policies say so"
+        return _Reason(clause, Outlook.UNKNOWN if runs else Outlook.STUCK)
     for child in suspended_children(job):
         return _Reason(f", because its {child.KIND} {child.name} is suspended")
     # What an owner that is not read means to do is unknown, but pods that wait for their gang are not its doing.

@@ -23,6 +23,7 @@ def label_gated_pods(case: FixCase[GatedPods]) -> Iterator[Step]:
             f"Give {plural(len(pods), 'gated pod')} the label {QUEUE_NAME}: {queue}",
             Cost.MEND,
             sum((set_field(pod, pointer("metadata", "labels", QUEUE_NAME), queue) for pod in pods), Edit()),
+            sum((set_field(pod, "/spec/schedulingGates", None) for pod in pods), Edit()),
             notes=("Put that label in the pod template too.",),
             doubt="only Kueue's log would show whether something else keeps it from the pods",
         )

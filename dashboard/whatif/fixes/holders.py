@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from dashboard.diagnosis.facts import Shortage
 from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.progress import Progress
 from dashboard.diagnosis.verdict import Blocker
 from dashboard.model.meta import Object
 from dashboard.model.owners import LeaderWorkerSet, Replicated
@@ -49,13 +50,14 @@ def end_jobs(case: FixCase, blockers: Sequence[Blocker]) -> Step:
     names = listed([job.mention for job in jobs])
     # Of an owner that is not at hand, too little is known to print the line that deletes it.
     by_hand = any(job.absent_owner and job.pods for job in jobs)
+    never_ends = any(_is_a_service(job) or case.index.progress[job] is Progress.ENDED for job in jobs)
     return Step(
         say("Delete ", names, frees),
         Cost.END,
         run=Edit() if by_hand else delete(tops),
         effect=delete(with_dependents(case.index, (obj for job in jobs for obj in job.objects))),
         notes=(*([say("Nothing of ", listed(idle), " is running.")] if idle else []), *_lingering(jobs)),
-        waiting="" if idle or any(map(_is_a_service, jobs)) else say("Wait for ", names, " to finish", frees),
+        waiting="" if idle or never_ends else say("Wait for ", names, " to finish", frees),
     )
 
 

@@ -38,6 +38,9 @@ def pods_of(index: Index, job: Job, shapes: Iterable[Members]) -> Iterator[Pod]:
         if isinstance(job.owner, volcano.VolcanoJob):
             labels["volcano.sh/job-name"], annotations[volcano.TASK_SPEC] = job.name, members.role
             template = replace(template, spec=replace(template.spec, scheduler_name=job.owner.spec.scheduler_name))
+        elif job.group and job.pods:
+            # An operator writes its gang scheduler's name into the pods, and not into the templates.
+            template = replace(template, spec=replace(template.spec, scheduler_name=job.scheduler_name))
         for _ in range(members.count):
             yield _pod(index, job.namespace, next(names), template, owner, labels, annotations)
 
