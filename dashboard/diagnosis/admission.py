@@ -3,7 +3,7 @@
 Their settings cannot be read, so the pods that exist show which of them are at work.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from dashboard.diagnosis.index import Index
 
 _NODE_SELECTORS = ("scheduler.alpha.kubernetes.io/node-selector", "openshift.io/node-selector")
-_MOST_SAMPLES = 20
+_MOST_SAMPLES = 8
 """Of one namespace's jobs. A webhook that treats them all alike shows in the first few."""
 
 
@@ -126,9 +126,7 @@ def _additions(index: "Index", namespace: str, runtime_class_name: str, devices:
     if home := index.snapshot.get(Namespace, namespace):
         tolerations += _default_tolerations(home, samples)
         selector |= _default_selector(home, samples)
-    if alike := [sample for sample in samples if devices_of(sample.template) == devices]:
-        first, *others = (added_tolerations(origin.snapshot, sample) for sample in alike)
-        tolerations += (toleration for toleration in first if all(toleration in each for each in others))
+    tolerations += _given_to_all(origin.snapshot, (each for each in samples if devices_of(each.template) == devices))
     # An operator adds containers of its own, which other kinds of job do not get.
     plain = [sample for sample in samples if isinstance(sample.job.owner, BatchJob)]
     return _Additions(tuple(tolerations), selector, _injected(plain, "containers"), _injected(plain, "init_containers"))
@@ -137,6 +135,15 @@ def _additions(index: "Index", namespace: str, runtime_class_name: str, devices:
 @per_namespace
 def _samples(jobs: NamespaceJobs) -> Sequence[Sample]:
     return list(filter(None, map(sample_of, islice((j for j in jobs.progress if j.pods and j.owners), _MOST_SAMPLES))))
+
+
+def _given_to_all(snapshot: Snapshot, samples: Iterable[Sample]) -> list[Toleration]:
+    common: list[Toleration] | None = None
+    for sample in samples:
+        added = added_tolerations(snapshot, sample)
+        if not (common := added if common is None else [each for each in common if each in added]):
+            break
+    return common or []
 
 
 def _default_tolerations(namespace: Namespace, samples: Sequence[Sample]) -> Iterator[Toleration]:
@@ -162,7 +169,7 @@ def _injected(samples: Sequence[Sample], field: str) -> tuple[Container, ...]:
     for sample in samples:
         written = {container.name for container in getattr(sample.template, field)}
         got = {c.name: c for c in getattr(sample.pod.spec, field) if c.name not in written}
-        if not written <= {container.name for container in getattr(sample.pod.spec, field)}:
+        if not got or not written <= {container.name for container in getattr(sample.pod.spec, field)}:
             return ()
         common = got if common is None else {name: common[name] for name in common if name in got}
     return tuple((common or {}).values())

@@ -53,10 +53,14 @@ def applies(index: Index, job: Job, cause: Cause) -> bool:
 
 
 def _against(index: Index, job: Job, cause: Cause) -> Evidence | None:
+    """A disproof, or failing that the first doubt."""
+    doubt = None
     for scheduler in dict.fromkeys((index.holder_of(job), index.binder_of(job))):
-        for evidence in scheduler.evidence_against(index, job, cause):
+        evidence = next(scheduler.evidence_against(index, job, cause), None)
+        if evidence and evidence.disproves:
             return evidence
-    return None
+        doubt = doubt or evidence
+    return doubt
 
 
 def _before_the_edit(index: Index, job: Job, cause: Cause) -> Evidence | None:

@@ -1,6 +1,5 @@
 """When a file was made. It lists its kinds at different times, and its timestamps come from many clocks."""
 
-from collections.abc import Iterator
 from datetime import datetime, timedelta
 from statistics import median_low
 
@@ -15,12 +14,12 @@ _BETWEEN_RENEWALS = timedelta(seconds=15)
 
 def newest_time(snapshot: Snapshot) -> datetime | None:
     """Never `deletionTimestamp` or `requeueAt`, which lie ahead, nor the word of one node whose clock is fast."""
-    newest = max(filter(None, _by_the_control_plane(snapshot)), default=None)
-    by_nodes = filter(None, _by_nodes(snapshot))
+    trusted, by_nodes = _timestamps(snapshot)
     if renewed := _last_renewal(snapshot):
-        newest = max(newest or renewed, renewed)
-        by_nodes = filter((newest + _BETWEEN_RENEWALS).__ge__, by_nodes)
-    return max(filter(None, (newest, max(by_nodes, default=None))), default=None)
+        trusted.add(renewed)
+        latest = max(trusted) + _BETWEEN_RENEWALS
+        by_nodes = {time for time in by_nodes if time <= latest}
+    return max(trusted | by_nodes, default=None)
 
 
 def leases_listed_at(snapshot: Snapshot, now: datetime) -> datetime:
@@ -48,32 +47,16 @@ def _renewals(snapshot: Snapshot, nodes: bool | None) -> list[datetime]:
     return [lease.spec.renew_time for lease in leases if lease.spec.renew_time]
 
 
-def _by_the_control_plane(snapshot: Snapshot) -> Iterator[datetime | None]:
+def _timestamps(snapshot: Snapshot) -> tuple[set[datetime], set[datetime]]:
+    """Those that the control plane wrote, and those that a node may have."""
+    trusted: list[datetime | None] = []
+    by_nodes: list[datetime | None] = [*_renewals(snapshot, nodes=None)]
     for kind, objects in snapshot.objects.items():
-        if kind is Event:
-            continue
-        for obj in objects.values():
-            yield obj.metadata.creation_timestamp
-            if kind is not Pod and kind is not Node:
-                for condition in obj.conditions:
-                    yield condition.last_transition_time
+        trusted += [obj.metadata.creation_timestamp for obj in objects.values()]
+        for condition in (condition for obj in objects.values() for condition in obj.conditions):
+            own = kind is Node or (kind is Pod and condition.type != "PodScheduled")
+            (by_nodes if own else trusted).append(condition.last_transition_time)
     for event in snapshot.all(Event):
-        yield event.created
-        if not _is_a_kubelets(event):
-            yield from (event.last_timestamp, event.event_time)
-    for pod in snapshot.all(Pod):
-        if scheduled := pod.status.condition("PodScheduled"):
-            yield scheduled.last_transition_time
-
-
-def _by_nodes(snapshot: Snapshot) -> Iterator[datetime | None]:
-    for obj in (*snapshot.all(Node), *snapshot.all(Pod)):
-        for condition in obj.conditions:
-            yield condition.last_transition_time
-    for event in filter(_is_a_kubelets, snapshot.all(Event)):
-        yield from (event.last_timestamp, event.event_time)
-    yield from _renewals(snapshot, nodes=None)
-
-
-def _is_a_kubelets(event: Event) -> bool:
-    return "kubelet" in (event.source.component, event.reporting_component)
+        own = "kubelet" in (event.source.component, event.reporting_component)
+        (by_nodes if own else trusted).extend((event.last_timestamp, event.event_time))
+    return set(filter(None, trusted)), set(filter(None, by_nodes))

@@ -63,3 +63,11 @@ def test_a_pod_level_limit_is_the_request_unless_a_container_has_one(asked, mill
     assert spec_requests(with_defaults(decoded({"resources": {"limits": {"cpu": 8}}}, **asked).spec)) == {
         "cpu": millicores
     }
+
+
+@pytest.mark.parametrize(("reason", "millicores"), [("Infeasible", 2000), ("Deferred", 64000)])
+def test_a_resize_of_pod_level_resources_counts_unless_it_is_infeasible(reason, millicores):
+    given = {"resources": {"requests": {"cpu": "2"}}, "allocatedResources": {"cpu": "2"}}
+    status = given | {"conditions": [condition("PodResizePending", reason=reason)]}
+    resized = pod("a", on="n1", spec={"resources": {"requests": {"cpu": "64"}}}, status=status)
+    assert pod_requests(from_builtins(Pod, resized)) == {"cpu": millicores}

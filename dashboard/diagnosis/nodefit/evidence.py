@@ -19,7 +19,6 @@ from dashboard.diagnosis.nodefit.eligibility import (
     UNTOLERATED_TAINT,
     TaintKey,
 )
-from dashboard.diagnosis.nodefit.fit import NodeFit
 from dashboard.diagnosis.nodefit.nodes import emptied_usage, fleet, node_usage
 from dashboard.diagnosis.nodefit.profile import profile_of
 from dashboard.diagnosis.nodefit.shortage import FRAGMENTED, INSUFFICIENT_FREE, SPREAD_CONFLICT
@@ -142,9 +141,14 @@ def _given_toleration(index: Index, key: str) -> Sample | None:
 
 
 def _equal_pod_bound(index: Index, job: Job, cause: Cause) -> Iterator[str]:
-    if cause.type not in _RULES or not (waiting := [pod for pod in job.pods if not pod.bound and not pod.finished]):
-        return
-    if any(_RULES[cause.type][1] in message for message in pod_messages(job)):
+    if cause.type in _RULES:
+        yield from equal_pod_just_bound(index, job, confirmed_by=_RULES[cause.type][1])
+
+
+def equal_pod_just_bound(index: Index, job: Job, confirmed_by: str) -> Iterator[str]:
+    """Nothing where the scheduler's refusal has those words, as a node may have changed since."""
+    waiting = [pod for pod in job.pods if not pod.bound and not pod.finished]
+    if not waiting or any(confirmed_by in message for message in pod_messages(job)):
         return
     shapes = {(pod.spec.scheduler_name, _rules_of(pod.spec)) for pod in waiting}
     made = max(pod.created or index.snapshot.now for pod in waiting)
@@ -222,7 +226,7 @@ def _is_static(pod: Pod) -> bool:
 def _awaits_a_neighbour(index: Index, job: Job, cause: Cause) -> Iterator[str]:
     if cause.type is not SPREAD_CONFLICT:
         return
-    fit: NodeFit = index.binder_of(job).fit(index, job)
+    fit = index.binder_of(job).fit(index, job)
     for members in fit.members:
         for term in members.spec.affinity.pod_affinity.required:
             target = AffinityTarget.of(term, members.namespace, members.labels)

@@ -154,10 +154,12 @@ def free_zones(case: FixCase) -> Iterator[Step]:
 
 def relax_spread(case: FixCase) -> Iterator[Step]:
     def relaxed(template: PodTemplate) -> Changes:
+        """The API server refuses `minDomains` on a constraint that is only a preference."""
         return {
-            f"/spec/topologySpreadConstraints/{i}/whenUnsatisfiable": "ScheduleAnyway"
+            f"/spec/topologySpreadConstraints/{i}/{field}": value
             for i, rule in enumerate(template.spec.topology_spread_constraints)
-            if rule.when_unsatisfiable == "DoNotSchedule"
+            for field, value in {"whenUnsatisfiable": "ScheduleAnyway", "minDomains": None}.items()
+            if rule.when_unsatisfiable == "DoNotSchedule" and (value or rule.min_domains)
         }
 
     return resubmit_templates(case, "with its topology spread as a preference (ScheduleAnyway)", Cost.POLICY, relaxed)

@@ -105,11 +105,11 @@ def _needs_a_controller(report: Report, edit: Edit, job: Job) -> bool:
 
 def _caveats(trial: Trial, job: Job) -> Iterator[str]:
     if job in trial.races and job in trial.started:
-        yield "Not checked: whether it starts may depend on the order in which Kueue acts."
+        yield "Not checked: whether it starts may depend on the order in which the schedulers act."
     elif job in trial.started:
         if trial.races:
             names = listed([other.mention for other in trial.races])
-            yield say("What becomes of ", names, " may depend on the order in which Kueue acts.")
+            yield say("What becomes of ", names, " may depend on the order in which the schedulers act.")
     elif isinstance(trial.left, Cause):
         yield say("This alone does not start the job. ", trial.left.summary)
     elif trial.left:

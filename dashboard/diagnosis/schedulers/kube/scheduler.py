@@ -8,10 +8,11 @@ from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.liveness import SchedulerHealth, last_bound_at, lease_health
 from dashboard.diagnosis.nodefit.fit import NodeFit
 from dashboard.diagnosis.nodefit.profile import profiles
+from dashboard.diagnosis.numa.evidence import against_zone_causes
 from dashboard.diagnosis.numa.zone_fit import ZoneFit, zone_fit_applies
 from dashboard.diagnosis.scheduler import PodScheduler
 from dashboard.diagnosis.schedulers.kube import checks, findings
-from dashboard.diagnosis.verdict import Finding, Outcome, Unchecked
+from dashboard.diagnosis.verdict import Cause, Evidence, Finding, Outcome, Unchecked
 from dashboard.model.core import Lease
 from dashboard.model.pod import DEFAULT_SCHEDULER
 from dashboard.placement.numa.topology import NodeTopology
@@ -29,6 +30,10 @@ class KubeScheduler(PodScheduler):
 
     def checks_ahead(self, fit: NodeFit) -> Iterator[Outcome]:
         return checks.ahead(fit)
+
+    def evidence_against(self, index: Index, job: Job, cause: Cause) -> Iterator[Evidence]:
+        yield from against_zone_causes(index, job, cause)
+        yield from super().evidence_against(index, job, cause)
 
     def place(self, fit: NodeFit, zones: Mapping[str, NodeTopology] | None = None) -> Packing:
         if not zone_fit_applies(fit.index, fit.job):

@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 
+from dashboard.diagnosis.codes import Stage, Trait
 from dashboard.diagnosis.evidence import applies, is_fresh, supposing
 from dashboard.diagnosis.index import LONG_AGO, Index, per_index
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.namespaces import NamespaceJobs, per_namespace
 from dashboard.diagnosis.schedulers.kueue.after_quota import NOT_RETRIED
 from dashboard.diagnosis.schedulers.kueue.case import KueueCase, case_of
+from dashboard.diagnosis.schedulers.kueue.node_fit import workable_flavor
 from dashboard.diagnosis.schedulers.kueue.queue_checks import NAMESPACE_NOT_SELECTED, is_forgotten
 from dashboard.diagnosis.schedulers.kueue.quota_checks import EXCEEDS_MAX_QUOTA
 from dashboard.diagnosis.schedulers.kueue.request_checks import FLAVOR_MISMATCH, INVALID_REQUESTS, RESOURCE_NOT_COVERED
@@ -37,7 +39,10 @@ _MODELLED_REFUSALS = (
 
 
 def against_kueue_causes(index: Index, job: Job, cause: Cause) -> Iterator[Evidence]:
-    if cause.type in _CONFIRMED_BY or cause.type in (NOT_RETRIED, JOB_NOT_MANAGED):
+    if cause.type.stage in (Stage.NODES, Stage.ZONES) and not cause.has(Trait.OUTAGE):
+        if flavor := workable_flavor(case_of(index, job)):
+            yield Evidence(f"Kueue may admit it on the flavor {flavor} instead, whose nodes suit it", disproves=False)
+    elif cause.type in _CONFIRMED_BY or cause.type in (NOT_RETRIED, JOB_NOT_MANAGED):
         case = case_of(index, job)
         if not any(words in case.refusal for words in _CONFIRMED_BY.get(cause.type, ())):
             for look in (_equal_workload_admitted, _like_job_managed, _still_tried, _another_release):
@@ -116,6 +121,8 @@ def _still_tried(case: KueueCase, cause: Cause) -> Iterator[str]:
         return
     if not any(words in case.refusal for words in _MODELLED_REFUSALS):
         yield "Kueue's refusal names a rule that queuelens cannot confirm to have ended"
+    elif any(e.reason == "Pending" and not case.index.older_than(e.time, 60) for e in case.index.events_of(workload)):
+        yield "Kueue has tried it within the last minute"
     elif case.queue and case.queue.queue and case.queue.queue.strict_fifo:
         yield "Kueue never stops trying the head of a StrictFIFO queue, so it still sees a reason to refuse it"
 
@@ -125,11 +132,20 @@ def _another_release(case: KueueCase, cause: Cause) -> Iterator[str]:
     if case.index is not case.index.origin:
         return
     for release in dict.fromkeys((possible[0], possible[-1])):
-        if release != case.settings.version and not applies(_under(case.index, release), case.job, cause):
+        if release == case.settings.version or (cause.type in _CONFIRMED_BY and _asks_the_same(case, release)):
+            continue
+        if not applies(_under(case.index, release), case.job, cause):
             yield (
                 f"the objects only show that Kueue's release is from {_spelled(possible[0])} to "
                 f"{_spelled(possible[-1])}, and under {_spelled(release)} that cause does not apply"
             )
+
+
+def _asks_the_same(case: KueueCase, release: Version) -> bool:
+    """Then a cause that follows from its shape holds there too, and no second quota tree has to be built."""
+    other = KueueCase(case.index, case.job)
+    other.settings, other.pod_sets = settings_of(_under(case.index, release)), case.pod_sets
+    return other.applicant == case.applicant
 
 
 @per_index

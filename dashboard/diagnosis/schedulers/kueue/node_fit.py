@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 
+from msgspec.structs import replace
+
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.nodefit.fit import NodeFit
-from dashboard.diagnosis.schedulers.kueue.case import KueueCase
-from dashboard.diagnosis.verdict import Outcome
+from dashboard.diagnosis.schedulers.kueue.case import KueueCase, Sized
+from dashboard.diagnosis.verdict import Cause, Outcome, Outlook
 from dashboard.model.kueue import AdmissionCheck, ResourceFlavor
 from dashboard.model.pod import PodTemplate, Toleration
 from dashboard.placement.matching import with_flavor
@@ -35,9 +37,22 @@ def provisions_nodes(case: KueueCase) -> bool:
 def node_fit(case: KueueCase) -> Iterator[Outcome]:
     if not case.sized or provisions_nodes(case):
         return
-    fit = _fit(case)
+    fit = _fit(case, case.sized)
     # Its pods do not exist yet, so jobs of one shape get one answer.
     yield from fit.shared(case.index.binder_of(case.job).checks_ahead)
+
+
+def workable_flavor(case: KueueCase) -> str:
+    """Another flavor that Kueue may yet assign, on whose nodes nothing would stop the job for good."""
+    asks = case.applicant.asks if case.applicant and not case.workload.reserved else ()
+    choices = dict.fromkeys(want.flavors for ask in asks for want in ask.wants if want.flavors[1:])
+    for flavors, other in ((choice, name) for choice in choices for name in choice):
+        swapped = [replace(s, flavors=tuple(other if f in flavors else f for f in s.flavors)) for s in case.sized]
+        if swapped != list(case.sized):
+            found = _fit(case, swapped).shared(case.index.binder_of(case.job).checks_ahead)
+            if not any(isinstance(each, Cause) and each.outlook is Outlook.STUCK for each in found):
+                return other
+    return ""
 
 
 def _flavors_undecided(case: KueueCase) -> bool:
@@ -52,10 +67,10 @@ def _no_flavor_suits(case: KueueCase) -> bool:
     return any(not want.flavors for ask in asks for want in ask.wants)
 
 
-def _fit(case: KueueCase) -> NodeFit:
+def _fit(case: KueueCase, pod_sets: Iterable[Sized]) -> NodeFit:
     index, members, flavor_of = case.index, [], dict[str, str]()
     undecided = _flavors_undecided(case)
-    for sized in (sized for sized in case.sized if sized.count):
+    for sized in (sized for sized in pod_sets if sized.count):
         flavors = () if _no_flavor_suits(case) else sized.flavors
         template = flavored(index, sized.pod_set.template, flavors)
         if undecided:
