@@ -133,6 +133,11 @@ class ControlPlane:
         with (self.folder / f"{name}.log").open("ab") as log:
             self._processes[name] = subprocess.Popen([name, *flags], stdout=log, stderr=log)
 
+    def restart(self, name):
+        _, *flags = self._processes[name].args
+        self.end(name)
+        self.run(name, *flags)
+
     def end(self, name):
         process = self._processes.pop(name)
         process.kill()

@@ -23,6 +23,7 @@ from dashboard.whatif.replay.kueue import admit_workloads
 from dashboard.whatif.replay.losses import disrupt
 from dashboard.whatif.replay.pods import pods_wanted, service_pods
 from dashboard.whatif.replay.reach import kueue_watches_pods, wake_affected
+from dashboard.whatif.replay.rivals import note_rivals
 from dashboard.whatif.replay.volcano import enqueue
 from dashboard.whatif.replay.workloads import evict, hold_on_arrival
 from dashboard.whatif.replay.world import Actor, World
@@ -45,6 +46,7 @@ def replay(report: Report, edit: Edit, restless: Iterable[Job], most_work: float
     world.wake(filter(None, (counterpart(world.index, job) for job in restless)))
     _react(world, edit.targets, drained)
     _take_turns(world)
+    note_rivals(world)
     world.findings += stalled_drains(world, drained)
     return world
 
