@@ -17,6 +17,7 @@ _PROGRAMS: dict[Callable[[Bench], Iterator[Figure]], tuple[str, ...]] = {
     files.dump: (),
     files.scaling: (),
     files.shapes: (),
+    files.devices: (),
     files.verdicts: (),
     pages.pages: ("chromium",),
     pages.jobs: ("chromium",),

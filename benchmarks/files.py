@@ -42,6 +42,12 @@ def shapes(bench: Bench) -> Iterator[Figure]:
         yield ratio(f"{size}: CPU time", cost.cpu, plain.cpu, "s", None)
 
 
+def devices(bench: Bench) -> Iterator[Figure]:
+    """`why` on a large cluster with 10,000 claimed devices, against the plain one."""
+    plain, claimed = bench.side_by_side(*(_why(bench.dump(size).path) for size in ("large", "devices")))
+    yield ratio("CPU time", claimed.cpu, plain.cpu, "s", 1.5)
+
+
 def verdicts(bench: Bench) -> Iterator[Figure]:
     """Every size and shape, against the causes that the generator built in."""
     for size in SIZES:

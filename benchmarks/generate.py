@@ -11,6 +11,7 @@ from pathlib import Path
 
 import msgspec
 
+from benchmarks.devices import ClaimedDevices
 from benchmarks.gangs import GangPools
 from benchmarks.kueue import KueuePool
 from benchmarks.objects import GPU, Factory, Json
@@ -18,6 +19,7 @@ from benchmarks.sizes import Size
 
 NOW = datetime(2026, 1, 1, 12, tzinfo=UTC)
 _NODES_PER_RACK = 20
+_POOLS = ("gpu", "gpu", "gpu", "batch", "hpc")
 _ROOM = {
     "gpu": {"cpu": "96", "memory": "1Ti", GPU: "8"},
     "batch": {"cpu": "96", "memory": "512Gi"},
@@ -34,11 +36,15 @@ class Cluster:
 
     def objects(self) -> Iterator[Json]:
         """Owners come before what they own. Call it once."""
+        gpu_nodes = [f"gpu-{i:04}" for i, pool in zip(range(self.size.nodes), cycle(_POOLS)) if pool == "gpu"]
+        return ClaimedDevices(self._make, self.size.claimed_devices, gpu_nodes, self.causes).among(self._unclaimed())
+
+    def _unclaimed(self) -> Iterator[Json]:
         size, make = self.size, self._make
         nodes: dict[str, list[str]] = {pool: [] for pool in _ROOM}
         for name in ("kube-system", "services", "hpc"):
             yield make.object("v1", "Namespace", name, age=0)
-        for i, pool in zip(range(size.nodes), cycle(("gpu", "gpu", "gpu", "batch", "hpc"))):
+        for i, pool in zip(range(size.nodes), cycle(_POOLS)):
             nodes[pool].append(f"{pool}-{i:04}")
             yield make.node(nodes[pool][-1], pool, i // _NODES_PER_RACK, _ROOM[pool])
         volcano_queues = size.queues // 10

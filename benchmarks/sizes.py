@@ -19,6 +19,8 @@ class Size:
     """The pods of one further gang that does not fit."""
     odd_gangs: int = 0
     """Further gangs, each of which fails on the nodes in its own way."""
+    claimed_devices: int = 0
+    """Running pods that each hold a device through a resource claim."""
 
 
 _LARGE = Size(1300, 1000, 10_000, 50_000)
@@ -29,6 +31,7 @@ HARD_SHAPES = {
     "one-backlog": replace(_LARGE, backlog=5000),
     "giant-gang": replace(_LARGE, giant_gang=4000),
     "odd-gangs": replace(_LARGE, odd_gangs=500),
+    "devices": replace(_LARGE, claimed_devices=10_000),
 }
 SIZES = {
     "tenth": Size(130, 100, 1000, 5000),

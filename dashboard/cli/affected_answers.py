@@ -1,6 +1,6 @@
 """Which answers each kind is read for, so that `doctor` can say what suffers without it."""
 
-from dashboard.model import core, disruption, groups, kai, kueue, numa, owners, pod, volcano
+from dashboard.model import core, devices, disruption, groups, kai, kueue, numa, owners, pod, volcano
 from dashboard.model.meta import Object
 
 _OWNER = "jobs of this kind: their names, and what their missing pods would ask for"
@@ -21,6 +21,11 @@ AFFECTED_ANSWERS: dict[type[Object], str] = {
     core.PriorityClass: "priorities, and jobs that name a missing class",
     core.RuntimeClass: "the overhead that is added to a pod's requests",
     disruption.PodDisruptionBudget: "whether a what-if's drain would be refused",
+    devices.DeviceClass: "which devices a resource claim can get",
+    devices.ResourceSlice: "the devices that nodes offer to resource claims, and idle GPUs among them",
+    devices.DeviceTaintRule: "devices that an administrator has taken out of use",
+    devices.ResourceClaim: "which claimed devices are in use, and by whom",
+    devices.ResourceClaimTemplate: "the devices that a job's pods will claim, and their count in Kueue's quota",
     owners.BatchJob: _OWNER,
     owners.Deployment: "the schedulers' versions and the names of their settings",
     owners.ReplicaSet: "which Deployment a pod belongs to",

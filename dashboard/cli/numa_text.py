@@ -10,7 +10,7 @@ from dashboard.model.words import listed, plural
 from dashboard.queries.amount import Amount
 from dashboard.queries.explain import code_view
 from dashboard.queries.findings import FindingView
-from dashboard.queries.nodes import POLICY_MEANS, WHAT_COUNTS, WHO_PICKS, NodeDetail, NodeView
+from dashboard.queries.nodes import POLICY_MEANS, WHAT_COUNTS, WHO_PICKS, ZONES_FROM_DRIVER, NodeDetail, NodeView
 from dashboard.queries.numa import Fit, FitView, NumaAnswer
 
 _MOST_IN_A_TERMINAL = 20
@@ -66,10 +66,17 @@ def _print_node(out: Terminal, node: NodeView, detail: NodeDetail) -> None:
         out.say(POLICY_MEANS[node.policy])
         out.say(detail.freshness)
     else:
-        out.say("No NUMA zones were read for this node.")
+        out.say(ZONES_FROM_DRIVER if node.zones else "No NUMA zones were read for this node.")
     for zone in node.zones:
         if zone.largest_fit is not None:
             out.say(f"Largest {node.scope} that still fits {zone.name}: {_shape(zone.largest_fit) or 'none'}.")
+    if detail.devices:
+        out.heading("Devices for resource claims")
+        grid = table("DEVICE", "DRIVER", "ZONE", "STATE", "HELD BY")
+        for each in detail.devices:
+            holders = listed([job.title for job in each.holders]) or each.claim or "-"
+            grid.add_row(*map(text, (each.name, each.driver, each.zone or "-", each.state, holders)))
+        out.show(grid, indent=2)
     if detail.pods:
         out.heading("Pods (no object says which NUMA zone each is on)" if node.zones else "Pods")
         grid = table("POD", "QOS", "REQUESTS", "PINNED")

@@ -45,6 +45,7 @@ class Lesson(StrEnum):
     QUOTA_IS_NOT_HARDWARE = "quota-is-not-hardware"
     FRAGMENTATION = "fragmentation"
     NUMA_ZONE = "numa-zone"
+    CLAIMED_DEVICES = "claimed-devices"
     VOLCANO_SHARES = "volcano-shares"
 
 

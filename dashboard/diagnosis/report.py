@@ -14,6 +14,7 @@ from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.namespaces import changed_namespaces
 from dashboard.diagnosis.nodefit import findings as node_findings
+from dashboard.diagnosis.nodefit.devices import findings as device_findings
 from dashboard.diagnosis.numa import findings as numa_findings
 from dashboard.diagnosis.schedulers.kueue.quotas import KueueQuotas, kueue_quotas
 from dashboard.diagnosis.schedulers.registry import SCHEDULERS
@@ -77,6 +78,7 @@ class Report:
         results = [result for scheduler in SCHEDULERS for result in scheduler.findings(self.index)]
         results += node_findings.findings(self.index)
         results += gang_findings.findings(self.index)
+        results += device_findings.findings(self.index)
         results += numa_findings.findings(self.index)
         results += manifest_findings.findings(self.index)
         order = list(Severity)

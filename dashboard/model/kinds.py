@@ -1,6 +1,6 @@
 """Every kind that queuelens reads. Sources, RBAC and the snapshot format all follow this one list."""
 
-from dashboard.model import core, disruption, groups, kai, kueue, numa, owners, pod, volcano
+from dashboard.model import core, devices, disruption, groups, kai, kueue, numa, owners, pod, volcano
 from dashboard.model.meta import Object
 
 KINDS: tuple[type[Object], ...] = (
@@ -18,6 +18,7 @@ KINDS: tuple[type[Object], ...] = (
     core.PriorityClass,
     core.RuntimeClass,
     disruption.PodDisruptionBudget,
+    *devices.DEVICE_KINDS,
     owners.BatchJob,
     owners.Deployment,
     owners.ReplicaSet,

@@ -157,6 +157,12 @@ class SchedulingGroup(Record, frozen=True):
     pod_group_name: str = ""
 
 
+class PodResourceClaim(Record, frozen=True):
+    name: str = ""
+    resource_claim_name: str = ""
+    resource_claim_template_name: str = ""
+
+
 class PodSpec(Record, frozen=True):
     containers: tuple[Container, ...] = ()
     init_containers: tuple[Container, ...] = ()
@@ -170,7 +176,7 @@ class PodSpec(Record, frozen=True):
     tolerations: tuple[Toleration, ...] = ()
     topology_spread_constraints: tuple[TopologySpreadConstraint, ...] = ()
     volumes: tuple[Volume, ...] = ()
-    resource_claims: tuple[Named, ...] = ()
+    resource_claims: tuple[PodResourceClaim, ...] = ()
     scheduler_name: str = DEFAULT_SCHEDULER
     scheduling_gates: tuple[Named, ...] = ()
     active_deadline_seconds: int | None = None
@@ -222,6 +228,7 @@ class PodStatus(Status, frozen=True):
     init_container_statuses: tuple[ContainerStatus, ...] = ()
     resources: Resources | None = None
     allocated_resources: Quantities | None = None
+    resource_claim_statuses: tuple[PodResourceClaim, ...] = ()
 
     def __post_init__(self) -> None:
         if self.message:
@@ -250,6 +257,11 @@ class Pod(Object, frozen=True):
     def holds_room(self) -> bool:
         """A terminating pod still does."""
         return bool(self.spec.node_name) and self.status.phase not in _FINISHED
+
+    @property
+    def generated_claims(self) -> dict[str, str]:
+        """The name of the ResourceClaim that was made from each entry's template."""
+        return {each.name: each.resource_claim_name for each in self.status.resource_claim_statuses}
 
     @property
     def waiting(self) -> tuple[Waiting, ...]:

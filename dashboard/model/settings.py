@@ -5,6 +5,7 @@ The same files hold passwords, tokens and private keys, so add only what a rule 
 
 from typing import Any, ClassVar
 
+from dashboard.model.devices import Unread
 from dashboard.model.meta import LabelSelector, Named, Record
 from dashboard.model.pod import DEFAULT_SCHEDULER
 from dashboard.model.quantity import Quantities
@@ -55,6 +56,7 @@ class Transformation(Record, frozen=True):
 class DeviceClassMapping(Record, frozen=True):
     name: str = ""
     device_class_names: tuple[str, ...] = ()
+    sources: tuple[Unread, ...] = ()
 
 
 class ResourceSettings(Record, frozen=True):

@@ -20,7 +20,8 @@ def plural(count: int, noun: str, many: str = "") -> str:
 
 
 def is_gpu(resource: str) -> bool:
-    return resource.endswith("/gpu")
+    """Also true for a device class or driver such as `gpu.nvidia.com`."""
+    return resource.endswith("/gpu") or (resource.startswith("gpu.") and "/" not in resource)
 
 
 @lru_cache(maxsize=4096)
@@ -39,7 +40,7 @@ def human(resource: str, amount: int | Fraction) -> str:
     name = resource.removeprefix("requests.").removeprefix("limits.").removeprefix("count/")
     if is_bytes(name):
         return f"{figure} of {name}"
-    noun = "CPU" if name == "cpu" else "GPU" if is_gpu(name) else "pod" if name == "pods" else None
+    noun = "CPU" if name == "cpu" else "GPU" if is_gpu(name) else {"pods": "pod", "devices": "device"}.get(name)
     if noun is None:
         return f"{figure} {name}"
     return f"{figure} {noun}" if figure == "1" else f"{figure} {noun}s"

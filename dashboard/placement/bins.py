@@ -1,10 +1,11 @@
-"""Packs pods where each node can be judged alone: by its free resources and by the caller's own test."""
+"""Packs pods where each node can be judged alone: by its free resources and devices, and by the caller's own test."""
 
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from operator import add
 
 from dashboard.placement.demand import Counts, Demand, Holds, placed
+from dashboard.placement.devices.room import serves_together, slots_for
 from dashboard.placement.usage import PODS, NodeUsage
 
 SEARCH_STEPS = 60_000
@@ -21,7 +22,7 @@ class Bins:
         self.empty: Load = (0,) * len(demands)
         self._holds = holds
         self._requests = [{**demand.members.requests, PODS: 1} for demand in demands]
-        self.slots: list[Mapping[str, int]] = [usage.slots(d.nodes, d.members.requests) for d in demands]
+        self.slots: list[Mapping[str, int]] = [slots_for(usage, d.members, d.nodes) for d in demands]
         """For each demand alone, how many of its pods each node has room for."""
         if holds:
             tested = [{n: self.room(n, self.empty, i) for n in slots} for i, slots in enumerate(self.slots)]
@@ -34,6 +35,10 @@ class Bins:
             for resource, amount in self._requests[shape].items():
                 taken = sum(n * requests.get(resource, 0) for n, requests in zip(load, self._requests, strict=True))
                 most = min(most, (self.usage.free(resource)[node] - taken) // amount)
+            if most > 0 and self.demands[shape].members.devices:
+                most = bisect_left(
+                    range(1, most + 1), True, key=lambda n: self._lacks_devices(node, grown(load, shape, n))
+                )
         if self._holds is None or most <= 0:
             return max(most, 0)
         return bisect_left(range(1, most + 1), True, key=lambda more: self._refuses(node, grown(load, shape, more)))
@@ -117,6 +122,10 @@ class Bins:
                     counts[shape][node] = count
                     left[shape] -= count
         return counts
+
+    def _lacks_devices(self, node: str, load: Load) -> bool:
+        needs = [(d.members.devices, n) for d, n in zip(self.demands, load, strict=True) if n and d.members.devices]
+        return not serves_together(self.usage, node, needs)
 
     def _refuses(self, node: str, load: Load) -> bool:
         pods = [demand.members for demand, count in zip(self.demands, load, strict=True) for _ in range(count)]

@@ -8,6 +8,7 @@ from functools import reduce
 from dashboard.model.memo import memoised
 from dashboard.model.pod import NodeSelector, PodSpec, Toleration
 from dashboard.model.quantity import Amounts
+from dashboard.placement.devices.need import Reach
 from dashboard.placement.fleet import NONE, Fleet, Nodes
 from dashboard.placement.requests import Members, devices_first
 
@@ -16,9 +17,12 @@ class Filter(StrEnum):
     """In order. Each value follows a count of nodes."""
 
     WORKERS = "outside the control plane"
+    CLAIMS = "can reach its allocated claims"
     SELECTOR = "match the selector"
     RESOURCES = "offer every resource"
+    DEVICES = "have matching devices"
     SIZE = "are large enough"
+    DEVICE_COUNT = "have enough such devices"
     SERVICE = "are Ready and not cordoned"
     TAINTS = "have only tolerated taints"
     VOLUMES = "can reach the volumes"
@@ -47,12 +51,17 @@ class Funnel:
         """The pod can use no node as things stand."""
         return not all(step.after for step in self.steps)
 
+    @property
+    def lacks_devices(self) -> bool:
+        return any(step.filter in (Filter.DEVICES, Filter.DEVICE_COUNT) and not step.after for step in self.steps)
+
 
 def narrow(fleet: Fleet, members: Members, volumes: tuple[NodeSelector, ...] = ()) -> Funnel:
     """`volumes` has the node affinity of each volume that the pod's claims are bound to."""
     spec = members.spec
     selector = (tuple(spec.node_selector.items()), spec.affinity.node_affinity.required)
-    return _narrow(fleet, selector, spec.tolerations, tuple(members.requests.items()), volumes)
+    reach = members.devices.reach if members.devices else Reach(fleet.names, fleet.names, fleet.names)
+    return _narrow(fleet, selector, spec.tolerations, tuple(members.requests.items()), volumes, reach)
 
 
 @memoised
@@ -62,6 +71,7 @@ def _narrow(
     tolerations: tuple[Toleration, ...],
     requests: tuple[tuple[str, int], ...],
     volumes: tuple[NodeSelector, ...],
+    reach: Reach,
 ) -> Funnel:
     labels, affinity = selector
     spec = PodSpec(node_selector=dict(labels), tolerations=tolerations)
@@ -69,7 +79,10 @@ def _narrow(
     only_control_plane = not workers or (bool(selected) and selected.isdisjoint(workers))
     passing = {
         Filter.WORKERS: fleet.names if only_control_plane else workers,
+        Filter.CLAIMS: reach.pinned,
         Filter.SELECTOR: selected,
+        Filter.DEVICES: reach.offering,
+        Filter.DEVICE_COUNT: fleet.names if reach.offering.isdisjoint(selected) else reach.enough,
         Filter.SERVICE: fleet.in_service(spec),
         Filter.TAINTS: fleet.tolerated(spec),
         Filter.VOLUMES: reduce(frozenset.intersection, map(fleet.matching, volumes), fleet.names),

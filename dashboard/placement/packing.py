@@ -1,5 +1,6 @@
 """Places a whole gang. One shape is arithmetic; anything harder is a bounded search that says when it is unsure."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -7,6 +8,7 @@ from itertools import islice
 from dashboard.placement.arrangement import arrange
 from dashboard.placement.bins import Bins, pack_bins
 from dashboard.placement.demand import Demand, Holds, Packing, placed
+from dashboard.placement.devices.room import confirmed, slots_for
 from dashboard.placement.fleet import NONE, Nodes
 from dashboard.placement.neighbours import rules_of
 from dashboard.placement.usage import NodeUsage
@@ -23,10 +25,14 @@ def pack(usage: NodeUsage, demands: Sequence[Demand], *, rules: bool = True, hol
     if len(demands) * sum(len(demand.nodes) for demand in demands) > MOST_WORK:
         needed = sum(members.count for members in gang)
         return Packing(needed, 0, needed, {})
+    if sharers := _sharers(demands):
+        return _pack_sharers(usage, demands, sharers, rules, holds)
     bins = Bins(usage, demands, holds)
     counts, at_most = pack_bins(bins)
     if rules and at_most and any(ties := rules_of(usage, gang)):
         counts, at_most = arrange(bins, ties, at_most)
+    if any(members.devices for members in gang):
+        counts = confirmed(usage, demands, counts)
     return Packing(sum(bins.wanted), placed(counts), at_most, dict(zip(gang, counts, strict=True)))
 
 
@@ -52,3 +58,35 @@ def pack_in_one(
         if tried[-1].fits:
             return tried[-1]
     return replace(max(tried, key=lambda packing: packing.fit), at_most=max(packing.at_most for packing in tried))
+
+
+def _sharers(demands: Sequence[Demand]) -> list[Demand]:
+    """The shapes that share a claim which is not allocated yet, and so must all go to the node that serves it.
+
+    Empty once one such group has its node: for further groups, `confirmed` finds out whether the placement holds.
+    """
+    claims = [(claim, d) for d in demands if d.members.devices for claim in d.members.devices.claims]
+    for name in dict.fromkeys(claim.shared for claim, _ in claims if claim.shared and claim.binds_one_node):
+        sharers = [demand for claim, demand in claims if claim.shared == name]
+        if sum(demand.members.count for demand in sharers) > 1:
+            return sharers if len(NONE.union(*(demand.nodes for demand in sharers))) > 1 else []
+    return []
+
+
+def _pack_sharers(
+    usage: NodeUsage, demands: Sequence[Demand], sharers: Sequence[Demand], rules: bool, holds: Holds | None
+) -> Packing:
+    room: Counter[str] = Counter()
+    for demand in sharers:
+        slots = slots_for(usage, demand.members, demand.nodes)
+        room.update({node: min(count, demand.members.count) for node, count in slots.items()})
+    others = sum(demand.members.count for demand in demands if demand not in sharers)
+    best, at_most = None, 0
+    for node, most in room.most_common() or [("", 0)]:
+        if best and most + others <= best.fit:
+            break
+        confined = [demand.within(frozenset([node])) if demand in sharers else demand for demand in demands]
+        packing = pack(usage, confined, rules=rules, holds=holds)
+        best, at_most = packing if best is None or packing.fit > best.fit else best, max(at_most, packing.at_most)
+    assert best is not None  # the loop runs at least once
+    return replace(best, at_most=at_most)

@@ -4,12 +4,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from operator import attrgetter
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from dashboard.model.core import LimitRange, RuntimeClass
 from dashboard.model.pod import Container, ContainerStatus, Pod, PodSpec, PodStatus, PodTemplate, Resources
 from dashboard.model.quantity import Amounts, Quantities, Quantity, to_units
+
+if TYPE_CHECKING:
+    from dashboard.placement.devices.need import DeviceNeed
 
 _NANO = attrgetter("nano")
 
@@ -24,6 +28,10 @@ class Members:
     requests: Amounts
     """Of one pod, without its `pods` slot."""
     count: int
+    pod: Pod | None = None
+    """One of them, where they exist and wait for a node."""
+    devices: "DeviceNeed | None" = None
+    """What one pod claims. `NodeFit` fills it in."""
 
     @property
     def spec(self) -> PodSpec:

@@ -13,6 +13,7 @@ from msgspec import Struct
 from dashboard.model.memo import memoised
 from dashboard.model.pod import Pod, PodSpec
 from dashboard.model.quantity import Amounts, total
+from dashboard.placement.devices.inventory import Device
 from dashboard.placement.fleet import Fleet, Nodes
 from dashboard.placement.requests import devices_first, pod_requests
 
@@ -29,6 +30,8 @@ class Occupant(Struct, frozen=True, eq=False, gc=False):
     requests: Amounts
     """Without its `pods` slot."""
     pod: Pod | None = None
+    devices: tuple[Device, ...] = ()
+    """Those that a replay has given it, and that no ResourceClaim shows yet."""
 
     @classmethod
     def of(cls, pod: Pod) -> "Occupant":
@@ -40,8 +43,10 @@ class Occupant(Struct, frozen=True, eq=False, gc=False):
 
 
 class NodeUsage:
-    def __init__(self, fleet: Fleet, occupants: Iterable[Occupant] = ()) -> None:
+    def __init__(self, fleet: Fleet, occupants: Iterable[Occupant] = (), *, emptied: bool = False) -> None:
         self.fleet = fleet
+        self.emptied = emptied
+        """Every job is taken to be gone, and with it each claim that no pod here runs with."""
         self.memo: dict[Hashable, Any] = {}
         self._occupants: dict[str, list[Occupant]] = {name: [] for name in fleet.nodes}
         self._free: dict[str, dict[str, int]] = {}

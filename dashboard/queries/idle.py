@@ -6,10 +6,12 @@ from collections.abc import Mapping
 from dashboard.diagnosis.diagnose import Verdict
 from dashboard.diagnosis.gang.members import needed_members
 from dashboard.diagnosis.index import Index, per_index
+from dashboard.diagnosis.nodefit.devices.use import DeviceState, device_counts, devices_wanted
 from dashboard.diagnosis.nodefit.nodes import fleet, node_usage
 from dashboard.diagnosis.report import Report
 from dashboard.diagnosis.verdict import Outlook
 from dashboard.model.core import Node
+from dashboard.model.devices import ResourceClaim
 from dashboard.model.kueue import ResourceFlavor
 from dashboard.model.pod import Pod, PodSpec
 from dashboard.model.words import is_gpu
@@ -25,7 +27,7 @@ class PoolUse(View, frozen=True):
     pool: str
     allocatable: Amount
     idle: Amount
-    """Requested by no pod, on nodes that are Ready and not cordoned."""
+    """Requested or claimed by no pod, on nodes that are Ready and not cordoned."""
     wanted: Amount
     wanted_by: dict[Outlook, Amount]
 
@@ -49,21 +51,25 @@ def idle_capacity(report: Report) -> IdleCapacity | None:
 
 @per_index
 def _idle_capacity(index: Index, report: Report) -> IdleCapacity:
-    nodes = fleet(index)
-    gpus = {resource for node in nodes.nodes.values() for resource in node.status.allocatable if is_gpu(resource)}
-    resource = max(sorted(gpus), key=lambda gpu: sum(nodes.allocatable(gpu).values()), default="cpu")
-    pools = node_pools(index, resource)
+    nodes, claims_were_read = fleet(index), index.snapshot.complete(ResourceClaim)
+    listed = {resource for node in nodes.nodes.values() for resource in node.status.allocatable}
+    gpus = sorted(filter(is_gpu, listed.union(device_counts(index) if claims_were_read else ())))
+    resource = max(gpus, key=lambda gpu: sum(_offered(index, gpu).values()), default="cpu")
+    pools, claimed = node_pools(index, resource), device_counts(index).get(resource)
     wanted: dict[str, Counter[Outlook]] = defaultdict(Counter)
     for verdict in report.verdicts:
         for members in needed_members(index, verdict.job):
-            if amount := members.requests.get(resource, 0) * members.count:
-                wanted[_pool_for(index, resource, verdict, members.spec)][verdict.outlook] += amount
-    free = node_usage(index).free(resource)
+            plain = members.requests.get(resource, 0) * members.count, nodes.names
+            amount, offering = devices_wanted(index, members, resource) if claimed else plain
+            if amount:
+                selected = nodes.selected(members.spec) & offering if claimed else nodes.selected(members.spec)
+                wanted[_pool_for(index, resource, verdict, selected)][verdict.outlook] += amount
+    free = {n: each[DeviceState.FREE] for n, each in claimed.items()} if claimed else node_usage(index).free(resource)
 
     def exact(units: int) -> Amount:
         return amount_of(resource, units)
 
-    offered = {pool: sum(nodes.allocatable(resource)[name] for name in names) for pool, names in pools.items()}
+    offered = {pool: sum(_offered(index, resource)[name] for name in names) for pool, names in pools.items()}
     idle = {pool: sum(free[name] for name in names if not outages(nodes.nodes[name])) for pool, names in pools.items()}
     rows = [
         PoolUse(
@@ -84,7 +90,7 @@ def _idle_capacity(index: Index, report: Report) -> IdleCapacity:
 def node_pools(index: Index, resource: str) -> Mapping[str, Nodes]:
     """A node belongs to the most specific flavor that selects it, else to what its pool or hardware label says."""
     nodes = fleet(index)
-    left = nodes.offering(resource, 1)
+    left = frozenset(name for name, amount in _offered(index, resource).items() if amount)
     named: list[tuple[str, Nodes]] = [
         (flavor.name, nodes.selected(PodSpec(node_selector=flavor.spec.node_labels)))
         for flavor in sorted(index.snapshot.all(ResourceFlavor), key=lambda flavor: -len(flavor.spec.node_labels))
@@ -101,8 +107,15 @@ def node_pools(index: Index, resource: str) -> Mapping[str, Nodes]:
     return pools | ({"other nodes" if pools else "all nodes": left} if left else {})
 
 
-def _pool_for(index: Index, resource: str, verdict: Verdict, spec: PodSpec) -> str:
-    reachable = _pools_within(index, resource, fleet(index).selected(spec))
+@per_index
+def _offered(index: Index, resource: str) -> Mapping[str, int]:
+    """By node: what it lists as allocatable, or the devices that a driver publishes for claims."""
+    claimed = device_counts(index).get(resource)
+    return {node: states.total() for node, states in claimed.items()} if claimed else fleet(index).allocatable(resource)
+
+
+def _pool_for(index: Index, resource: str, verdict: Verdict, selected: Nodes) -> str:
+    reachable = _pools_within(index, resource, selected)
     if len(reachable) == 1:
         return reachable[0]
     flavor = verdict.cause.facts.strings().get("flavor", "")

@@ -2,14 +2,18 @@
 
 from collections.abc import Iterable, Sequence
 
+from msgspec.structs import replace
+
 from dashboard.diagnosis.checks import unread
 from dashboard.diagnosis.index import Index, per_index
+from dashboard.diagnosis.nodefit.devices.use import device_counts
 from dashboard.diagnosis.numa.findings import by_code, findings, findings_on
 from dashboard.diagnosis.numa.topologies import pinned_on
 from dashboard.diagnosis.numa.zones import NumaNode, freshness_sentence, numa_nodes
 from dashboard.diagnosis.report import Report
 from dashboard.diagnosis.verdict import Finding, Unchecked
 from dashboard.model.core import Node
+from dashboard.model.devices import ResourceClaim
 from dashboard.model.numa import NodeResourceTopology
 from dashboard.model.pod import Pod
 from dashboard.model.qos import Qos, pod_qos
@@ -20,6 +24,7 @@ from dashboard.placement.numa.topology import Policy, Zone, in_reading_order
 from dashboard.placement.requests import pod_requests
 from dashboard.queries.amount import Amount, amount_of, amounts_of
 from dashboard.queries.answer import View, reasons
+from dashboard.queries.devices import DeviceState, DeviceView, States, device_views, states_by_zone, states_on
 from dashboard.queries.findings import FindingView, finding_views
 from dashboard.queries.idle import node_pools
 from dashboard.queries.scope import Scope
@@ -33,6 +38,7 @@ POLICY_MEANS = {
     Policy.SINGLE_NUMA_NODE: "The kubelet takes the lowest-numbered NUMA zone that holds everything, or fails the pod.",
 }
 WHO_PICKS = "The scheduler picks only the node. The kubelet picks the NUMA zone: the lowest-numbered one that fits."
+ZONES_FROM_DRIVER = "These NUMA zones are those that a driver gives its devices. Nothing reports their CPUs and memory."
 WHAT_COUNTS = "A NUMA zone counts what is pinned there, not load: devices, and Guaranteed pods' whole CPUs and memory."
 
 
@@ -122,6 +128,8 @@ class NodeDetail(View, frozen=True):
     pods: tuple[PodView, ...]
     """The largest first."""
     has_every_pod: bool
+    devices: tuple[DeviceView, ...]
+    """Those that a driver publishes for resource claims."""
 
 
 def fleet(report: Report, scope: Scope) -> FleetView:
@@ -141,7 +149,9 @@ def node_detail(report: Report, scope: Scope, name: str) -> NodeDetail:
         PodView(pod.namespace, pod.name, job_name(index.job_of(pod)), pod_qos(pod), _ordered(asked), _ordered(pinned))
         for pod, asked, pinned in on_node
     )
-    return NodeDetail(freshness_sentence(index, name), tuple(pods), index.snapshot.complete(Pod))
+    return NodeDetail(
+        freshness_sentence(index, name), tuple(pods), index.snapshot.complete(Pod), device_views(index, scope, name)
+    )
 
 
 def zone_findings(report: Report, scope: Scope, node: str = "") -> tuple[FindingView, ...]:
@@ -188,17 +198,23 @@ def _fleet(index: Index) -> FleetView:
     nodes = numa_nodes(index).values()
     pools = {name: pool for pool, names in node_pools(index, "cpu").items() for name in names}
     return FleetView(
-        tuple(sorted((_node_view(node, pools.get(node.name)) for node in nodes), key=fullest_first)),
-        in_reading_order({resource for node in nodes for resource in node.resources}),
+        tuple(sorted((_node_view(index, node, pools.get(node.name)) for node in nodes), key=fullest_first)),
+        in_reading_order({resource for node in nodes for resource in node.resources} | device_counts(index).keys()),
         _ordered(total(found for node in nodes for found in node.stranded.values())),
         reasons(unchecked_nodes(index)),
     )
 
 
-def _node_view(node: NumaNode, pool: str | None) -> NodeView:
+def _node_view(index: Index, node: NumaNode, pool: str | None) -> NodeView:
     topology, requested = node.topology, node.requested
     flags = (node.condition, "stale" * (node.freshness is Freshness.STALE), "stranded" * bool(node.stranded))
-    gpus = {resource: count for resource, count in node.allocatable.items() if count and is_gpu(resource)}
+    whole = tuple(
+        _gauge(resource, node.allocatable[resource], None if requested is None else requested.get(resource, 0))
+        for resource in node.resources
+        if resource in node.allocatable
+    ) + _device_gauges(index, states_on(index, node.name))
+    gpus = [gauge for gauge in whole if is_gpu(gauge.resource) and gauge.allocatable]
+    idle = [gauge.free for gauge in gpus if not node.condition]
     return NodeView(
         node.name,
         topology.policy if topology else None,
@@ -206,19 +222,30 @@ def _node_view(node: NumaNode, pool: str | None) -> NodeView:
         node.freshness,
         shared=None if node.shared is None else _ordered(node.shared),
         pool=pool,
-        gpus=sum(gpus.values()),
-        idle_gpus=0
-        if node.condition or not gpus
-        else None
-        if requested is None
-        else sum(node.free(each) or 0 for each in gpus),
+        gpus=sum(int(gauge.allocatable.value) for gauge in gpus),
+        idle_gpus=None if None in idle else sum(int(free.value) for free in idle if free),
         flags=tuple(filter(None, flags)),
-        requested=tuple(
-            _gauge(resource, node.allocatable[resource], None if requested is None else requested.get(resource, 0))
-            for resource in node.resources
-            if resource in node.allocatable
-        ),
-        zones=tuple(_zone_view(node, zone) for zone in node.zones),
+        requested=whole,
+        zones=_with_devices(index, node.name, [_zone_view(node, zone) for zone in node.zones]),
+    )
+
+
+def _with_devices(index: Index, node: str, zones: Sequence[ZoneView]) -> tuple[ZoneView, ...]:
+    """A driver can name a zone that no NodeResourceTopology does."""
+    by_name = {zone.name: zone for zone in zones}
+    for name, kinds in sorted(states_by_zone(index).get(node, {}).items()):
+        zone = by_name.get(name) or ZoneView(name, (), None, None)
+        by_name[name] = replace(zone, pinned=zone.pinned + _device_gauges(index, sorted(kinds.items())))
+    return tuple(by_name.values())
+
+
+def _device_gauges(index: Index, kinds: Iterable[tuple[str, States]]) -> tuple[Gauge, ...]:
+    """A device that is tainted, or cannot be judged, is neither used nor free."""
+    if not index.snapshot.complete(ResourceClaim):
+        return tuple(_gauge(kind, states.total(), None) for kind, states in kinds)
+    return tuple(
+        replace(_gauge(kind, states.total(), states[DeviceState.HELD]), free=amount_of(kind, states[DeviceState.FREE]))
+        for kind, states in kinds
     )
 
 

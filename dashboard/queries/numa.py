@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import UNSET, UnsetType
 
+from dashboard.diagnosis.nodefit.devices.use import device_counts
 from dashboard.diagnosis.numa import wording
 from dashboard.diagnosis.numa.shapes import EXAMPLE as EXAMPLE
 from dashboard.diagnosis.numa.shapes import Fit as Fit
@@ -18,6 +19,7 @@ from dashboard.model.words import plural
 from dashboard.placement.numa.topology import in_reading_order
 from dashboard.queries.amount import Amount, amount_of
 from dashboard.queries.answer import Answer, View, header
+from dashboard.queries.devices import DeviceView
 from dashboard.queries.errors import QueryError, not_found
 from dashboard.queries.findings import FindingView
 from dashboard.queries.nodes import NodeDetail, NodeView, fleet, node_detail, unchecked_nodes, zone_findings
@@ -68,6 +70,8 @@ class NumaAnswer(Answer, frozen=True):
     detail: NodeDetail | None
     """Of the node that was named."""
     findings: tuple[FindingView, ...]
+    devices: tuple[DeviceView, ...] | UnsetType = UNSET
+    """Of the node that was named, if it has any for resource claims."""
     fits: tuple[FitView, ...] | UnsetType = UNSET
     fit_summary: str | UnsetType = UNSET
 
@@ -91,12 +95,14 @@ def numa(
     if node and name not in nodes:
         raise not_found("node", name, nodes, (check.reason for check in unchecked if Pod not in check.kinds))
     found = None if fit is None else fits(report, scope, fit, Qos.BURSTABLE if burstable else Qos.GUARANTEED, name)
+    detail = node_detail(report, scope.within(namespace), name) if name else None
     return NumaAnswer(
         **header(report.snapshot, unchecked),
         zones=tuple(row for each in nodes.values() if name in ("", each.name) for row in _zone_resources(each)),
         nodes=tuple(each for each in everything.nodes if name in ("", each.node)),
         stranded=everything.stranded,
-        detail=node_detail(report, scope.within(namespace), name) if name else None,
+        detail=detail,
+        devices=detail.devices if detail and detail.devices else UNSET,
         findings=zone_findings(report, scope, name),
         fits=found.nodes if found else UNSET,
         fit_summary=found.summary if found else UNSET,
@@ -105,7 +111,10 @@ def numa(
 
 def fits(report: Report, scope: Scope, shape: str, qos: Qos, node: str = "") -> Fits:
     """Where one more pod with these requests would go, among all nodes or on one."""
-    requests, nodes = read_shape(shape, fleet(report, scope).resources), numa_nodes(report.index)
+    nodes, claimed = numa_nodes(report.index), device_counts(report.index)
+    requests = read_shape(shape, fleet(report, scope).resources)
+    if kind := next(filter(claimed.__contains__, requests), None):
+        raise QueryError(f"{kind} is handed out through resource claims, which the kubelet does not align by zone.")
     found = where_it_fits([nodes[node]] if node else nodes.values(), requests, qos)
     return Fits(
         f"A {qos} pod with {wording.shape(requests)}",

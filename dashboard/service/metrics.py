@@ -9,6 +9,7 @@ from prometheus_client import generate_latest
 from prometheus_client.core import GaugeMetricFamily
 
 from dashboard.diagnosis.catalogue import FINDINGS
+from dashboard.diagnosis.nodefit.devices.use import DeviceState, device_states
 from dashboard.diagnosis.report import Report
 from dashboard.diagnosis.responsibility import responsibility
 from dashboard.model.kinds import resource_name
@@ -46,6 +47,7 @@ class _Collector:
             yield from _jobs(state.report)
             yield from _stalls(state, state.report)
             yield from _quotas(state.report)
+            yield _devices(state.report)
             yield from _configuration(state.report)
 
 
@@ -89,6 +91,15 @@ def _quotas(report: Report) -> Iterator[GaugeMetricFamily]:
         values = {(row.queue, row.resource): _base_units(row.resource, amount) for row, amount in known}
         meaning = f"A Volcano queue's {figure} amount, in cores, bytes or devices."
         yield _gauge(f"volcano_queue_{figure}", meaning, ("queue", "resource"), values)
+
+
+def _devices(report: Report) -> GaugeMetricFamily:
+    counts: dict[tuple[str, ...], float] = {
+        (kind, state): 0 for kind in {device.kind for device in device_states(report.index)} for state in DeviceState
+    }
+    for device, state in device_states(report.index).items():
+        counts[device.kind, state] += 1
+    return _gauge("devices", "The devices that drivers publish for resource claims.", ("resource", "state"), counts)
 
 
 def _configuration(report: Report) -> Iterator[GaugeMetricFamily]:

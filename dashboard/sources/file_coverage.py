@@ -5,11 +5,12 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from dashboard.model.core import Event, Lease, Namespace, Node
+from dashboard.model.devices import DEVICE_KINDS
 from dashboard.model.groups import Group, NativePodGroup
 from dashboard.model.kinds import KINDS
 from dashboard.model.kueue import ClusterQueue, Cohort, LocalQueue, ResourceFlavor, Workload
 from dashboard.model.meta import Object
-from dashboard.model.owners import BatchJob, Replicated
+from dashboard.model.owners import BatchJob, Owner, Replicated
 from dashboard.model.pod import Pod
 from dashboard.model.snapshot import Coverage, Malformed, Snapshot, Source, State, by_key
 from dashboard.model.volcano import VolcanoQueue
@@ -48,6 +49,8 @@ def _coverage(snapshot: Snapshot, kind: type[Object]) -> Coverage:
         return _READ
     if not listing or kind in (ClusterQueue, LocalQueue, ResourceFlavor, VolcanoQueue):
         return _UNKNOWN
+    if kind in DEVICE_KINDS:
+        return _UNKNOWN if _devices_were_left_out(snapshot) else _READ
     if kind is Pod:
         return _UNKNOWN if _something_shows_pods(snapshot) else _READ
     if kind is Node:
@@ -65,6 +68,20 @@ def _workloads_are_missing(snapshot: Snapshot) -> bool:
         if workload.reserved and (admission := workload.status.admission):
             held[admission.cluster_queue] = held.get(admission.cluster_queue, 0) + 1
     return any(queue.status.reserving_workloads > held.get(queue.name, 0) for queue in snapshot.all(ClusterQueue))
+
+
+def _devices_were_left_out(snapshot: Snapshot) -> bool:
+    """Something shows resource claims, and yet the input has no object of their API group."""
+    if any(snapshot.all(kind) for kind in DEVICE_KINDS):
+        return False
+    owners = (owner for kind in KINDS if issubclass(kind, Owner) for owner in snapshot.all(kind))
+    waiting = [pod for pod in snapshot.all(Pod) if not pod.spec.node_name]
+    return (
+        any(pod.spec.resource_claims for pod in snapshot.all(Pod))
+        or any(each.template.spec.resource_claims for w in snapshot.all(Workload) for each in w.spec.pod_sets)
+        or any(role.template.spec.resource_claims for owner in owners for role in owner.roles)
+        or any("allocate all claims" in condition.message for pod in waiting for condition in pod.conditions)
+    )
 
 
 def _something_shows_pods(snapshot: Snapshot) -> bool:

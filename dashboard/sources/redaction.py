@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from dashboard.model import core, kueue, numa, settings, volcano
 from dashboard.model.codec import Json, from_json, to_json
 from dashboard.model.core import ConfigMap, Node
+from dashboard.model.devices import CelExpression
 from dashboard.model.fingerprint import ANNOTATION, ATTRIBUTE, counted_pods, fingerprint, reported_fingerprint
 from dashboard.model.kinds import KINDS
 from dashboard.model.meta import Object, Record, Requirement
@@ -23,6 +24,7 @@ from dashboard.model.pod import DEFAULT_TOLERATIONS, Container, Pod
 from dashboard.model.settings_text import invalid_text, settings_text
 from dashboard.model.snapshot import Coverage, Malformed, Snapshot, Source
 from dashboard.sources.configmaps import SCHEDULER_IMAGE
+from dashboard.sources.device_redaction import with_blind_selectors
 from dashboard.sources.renaming import Renamer
 from dashboard.sources.saved import file_bytes, objects_to_save
 from dashboard.sources.string_rewriter import Rule, StringRewriter
@@ -55,7 +57,7 @@ _TERMS: set[tuple[type[Record], str]] = {
 
 def redacted_bytes(snapshot: Snapshot) -> bytes:
     """The file that `snapshot --redact` writes."""
-    return _Redactor(snapshot).file()
+    return _Redactor(with_blind_selectors(snapshot)).file()
 
 
 def _without_provenance(obj: Object) -> Object:
@@ -70,6 +72,7 @@ class _Redactor:
         self._rename = renamer.value
         self._by_field: dict[tuple[type[Record], str], Rule] = {
             **dict.fromkeys(_TERMS, renamer.term),
+            (CelExpression, "expression"): str,  # `with_blind_selectors` has left no name in it
             (Container, "image"): self._image,
             **{(KubeflowSpec, name): self._role for name in KubeflowSpec.__struct_fields__ if name.endswith("_specs")},
             (JobStatus, "failed_indexes"): self._cpu_list,

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from dashboard.diagnosis.job import Job
 from dashboard.model.core import Node, NodeSpec
+from dashboard.model.devices import ResourceSlice
 from dashboard.model.kueue import ClusterQueue, Cohort, Quota
 from dashboard.model.meta import Object, ObjectMeta
 from dashboard.model.numa import NodeResourceTopology
@@ -64,13 +65,14 @@ def finish_job(job: Job) -> Edit:
 
 
 def add_nodes(snapshot: Snapshot, like: Node, count: int) -> Edit:
-    """Healthy copies of a node, which run nothing but its DaemonSet pods."""
+    """Healthy copies of a node with its devices, which run nothing but its DaemonSet pods."""
     if not 0 <= count <= MOST_NEW_NODES:
         raise EditError(f"The number of new nodes must be from 0 to {MOST_NEW_NODES:,}.")
     names = (f"{like.name}{COPY_INFIX}{n}" for n in count_up(1))
     unused = (name for name in names if snapshot.get(Node, name) is None)
     daemons = [pod for pod in snapshot.all(Pod) if pod.spec.node_name == like.name and is_daemon(pod)]
-    return create(obj for name in islice(unused, count) for obj in _new_node(snapshot, like, daemons, name))
+    slices = [each for each in snapshot.all(ResourceSlice) if each.spec.node_name == like.name]
+    return create(obj for name in islice(unused, count) for obj in _new_node(snapshot, like, daemons, slices, name))
 
 
 def drain_nodes(snapshot: Snapshot, nodes: Collection[Node]) -> Edit:
@@ -98,7 +100,9 @@ def _checked(value: str | None) -> str | None:
     return value.strip()
 
 
-def _new_node(snapshot: Snapshot, like: Node, daemons: list[Pod], name: str) -> Iterator[Object]:
+def _new_node(
+    snapshot: Snapshot, like: Node, daemons: list[Pod], slices: list[ResourceSlice], name: str
+) -> Iterator[Object]:
     taints = tuple(taint for taint in like.spec.taints if not taint.key.startswith(NODE_CONDITION_TAINTS))
     yield replace(
         like,
@@ -109,6 +113,9 @@ def _new_node(snapshot: Snapshot, like: Node, daemons: list[Pod], name: str) -> 
     for pod in daemons:
         meta = replace(pod.metadata, name=f"{pod.name}-{name}", uid=f"{pod.uid}-{name}")
         yield replace(pod, metadata=meta, spec=replace(pod.spec, node_name=name))
+    for each in slices:
+        spec = replace(each.spec, node_name=name, pool=replace(each.spec.pool, name=f"{each.spec.pool.name}-{name}"))
+        yield replace(each, metadata=ObjectMeta(name=f"{each.name}-{name}"), spec=spec)
     if nrt := snapshot.get(NodeResourceTopology, like.name):
         yield _idle_zones(nrt, name)
     if numa := snapshot.get(Numatopology, like.name):

@@ -10,6 +10,8 @@ from typing import Literal
 from dashboard.diagnosis.checks import run_checks, unread
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.nodefit.devices.needs import claiming
+from dashboard.diagnosis.nodefit.devices.state import served_resources
 from dashboard.diagnosis.nodefit.nodes import fleet, node_usage
 from dashboard.diagnosis.numa.topologies import demand_of, topologies
 from dashboard.diagnosis.report import Report
@@ -20,10 +22,11 @@ from dashboard.diagnosis.schedulers.kueue.node_fit import flavored
 from dashboard.diagnosis.schedulers.kueue.order import line
 from dashboard.diagnosis.schedulers.kueue.quota_checks import exceeds_max_quota, quota_short
 from dashboard.diagnosis.schedulers.kueue.request_checks import flavor_mismatch, resource_not_covered
-from dashboard.diagnosis.schedulers.kueue.state import tree_of
+from dashboard.diagnosis.schedulers.kueue.state import settings_of, tree_of
 from dashboard.diagnosis.schedulers.volcano.state import shares_of
 from dashboard.diagnosis.verdict import Cause, Unchecked
 from dashboard.model.core import Node
+from dashboard.model.devices import ResourceClaim
 from dashboard.model.kueue import ClusterQueue, Cohort, PodSet, Workload, WorkloadSpec
 from dashboard.model.meta import ObjectMeta
 from dashboard.model.numa import NodeResourceTopology
@@ -32,6 +35,8 @@ from dashboard.model.quantity import Amounts, scaled
 from dashboard.model.sentence import say
 from dashboard.model.volcano import VolcanoPodGroup, VolcanoQueue
 from dashboard.model.words import listed, plural
+from dashboard.placement.devices.need import DeviceNeed
+from dashboard.placement.devices.room import slots_for
 from dashboard.placement.fleet import NONE, deliberate_taints
 from dashboard.placement.funnel import Filter, Funnel, narrow
 from dashboard.placement.matching import untolerated, with_flavor
@@ -186,8 +191,11 @@ def _in_volcano(index: Index, queue: str, template: PodTemplate, requests: Amoun
 def _on_nodes(index: Index, template: PodTemplate, requests: Amounts) -> Headroom:
     if gap := unread(index.snapshot, "room on nodes", Node, Pod):
         return Headroom(None, None, None, unchecked=(gap,))
-    funnel = narrow(fleet(index), Members("", "", template, requests, 1))
-    slots = {} if funnel.blocked else node_usage(index).slots(funnel.eligible, requests)
+    members = claiming(index, Members("", "", template, requests, 1), _classes_behind(index, requests))
+    if members.devices and (gap := _device_gap(index, members.devices)):
+        return Headroom(None, None, None, unchecked=(gap,))
+    funnel = narrow(fleet(index), members)
+    slots = {} if funnel.blocked else slots_for(node_usage(index), members, funnel.eligible)
     zoned = not funnel.eligible.isdisjoint(topologies(index))
     by_zones = sum(_aligned(index, node, template.spec, most) for node, most in slots.items()) if zoned else None
     gap = unread(index.snapshot, "room in NUMA zones", NodeResourceTopology)
@@ -195,16 +203,17 @@ def _on_nodes(index: Index, template: PodTemplate, requests: Amounts) -> Headroo
         None,
         sum(slots.values()),
         by_zones,
-        notes=tuple(_kept_off(index, funnel, template.spec)),
+        notes=tuple(_kept_off(index, funnel, members)),
         unchecked=_present(gap),
     )
 
 
-def _kept_off(index: Index, funnel: Funnel, spec: PodSpec) -> Iterator[str]:
+def _kept_off(index: Index, funnel: Funnel, members: Members) -> Iterator[str]:
     """What keeps the pod off nodes, other than their being full."""
+    spec, mended = members.spec, replace(members, requests=funnel.requests)
     for step in funnel.steps:
         refusing = step.before - step.after if step.filter is Filter.TAINTS else NONE
-        slots = {name: count for name, count in node_usage(index).slots(refusing, funnel.requests).items() if count}
+        slots = slots_for(node_usage(index), mended, refusing)
         if slots or (refusing and not step.after):
             nodes = [fleet(index).nodes[name] for name in sorted(slots or refusing)]
             taints = dict.fromkeys(str(untolerated(spec.tolerations, deliberate_taints(node))) for node in nodes)
@@ -218,6 +227,20 @@ def _kept_off(index: Index, funnel: Funnel, spec: PodSpec) -> Iterator[str]:
         elif not step.after:
             yield f"Of the {plural(len(step.before), 'node')} that it could otherwise use, none {step.filter}."
             return
+
+
+def _classes_behind(index: Index, requests: Amounts) -> dict[str, tuple[str, ...]]:
+    """The device classes for each resource that no node lists, and that Kueue maps classes to or a class serves."""
+    mappings = settings_of(index).config.resources.device_class_mappings
+    classes: dict[str, tuple[str, ...]] = {resource: (name,) for resource, name in served_resources(index).items()}
+    classes |= {each.name: each.device_class_names for each in mappings}
+    return {r: classes[r] for r in requests if r in classes and not fleet(index).offering(r, 1)}
+
+
+def _device_gap(index: Index, need: DeviceNeed) -> Unchecked | None:
+    if not need.whole or any(ask.candidates.on_network for ask in need.asks):
+        return Unchecked("room on nodes is counted only for whole devices that were read, and that one node has each")
+    return unread(index.snapshot, "free devices", ResourceClaim)
 
 
 def _aligned(index: Index, node: str, spec: PodSpec, most: int) -> int:

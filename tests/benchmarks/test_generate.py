@@ -8,7 +8,7 @@ from dashboard.diagnosis.report import analyse
 from tests.support.build import paste
 
 PLAIN = Size(nodes=30, queues=30, workloads=400, pods=1500)
-HARD = Size(30, 30, 400, 1500, queues_per_cohort=100, backlog=50, giant_gang=100, odd_gangs=10)
+HARD = Size(30, 30, 400, 1500, queues_per_cohort=100, backlog=50, giant_gang=100, odd_gangs=10, claimed_devices=200)
 FAIR = Size(30, 30, 400, 1500, queues_per_cohort=100, fair_sharing=True)
 
 

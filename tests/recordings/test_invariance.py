@@ -41,6 +41,8 @@ def test_the_order_of_objects(case):
 def test_a_renaming_of_jobs_and_queues_that_keeps_their_order(case):
     objects = raw_objects(case)
     names = {o["metadata"]["name"] for o in objects if o["kind"] in RENAMED_KINDS} - NAMES_THAT_RULES_KNOW
+    if not names:
+        names = {o["metadata"]["name"] for o in objects if o["kind"] == "Pod"}
     # A common prefix keeps the order. Each name changes wherever it stands as a word, in messages too.
     words = re.compile(rf"""(?<![\w.-])({"|".join(map(re.escape, sorted(names)))})(?![\w-]|\.\w|": )""")
     renamed = analyse(paste(*json.loads(words.sub(rf"{PREFIX}\1", json.dumps(objects)))))

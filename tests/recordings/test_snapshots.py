@@ -58,6 +58,7 @@ def test_a_redacted_snapshot_gives_the_same_causes_and_holds_no_name(case):
     assert causes(analyse(read_bytes(data, "redacted"))) == causes(recorded_report(case))
 
     names = {obj["metadata"]["name"] for obj in raw_objects(case)} - DOCUMENTED
+    names = {name for name in names if not name.endswith(".nvidia.com")}  # device classes in a public domain
     kinds = json.loads(gzip.decompress(data))["kinds"]
     for nrt in kinds["noderesourcetopologies.topology.node.k8s.io"].get("items", ()):
         del nrt["zones"]  # they are named node-0 and so on, as some of the nodes are

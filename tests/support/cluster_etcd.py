@@ -9,7 +9,16 @@ import urllib3
 from dashboard.model.core import Node
 from dashboard.model.kinds import kind_of
 
-BUILT_IN_GROUPS = {"", "apps", "batch", "coordination.k8s.io", "node.k8s.io", "scheduling.k8s.io", "storage.k8s.io"}
+BUILT_IN_GROUPS = {
+    "",
+    "apps",
+    "batch",
+    "coordination.k8s.io",
+    "node.k8s.io",
+    "resource.k8s.io",
+    "scheduling.k8s.io",
+    "storage.k8s.io",
+}
 _MOST_IN_A_TRANSACTION = 100
 
 

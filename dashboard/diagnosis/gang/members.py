@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.nodefit.devices.sources import claim_sources
 from dashboard.diagnosis.nodefit.nodes import fleet
 from dashboard.diagnosis.nodefit.volumes import claims_of
 from dashboard.diagnosis.roles import held_back, role_of
@@ -113,9 +114,22 @@ def shapes_of(index: Index, pods: Iterable[Pod]) -> list[Members]:
         rules = (spec.node_selector, spec.affinity, spec.tolerations, spec.topology_spread_constraints)
         written = to_json((containers, len(spec.containers), spec.resources, spec.overhead, rules))
         claims = tuple(claims_of(index, pod.namespace, spec).values())
-        alike[role_of(pod), written, claims, bool(spec.scheduling_gates), *map(pod.labels.get, keys)].append(pod)
+        sources = () if pod.bound else claim_sources(index.snapshot, pod.namespace, spec, pod)
+        devices: Hashable = tuple(
+            (s.entry, s.found and s.found.KIND, s.spec, s.allocated and s.allocated.name) for s in sources
+        )
+        alike[role_of(pod), written, claims, devices, bool(spec.scheduling_gates), *map(pod.labels.get, keys)].append(
+            pod
+        )
     return [
-        Members(role_of(pod), pod.namespace, PodTemplate(pod.metadata, pod.spec), pod_requests(pod), 1 + len(rest))
+        Members(
+            role_of(pod),
+            pod.namespace,
+            PodTemplate(pod.metadata, pod.spec),
+            pod_requests(pod),
+            1 + len(rest),
+            None if pod.bound else pod,
+        )
         for pod, *rest in alike.values()
     ]
 

@@ -10,13 +10,15 @@ from dashboard.diagnosis.blockers import largest_blockers
 from dashboard.diagnosis.checks import unread
 from dashboard.diagnosis.codes import CauseType, FindingType, Party, Severity, Stage
 from dashboard.diagnosis.facts import ExactAmount, Shortage
-from dashboard.diagnosis.gang.members import missing_members
+from dashboard.diagnosis.gang.members import missing_members, needed_members
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.nodefit.devices.quota import claim_charges, counts_claims, ungenerated_charge
 from dashboard.diagnosis.nodefit.nodes import stays
 from dashboard.diagnosis.nodefit.wording import agree
 from dashboard.diagnosis.verdict import Cause, Finding, Need, Outcome, Outlook
 from dashboard.model.core import ResourceQuota, ScopeRequirement
+from dashboard.model.devices import ResourceClaim, is_claim_quota
 from dashboard.model.meta import Requirement
 from dashboard.model.pod import Container, Pod, PodSpec, Resources
 from dashboard.model.qos import qos_of
@@ -34,10 +36,11 @@ class QuotaOverrun(Shortage, frozen=True, kw_only=True):
 RESOURCE_QUOTA = CauseType(
     code="gang/resource-quota",
     title="ResourceQuota refuses its pods",
-    meaning="The API server will not create the rest of the pods. Those that exist keep their share as they wait.",
+    meaning="The API server will not create the rest of the pods, or their resource claims. "
+    "Those that exist keep their share as they wait.",
     detected="The quota's `status.used` and the missing pods' requests or limits add up to more than `hard`.",
     fix="Raise the ResourceQuota, or wait for other pods in the namespace to end.",
-    limits="Only what pods count is checked, not claims, services or other objects.",
+    limits="Only what pods and their resource claims count is checked, not volumes, services or other objects.",
     stage=Stage.PODS,
     outlook=None,
     party=Party.PLATFORM,
@@ -81,13 +84,15 @@ def resource_quota(index: Index, job: Job) -> Iterator[Outcome]:
 
 @per_index
 def overruns(index: Index, job: Job) -> list[Overrun]:
-    """The limits that the pods yet to be created would pass; first the one that lacks the largest share."""
+    """The limits that the pods and claims yet to be created would pass; first the one that lacks the largest share."""
     quotas = index.in_namespace(ResourceQuota, job.namespace)
     if not quotas or not index.snapshot.complete(Pod, job.namespace):
         return []
     missing, found = missing_members(index, job), []
     for quota in quotas:
         needed = total(scaled(quota_charge(quota, members.spec), members.count) for members in missing)
+        if counts_claims(quota) and index.snapshot.complete(ResourceClaim, job.namespace):
+            needed |= ungenerated_charge(index, quota, needed_members(index, job))
         hard, used = amounts(quota.spec.hard), amounts(quota.status.used)
         found += [
             Overrun(quota, key, hard[key], used.get(key, 0), needed[key]) for key in sorted(needed, key=devices_first)
@@ -155,10 +160,14 @@ def _cause(index: Index, job: Job, found: list[Overrun]) -> Cause:
     passes = all(o.needed + sum(_held(index, o).get(holder, 0) for holder in (job, None)) <= o.hard for o in found)
     left = max(worst.hard - worst.used, 0)
     held = {holder: amount for holder, amount in _held(index, worst).items() if holder}
+    if is_claim_quota(key):
+        refused = f"Resource claims for its pods cannot be created: they need {number(key, worst.needed)} more"
+    else:
+        they_need = f"{agree(count, 'it needs', 'they need')} {human(key, worst.needed)}"
+        refused = f"{count:,} of its pods cannot be created: {they_need}"
     return RESOURCE_QUOTA(
         QuotaOverrun(quota=quota.name, resource=key, hard=worst.hard, short_by=worst.short_by),
-        f"{count:,} of its pods cannot be created: {agree(count, 'it needs', 'they need')} {human(key, worst.needed)}, "
-        f"but the ResourceQuota {quota.name} has {number(key, left)} "
+        f"{refused}, but the ResourceQuota {quota.name} has {number(key, left)} "
         f"of its {number(key, worst.hard)} left under {key}.",
         blockers=largest_blockers(index, key, held, job),
         outlook=Outlook.WAITING if passes else Outlook.STUCK,
@@ -181,6 +190,9 @@ def _holders(index: Index, namespace: str, name: str) -> Mapping[str, Mapping[Jo
         for key, amount in quota_charge(quota, pod.spec).items():
             if key == "count/pods" or not pod.finished:
                 held[key][None if stays(pod) else index.job_of(pod)] += amount
+    for holder, charge in claim_charges(index, quota):
+        for key, amount in charge.items():
+            held[key][holder] += amount
     return held
 
 

@@ -9,6 +9,7 @@ from dashboard.diagnosis.gang.pods import whole_gang
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.liveness import lapsed_lease, last_bound_at, lease_is_held, unrenewed_for
+from dashboard.diagnosis.nodefit.devices.sources import awaits_a_claim
 from dashboard.diagnosis.nodefit.profile import profile_of, profiles
 from dashboard.diagnosis.verdict import Outcome, Outlook, Unchecked
 from dashboard.model.core import Lease
@@ -99,7 +100,7 @@ def _untouched(index: Index, job: Job) -> Sequence[Pod]:
     if len(ungated) < minimum or group_missing or (job.group and job.group.was_examined):
         return ()
     # The DynamicResources plugin holds a pod without a word until its claims exist.
-    if any(pod.spec.resource_claims for pod in unbound):
+    if any(awaits_a_claim(index.snapshot, pod) for pod in unbound):
         return ()
     # A member that waits for the rest at Permit has no condition either.
     permit = permit_timeout_seconds(index, job) or PluginArgs().permit_waiting_time_seconds

@@ -9,11 +9,13 @@ from dashboard.diagnosis.codes import CauseType, Lesson, Party, Stage, Trait
 from dashboard.diagnosis.facts import Facts, Oversize
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.messages import pod_messages
+from dashboard.diagnosis.nodefit.devices.eligibility import absent_ask, largest_lack, tainted_note
 from dashboard.diagnosis.nodefit.fit import NodeFit
 from dashboard.diagnosis.nodefit.volumes import claims_for
 from dashboard.diagnosis.nodefit.wording import AUTOSCALER_LIMIT, agree, all_nodes, autoscaler_notes, each_pod, sentence
-from dashboard.diagnosis.verdict import Cause, Need, Outcome, Outlook, Unchecked
+from dashboard.diagnosis.verdict import Cause, Need, Outcome, Outlook
 from dashboard.model.core import Node, PersistentVolumeClaim
+from dashboard.model.devices import DeviceClass
 from dashboard.model.memo import memoised
 from dashboard.model.meta import Requirement, make_ref
 from dashboard.model.pod import Taint, Toleration
@@ -77,7 +79,8 @@ RESOURCE_ABSENT = CauseType(
     meaning="The pod asks for something that none of the nodes it selects has at all.",
     detected="No node that matches the selector has some of every requested resource in `status.allocatable`.",
     fix="Correct the resource's name, or repair the device plugin.",
-    limits="From Kubernetes 1.36, dynamic resource allocation can serve a resource that no Node lists.",
+    limits="A resource that a DeviceClass serves is judged as that class. Where DeviceClasses were not read, only the "
+    "scheduler's message shows that one does.",
     stage=Stage.NODES,
     outlook=Outlook.STUCK,
     party=Party.PLATFORM,
@@ -233,8 +236,10 @@ def _spelled(requirement: Requirement) -> str:
 
 def _resource_absent(fit: NodeFit, members: Members, step: FilterStep) -> Outcome:
     resource = next(iter(step.lacking))
-    if any("cannot allocate all claims" in message for message in pod_messages(fit.job)):
-        return Unchecked(f"{resource} is served by dynamic resource allocation, which is not modelled")
+    if any("cannot allocate all claims" in message for message in pod_messages(fit.job)) and (
+        unchecked := unread(fit.index.snapshot, f"telling whether a device class serves {resource}", DeviceClass)
+    ):
+        return unchecked
     offering = fit.fleet.offering(resource, 1)
     if not offering:
         where = "no node offers any"
@@ -290,6 +295,38 @@ def _request_notes(members: Members, resource: str) -> tuple[str, ...]:
     return (f"The request takes in {listed(counted)}, as the scheduler's does.",) if counted else ()
 
 
+def _devices_absent(fit: NodeFit, members: Members, step: FilterStep) -> Cause:
+    assert members.devices is not None  # only a claim narrows the nodes in this step
+    ask, alone = absent_ask(members.devices, step.before)
+    if alone:
+        where = (
+            f"they are only on {plural(len(ask.offering), 'node')} that it cannot use: {listed(sorted(ask.offering))}"
+        )
+    else:
+        where = "no node has them along with the other devices that it claims"
+    summary = f"{each_pod(fit, members)} claims devices of the class {ask.device_class}, but {where}"
+    return RESOURCE_ABSENT(Facts(resource=ask.device_class), sentence(summary))
+
+
+def _too_many_devices(fit: NodeFit, members: Members, step: FilterStep) -> Cause:
+    lack = largest_lack(members.devices, step.before) if members.devices else None
+    if lack is None:
+        summary = f"no node has the devices for all the requests of {each_pod(fit, members)} at once, even when empty"
+        return POD_TOO_LARGE(Oversize(), sentence(summary))
+    resource, request, largest = lack.device_class, lack.request, lack.largest
+    which = "it can use" if lack.alone else "that holds the rest of its claims"
+    return POD_TOO_LARGE(
+        Oversize(resource=resource, request=request, largest=largest, short_by=request - largest),
+        sentence(
+            f"{each_pod(fit, members)} claims {human(resource, request)}, "
+            f"but the largest node {which} has {number(resource, largest)} that {agree(largest, 'matches', 'match')}, "
+            "even when empty"
+        ),
+        notes=tainted_note(lack.tainted),
+        needs=(Need(resource, "the largest node", request, largest),),
+    )
+
+
 def _none_ready(fit: NodeFit, members: Members, step: FilterStep) -> Cause:
     return _out_of_service(fit.fleet, step.before, "that it could use")
 
@@ -335,7 +372,9 @@ def _barring_taints(fleet: Fleet, nodes: Nodes, tolerations: tuple[Toleration, .
 _EXPLAIN: Mapping[Filter, Callable[[NodeFit, Members, FilterStep], Outcome]] = {
     Filter.SELECTOR: _selector_mismatch,
     Filter.RESOURCES: _resource_absent,
+    Filter.DEVICES: _devices_absent,
     Filter.SIZE: _pod_too_large,
+    Filter.DEVICE_COUNT: _too_many_devices,
     Filter.SERVICE: _none_ready,
     Filter.TAINTS: _untolerated_taint,
 }

@@ -9,11 +9,13 @@ from typing import cast
 from dashboard.diagnosis.gang.members import admitted_flavors
 from dashboard.diagnosis.index import LONG_AGO, Index, per_index
 from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.nodefit.devices.needs import pod_claims, with_devices
 from dashboard.diagnosis.nodefit.nodes import emptied_usage, fleet, node_usage, occupants_of, usage_seen_by
 from dashboard.diagnosis.nodefit.volumes import claims_for, volume_reach
-from dashboard.diagnosis.verdict import FunnelStep, Outcome, Outlook
+from dashboard.diagnosis.verdict import Cause, FunnelStep, Outcome, Outlook
 from dashboard.model.codec import to_json
 from dashboard.model.core import Event, LimitRange, Node, ResourceQuota
+from dashboard.model.devices import ResourceClaim
 from dashboard.model.groups import ElasticQuota, NativePodGroup
 from dashboard.model.pod import Pod, PodSpec
 from dashboard.placement.fleet import NONE, Nodes
@@ -44,7 +46,7 @@ class NodeFit:
         """
         self.index = index
         self.job = job
-        self.members = tuple(each for each in members if each.count > 0)
+        self.members = tuple(with_devices(index, each) for each in members if each.count > 0)
         self.fleet = fleet(index)
         self._flavor_of = flavor_of
         self._usage = usage
@@ -73,10 +75,7 @@ class NodeFit:
     @cached_property
     def demands(self) -> Sequence[Demand]:
         """Each shape with its eligible nodes. Whatever leaves it no node at all is taken to be mended."""
-        return [
-            Demand(m if funnel.requests == m.requests else replace(m, requests=funnel.requests), funnel.eligible)
-            for m, funnel in self.funnels.items()
-        ]
+        return [Demand(_mended(members, funnel), funnel.eligible) for members, funnel in self.funnels.items()]
 
     @property
     def eligible(self) -> Nodes:
@@ -109,13 +108,27 @@ class NodeFit:
         snapshot = self.index.snapshot
         if not snapshot.complete(Node):
             return None
-        if any(funnel.requests != members.requests for members, funnel in self.funnels.items()):
+        if any(_mended(members, funnel) is not members for members, funnel in self.funnels.items()):
+            return False
+        if any(isinstance(fault, Cause) for fault in self.claim_faults):
             return False
         if not snapshot.complete(Pod):
             return False if snapshot.known(Pod) and pack(self.usage, self.demands, rules=False).impossible else None
         if self.packing.impossible:
             return False
-        return True if self.packing.fits and not any(m.spec.resource_claims for m in self.members) else None
+        return True if self.packing.fits and self._knows_its_devices else None
+
+    @cached_property
+    def claim_faults(self) -> Sequence[Outcome]:
+        """Why some of the pods' claims are left out of the packing."""
+        return [
+            fault for members in self.members if members.devices for fault in pod_claims(self.index, members).faults
+        ]
+
+    @property
+    def _knows_its_devices(self) -> bool:
+        claiming = any(members.devices for members in self.members)
+        return not claiming or (not self.claim_faults and self.index.snapshot.complete(ResourceClaim))
 
     @cached_property
     def autoscaler_event(self) -> Event | None:
@@ -167,6 +180,9 @@ class NodeFit:
                 yield namespace, to_json(members.template.metadata)
             elif claims_for(index, members):
                 yield namespace
+            if need := members.devices:
+                private = need.pins or not need.whole or any(claim.shared for claim in need.claims)
+                yield need, private and namespace, bool(job.pods) and job
             yield from (id(owners) for _, owners in shunning(node_usage(index), members))
 
     def narrowed(self, demands: Sequence[Demand]) -> "NodeFit":
@@ -190,6 +206,13 @@ class NodeFit:
             if step.filter is until:
                 break
         return tuple(steps)
+
+
+def _mended(members: Members, funnel: Funnel) -> Members:
+    """Without the requests and devices that no node has."""
+    if members.devices and funnel.lacks_devices:
+        return replace(members, requests=funnel.requests, devices=None)
+    return members if funnel.requests == members.requests else replace(members, requests=funnel.requests)
 
 
 def union(sets: Sequence[Nodes]) -> Nodes:

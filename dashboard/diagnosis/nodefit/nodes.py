@@ -41,7 +41,7 @@ def node_usage(index: Index) -> NodeUsage:
 @per_index
 def emptied_usage(index: Index) -> NodeUsage:
     """With every job gone."""
-    return NodeUsage(fleet(index), (o for jobs in index.namespaces.values() for o in _staying(jobs)))
+    return NodeUsage(fleet(index), (o for jobs in index.namespaces.values() for o in _staying(jobs)), emptied=True)
 
 
 def usage_seen_by(index: Index, job: Job) -> NodeUsage:

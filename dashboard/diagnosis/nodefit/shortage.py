@@ -1,7 +1,8 @@
 """Why the eligible nodes cannot take the whole gang now. Adds one kind of constraint at a time."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from operator import itemgetter
 from typing import Any
 
 from dashboard.diagnosis.blockers import largest_blockers
@@ -9,8 +10,10 @@ from dashboard.diagnosis.checks import unread
 from dashboard.diagnosis.codes import CauseType, Lesson, Party, Stage, Trait
 from dashboard.diagnosis.facts import Amount, PodsFit, Shortage
 from dashboard.diagnosis.messages import pod_messages
-from dashboard.diagnosis.nodefit.fit import NodeFit, union
-from dashboard.diagnosis.nodefit.nodes import held_by_job, node_holders, stays, terminating_occupants
+from dashboard.diagnosis.nodefit.balance import Balance, resource_balances, resources_of
+from dashboard.diagnosis.nodefit.devices.balance import device_balances, device_holders
+from dashboard.diagnosis.nodefit.fit import NodeFit
+from dashboard.diagnosis.nodefit.nodes import held_by_job, node_holders, stays
 from dashboard.diagnosis.nodefit.wording import (
     PREEMPTION_LIMIT,
     agree,
@@ -19,16 +22,16 @@ from dashboard.diagnosis.nodefit.wording import (
     pods_need,
     usable_nodes,
 )
-from dashboard.diagnosis.verdict import Cause, FunnelStep, Need, Outcome, Outlook, Unchecked
+from dashboard.diagnosis.verdict import NO_BLOCKERS, Cause, FunnelStep, Need, Outcome, Outlook, Unchecked
 from dashboard.model.core import Node
 from dashboard.model.pod import Pod
 from dashboard.model.sentence import lowered, say
 from dashboard.model.words import human, listed, number, plural
-from dashboard.placement.fleet import Nodes
+from dashboard.placement.devices.claims import Candidates
+from dashboard.placement.devices.room import slots_for
 from dashboard.placement.funnel import Filter
 from dashboard.placement.neighbours import Tie, rules_of
 from dashboard.placement.packing import Demand, Packing, might_pack, pack
-from dashboard.placement.requests import devices_first
 from dashboard.placement.usage import PODS, NodeUsage
 
 _SET_ASIDE = {Filter.SERVICE: "cordoned or not Ready", Filter.TAINTS: "tainted against it"}
@@ -43,6 +46,12 @@ _OTHER_FILTERS = (
 class FreeShortage(Shortage, frozen=True, kw_only=True):
     needed: Amount
     free: Amount
+    request: str = ""
+    """Of a claim's alternatives, the nearest to fitting."""
+
+
+class UnmetConstraint(PodsFit, frozen=True, kw_only=True):
+    attribute: str
 
 
 class Fragments(PodsFit, frozen=True, kw_only=True):
@@ -92,21 +101,20 @@ SPREAD_CONFLICT = CauseType(
     party=Party.TENANT,
     facts=PodsFit,
 )
-
-
-@dataclass(frozen=True, slots=True)
-class _Balance:
-    """What some of the gang needs of a resource, against what is free on the only nodes that they can use."""
-
-    resource: str
-    demands: Sequence[Demand]
-    nodes: Nodes
-    needed: int
-    free: int
-
-    @property
-    def need(self) -> Need:
-        return Need(self.resource, usable_nodes(len(self.nodes)), self.needed, self.free)
+CONSTRAINT_UNMET = CauseType(
+    code="dra/constraint-unmet",
+    title="Free devices do not belong together",
+    meaning="A claim wants one value of an attribute on all its devices, such as a GPU and a NIC under one PCIe root. "
+    "Enough devices are free, but not with one value.",
+    detected="The pods pack without the claim's `matchAttribute`, and not with it. A device that lacks the attribute "
+    "never meets it.",
+    fix="Wait for the jobs that hold the devices that belong together, or drop the constraint.",
+    limits="",
+    stage=Stage.NODES,
+    outlook=None,
+    party=Party.PLATFORM,
+    facts=UnmetConstraint,
+)
 
 
 def room(fit: NodeFit) -> Iterator[Outcome]:
@@ -122,8 +130,6 @@ def room(fit: NodeFit) -> Iterator[Outcome]:
         yield unchecked
     for words in (words for words in _OTHER_FILTERS if any(words in said for said in pod_messages(fit.job))):
         yield Unchecked(f'its scheduler says "{words}" of some nodes, by a rule that is not modelled')
-    if any(members.spec.resource_claims for members in fit.members):
-        yield Unchecked("its pods have resource claims, and dynamic resource allocation is not modelled")
 
 
 def _first_shortage(fit: NodeFit) -> Iterator[Outcome]:
@@ -132,7 +138,7 @@ def _first_shortage(fit: NodeFit) -> Iterator[Outcome]:
     elif fit.packing.fits:
         return
     elif (by_resources := pack(fit.usage, fit.demands, rules=False)).impossible:
-        yield _fragmented(fit, by_resources)
+        yield _constraint_unmet(fit, by_resources) or _fragmented(fit, by_resources)
     elif not fit.packing.impossible:
         yield Unchecked(f"the search for a way to place its {plural(fit.packing.needed, 'pod')} was cut short")
     elif fit.index.snapshot.complete(Pod):  # a pod that was not read could be the one that a rule asks for
@@ -150,25 +156,21 @@ def _lasting_shortage(fit: NodeFit, besides: CauseType[Any]) -> Iterator[Cause]:
             yield found.type(found.facts, summary, outlook=found.outlook)
 
 
-def _deficit(usage: NodeUsage, demands: Sequence[Demand]) -> _Balance | None:
+def _deficit(usage: NodeUsage, demands: Sequence[Demand]) -> Balance | None:
     """The resource that lacks the largest share: for the whole gang, or else for the pods confined to some nodes."""
     confined = dict.fromkeys(demand.nodes for demand in demands) if len(demands) > 1 else ()
     for nodes in (None, *confined):
         part = [demand for demand in demands if nodes is None or demand.nodes <= nodes]
-        balances = (_balance(usage, part, resource) for resource in _resources(part))
-        if short := [balance for balance in balances if balance.needed > balance.free]:
+        if short := [balance for balance in _balances(usage, part) if balance.is_short]:
             return min(short, key=lambda balance: balance.free / balance.needed)
     return None
 
 
-def _balance(usage: NodeUsage, demands: Sequence[Demand], resource: str) -> _Balance:
-    asking = [demand for demand in demands if _request(demand, resource)]
-    nodes = union([demand.nodes for demand in asking])
-    needed = sum(_request(demand, resource) * demand.members.count for demand in asking)
-    return _Balance(resource, asking, nodes, needed, usage.total_free(nodes, resource))
+def _balances(usage: NodeUsage, demands: Sequence[Demand]) -> list[Balance]:
+    return [*device_balances(usage, demands), *resource_balances(usage, demands)]
 
 
-def _insufficient_free(fit: NodeFit, balance: _Balance) -> Cause:
+def _insufficient_free(fit: NodeFit, balance: Balance) -> Cause:
     resource, needed, free = balance.resource, balance.needed, balance.free
     gang = [demand.members for demand in balance.demands]
     if len(gang) == len(fit.demands):
@@ -180,7 +182,7 @@ def _insufficient_free(fit: NodeFit, balance: _Balance) -> Cause:
     has = f"only {number(resource, free)}" if free else "none"
     passes = _deficit(fit.emptied, fit.demands) is None
     cause = INSUFFICIENT_FREE(
-        FreeShortage(resource=resource, needed=needed, free=free, short_by=needed - free),
+        FreeShortage(resource=resource, needed=needed, free=free, short_by=needed - free, request=balance.request),
         f"{subject} {wanted}, but {usable_nodes(len(balance.nodes))} {agree(len(balance.nodes), 'has', 'have')} "
         f"{has} free.",
         notes=() if passes else ("They would have too little even with every other job gone.",),
@@ -191,12 +193,13 @@ def _insufficient_free(fit: NodeFit, balance: _Balance) -> Cause:
 def _fragmented(fit: NodeFit, packing: Packing) -> Cause:
     passes = might_pack(fit.emptied, fit.demands, rules=False)
     notes = () if passes else ("The pods would not all fit even with every other job gone.",)
-    left_out = {resource: _left_out_by(fit, resource) for resource in _resources(fit.demands)}
-    resource = max(left_out, key=left_out.__getitem__)
-    balance = _balance(fit.usage, fit.demands, resource)
-    if left_out[resource] > 0:
-        sizes = sorted({_request(demand, resource) for demand in balance.demands}, reverse=True)
-        most = max(map(fit.usage.free(resource).__getitem__, balance.nodes))
+    left_out, balance = max(((each.left_out(), each) for each in _balances(fit.usage, fit.demands)), key=itemgetter(0))
+    resource = balance.resource
+    if shared := _shared_claim(fit, packing):
+        reason = f"its pods share the claim {shared}, so they all need the one node that serves it"
+        facts = Fragments(pods_needed=packing.needed, pods_fit=packing.sure_fit)
+    elif left_out > 0:
+        sizes, most = sorted(set(balance.sizes), reverse=True), balance.most_on_one_node()
         reason = (
             f"{usable_nodes(len(balance.nodes))} have {human(resource, balance.free)} free, "
             f"but at most {number(resource, most)} on one node, and {agree(packing.needed, 'it', 'each pod')} needs "
@@ -217,14 +220,37 @@ def _fragmented(fit: NodeFit, packing: Packing) -> Cause:
     return _with_holders(fit, cause, balance, passes)
 
 
-def _left_out_by(fit: NodeFit, resource: str) -> int:
-    """How many pods would find no place even if they asked for nothing else."""
-    asking = [demand for demand in fit.demands if _request(demand, resource)]
-    if len(asking) == 1:
-        return asking[0].members.count - fit.usage.whole(asking[0].nodes, resource, _request(asking[0], resource))
-    only = [Demand(replace(d.members, requests={resource: _request(d, resource)}), d.nodes) for d in asking]
-    packing = pack(fit.usage, only, rules=False)
-    return packing.needed - packing.at_most
+def _shared_claim(fit: NodeFit, packing: Packing) -> str:
+    """The claim, if the pods would fit were they free to go to several nodes."""
+    needs = [demand.members.devices for demand in fit.demands if demand.members.devices]
+    name = next((claim.shared for need in needs for claim in need.claims if claim.shared), "")
+    apart = [Demand(replace(demand.members, devices=None), demand.nodes) for demand in fit.demands] if name else ()
+    return name if name and packing.at_most and pack(fit.usage, apart, rules=False).fits else ""
+
+
+def _constraint_unmet(fit: NodeFit, packing: Packing) -> Cause | None:
+    needs = [demand.members.devices for demand in fit.demands if demand.members.devices]
+    attributes = list(dict.fromkeys(c.match_attribute for n in needs for claim in n.claims for c in claim.constraints))
+
+    def without(attribute: str) -> Packing:
+        loose = [(d, d.members.devices and d.members.devices.unconstrained(attribute)) for d in fit.demands]
+        return pack(fit.usage, [Demand(replace(d.members, devices=need), d.nodes) for d, need in loose], rules=False)
+
+    if not attributes or without("").impossible:
+        return None
+    attribute = next((each for each in attributes if without(each).fits), attributes[0])
+    passes = might_pack(fit.emptied, fit.demands, rules=False)
+    balances = list(device_balances(fit.usage, fit.demands))
+    candidates = frozenset[Candidates]().union(*(balance.candidates for balance in balances))
+    return CONSTRAINT_UNMET(
+        UnmetConstraint(attribute=attribute, pods_needed=packing.needed, pods_fit=packing.sure_fit),
+        f"{_how_many_fit(fit, packing)}: its claim wants devices with one value of {attribute}, "
+        "and those that are free do not share one.",
+        blockers=device_holders(fit.index, "devices", candidates, fit.eligible, fit.job) if passes else NO_BLOCKERS,
+        outlook=fit.outlook(passes),
+        notes=() if passes else ("Too few devices share a value even with every other job gone.",),
+        funnel=_funnel(fit, max(fit.demands, key=lambda demand: demand.members.count)),
+    )
 
 
 def _spread_conflict(fit: NodeFit) -> Cause:
@@ -244,7 +270,7 @@ def _spread_conflict(fit: NodeFit) -> Cause:
     passes = not fit.pack(fit.emptied).impossible if fit.confined_by else might_pack(fit.emptied, fit.demands)
     blockers = largest_blockers(fit.index, PODS, held_by_job(fit.index, in_the_way, PODS), fit.job)
     if passes and not blockers.count:
-        blockers = node_holders(fit.index, eligible, _resources(fit.demands)[0], fit.job)
+        blockers = node_holders(fit.index, eligible, resources_of(fit.demands)[0], fit.job)
     return SPREAD_CONFLICT(
         PodsFit(pods_needed=fit.packing.needed, pods_fit=fit.packing.sure_fit),
         f"{_how_many_fit(fit, fit.packing)} because of {listed(names)}, "
@@ -256,13 +282,19 @@ def _spread_conflict(fit: NodeFit) -> Cause:
     )
 
 
-def _with_holders(fit: NodeFit, cause: Cause, balance: _Balance, passes_when_emptied: bool) -> Cause:
-    largest = max(balance.demands, key=lambda demand: _request(demand, balance.resource))
+def _with_holders(fit: NodeFit, cause: Cause, balance: Balance, passes_when_emptied: bool) -> Cause:
+    largest = balance.largest
     return replace(
         cause,
-        blockers=node_holders(fit.index, balance.nodes, balance.resource, fit.job),
+        blockers=balance.holders(fit),
         outlook=fit.outlook(passes_when_emptied),
-        notes=(*cause.notes, *_room_to_come(fit, balance), *_room_set_aside(fit, largest), *autoscaler_notes(fit)),
+        notes=(
+            *cause.notes,
+            *balance.notes(fit),
+            *_room_to_come(fit),
+            *_room_set_aside(fit, largest),
+            *autoscaler_notes(fit),
+        ),
         needs=(balance.need, *cause.needs),
         funnel=_funnel(fit, largest),
     )
@@ -270,16 +302,11 @@ def _with_holders(fit: NodeFit, cause: Cause, balance: _Balance, passes_when_emp
 
 def _funnel(fit: NodeFit, demand: Demand) -> tuple[FunnelStep, ...]:
     members = fit.members[fit.demands.index(demand)]
-    roomy = len(fit.usage.slots(demand.nodes, demand.members.requests))
+    roomy = len(slots_for(fit.usage, demand.members, demand.nodes))
     return (*fit.funnel_steps(members), FunnelStep(f"{agree(roomy, 'has', 'have')} room for a pod", roomy))
 
 
-def _room_to_come(fit: NodeFit, balance: _Balance) -> Iterator[str]:
-    resource = balance.resource
-    if leaving := [o for o in terminating_occupants(fit.index) if o.node in balance.nodes and o.holds(resource)]:
-        held = human(resource, sum(occupant.holds(resource) for occupant in leaving))
-        names = listed([o.pod.mention for o in leaving if o.pod])
-        yield say(f"Pods that are being deleted still hold {held} there: ", names, ".")
+def _room_to_come(fit: NodeFit) -> Iterator[str]:
     if nominated := sorted({p.status.nominated_node_name for p in fit.job.pods if not p.bound} - {""}):
         yield f"The scheduler has nominated {listed(nominated)} for it, as it does when it preempts pods there."
 
@@ -288,7 +315,7 @@ def _room_set_aside(fit: NodeFit, demand: Demand) -> Iterator[str]:
     members = fit.members[fit.demands.index(demand)]
     for step in fit.funnels[members].steps:
         dropped_some = step.filter in _SET_ASIDE and 0 < len(step.after) < len(step.before)
-        if dropped_some and (slots := fit.usage.slots(step.before - step.after, demand.members.requests)):
+        if dropped_some and (slots := slots_for(fit.usage, demand.members, step.before - step.after)):
             yield (
                 f"{listed(sorted(slots))} would have room for {plural(sum(slots.values()), 'more pod')}, "
                 f"but {agree(len(slots), 'is', 'are')} {_SET_ASIDE[step.filter]}."
@@ -302,11 +329,3 @@ def _how_many_fit(fit: NodeFit, packing: Packing) -> str:
         return f"None of {its_pods(fit)} fits"
     bound = "Only" if packing.sure else "At most"
     return f"{bound} {packing.at_most:,} of {its_pods(fit)} {agree(packing.at_most, 'fits', 'fit')}"
-
-
-def _resources(demands: Sequence[Demand]) -> list[str]:
-    return [*sorted({resource for demand in demands for resource in demand.members.requests}, key=devices_first), PODS]
-
-
-def _request(demand: Demand, resource: str) -> int:
-    return 1 if resource == PODS else demand.members.requests.get(resource, 0)

@@ -6,24 +6,33 @@ from dataclasses import dataclass
 from dashboard.model.core import LimitRange
 from dashboard.model.kueue import PodSet, Workload
 from dashboard.model.pod import PodSpec
-from dashboard.model.quantity import NANO, Amounts, Quantities, amounts, is_cpu, to_units
+from dashboard.model.quantity import NANO, Amounts, Quantities, amounts, is_cpu, to_units, total
 from dashboard.placement.requests import is_native, spec_requests
+from dashboard.quota.kueue.devices import NO_DEVICES, DeviceCharge
 from dashboard.quota.kueue.releases import POD_LEVEL_LIMITS
 from dashboard.quota.kueue.settings import KueueSettings
 
 
-def pod_request(settings: KueueSettings, workload: Workload, pod_set: PodSet, spec: PodSpec, count: int) -> Amounts:
+def pod_request(
+    settings: KueueSettings,
+    workload: Workload,
+    pod_set: PodSet,
+    spec: PodSpec,
+    count: int,
+    devices: DeviceCharge = NO_DEVICES,
+) -> Amounts:
     """Of one of `count` pods; `spec` has its defaults. What Kueue wrote down wins: it knows what we do not model."""
     for written in workload.status.resource_requests if count else ():
         if written.name == pod_set.name:
             totals = amounts(written.resources)
             # An uneven total was written for another count of pods.
-            if not any(amount % count for amount in totals.values()):
+            # A total without the devices was written while Kueue could not count them.
+            if not any(amount % count for amount in totals.values()) and devices.amounts.keys() <= totals.keys():
                 return {resource: amount // count for resource, amount in totals.items() if amount}
-    return computed_request(settings, spec)
+    return computed_request(settings, spec, devices)
 
 
-def computed_request(settings: KueueSettings, spec: PodSpec) -> Amounts:
+def computed_request(settings: KueueSettings, spec: PodSpec, devices: DeviceCharge = NO_DEVICES) -> Amounts:
     """Mirrors Kueue v0.19.2 `totalRequestsFromPodSets`."""
     requests = spec_requests(spec)
     if spec.resources and settings.has(POD_LEVEL_LIMITS):
@@ -33,7 +42,10 @@ def computed_request(settings: KueueSettings, spec: PodSpec) -> Amounts:
                 requests[resource] = to_units(resource, limit.nano + overhead)
     excluded = settings.config.resources.exclude_resource_prefixes
     requests = {resource: amount for resource, amount in requests.items() if not resource.startswith(excluded)}
-    return _transformed(settings, requests) if settings.config.resources.transformations else requests
+    counted = _transformed(settings, requests) if settings.config.resources.transformations else requests
+    if not devices.amounts:
+        return counted
+    return total([{r: amount for r, amount in counted.items() if r not in devices.replaces}, devices.amounts])
 
 
 def _transformed(settings: KueueSettings, requests: Amounts) -> Amounts:

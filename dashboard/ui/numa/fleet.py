@@ -6,8 +6,10 @@ import streamlit as st
 
 from dashboard.model.numa import NodeResourceTopology
 from dashboard.model.words import listed, plural
+from dashboard.queries.devices import device_holders
 from dashboard.queries.nodes import (
     WHO_PICKS,
+    ZONES_FROM_DRIVER,
     FleetView,
     Freshness,
     NodeView,
@@ -58,7 +60,11 @@ def fleet_view(fleet: FleetView) -> None:
         return
     _map(nodes, resource, zones, order)
     node_table(nodes, resource, by_pool=by_pool)
-    show(tag("p.muted.small", explained(WHO_PICKS)) if zoned else None)
+    show(
+        tag("p.muted.small", explained(WHO_PICKS) if any(node.policy for node in zoned) else ZONES_FROM_DRIVER)
+        if zoned
+        else None
+    )
     _findings()
 
 
@@ -82,8 +88,8 @@ def _findings() -> None:
 
 
 def _zone_tiles(fleet: FleetView, zoned: Sequence[NodeView]) -> Sequence[Html | None]:
-    if not zoned:
-        return ()
+    if not any(node.policy for node in zoned):
+        return [_fullest_tile(node) for node in zoned[:1]]
     stranded, stale = ([node.node for node in zoned if flag in node.flags] for flag in ("stranded", "stale"))
     unknown = sum(node.freshness is Freshness.UNKNOWN for node in zoned)
     fresh = f"{plural(unknown, 'node')} could not be checked" if unknown else "Every report matches its node's pods"
@@ -124,7 +130,7 @@ def _map(nodes: Sequence[NodeView], resource: str, zones: bool, order: str) -> N
     drawable = [node for node in nodes if (node.zone_load(resource) if zones else node.load(resource)) is not None]
     if not drawable:
         return
-    columns = columns_of(drawable, resource, zones=zones)
+    columns = columns_of(drawable, resource, zones=zones, holders=ask(device_holders))
     figure, height = heat_map(columns)
     what = "pinned in each NUMA zone" if zones else "requested of each node"
     caption = [

@@ -1,12 +1,13 @@
 """The fleet as a heat map: a column for each node and a row for each zone, wrapped into bands like lines of text."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from math import ceil
 
 import plotly.graph_objects as go
 from plotly.colors import hex_to_rgb
 
+from dashboard.model.words import listed
 from dashboard.queries.nodes import NodeView, fullest
 from dashboard.ui.palette import UNKNOWN, USED, WARNING
 from dashboard.ui.text import plotly_text
@@ -26,15 +27,21 @@ class HeatCell:
     sign: str = ""
 
 
+Holders = Mapping[tuple[str, str], Sequence[str]]
 Column = tuple[str, Sequence[HeatCell]]
 
 
-def columns_of(nodes: Sequence[NodeView], resource: str, *, zones: bool) -> list[Column]:
+def columns_of(
+    nodes: Sequence[NodeView], resource: str, *, zones: bool, holders: Holders | None = None
+) -> list[Column]:
     """The first nodes that make up MOST_CELLS, which bounds what is sent to the browser."""
     columns: list[Column] = []
     depth = 1
     for node in nodes:
         cells = _zone_cells(node, resource) if zones else [_node_cell(node, resource)]
+        if holders:
+            places = [zone.name for zone in node.zones] if zones else [""]
+            cells = [_held(cell, holders.get((node.node, place))) for cell, place in zip(cells, places, strict=True)]
         depth = max(depth, len(cells))
         if depth * (len(columns) + 1) > MOST_CELLS:
             break
@@ -79,6 +86,10 @@ def heat_map(columns: Sequence[Column]) -> tuple[go.Figure, int]:
     if named:
         return figure, max(rows, 2) * 32 + (50 if width <= _UPRIGHT else 110)
     return figure, max(rows * (22 if bands < 3 else 11), 110)
+
+
+def _held(cell: HeatCell, jobs: Sequence[str] | None) -> HeatCell:
+    return replace(cell, detail=f"{cell.detail}; devices held by {listed(jobs)}") if jobs else cell
 
 
 def _zone_cells(node: NodeView, resource: str) -> list[HeatCell]:

@@ -6,6 +6,7 @@ from dashboard.model.words import plural
 from dashboard.queries.nodes import (
     POLICY_MEANS,
     WHAT_COUNTS,
+    ZONES_FROM_DRIVER,
     Freshness,
     NodeView,
     PodView,
@@ -18,6 +19,7 @@ from dashboard.ui.glossary import explained
 from dashboard.ui.jobs.table import quantities, size
 from dashboard.ui.links import job_link
 from dashboard.ui.markup import Content, Html, show, tag
+from dashboard.ui.numa.devices import device_section
 from dashboard.ui.numa.gauges import gauge
 from dashboard.ui.palette import GOOD, UNKNOWN, WARNING
 from dashboard.ui.tables import Column, long_table
@@ -46,16 +48,19 @@ def node_view(node: NodeView) -> None:
             zone_grid(node),
             tag("p.muted.small", WHAT_COUNTS),
         )
+    elif node.zones:
+        show(tag("p.muted", ZONES_FROM_DRIVER), zone_grid(node))
     else:
         why = why_none(current_report().snapshot, NodeResourceTopology) or ["It has no NodeResourceTopology."]
         show(tag("p.muted", tag("b", "No NUMA zones to show. "), why), zone_grid(node))
     show(finding_cards(ask(zone_findings, node.node)))
+    device_section(detail.devices)
     pods = detail.pods
-    aside = "No object says which NUMA zone a pod is on" if node.zones and pods else ""
+    aside = "No object says which NUMA zone a pod is on" if node.policy and pods else ""
     unread = [] if detail.has_every_pod else why_none(current_report().snapshot, Pod)
     title = plural(len(pods), "pod") if pods or not unread else "Pods"
     section(title, aside, [tag("p.muted", why) for why in unread])
-    long_table(pods, _pod_columns(bool(node.zones)), "pods")
+    long_table(pods, _pod_columns(bool(node.policy)), "pods")
 
 
 def _zone_card(node: NodeView, zone: ZoneView) -> Html:

@@ -150,7 +150,7 @@ def more_nodes_in_a_domain(case: FixCase[TopologyFit]) -> Iterator[Step]:
         )
         for each in case_of(index, job).sized
     ]
-    lacking = case.facts.pods_needed - case.facts.pods_fit
+    lacking = case.facts.pods_needed - (case.facts.pods_fit or 0)
     return hardware.more_nodes(case, NodeFit(index, job, members), [case.facts.level], lacking)
 
 
@@ -183,8 +183,11 @@ def _pod_sets(case: FixCase) -> tuple[kueue.PodSet, ...]:
 
 
 def _request(case: FixCase) -> Amounts:
-    settings = case_of(case.index, case.job).settings
-    return total(scaled(computed_request(settings, each.template.spec), each.count) for each in _pod_sets(case))
+    seen = case_of(case.index, case.job)
+    return total(
+        scaled(computed_request(seen.settings, each.template.spec, seen.devices_of(each)), each.count)
+        for each in seen.pod_sets
+    )
 
 
 def _suitable(case: FixCase) -> list[kueue.ResourceFlavor]:

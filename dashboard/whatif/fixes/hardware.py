@@ -1,16 +1,19 @@
 """The step that adds nodes. Only copies of a node that the cluster has can be checked; any other kind is advice."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace as replace_fields
 
 from msgspec.structs import replace
 
 from dashboard.diagnosis.codes import Trait
 from dashboard.diagnosis.nodefit.fit import NodeFit
+from dashboard.diagnosis.nodefit.nodes import emptied_usage
 from dashboard.model.core import Node, NodeStatus
 from dashboard.model.meta import ObjectMeta, Requirement
 from dashboard.model.pod import PodSpec
 from dashboard.model.quantity import Amounts, amounts, total
 from dashboard.model.words import human, listed, plural
+from dashboard.placement.devices.room import slots_for
 from dashboard.placement.packing import Demand
 from dashboard.placement.requests import devices_first
 from dashboard.placement.usage import PODS
@@ -38,6 +41,8 @@ def more_nodes(case: FixCase, fit: NodeFit, apart: Sequence[str] = (), lacking: 
         node = _tailored(case, model, demand, reserved)
         room = total([amounts(node.status.allocatable), {r: -amount for r, amount in reserved.items()}])
         each = min(room.get(r, 0) // amount for r, amount in {**demand.members.requests, PODS: 1}.items())
+        if demand.members.devices:
+            each = min(each, _room_by_devices(fit, demand, model))
         if each > 0 and (count := -(-(lacking or missing) // each)) <= MOST_NEW_NODES:
             known = bool(lacking) or case.cause.has(Trait.NODES_CURE)
             yield from _steps(case, node, keys, count if known else None, min(lacking or missing, MOST_NEW_NODES))
@@ -130,6 +135,13 @@ def _models(fit: NodeFit, demand: Demand, keys: Sequence[str]) -> list[Node]:
     by_room = sorted(domains.values(), key=lambda domain: -sum(slots.get(node.name, 0) for node in domain))
     tried = by_room[: _DOMAINS_TRIED - 1] + by_room[_DOMAINS_TRIED - 1 :][-1:]
     return [max(each, key=lambda n: [fit.fleet.allocatable(r)[n.name] for r in resources]) for each in tried]
+
+
+def _room_by_devices(fit: NodeFit, demand: Demand, model: Node) -> int:
+    """A copy has the same devices, and cannot reach a claim that is allocated already."""
+    need, bare = demand.members.devices, replace_fields(demand.members, requests={})
+    slots = slots_for(emptied_usage(fit.index), bare, fit.fleet.names & {model.name})
+    return 0 if need and need.pins else slots.get(model.name, 0)
 
 
 def _reserved(fit: NodeFit, node: Node) -> Amounts:

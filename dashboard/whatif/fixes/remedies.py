@@ -12,6 +12,14 @@ from dashboard.diagnosis.gang.missing_pods import MEMBERS_MISSING
 from dashboard.diagnosis.gang.pods import POD_GROUP_MISSING, SCHEDULING_GATED
 from dashboard.diagnosis.gang.resource_quota import RESOURCE_QUOTA
 from dashboard.diagnosis.gang.scheduler import SCHEDULER_ABSENT
+from dashboard.diagnosis.nodefit.devices.checks import CLAIM_PINS_NODE
+from dashboard.diagnosis.nodefit.devices.faults import (
+    CLAIM_MISSING,
+    CLASS_MISSING,
+    DEVICE_MISMATCH,
+    DEVICES_TAINTED,
+    SELECTOR_ERROR,
+)
 from dashboard.diagnosis.nodefit.eligibility import (
     NONE_READY,
     POD_TOO_LARGE,
@@ -19,7 +27,7 @@ from dashboard.diagnosis.nodefit.eligibility import (
     SELECTOR_MISMATCH,
     UNTOLERATED_TAINT,
 )
-from dashboard.diagnosis.nodefit.shortage import FRAGMENTED, INSUFFICIENT_FREE, SPREAD_CONFLICT
+from dashboard.diagnosis.nodefit.shortage import CONSTRAINT_UNMET, FRAGMENTED, INSUFFICIENT_FREE, SPREAD_CONFLICT
 from dashboard.diagnosis.numa.narrowing import POD_EXCEEDS_ZONE
 from dashboard.diagnosis.numa.rejected import KUBELET_REJECTED
 from dashboard.diagnosis.numa.shortage import NO_ZONE_FREE, TOPOLOGY_OVERRESERVED
@@ -27,6 +35,7 @@ from dashboard.diagnosis.progress import Progress
 from dashboard.diagnosis.schedulers.kube.coscheduling import MIN_RESOURCES_UNMET, PERMIT_TIMEOUT
 from dashboard.diagnosis.schedulers.kube.elastic_quota import ELASTIC_QUOTA_MAX, ELASTIC_QUOTA_MIN
 from dashboard.diagnosis.schedulers.kueue.after_quota import NOT_RETRIED, WAITING_FOR_PODS_READY
+from dashboard.diagnosis.schedulers.kueue.claim_checks import CLAIM_UNSUPPORTED, DEVICE_CLASS_UNMAPPED
 from dashboard.diagnosis.schedulers.kueue.contention import BEHIND_SKIPPED_HEAD, FLAVOR_MISJUDGED, QUOTA_HELD_FOR_PEER
 from dashboard.diagnosis.schedulers.kueue.handover import EVICTION_STALLED, NOT_UNGATED, WORKLOAD_MISSING
 from dashboard.diagnosis.schedulers.kueue.order import BEHIND_STRICT_FIFO_HEAD
@@ -71,7 +80,7 @@ from dashboard.diagnosis.schedulers.volcano.quota_checks import (
 )
 from dashboard.diagnosis.schedulers.volcano.room_checks import SHARE_NOT_RECLAIMED
 from dashboard.diagnosis.verdict import Cause
-from dashboard.whatif.fixes import flavors, gang, handovers, nodes, queueing, quota, volcano
+from dashboard.whatif.fixes import claims, flavors, gang, handovers, nodes, queueing, quota, volcano
 from dashboard.whatif.fixes.holders import end_holders
 from dashboard.whatif.fixes.step import FixCase, Preference, Step
 from dashboard.whatif.fixes.vetting import vetted
@@ -171,11 +180,20 @@ REMEDIES: Mapping[CauseType[Any], tuple[Remedy[Any], ...]] = dict(
         _for(NONE_READY, nodes.uncordon, nodes.more_nodes),
         _for(SELECTOR_MISMATCH, nodes.correct_selector, nodes.label_nodes, nodes.more_nodes),
         _for(RESOURCE_ABSENT, nodes.rename_resource, nodes.more_nodes),
-        _for(POD_TOO_LARGE, nodes.more_nodes, nodes.shrink_pods),
+        _for(POD_TOO_LARGE, nodes.more_nodes, nodes.shrink_pods, claims.fewer_devices),
         _for(UNTOLERATED_TAINT, nodes.lift_taint),
         _for(INSUFFICIENT_FREE, *_SHORT_OF_NODES),
         _for(FRAGMENTED, *_SHORT_OF_NODES),
         _for(SPREAD_CONFLICT, nodes.relax_spread, nodes.more_nodes, nodes.free_nodes),
+        _for(CLAIM_MISSING, claims.supply_claim),
+        _for(CLASS_MISSING, claims.choose_class),
+        _for(SELECTOR_ERROR, claims.guard_selector),
+        _for(DEVICE_MISMATCH, claims.loosen_selector),
+        _for(DEVICES_TAINTED, claims.tolerate_devices),
+        _for(CLAIM_PINS_NODE, claims.claim_of_its_own, nodes.free_nodes),
+        _for(CONSTRAINT_UNMET, nodes.more_nodes, claims.drop_constraint, nodes.free_nodes),
+        _for(CLAIM_UNSUPPORTED, claims.claim_of_its_own, claims.first_choice_only),
+        _for(DEVICE_CLASS_UNMAPPED, claims.map_class),
         _for(KUBELET_REJECTED, nodes.replace_rejected),
         _for(POD_EXCEEDS_ZONE, nodes.shrink_pods),
         _for(NO_ZONE_FREE, nodes.more_nodes, nodes.shrink_pods, nodes.free_zones),

@@ -1,4 +1,4 @@
-"""The objects that count pods, kept in step with them: each ResourceQuota's status, and each node's zones."""
+"""The objects that count pods, kept in step with them: claims, each ResourceQuota's status, and each node's zones."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -7,8 +7,10 @@ from msgspec.structs import replace
 
 from dashboard.diagnosis.gang.resource_quota import quota_charge
 from dashboard.diagnosis.index import Index
+from dashboard.diagnosis.nodefit.devices.quota import claim_charge, counts_claims
 from dashboard.diagnosis.numa.topologies import pods_on
 from dashboard.model.core import ResourceQuota, ResourceQuotaStatus
+from dashboard.model.devices import ResourceClaim, is_claim_quota
 from dashboard.model.meta import Object
 from dashboard.model.numa import NodeResourceTopology
 from dashboard.model.pod import Pod
@@ -16,6 +18,7 @@ from dashboard.model.quantity import Amounts, Quantities, amounts, format_quanti
 from dashboard.model.snapshot import Snapshot
 from dashboard.placement.numa.topology import NodeTopology
 from dashboard.whatif.edit import Edit, Target, create
+from dashboard.whatif.replay.claims import released_claims
 from dashboard.whatif.replay.exporter import exported, released
 
 
@@ -23,7 +26,9 @@ def accounts_after(before: Index, after: Snapshot, changed: Collection[Target]) 
     pods = [target for target in changed if target.kind is Pod]
     old = [pod for t in pods if (pod := before.snapshot.get(Pod, t.name, t.namespace))]
     new = [pod for t in pods if (pod := after.get(Pod, t.name, t.namespace))]
-    return create((*_quotas(before, after, changed, old, new), *_zones(before, after, old)))
+    if claims := released_claims(before, after, old):
+        after, changed = claims.apply(after), (*changed, *claims.targets)
+    return claims + create((*_quotas(before, after, changed, old, new), *_zones(before, after, old)))
 
 
 def as_quantities(figures: Amounts) -> Quantities:
@@ -33,13 +38,17 @@ def as_quantities(figures: Amounts) -> Quantities:
 def _quotas(
     before: Index, after: Snapshot, changed: Collection[Target], old: Sequence[Pod], new: Sequence[Pod]
 ) -> Iterator[Object]:
-    namespaces = {target.namespace for target in changed if target.kind in (Pod, ResourceQuota)}
+    namespaces = {target.namespace for target in changed if target.kind in (Pod, ResourceClaim, ResourceQuota)}
     for quota in after.all(ResourceQuota):
         if quota.namespace in namespaces:
             counted = amounts(quota.status.used)
             if quota.spec.hard.keys() - counted.keys():
                 counted = _charged(quota, before.in_namespace(Pod, quota.namespace)) | counted
             used = total([counted, _charged(quota, new), scaled(_charged(quota, old), -1)])
+            if counts_claims(quota) and after.complete(ResourceClaim, quota.namespace):
+                claims = after.by_namespace(ResourceClaim).get(quota.namespace, ())
+                used |= dict.fromkeys(filter(is_claim_quota, quota.spec.hard), 0)
+                used |= total(claim_charge(quota, claim.spec.devices) for claim in claims)
             status = ResourceQuotaStatus(quota.spec.hard, as_quantities({k: max(n, 0) for k, n in used.items()}))
             yield replace(quota, status=status)
 

@@ -9,6 +9,7 @@ from dashboard.diagnosis.schedulers.volcano.scheduler import VOLCANO
 from dashboard.diagnosis.verdict import Cause
 from dashboard.model.groups import CoschedulingGroup, ElasticQuota
 from dashboard.model.quantity import amounts, scaled, total
+from dashboard.whatif.replay.claims import needs_fresh_claims
 from dashboard.whatif.replay.nodes import Room
 from dashboard.whatif.replay.volcano import allocate
 from dashboard.whatif.replay.world import Actor, World
@@ -51,4 +52,4 @@ def _needs_a_recount(index: Index, job: Job) -> bool:
     asked = total(scaled(members.requests, members.count) for members in needed_members(index, job))
     declared = amounts(job.group.spec.min_resources) if isinstance(job.group, CoschedulingGroup) else {}
     inflated = any(amount > asked.get(resource, 0) for resource, amount in declared.items())
-    return inflated or bool(index.in_namespace(ElasticQuota, job.namespace))
+    return inflated or needs_fresh_claims(index, job) or bool(index.in_namespace(ElasticQuota, job.namespace))

@@ -22,8 +22,9 @@ from dashboard.model.pod import Pod, PodStatus
 from dashboard.placement.numa.kubelet import admit_in_turn
 from dashboard.placement.numa.topology import Free, NodeTopology, Policy
 from dashboard.placement.packing import Packing
-from dashboard.placement.requests import Members, pod_requests
+from dashboard.placement.requests import Members, pod_requests, spec_requests
 from dashboard.placement.usage import NodeUsage, Occupant
+from dashboard.whatif.replay.claims import with_claims
 from dashboard.whatif.replay.exporter import exported
 from dashboard.whatif.replay.world import World
 
@@ -54,18 +55,21 @@ class Room:
 
     def bind(self, job: Job, packing: Packing) -> list[Pod] | None:
         """The job's pods, now running. None if some are not there to bind, or if a kubelet might reject one."""
-        pods = _assigned(job, packing)
-        zones = self._admitted(job, packing) if pods else None
-        if pods is None or zones is None:
+        assigned = _assigned(job, packing)
+        claimed = with_claims(self.index, self.usage(job), packing, assigned) if assigned else None
+        zones = self._admitted(job, packing) if claimed else None
+        if claimed is None or zones is None:
             return None
+        occupants, claims = claimed
+        pods = [occupant.pod for occupant in occupants if occupant.pod]
         if zones:
             known = self._zones or topologies(self.index)
             self._zones = {**known, **{node: known[node].having(free) for node, free in zones.items()}}
         for node, free in zones.items():
             if nrt := self.index.snapshot.get(NodeResourceTopology, node):
                 self.world.put(exported(nrt, free))
-        self.bound += map(Occupant.of, pods)
-        self.world.put(*pods)
+        self.bound += occupants
+        self.world.put(*pods, *claims)
         self.world.moved.append(job)
         if workload := job.workload:
             conditions = (*(c for c in workload.conditions if c.type != "PodsReady"), Condition("PodsReady", "True"))
@@ -113,12 +117,13 @@ class Room:
         return ""
 
 
-def _assigned(job: Job, packing: Packing) -> list[Pod] | None:
+def _assigned(job: Job, packing: Packing) -> list[tuple[Members, Pod]] | None:
     waiting = [pod for pod in job.pods if not pod.bound and counts(pod) and not pod.spec.scheduling_gates]
-    left = {pod.name: (pod, role_of(pod), pod_requests(pod)) for pod in waiting}
+    left = {pod.name: (pod, (role_of(pod), pod_requests(pod), pod.spec.resource_claims)) for pod in waiting}
     bound = []
     for members, nodes in packing.placement.items():
-        alike = [pod for pod, role, asked in left.values() if (role, asked) == (members.role, members.requests)]
+        asked = spec_requests(members.spec) if members.devices else members.requests
+        alike = [pod for pod, shape in left.values() if shape == (members.role, asked, members.spec.resource_claims)]
         # Pods of one role and size can still differ in where they may run.
         alike.sort(key=lambda pod: pod.spec != members.spec)
         places = [node for node, count in nodes.items() for _ in range(count)]
@@ -126,6 +131,10 @@ def _assigned(job: Job, packing: Packing) -> list[Pod] | None:
             return None
         for pod, node in zip(alike, places, strict=False):
             del left[pod.name]
-            status = PodStatus(phase="Running", qos_class=pod.status.qos_class)
-            bound.append(replace_fields(pod, spec=replace_fields(pod.spec, node_name=node), status=status))
+            status = PodStatus(
+                phase="Running",
+                qos_class=pod.status.qos_class,
+                resource_claim_statuses=pod.status.resource_claim_statuses,
+            )
+            bound.append((members, replace_fields(pod, spec=replace_fields(pod.spec, node_name=node), status=status)))
     return bound

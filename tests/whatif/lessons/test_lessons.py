@@ -20,6 +20,13 @@ ANSWERS = {
     # Each of the 4 nodes has 3 GPUs free, which is one pod of 2 or of 3, or three pods of 1.
     Lesson.FRAGMENTATION: [({}, 0), ({"members": 4, "size": 3}, 4), ({"members": 12, "size": 1}, 12)],
     Lesson.NUMA_ZONE: [({}, 5 + 5), ({"strategy": "MostAllocated"}, 5 + 5), ({"count": 4}, 15), ({"cpus": 17}, 0)],
+    # An H100 has more than 80G and less than 80Gi, and each of the two nodes has 4 GPUs.
+    Lesson.CLAIMED_DEVICES: [
+        ({}, 0),
+        ({"memory": "80G"}, 4),
+        ({"memory": "40Gi"}, 6),
+        ({"memory": "40Gi", "count": 3}, 2),
+    ],
     Lesson.VOLCANO_SHARES: [({}, 24 - 6), ({"asked": 24}, 24 // (3 + 1)), ({"capability": 8}, 8)],
 }
 

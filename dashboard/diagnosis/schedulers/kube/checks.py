@@ -9,6 +9,7 @@ from dashboard.diagnosis.gang.resource_quota import resource_quota
 from dashboard.diagnosis.gang.scheduler import scheduler_absent
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.nodefit.devices.checks import device_claims
 from dashboard.diagnosis.nodefit.eligibility import narrowing, volumes
 from dashboard.diagnosis.nodefit.fit import NodeFit
 from dashboard.diagnosis.nodefit.profile import profiles
@@ -53,6 +54,10 @@ def _other_scheduler(index: Index, job: Job) -> Iterator[Outcome]:
 
 
 def _placing(fit: NodeFit) -> Iterator[Outcome]:
+    for outcome in device_claims(fit):
+        yield outcome
+        if outcome.final:
+            return
     yield from volumes(fit)
     yield from elastic_quota(fit)
     yield from narrowing(fit)

@@ -7,6 +7,8 @@ from msgspec.structs import replace
 
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.nodefit.devices.sources import claim_sources, served_sources
+from dashboard.diagnosis.nodefit.devices.state import served_resources
 from dashboard.diagnosis.schedulers.kueue.slices import as_growth
 from dashboard.diagnosis.schedulers.kueue.state import settings_of, tree_of, usage_of
 from dashboard.model import kueue
@@ -15,8 +17,10 @@ from dashboard.model.kueue import LocalQueue, PodSet, TopologyRequest, Workload,
 from dashboard.model.meta import Object
 from dashboard.model.owners import Role
 from dashboard.model.pod import PodTemplate
+from dashboard.placement.requests import spec_requests
 from dashboard.quota.kueue.admission import Attempt, Flavors, attempt
 from dashboard.quota.kueue.applicant import Applicant, ask_of
+from dashboard.quota.kueue.devices import NO_DEVICES, DeviceCharge, device_charge
 from dashboard.quota.kueue.request import pod_request
 from dashboard.quota.kueue.shortage import Nearest, nearest
 from dashboard.quota.kueue.usage import pods_left
@@ -59,11 +63,21 @@ class KueueCase:
             return None
         workload, left, asks = self.workload, pods_left(self.workload), []
         for each in self.pod_sets:
-            request = pod_request(self.settings, workload, each, each.template.spec, left[each.name])
+            request = pod_request(
+                self.settings, workload, each, each.template.spec, left[each.name], self.devices_of(each)
+            )
             asks.append(ask_of(self.snapshot, self.settings, self.queue, each, request, left[each.name]))
         by_age = self.queue.within_policy == "LowerOrNewerEqualPriority"
         queued = queued_at(self.settings, workload) if by_age else None
         return as_growth(self.index, workload, Applicant(self.queue, workload.spec.priority, queued, tuple(asks)))
+
+    def devices_of(self, pod_set: PodSet) -> DeviceCharge:
+        namespace, spec = self.job.namespace, pod_set.template.spec
+        if not (spec.resource_claims or served_resources(self.index)):
+            return NO_DEVICES
+        claims = [source.spec for source in claim_sources(self.snapshot, namespace, spec)]
+        served = {s.entry.name: s.spec for s in served_sources(self.index, namespace, spec_requests(spec))}
+        return device_charge(self.settings, claims, served)
 
     @cached_property
     def attempt(self) -> Attempt | None:

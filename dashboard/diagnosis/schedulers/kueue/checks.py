@@ -8,6 +8,7 @@ from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.schedulers.kueue import (
     after_quota,
+    claim_checks,
     contention,
     handover,
     order,
@@ -31,6 +32,7 @@ _WITHOUT_WORKLOAD: tuple[Check[KueueCase], ...] = (
     submission_checks.no_workload,
 )
 _QUEUEING: tuple[Check[KueueCase], ...] = (
+    claim_checks.claims,
     queue_checks.deactivated,
     queue_checks.backing_off,
     queue_checks.local_queue_missing,

@@ -161,8 +161,6 @@ def flavor_mismatch(case: KueueCase) -> Iterator[Outcome]:
 def unmodelled(case: KueueCase) -> Iterator[Outcome]:
     """Features that can change whether it fits."""
     workload = case.workload
-    if any(each.template.spec.resource_claims for each in workload.spec.pod_sets):
-        yield Unchecked("its pods use resource claims (DRA), which queuelens does not model")
     if workload.spec.preemption_gates:
         yield Unchecked("it has preemption gates, which queuelens does not model")
     if workload.replaces and not case.snapshot.get(Workload, workload.replaces.rpartition("/")[2], workload.namespace):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.namespaces import NamespaceJobs, per_namespace
+from dashboard.diagnosis.nodefit.devices.use import class_sizes
 from dashboard.model.core import Node
 from dashboard.model.kueue import ClusterQueue, Cohort, ResourceFlavor, Workload
 from dashboard.model.quantity import Amounts, amounts, total
@@ -109,7 +110,10 @@ def pool_of(index: Index, flavor_name: str) -> Pool | None:
     wanted = flavor.spec.node_labels.items()
     nodes = tuple(node for node in index.snapshot.all(Node) if wanted <= node.labels.items())
     allocatable = allocatable_by_node(index)
-    return Pool(nodes, total(allocatable[node.name] for node in nodes))
+    mappings = settings_of(index).config.resources.device_class_mappings
+    sizes = {each.name: class_sizes(index, each.device_class_names) for each in mappings if not each.sources}
+    claimed = {resource: sum(by_node.get(node.name, 0) for node in nodes) for resource, by_node in sizes.items()}
+    return Pool(nodes, total([*(allocatable[node.name] for node in nodes), claimed]))
 
 
 @per_index

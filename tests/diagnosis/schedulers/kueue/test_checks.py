@@ -17,6 +17,7 @@ from tests.support.build import (
     pod,
     verdict_for,
 )
+from tests.support.devices import DRIVER, exactly, from_template, template
 from tests.support.handovers import admitted_while_gated, child_suspended, evicted_and_stopped, prebuilt
 from tests.support.kueue import (
     API,
@@ -126,6 +127,11 @@ def peer_head(**spec):
 def admitted_while_suspended(since):
     owner = suspended({QUEUE: "a"})
     return [A, owner, holder("wl", "a", 1, since=since, owner=owner)]
+
+
+def claiming(request, mapped):
+    settings = configuration(resources={"deviceClassMappings": [{"name": "a.io/gpu", "deviceClassNames": [mapped]}]})
+    return [A, settings, template(request), workload("job", "a", pod_sets=[pod_set(spec=from_template(), cpu=1)])]
 
 
 CASES = {
@@ -281,6 +287,8 @@ CASES = {
     "workload-missing": ([A, prebuilt(61)], [A, prebuilt(60)]),
     "eviction-stalled": (evicted_and_stopped(601), [A, JOB]),
     "child-job-suspended": (child_suspended(True), child_suspended(False)),
+    "claim-unsupported": (claiming(exactly("All"), DRIVER), claiming(exactly(1), DRIVER)),
+    "device-class-unmapped": (claiming(exactly(1), "other"), claiming(exactly(1), DRIVER)),
     "not-unsuspended": (admitted_while_suspended(61), admitted_while_suspended(60)),
 }
 

@@ -1,0 +1,1 @@
+"""The part of node fit that is about claimed devices (dynamic resource allocation)."""
