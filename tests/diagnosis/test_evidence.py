@@ -131,12 +131,6 @@ DISPROVED = {
     ),
     "Kueue still manages that kind": ("kueue/job-not-managed", UNMANAGED, managed(20), managed(800)),
     "a StrictFIFO head is always retried": ("kueue/not-retried", [refused("insufficient unused quota")], [STRICT], [A]),
-    "Kueue has just tried it": (
-        "kueue/not-retried",
-        [A, REFUSED],
-        [event(REFUSED, "Pending", age=20)],
-        [event(REFUSED, "Pending", age=90)],
-    ),
     "a controller that no pod shows": (
         "volcano/controller-absent",
         [volcano.queue("default"), NODE, volcano.vcjob("job", age=100, cpu=1), OTHER],
@@ -222,6 +216,12 @@ def test_zone_data_is_stale_for_a_minute_after_a_pod_arrives(bound_ago, outlook)
     objects = *numa.two_zones("n1", counted=[]), numa.scheduler_config()
     verdict = verdict_for(listing(*objects, arrived, *job), "job")
     assert (verdict.cause.code, verdict.outlook) == ("cosched/topology-stale", outlook)
+
+
+@pytest.mark.parametrize(("tried_ago", "outlook"), [(20, "unknown"), (90, "stuck")])
+def test_a_workload_that_kueue_has_just_tried_is_not_forgotten(tried_ago, outlook):
+    verdict = verdict_for(kueue_cluster(A, REFUSED, event(REFUSED, "Pending", age=tried_ago)), "job")
+    assert (verdict.cause.code, verdict.outlook) == ("kueue/not-retried", outlook)
 
 
 def test_volcano_without_predicates_ignores_selectors():

@@ -23,6 +23,7 @@ from dashboard.model.sentence import say
 from dashboard.quota.kueue.releases import Version
 from dashboard.quota.kueue.settings import read_settings
 
+_RETRY_SECONDS = 60
 _CONFIRMED_BY = {
     NAMESPACE_NOT_SELECTED: ("doesn't match ClusterQueue selector",),
     INVALID_REQUESTS: ("validation failed", "didn't satisfy"),
@@ -48,6 +49,9 @@ def against_kueue_causes(index: Index, job: Job, cause: Cause) -> Iterator[Evide
             for look in (_equal_workload_admitted, _like_job_managed, _still_tried, _another_release):
                 for clause in look(case, cause):
                     yield Evidence(clause, disproves=True)
+        tries = (event for event in index.events_of(case.workload) if event.reason == "Pending")
+        if cause.type is NOT_RETRIED and not all(index.older_than(event.time, _RETRY_SECONDS) for event in tries):
+            yield Evidence("Kueue last tried it less than a minute ago", disproves=False)
 
 
 def _equal_workload_admitted(case: KueueCase, cause: Cause) -> Iterator[str]:
@@ -121,8 +125,6 @@ def _still_tried(case: KueueCase, cause: Cause) -> Iterator[str]:
         return
     if not any(words in case.refusal for words in _MODELLED_REFUSALS):
         yield "Kueue's refusal names a rule that queuelens cannot confirm to have ended"
-    elif any(e.reason == "Pending" and not case.index.older_than(e.time, 60) for e in case.index.events_of(workload)):
-        yield "Kueue has tried it within the last minute"
     elif case.queue and case.queue.queue and case.queue.queue.strict_fifo:
         yield "Kueue never stops trying the head of a StrictFIFO queue, so it still sees a reason to refuse it"
 
