@@ -5,7 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from tests.support.browser import drawn, visit
-from tests.support.build import namespace
+from tests.support.build import namespace, node
 from tests.support.cli import saved
 from tests.support.hostile import TEXT
 from tests.support.kueue import cluster_queue, flavor
@@ -82,3 +82,14 @@ def test_hostile_queue_names_stay_text_in_the_tree(tab, serve, tmp_path):
         targets = tab.locator(f"{TREE} a").evaluate_all("links => links.map(a => a.getAttribute('href'))")
         assert all(target.startswith("./quotas?") for target in targets)
         expect(tab.locator('img[src="x"], a[href*="//evil"], .katex')).to_have_count(0)
+
+
+def test_a_search_on_a_later_page_of_queues_or_nodes_reopens_from_the_address(tab, serve, tmp_path):
+    objects = [each for n in range(30) for each in (cluster_queue(f"item-{n:02}", 1), node(f"item-{n:02}", cpu=1))]
+    url = serve("--from", saved(tmp_path, namespace("kube-system"), flavor(), *objects))
+    for page, rows in (("quotas", f"{TREE} tbody th"), ("nodes", 'td[data-column="node"]')):
+        visit(tab, f"{url}/{page}?page=2")
+        tab.locator(".st-key-q input").fill("item-07")
+        expect(tab).to_have_url(re.compile(r"\?q=item-07$"))
+        visit(tab, tab.url)
+        expect(tab.locator(rows)).to_have_text(["item-07"])

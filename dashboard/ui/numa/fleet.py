@@ -36,7 +36,7 @@ def fleet_view(fleet: FleetView) -> None:
     zoned = [node for node in fleet.nodes if node.zones]
     show(tiles(_idle_tile(fleet.nodes), *_zone_tiles(fleet, zoned)), None if zoned else _why_no_zones())
     with st.container(horizontal=True, vertical_alignment="bottom", key="node-controls"):
-        query = search_box("Node, pool, policy or flag")
+        query = search_box("Node, pool or flag")
         chosen = st.selectbox("Resource", (_FULLEST, *fleet.resources), key="resource", bind="query-params")
         order = st.selectbox("Order", _ORDERS, key="order", bind="query-params")
         views = (_ZONES, _NODES) if zoned else (_NODES,)

@@ -112,4 +112,4 @@ def _mentions(refs: Sequence[str], most: int) -> str:
 
 
 def _lines(values: Mapping[str, Amount]) -> Content:
-    return tag("div.small", amounts(values) or "–")
+    return tag("span.small", amounts(values) or "–")

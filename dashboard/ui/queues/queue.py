@@ -56,13 +56,16 @@ def _lead(queue: QueueView, detail: QueueDetail) -> Content:
         if queue.running is not None
         else "Its jobs were not all read"
     )
+    used = use(queue) if queue.used is not None else None
     below = listed([Mention(ref, ref.partition("/")[2]) for ref in detail.children], 12)
     related = (
         queue.parent and ("Sends its jobs to " if queue.kind == "LocalQueue" else "In ", object_link(queue.parent)),
         object_link(f"Namespace/{queue.name.partition('/')[0]}") if queue.kind == "LocalQueue" else None,
         below and ("LocalQueues: " if queue.kind == "ClusterQueue" else "Queues below it: ", below),
     )
-    return banner(meaning, (queue.state.capitalize(), because, f". {counts}"), use(queue), joined(related))
+    return banner(
+        meaning, (queue.state.capitalize(), because, f". {counts}"), used and ("Uses ", used), joined(related)
+    )
 
 
 def _quota_columns() -> list[Column[QuotaView]]:
