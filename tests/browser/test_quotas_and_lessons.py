@@ -81,7 +81,8 @@ def test_hostile_queue_names_stay_text_in_the_tree(tab, serve, tmp_path):
             expect(in_tree(tab, name)).to_have_count(1)
         targets = tab.locator(f"{TREE} a").evaluate_all("links => links.map(a => a.getAttribute('href'))")
         assert all(target.startswith("./quotas?") for target in targets)
-        expect(tab.locator('img[src="x"], a[href*="//evil"], .katex')).to_have_count(0)
+        assert tab.locator(".ql-block a").evaluate_all("links => links.every(a => a.host === location.host)")
+        expect(tab.locator('img[src="x"], .katex')).to_have_count(0)
 
 
 def test_a_search_on_a_later_page_of_queues_or_nodes_reopens_from_the_address(tab, serve, tmp_path):

@@ -7,7 +7,7 @@ from tests.support.browser import visit
 
 def test_the_fullest_numa_zone_is_two_clicks_from_the_overview(demo, tab):
     visit(tab, demo)
-    tab.get_by_role("link", name="Nodes and NUMA").click()
+    tab.get_by_role("link", name="Nodes", exact=True).click()
     tile = tab.locator(".ql-tile", has_text="Fullest NUMA zone")
     expect(tile).to_contain_text("100%")
     tile.get_by_role("link", name="l40s-03").click()
