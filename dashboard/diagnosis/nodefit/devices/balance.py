@@ -15,6 +15,7 @@ from dashboard.diagnosis.nodefit.fit import NodeFit, union
 from dashboard.diagnosis.nodefit.nodes import occupants_of
 from dashboard.diagnosis.verdict import Blockers
 from dashboard.model.memo import memoised
+from dashboard.model.sentence import Mention, say
 from dashboard.model.words import human, listed
 from dashboard.placement.devices.claims import Ask, Candidates
 from dashboard.placement.devices.inventory import Device, by_node
@@ -146,7 +147,10 @@ def _notes(index: Index, resource: str, candidates: Pools, nodes: Nodes) -> Sequ
     held = [holdings[device] for device in _within(candidates, nodes) if device in holdings]
     notes = ["The scheduler preempts no pod to free a device, whatever its priority."] if held else []
     if idle := [each.claim for each in held if not any(pod.holds_room and not pod.terminating for pod in each.pods)]:
-        names = listed(sorted({f"{claim.namespace}/{claim.name}" for claim in idle}))
-        notes.append(f"Claims that no running pod uses still hold {human(resource, len(idle))} there: {names}.")
+        claims = sorted({claim.ref: f"{claim.namespace}/{claim.name}" for claim in idle}.items())
+        names = listed([Mention(ref, title) for ref, title in claims])
+        notes.append(
+            say(f"Claims that no running pod uses still hold {human(resource, len(idle))} there: ", names, ".")
+        )
     tainted = {device for each in candidates for device in each.tainted if not device.nodes.isdisjoint(nodes)}
     return (*notes, *tainted_note(len(tainted)))
