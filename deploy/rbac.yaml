@@ -23,6 +23,9 @@ rules:
   - apiGroups: [apps]
     resources: [deployments, replicasets, statefulsets]
     verbs: [list, watch]
+  - apiGroups: [autoscaling.x-k8s.io]
+    resources: [provisioningrequests]
+    verbs: [list, watch]
   - apiGroups: [batch]
     resources: [jobs]
     verbs: [list, watch]
@@ -35,6 +38,9 @@ rules:
   - apiGroups: [jobset.x-k8s.io]
     resources: [jobsets]
     verbs: [list, watch]
+  - apiGroups: [karpenter.sh]
+    resources: [nodeclaims, nodepools]
+    verbs: [list, watch]
   - apiGroups: [kubeflow.org]
     resources: [jaxjobs, mpijobs, paddlejobs, pytorchjobs, tfjobs, xgboostjobs]
     verbs: [list, watch]
@@ -44,6 +50,7 @@ rules:
       - clusterqueues
       - cohorts
       - localqueues
+      - provisioningrequestconfigs
       - resourceflavors
       - topologies
       - workloadpriorityclasses
@@ -99,7 +106,12 @@ rules:
     verbs: [list, watch]
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [kueue-manager-config, scheduler-config, topo-aware-scheduler-config, volcano-scheduler-configmap]
+    resourceNames:
+      - cluster-autoscaler-status
+      - kueue-manager-config
+      - scheduler-config
+      - topo-aware-scheduler-config
+      - volcano-scheduler-configmap
     verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

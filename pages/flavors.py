@@ -5,10 +5,12 @@ import streamlit as st
 from dashboard.model.kueue import ResourceFlavor
 from dashboard.model.spelling import did_you_mean
 from dashboard.queries.flavors import flavors
+from dashboard.queries.pools import pools
 from dashboard.ui.filters import matching, search_box
 from dashboard.ui.links import link
 from dashboard.ui.markup import show
 from dashboard.ui.queues.flavors import flavor_table, flavor_view
+from dashboard.ui.queues.pools import pool_table
 from dashboard.ui.viewer import ask, current_report
 from dashboard.ui.widgets import heading, nothing, why_none
 
@@ -29,3 +31,5 @@ elif known:
     show(None if found else nothing("No flavor matches"))
 else:
     show(heading("Flavors", level=1), nothing("No flavors to show", *absent))
+if not name:
+    pool_table(ask(pools))

@@ -1,6 +1,6 @@
 """Which answers each kind is read for, so that `doctor` can say what suffers without it."""
 
-from dashboard.model import core, devices, disruption, groups, kai, kueue, numa, owners, pod, volcano
+from dashboard.model import autoscaling, core, devices, disruption, groups, kai, kueue, numa, owners, pod, volcano
 from dashboard.model.meta import Object
 
 _OWNER = "jobs of this kind: their names, and what their missing pods would ask for"
@@ -12,7 +12,7 @@ AFFECTED_ANSWERS: dict[type[Object], str] = {
     pod.Pod: "pending pods, gang members, and the room left on nodes",
     core.Event: "what schedulers and autoscalers said",
     core.Lease: "whether Kueue or a scheduler has stopped",
-    core.ConfigMap: "the schedulers' settings, in place of which the stock ones are assumed",
+    core.ConfigMap: "the schedulers' settings (else the stock ones are assumed), and autoscaled node groups",
     core.LimitRange: "default requests, and requests that a namespace refuses",
     core.ResourceQuota: "pods that a namespace's quota keeps from being created",
     core.PersistentVolumeClaim: "pods that wait for a volume",
@@ -62,5 +62,9 @@ AFFECTED_ANSWERS: dict[type[Object], str] = {
     kai.KaiQueue: "why KAI refuses a job as over its queue's quota or limit",
     groups.NativePodGroup: _GANG,
     groups.NativeWorkload: _GANG,
+    autoscaling.NodePool: "whether Karpenter can add nodes for a job, and each pool's limit",
+    autoscaling.NodeClaim: "the nodes that Karpenter is launching",
+    autoscaling.ProvisioningRequest: "what the autoscaler has answered to an admission check",
+    autoscaling.ProvisioningRequestConfig: "whether an admission check adds the nodes that quota counts on",
     numa.NodeResourceTopology: "NUMA zones, and whether pods fit in them",
 }

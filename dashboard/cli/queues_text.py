@@ -8,6 +8,7 @@ from dashboard.model.words import is_gpu, listed, plural
 from dashboard.queries.amount import Amount
 from dashboard.queries.flavors import FlavorView
 from dashboard.queries.jobs import JobRow
+from dashboard.queries.pools import PoolView
 from dashboard.queries.queues import QueueDetail, QueuesAnswer, QueueView
 
 _MOST_JOBS = 20
@@ -30,6 +31,7 @@ def print_queues(answer: QueuesAnswer) -> None:
         _print_table(out, "Queues", columns, map(_queue_row, answer.queues))
         figures = ("Flavor", "Nodes", "Queues", "Resource", "Used", "Quota", "Nodes hold")
         _print_table(out, "Flavors", figures, map(_flavor_row, answer.flavors))
+        _print_pools(out, answer.pools)
     for finding in answer.findings:
         print_finding(out, finding)
     out.footer(answer)
@@ -66,6 +68,12 @@ def _print_flavor(out: Terminal, flavor: FlavorView) -> None:
     _print_facts(out, facts)
     columns = ("Resource", "Used", "Quota", "Nodes hold")
     _print_table(out, "Quota beside hardware", columns, (_beside(flavor, each) for each in flavor.resources))
+    _print_pools(out, flavor.pools)
+
+
+def _print_pools(out: Terminal, pools: Sequence[PoolView]) -> None:
+    rows = ((pool.name, pool.autoscaler, pool.state, f"{pool.nodes:,}", pool.usage) for pool in pools)
+    _print_table(out, "Node pools", ("Pool", "Autoscaler", "State", "Nodes", "Size against limit"), rows)
 
 
 def _print_facts(out: Terminal, facts: Mapping[str, str | None]) -> None:

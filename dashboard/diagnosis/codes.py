@@ -46,6 +46,7 @@ class Lesson(StrEnum):
     FRAGMENTATION = "fragmentation"
     NUMA_ZONE = "numa-zone"
     CLAIMED_DEVICES = "claimed-devices"
+    AUTOSCALING = "autoscaling"
     VOLCANO_SHARES = "volcano-shares"
 
 

@@ -10,6 +10,7 @@ from dashboard.diagnosis.evidence import weighed
 from dashboard.diagnosis.facts import Facts
 from dashboard.diagnosis.index import LONG_AGO, Index
 from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.nodefit.autoscalers.checks import autoscaled
 from dashboard.diagnosis.outlook import outlooks
 from dashboard.diagnosis.verdict import Cause, Outcome, Outlook, Unchecked
 from dashboard.model.sentence import joined, say
@@ -64,7 +65,7 @@ class Verdict:
 
 def outcomes(index: Index, job: Job) -> Iterator[Outcome]:
     """Whatever stops the job at the scheduler that holds it, lazily, with each stuck cause weighed."""
-    return (weighed(index, job, outcome) for outcome in index.checks(job))
+    return autoscaled(index, job, (weighed(index, job, outcome) for outcome in index.checks(job)))
 
 
 def diagnose(index: Index) -> tuple[Verdict, ...]:

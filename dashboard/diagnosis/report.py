@@ -14,6 +14,7 @@ from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.namespaces import changed_namespaces
 from dashboard.diagnosis.nodefit import findings as node_findings
+from dashboard.diagnosis.nodefit.autoscalers import findings as pool_findings
 from dashboard.diagnosis.nodefit.devices import findings as device_findings
 from dashboard.diagnosis.numa import findings as numa_findings
 from dashboard.diagnosis.schedulers.kueue.quotas import KueueQuotas, kueue_quotas
@@ -79,6 +80,7 @@ class Report:
         results += node_findings.findings(self.index)
         results += gang_findings.findings(self.index)
         results += device_findings.findings(self.index)
+        results += pool_findings.findings(self.index)
         results += numa_findings.findings(self.index)
         results += manifest_findings.findings(self.index)
         order = list(Severity)

@@ -41,6 +41,10 @@ class Scheduler(ABC):
         """What the cluster shows against a stuck cause, lazily and the strongest first."""
         return iter(())
 
+    def fit(self, index: Index, job: Job) -> NodeFit:
+        """The pods that the job still needs, against the nodes."""
+        return NodeFit(index, job, needed_members(index, job))
+
     def name(self, job: Job) -> str:
         return job.scheduler_name
 
@@ -80,10 +84,6 @@ class PodScheduler(Scheduler):
 
     def evidence_against(self, index: Index, job: Job, cause: Cause) -> Iterator[Evidence]:
         return against_node_causes(index, job, cause)
-
-    def fit(self, index: Index, job: Job) -> NodeFit:
-        """The pods that the job still needs, against the nodes."""
-        return NodeFit(index, job, needed_members(index, job))
 
     def place(self, fit: NodeFit, zones: Mapping[str, NodeTopology] | None = None) -> Packing:
         """Where it would put those pods. `zones` stand in for the reported ones during a replay."""

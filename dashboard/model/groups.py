@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from dashboard.model.meta import Object, Record, Status
+from dashboard.model.meta import Named, Object, Record, Status
 from dashboard.model.quantity import Quantities
 
 
@@ -98,6 +98,8 @@ class SchedulingConstraints(Record, frozen=True):
 class NativePodGroupSpec(Record, frozen=True):
     scheduling_policy: SchedulingPolicy = SchedulingPolicy()
     scheduling_constraints: SchedulingConstraints = SchedulingConstraints()
+    parent_composite_pod_group_name: str = ""
+    resource_claims: tuple[Named, ...] = ()
 
 
 class NativePodGroup(Group, frozen=True):

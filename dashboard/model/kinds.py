@@ -1,6 +1,6 @@
 """Every kind that queuelens reads. Sources, RBAC and the snapshot format all follow this one list."""
 
-from dashboard.model import core, devices, disruption, groups, kai, kueue, numa, owners, pod, volcano
+from dashboard.model import autoscaling, core, devices, disruption, groups, kai, kueue, numa, owners, pod, volcano
 from dashboard.model.meta import Object
 
 KINDS: tuple[type[Object], ...] = (
@@ -56,6 +56,10 @@ KINDS: tuple[type[Object], ...] = (
     groups.NativePodGroup,
     groups.NativeWorkload,
     numa.NodeResourceTopology,
+    autoscaling.NodePool,
+    autoscaling.NodeClaim,
+    autoscaling.ProvisioningRequest,
+    autoscaling.ProvisioningRequestConfig,
 )
 
 _BY_NAME = {(kind.GROUP, kind.KIND): kind for kind in KINDS}

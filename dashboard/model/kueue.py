@@ -190,6 +190,7 @@ class LocalQueue(KueueObject, frozen=True):
 
 class AdmissionCheckSpec(Record, frozen=True):
     controller_name: str = ""
+    parameters: Named | None = None
 
 
 class AdmissionCheck(KueueObject, frozen=True):

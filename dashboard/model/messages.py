@@ -21,7 +21,10 @@ _EVENT_REASONS = {
         FailedCreate SuccessfulCreate SuccessfulDelete Resumed Completed BackoffLimitExceeded DeadlineExceeded
         PodGroupPending PodGroupError ExecuteAction
     """,
-    "autoscalers": "TriggeredScaleUp NotTriggerScaleUp FailedScaleUp ScaledUpGroup ScaleUpFailed Nominated",
+    "autoscalers": """
+        TriggeredScaleUp NotTriggerScaleUp FailedScaleUp ScaledUpGroup ScaleUpFailed FailedToScaleUpGroup
+        ScaleUpTimedOut Nominated
+    """,
     "devices": "FailedResourceClaimCreation FailedPrepareDynamicResources",
     "the kubelet": """
         FailedMount FailedAttachVolume FailedMapVolume FailedCreatePodSandBox NetworkNotReady TopologyAffinityError
@@ -36,7 +39,7 @@ _CONDITION_TYPES = {
         QuotaReserved Admitted Evicted Preempted Requeued PodsReady Finished DeactivationTarget Active
         WaitingForReplacementPods BlockedOnPreemptionGates
     """,
-    "gangs": "Unschedulable Scheduled PodGroupScheduled",
+    "gangs": "Unschedulable Scheduled PodGroupScheduled PodGroupInitiallyScheduled",
     "jobs": "Suspended Complete Completed Failed FailureTarget ReplicaFailure",
     "autoscalers": """
         Launched Registered Initialized NodeClassReady ValidationSucceeded Accepted Provisioned BookingExpired

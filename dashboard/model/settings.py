@@ -3,7 +3,10 @@
 The same files hold passwords, tokens and private keys, so add only what a rule reads, and never an address.
 """
 
+import re
 from typing import Any, ClassVar
+
+import msgspec
 
 from dashboard.model.devices import Unread
 from dashboard.model.meta import LabelSelector, Named, Record
@@ -18,6 +21,11 @@ class SettingsFile(Record, frozen=True):
     SIGN: ClassVar[str]
     """A pattern that its text matches, and that of no other program."""
     STOCK_KEY: ClassVar[str]
+
+    @classmethod
+    def as_yaml(cls, text: str) -> str:
+        """For a file that older releases wrote in another form."""
+        return text
 
 
 class LeaderElection(Record, frozen=True):
@@ -199,4 +207,73 @@ class KubeSchedulerConfiguration(SettingsFile, frozen=True):
     extenders: tuple[Extender, ...] = ()
 
 
-SETTINGS_FILES: tuple[type[SettingsFile], ...] = (KueueConfiguration, VolcanoConfiguration, KubeSchedulerConfiguration)
+class RegisteredNodes(Record, frozen=True):
+    ready: int = 0
+
+
+class NodeCounts(Record, frozen=True):
+    registered: RegisteredNodes = RegisteredNodes()
+
+
+class NodeGroupHealth(Record, frozen=True):
+    status: str = ""
+    node_counts: NodeCounts = NodeCounts()
+    cloud_provider_target: int = 0
+    min_size: int = 0
+    max_size: int = 0
+
+
+class BackoffInfo(Record, frozen=True):
+    error_code: str = ""
+
+
+class ScaleUp(Record, frozen=True):
+    status: str = ""
+    backoff_info: BackoffInfo = BackoffInfo()
+
+
+class NodeGroup(Record, frozen=True):
+    name: str = ""
+    health: NodeGroupHealth = NodeGroupHealth()
+    scale_up: ScaleUp = ScaleUp()
+    queuelens_labels: dict[str, str] = {}
+    """What its name showed of its nodes' labels. Only `--redact` writes it, as a pseudonym shows nothing."""
+
+
+_READABLE_GROUP = re.compile(
+    r"Name: +(\S+)\s+Health: +(\w+) \(ready=(\d+) [^\n]*cloudProviderTarget=(\d+) \(minSize=(\d+), maxSize=(\d+)\)"
+    r"[^\n]*(?:\s+Last[^\n]*)*\s+ScaleUp: +(\w+)"
+)
+
+
+class AutoscalerStatus(SettingsFile, frozen=True):
+    """Its times are left out: they change every ten seconds, and each change would start an analysis."""
+
+    TITLE, STOCK_KEY = "cluster-autoscaler's status", "status"
+    SIGN = r"\bautoscalerStatus\b|^Cluster-autoscaler status at "
+
+    autoscaler_status: str = ""
+    node_groups: tuple[NodeGroup, ...] = ()
+
+    @classmethod
+    def as_yaml(cls, text: str) -> str:
+        """Before 1.30 it was prose: see cluster-autoscaler 1.28.0 `GetReadableString`."""
+        if not text.startswith("Cluster-autoscaler status at "):
+            return text
+        groups = tuple(
+            NodeGroup(
+                name,
+                NodeGroupHealth(health, NodeCounts(RegisteredNodes(int(ready))), int(target), int(least), int(most)),
+                ScaleUp(scale_up),
+            )
+            for name, health, ready, target, least, most, scale_up in _READABLE_GROUP.findall(text)
+        )
+        return msgspec.json.encode(cls("Running", groups)).decode()
+
+
+SETTINGS_FILES: tuple[type[SettingsFile], ...] = (
+    KueueConfiguration,
+    VolcanoConfiguration,
+    KubeSchedulerConfiguration,
+    AutoscalerStatus,
+)

@@ -31,7 +31,7 @@ def settings_key(data: Mapping[str, str], file: type[SettingsFile]) -> str | Non
 
 def trimmed_data(data: Mapping[str, str]) -> dict[str, str]:
     keys = ((settings_key(data, file), file) for file in SETTINGS_FILES)
-    return {key: _trimmed(data[key], file) for key, file in keys if key is not None}
+    return {key: _trimmed(file.as_yaml(data[key]), file) for key, file in keys if key is not None}
 
 
 def is_whole(text: str) -> bool:

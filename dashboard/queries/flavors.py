@@ -4,7 +4,9 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from dashboard.diagnosis.index import Index, per_index
+from dashboard.diagnosis.nodefit.autoscalers.pools import ceiling, pools_with
 from dashboard.diagnosis.report import Report
+from dashboard.diagnosis.schedulers.kueue.growth import can_get_its_nodes
 from dashboard.diagnosis.schedulers.kueue.quotas import hardware
 from dashboard.diagnosis.schedulers.kueue.state import pool_of, tree_of
 from dashboard.model.kueue import ResourceFlavor, ResourceFlavorSpec
@@ -12,6 +14,7 @@ from dashboard.model.pod import Taint
 from dashboard.model.words import is_gpu
 from dashboard.queries.amount import Amount, amounts_of
 from dashboard.queries.answer import View
+from dashboard.queries.pools import PoolView, pool_views
 from dashboard.queries.scope import Scope
 
 
@@ -32,6 +35,12 @@ class FlavorView(View, frozen=True):
     quota: dict[str, Amount]
     used: dict[str, Amount]
     hardware: dict[str, Amount] | None
+    pools: tuple[PoolView, ...]
+    """The autoscalers' pools that make its nodes."""
+    pool_limit: dict[str, Amount]
+    """The most that those may grow to, of each resource with quota for which a bound is known."""
+    autoscaled: bool
+    """An autoscaler may add all the nodes that its quota counts on."""
 
     @property
     def name(self) -> str:
@@ -43,9 +52,9 @@ class FlavorView(View, frozen=True):
         return sorted({*self.quota, *(self.hardware or ())}, key=lambda resource: (not is_gpu(resource), resource))
 
     def exceeds(self, resource: str) -> bool:
-        """Whether it has more quota than its nodes hold."""
+        """Whether it has more quota than its nodes hold, and no autoscaler makes up for that."""
         quota, held = self.quota.get(resource), (self.hardware or {}).get(resource)
-        return quota is not None and held is not None and quota.value > held.value
+        return quota is not None and held is not None and quota.value > held.value and not self.autoscaled
 
 
 def flavors(report: Report, scope: Scope) -> Mapping[str, FlavorView]:
@@ -68,6 +77,7 @@ def _view(index: Index, name: str, queues: tuple[str, ...]) -> FlavorView:
     spec = flavor.spec if flavor else ResourceFlavorSpec()
     totals = {pair.resource: each for pair, each in hardware(index).items() if pair.flavor == name}
     offered = [r for r, n in pool.allocatable.items() if n and (is_gpu(r) or r in ("cpu", "memory"))] if pool else []
+    growing = pools_with(index, spec.node_labels) if flavor else []
     return FlavorView(
         f"ResourceFlavor/{name}",
         True if flavor else False if index.snapshot.lacks(ResourceFlavor, name) else None,
@@ -80,4 +90,7 @@ def _view(index: Index, name: str, queues: tuple[str, ...]) -> FlavorView:
         quota=amounts_of({resource: each.quota for resource, each in totals.items()}),
         used=amounts_of({resource: each.used for resource, each in totals.items()}),
         hardware=amounts_of({r: pool.allocatable.get(r, 0) for r in (*totals, *offered)}) if pool else None,
+        pools=pool_views(growing),
+        pool_limit=amounts_of({r: most for r in totals if (most := ceiling(growing, r)) is not None}),
+        autoscaled=flavor is not None and can_get_its_nodes(index, flavor),
     )

@@ -20,6 +20,7 @@ from dashboard.queries.findings import FindingView
 from dashboard.queries.flavors import FlavorView, flavors
 from dashboard.queries.jobs import JobRow, JobState, job_row
 from dashboard.queries.policies import kueue_policies, volcano_policies
+from dashboard.queries.pools import PoolView, pools
 from dashboard.queries.queue_names import known_refs, used_by
 from dashboard.queries.quota import findings_about, unchecked_quotas
 from dashboard.queries.scope import WHOLE_CLUSTER, Scope
@@ -80,6 +81,8 @@ class QueueDetail(View, frozen=True):
 class QueuesAnswer(Answer, frozen=True):
     queues: tuple[QueueView, ...]
     flavors: tuple[FlavorView, ...]
+    pools: tuple[PoolView, ...]
+    """Every autoscaler's pool, unless a name or a namespace was given."""
     details: tuple[QueueDetail, ...]
     """Of the queues that were named."""
     named: tuple[str, ...]
@@ -107,6 +110,7 @@ def queues(report: Report, scope: Scope, name: str = "", namespace: str | None =
         flavors=tuple(
             each for each in every_flavor if not (name or namespace) or holders.intersection((each.ref, *each.queues))
         ),
+        pools=() if name or namespace else pools(report, scope),
         details=tuple(_detail(report, shown, queue) for queue in found if named),
         named=tuple(named),
         findings=findings_about(report, scope, named) if named else (),

@@ -9,6 +9,7 @@ from prometheus_client import generate_latest
 from prometheus_client.core import GaugeMetricFamily
 
 from dashboard.diagnosis.catalogue import FINDINGS
+from dashboard.diagnosis.nodefit.autoscalers.pools import pools
 from dashboard.diagnosis.nodefit.devices.use import DeviceState, device_states
 from dashboard.diagnosis.report import Report
 from dashboard.diagnosis.responsibility import responsibility
@@ -48,6 +49,7 @@ class _Collector:
             yield from _stalls(state, state.report)
             yield from _quotas(state.report)
             yield _devices(state.report)
+            yield from _pools(state.report)
             yield from _configuration(state.report)
 
 
@@ -100,6 +102,19 @@ def _devices(report: Report) -> GaugeMetricFamily:
     for device, state in device_states(report.index).items():
         counts[device.kind, state] += 1
     return _gauge("devices", "The devices that drivers publish for resource claims.", ("resource", "state"), counts)
+
+
+def _pools(report: Report) -> Iterator[GaugeMetricFamily]:
+    every = pools(report.index)
+    coming = {(pool.name,): len(pool.coming) for pool in every}
+    yield _gauge(
+        "pool_nodes_coming", "Nodes that an autoscaler has launched and that are not usable yet.", ("pool",), coming
+    )
+    limits = {(pool.name, r): _base_units(r, limit) for pool in every for r, limit in pool.limits.items()}
+    used = {(pool.name, r): _base_units(r, pool.used.get(r, 0)) for pool in every for r in pool.limits}
+    labels = ("pool", "resource")
+    yield _gauge("pool_limit", "A node pool's limit, in nodes, cores, bytes or devices.", labels, limits)
+    yield _gauge("pool_used", "What a node pool counts against that limit.", labels, used)
 
 
 def _configuration(report: Report) -> Iterator[GaugeMetricFamily]:

@@ -1,4 +1,4 @@
-"""Which ConfigMaps hold a scheduler's settings. No other is fetched, or kept from a file."""
+"""Which ConfigMaps hold a scheduler's settings or an autoscaler's status. No other is fetched, or kept from a file."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -15,6 +15,7 @@ STOCK: frozenset[Key] = frozenset(
         ("volcano-system", "volcano-scheduler-configmap"),
         ("scheduler-plugins", "scheduler-config"),
         ("kube-system", "topo-aware-scheduler-config"),
+        ("kube-system", "cluster-autoscaler-status"),
     }
 )
 
@@ -59,7 +60,7 @@ def without_other_config_maps(decoded: Sequence[Object | Malformed]) -> list[Obj
 
 def has_stock_name(name: str) -> bool:
     """As upstream's manifests or Helm charts name it."""
-    return name.endswith(_HELM_ENDINGS)
+    return name.endswith((*_HELM_ENDINGS, "cluster-autoscaler-status"))
 
 
 def is_known_scheduler(deployment: Deployment) -> bool:

@@ -18,6 +18,7 @@ from dashboard.model.devices import CelExpression
 from dashboard.model.fingerprint import ANNOTATION, ATTRIBUTE, counted_pods, fingerprint, reported_fingerprint
 from dashboard.model.kinds import KINDS
 from dashboard.model.meta import Object, Record, Requirement
+from dashboard.model.node_groups import group_labels
 from dashboard.model.numa import NodeResourceTopology
 from dashboard.model.owners import JobStatus, KubeflowSpec
 from dashboard.model.pod import DEFAULT_TOLERATIONS, Container, Pod
@@ -211,6 +212,9 @@ class _Redactor:
             prefixes = parsed.resources.exclude_resource_prefixes
             excluded = sorted({*prefixes, *(t for t in self._renamer.tokens if t.startswith(prefixes) and "/" in t)})
             parsed = replace(parsed, resources=replace(parsed.resources, exclude_resource_prefixes=tuple(excluded)))
+        if isinstance(parsed, settings.AutoscalerStatus):
+            pairs = zip(parsed.node_groups, group_labels(self._original, parsed.node_groups), strict=True)
+            parsed = replace(parsed, node_groups=tuple(replace(g, queuelens_labels=labels) for g, labels in pairs))
         written = self._rewriter.read(file, [parsed])
         return lambda: settings_text(msgspec.json.decode(written()[0]), file)
 

@@ -12,9 +12,10 @@ _SCHEDULERS = """
     topo-aware-scheduler-config kai-scheduler koord-scheduler yunikorn kueue kueue-controller-manager
     kueue-manager-config c1f6bfd2.kueue.x-k8s.io volcano volcano-scheduler volcano-scheduler-configmap
     volcano-controller volcano-controllers volcano-admission root system-cluster-critical system-node-critical
+    cluster-autoscaler cluster-autoscaler-status karpenter karpenter-leader-election
 """
 _ROLES = "head launcher leader main master submitter worker"
-_RESOURCES = "cpu memory pods storage ephemeral-storage"
+_RESOURCES = "cpu memory pods nodes storage ephemeral-storage"
 _KEYS = """
     app controller-uid job-name pod-template-hash pod-group.scheduling.sigs.k8s.io metadata.name
 """
@@ -31,6 +32,7 @@ _PROSE = """
     request requests resource resources schedule set taint the to topology used workload
     after allocate cannot claims deactivated due invalid rejected timeout waiting
     accommodate admitted condition core cpus multiple per requested tasks unschedulable workloads
+    backoff been exceed exceeded exhausted have limit limits nodepool reached scale-up size total
     affinity/selector anti-affinity back-off non-empty non-preemptible pre-filter re-queuing
 """
 PROSE = frozenset(_PROSE.split())

@@ -10,6 +10,7 @@ from typing import Literal
 from dashboard.diagnosis.checks import run_checks, unread
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.nodefit.autoscalers.prospects import Prospects
 from dashboard.diagnosis.nodefit.devices.needs import claiming
 from dashboard.diagnosis.nodefit.devices.state import served_resources
 from dashboard.diagnosis.nodefit.nodes import fleet, node_usage
@@ -203,7 +204,7 @@ def _on_nodes(index: Index, template: PodTemplate, requests: Amounts) -> Headroo
         None,
         sum(slots.values()),
         by_zones,
-        notes=tuple(_kept_off(index, funnel, members)),
+        notes=(*_kept_off(index, funnel, members), *Prospects(index, members).room_to_grow()),
         unchecked=_present(gap),
     )
 

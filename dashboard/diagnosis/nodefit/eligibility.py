@@ -12,7 +12,7 @@ from dashboard.diagnosis.messages import pod_messages
 from dashboard.diagnosis.nodefit.devices.eligibility import absent_ask, largest_lack, tainted_note
 from dashboard.diagnosis.nodefit.fit import NodeFit
 from dashboard.diagnosis.nodefit.volumes import claims_for
-from dashboard.diagnosis.nodefit.wording import AUTOSCALER_LIMIT, agree, all_nodes, autoscaler_notes, each_pod, sentence
+from dashboard.diagnosis.nodefit.wording import AUTOSCALER_LIMIT, agree, all_nodes, each_pod, sentence
 from dashboard.diagnosis.verdict import Cause, Need, Outcome, Outlook
 from dashboard.model.core import Node, PersistentVolumeClaim
 from dashboard.model.devices import DeviceClass
@@ -155,7 +155,7 @@ def narrowing(fit: NodeFit) -> Iterator[Outcome]:
         return
     all_down = not any(fit.fleet.in_service(members.spec) for members in fit.members)
     if all_down:
-        yield _finished(fit, _out_of_service(fit.fleet, fit.fleet.names, "in the cluster"))
+        yield _out_of_service(fit.fleet, fit.fleet.names, "in the cluster")
     for position, name in enumerate(Filter):
         if not fit.fleet.names or name not in _EXPLAIN or (all_down and name is Filter.SERVICE):
             continue
@@ -163,15 +163,9 @@ def narrowing(fit: NodeFit) -> Iterator[Outcome]:
             if not (step := funnel.steps[position]).after:
                 outcome = _EXPLAIN[name](fit, members, step)
                 if isinstance(outcome, Cause):
-                    outcome = _finished(fit, replace(outcome, funnel=fit.funnel_steps(members, name)))
+                    outcome = replace(outcome, funnel=fit.funnel_steps(members, name))
                 yield outcome
                 break
-
-
-def _finished(fit: NodeFit, cause: Cause) -> Cause:
-    if not fit.autoscaler_event:
-        return cause
-    return replace(cause, outlook=fit.outlook(False), notes=(*cause.notes, *autoscaler_notes(fit)))
 
 
 def _out_of_reach(fit: NodeFit, members: Members, claim: str) -> bool:

@@ -7,14 +7,14 @@ from functools import cached_property
 from typing import cast
 
 from dashboard.diagnosis.gang.members import admitted_flavors
-from dashboard.diagnosis.index import LONG_AGO, Index, per_index
+from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.nodefit.devices.needs import pod_claims, with_devices
 from dashboard.diagnosis.nodefit.nodes import emptied_usage, fleet, node_usage, occupants_of, usage_seen_by
 from dashboard.diagnosis.nodefit.volumes import claims_for, volume_reach
 from dashboard.diagnosis.verdict import Cause, FunnelStep, Outcome, Outlook
 from dashboard.model.codec import to_json
-from dashboard.model.core import Event, LimitRange, Node, ResourceQuota
+from dashboard.model.core import LimitRange, Node, ResourceQuota
 from dashboard.model.devices import ResourceClaim
 from dashboard.model.groups import ElasticQuota, NativePodGroup
 from dashboard.model.pod import Pod, PodSpec
@@ -24,9 +24,6 @@ from dashboard.placement.packing import Demand, Holds, Packing, pack, pack_in_on
 from dashboard.placement.requests import Members
 from dashboard.placement.targets import AffinityTarget, shunning
 from dashboard.placement.usage import NodeUsage, Occupant
-
-_SCALING_UP = ("TriggeredScaleUp", "Nominated")
-_AUTOSCALER_REASONS = (*_SCALING_UP, "NotTriggerScaleUp")
 
 
 class NodeFit:
@@ -130,13 +127,6 @@ class NodeFit:
         claiming = any(members.devices for members in self.members)
         return not claiming or (not self.claim_faults and self.index.snapshot.complete(ResourceClaim))
 
-    @cached_property
-    def autoscaler_event(self) -> Event | None:
-        """The newest on a pod that waits for a node."""
-        events = (event for pod in self.job.pods if not pod.bound for event in self.index.events_of(pod))
-        found = [event for event in events if event.reason in _AUTOSCALER_REASONS]
-        return max(found, key=lambda event: (event.time or LONG_AGO, event.reason in _SCALING_UP), default=None)
-
     def pack(self, usage: NodeUsage, holds: Holds | None = None) -> Packing:
         """Under every rule of the pods and of their group."""
         if not self.confined_by:
@@ -194,8 +184,7 @@ class NodeFit:
         return fit
 
     def outlook(self, passes_when_emptied: bool) -> Outlook:
-        scaling_up = self.autoscaler_event is not None and self.autoscaler_event.reason in _SCALING_UP
-        return Outlook.WAITING if passes_when_emptied or scaling_up else Outlook.STUCK
+        return Outlook.WAITING if passes_when_emptied else Outlook.STUCK
 
     def funnel_steps(self, members: Members, until: Filter | None = None) -> tuple[FunnelStep, ...]:
         """How one of `self.members` narrows the nodes. Steps that drop none are left out."""

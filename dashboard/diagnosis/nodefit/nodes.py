@@ -48,7 +48,19 @@ def usage_seen_by(index: Index, job: Job) -> NodeUsage:
     """Also counts the room kept for other pods that have preempted their way in, unless the job outranks them."""
     if not _nominated(index):
         return node_usage(index)
-    return _with_nominated(index, job.priority, job if any(map(_is_nominated, job.pods)) else None)
+    return _with_nominated(index, *_standing(job))
+
+
+def nominees_ahead(index: Index, job: Job) -> Sequence[Occupant]:
+    """The other jobs' nominated pods that take room from this one."""
+    return _nominees(index, *_standing(job)) if _nominated(index) else ()
+
+
+def _standing(job: Job) -> tuple[int, Job | None]:
+    """Its pods' priority, which need not be its Workload's, and the job itself if it has nominees of its own."""
+    specs = [pod.spec for pod in job.pods[:1]] or [role.template.spec for role in job.roles[:1]]
+    priority = next((spec.priority for spec in specs if spec.priority is not None), job.priority)
+    return priority, job if any(map(_is_nominated, job.pods)) else None
 
 
 def occupants_of(index: Index, job: Job) -> Sequence[Occupant]:
@@ -177,5 +189,10 @@ def _nominated_in(jobs: NamespaceJobs) -> Sequence[Pod]:
 
 @per_index
 def _with_nominated(index: Index, priority: int, besides: Job | None) -> NodeUsage:
+    return node_usage(index).changed(add=_nominees(index, priority, besides))
+
+
+@per_index
+def _nominees(index: Index, priority: int, besides: Job | None) -> Sequence[Occupant]:
     ahead = (p for p in _nominated(index) if (p.spec.priority or 0) >= priority and index.job_of(p) is not besides)
-    return node_usage(index).changed(add=map(Occupant.of, ahead))
+    return list(map(Occupant.of, ahead))

@@ -17,7 +17,6 @@ from dashboard.diagnosis.nodefit.nodes import held_by_job, node_holders, stays
 from dashboard.diagnosis.nodefit.wording import (
     PREEMPTION_LIMIT,
     agree,
-    autoscaler_notes,
     its_pods,
     pods_need,
     usable_nodes,
@@ -46,6 +45,8 @@ _OTHER_FILTERS = (
 class FreeShortage(Shortage, frozen=True, kw_only=True):
     needed: Amount
     free: Amount
+    preemption: str = ""
+    """Why its priority did not help: `never` or `no-victims`."""
     request: str = ""
     """Of a claim's alternatives, the nearest to fitting."""
 
@@ -57,6 +58,7 @@ class UnmetConstraint(PodsFit, frozen=True, kw_only=True):
 class Fragments(PodsFit, frozen=True, kw_only=True):
     needed: Amount | None = None
     free: Amount | None = None
+    preemption: str = ""
 
 
 INSUFFICIENT_FREE = CauseType(
@@ -277,7 +279,7 @@ def _spread_conflict(fit: NodeFit) -> Cause:
         f"although {usable_nodes(len(eligible))} {agree(len(eligible), 'has', 'have')} the resources.",
         blockers=blockers,
         outlook=fit.outlook(passes),
-        notes=(*(() if passes else ("They would not fit even with every other job gone.",)), *autoscaler_notes(fit)),
+        notes=() if passes else ("They would not fit even with every other job gone.",),
         funnel=_funnel(fit, max(fit.demands, key=lambda demand: demand.members.count)),
     )
 
@@ -293,7 +295,6 @@ def _with_holders(fit: NodeFit, cause: Cause, balance: Balance, passes_when_empt
             *balance.notes(fit),
             *_room_to_come(fit),
             *_room_set_aside(fit, largest),
-            *autoscaler_notes(fit),
         ),
         needs=(balance.need, *cause.needs),
         funnel=_funnel(fit, largest),

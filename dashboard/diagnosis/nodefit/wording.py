@@ -4,8 +4,8 @@ from dashboard.diagnosis.nodefit.fit import NodeFit
 from dashboard.model.words import plural
 from dashboard.placement.requests import Members
 
-AUTOSCALER_LIMIT = "An autoscaler may add a suitable node; its newest event on the pods is quoted."
-PREEMPTION_LIMIT = "Preemption is not simulated, so a pod of high priority may start sooner."
+AUTOSCALER_LIMIT = "Where no autoscaler is seen, a node pool that is scaled to zero would look the same."
+PREEMPTION_LIMIT = "The scheduler's choice of victims is not simulated, so a pod of high priority may start sooner."
 
 
 def agree(count: int, one: str, many: str) -> str:
@@ -42,8 +42,3 @@ def usable_nodes(count: int) -> str:
 
 def sentence(text: str) -> str:
     return f"{text[:1].upper()}{text[1:]}."
-
-
-def autoscaler_notes(fit: NodeFit) -> tuple[str, ...]:
-    event = fit.autoscaler_event
-    return (f"The autoscaler says ({event.reason}): {event.message}",) if event else ()

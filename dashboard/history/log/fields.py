@@ -10,7 +10,7 @@ from dashboard.model.codec import to_json
 from dashboard.model.core import ConfigMap, Node
 from dashboard.model.kueue import AdmissionCheck
 from dashboard.model.meta import Object, Record
-from dashboard.model.settings import SETTINGS_FILES
+from dashboard.model.settings import SETTINGS_FILES, AutoscalerStatus
 from dashboard.model.volcano import VolcanoQueue
 
 _NOT_SETTINGS = ("api_version", "metadata", "status", "flaws", "managers")
@@ -92,7 +92,9 @@ def _in_settings(old: ConfigMap, new: ConfigMap) -> Iterator[Difference]:
     for file in SETTINGS_FILES if old.data != new.data else ():
         if key := new.key_of(file) or old.key_of(file):
             try:
-                yield from _in_record(("data", key), old.settings(file), new.settings(file))
+                found = _in_record(("data", key), old.settings(file), new.settings(file))
+                # The rest of an autoscaler's status is what it reports, and nobody's edit.
+                yield from (d for d in found if file is not AutoscalerStatus or d.path[-1] in ("minSize", "maxSize"))
             except ValueError:  # settings that are not valid have no fields
                 yield from _walk(("data", key), old.data.get(key), new.data.get(key))
 

@@ -101,5 +101,6 @@ _FIGURES: Mapping[Lesson, Callable[[Report], Content]] = {
     Lesson.QUOTA_IS_NOT_HARDWARE: _quota_and_nodes,
     Lesson.FRAGMENTATION: _nodes,
     Lesson.NUMA_ZONE: lambda report: map(zone_grid, fleet(report, WHOLE_CLUSTER).nodes),
+    Lesson.AUTOSCALING: _quota_and_nodes,
     Lesson.VOLCANO_SHARES: lambda report: share_tree(share_lines(report, WHOLE_CLUSTER, "cpu"), linked=False),
 }

@@ -15,6 +15,7 @@ from dashboard.ui.links import link, object_link
 from dashboard.ui.markup import Content, joined, show, tag
 from dashboard.ui.numa.table import node_table
 from dashboard.ui.palette import STUCK, UNKNOWN, WARNING
+from dashboard.ui.queues.pools import pool_table
 from dashboard.ui.queues.table import queue_table
 from dashboard.ui.quotas.hardware import hardware_of
 from dashboard.ui.tables import Column, long_table
@@ -57,6 +58,7 @@ def flavor_view(flavor: FlavorView) -> None:
         link("Running jobs →", "jobs", state="running", flavor=flavor.name),
     ]
     show(heading(flavor.name, joined(onwards), level=1), _settings(flavor), hardware_of(flavor))
+    pool_table(flavor.pools)
     users = set(flavor.queues)
     cohorts = _mentions([ref for ref in flavor.queues if ref.startswith("Cohort/")], 12)
     section(

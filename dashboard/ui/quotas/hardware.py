@@ -16,7 +16,12 @@ def hardware_of(flavor: FlavorView) -> Content:
 
 
 def _card(flavor: FlavorView, resource: str) -> Html:
-    sources = (("Quota used", USED, flavor.used), ("Quota", FREE, flavor.quota), ("Nodes hold", FREE, flavor.hardware))
+    sources = (
+        ("Quota used", USED, flavor.used),
+        ("Quota", FREE, flavor.quota),
+        ("Nodes hold", FREE, flavor.hardware),
+        ("Pool limit", FREE, flavor.pool_limit),
+    )
     figures = [(label, meaning, each[resource]) for label, meaning, each in sources if each and resource in each]
     whole = max(figure.value for _, _, figure in figures)
     gauges = [

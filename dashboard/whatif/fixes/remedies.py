@@ -12,6 +12,8 @@ from dashboard.diagnosis.gang.missing_pods import MEMBERS_MISSING
 from dashboard.diagnosis.gang.pods import POD_GROUP_MISSING, SCHEDULING_GATED
 from dashboard.diagnosis.gang.resource_quota import RESOURCE_QUOTA
 from dashboard.diagnosis.gang.scheduler import SCHEDULER_ABSENT
+from dashboard.diagnosis.nodefit.autoscalers.causes import AT_LIMIT, NO_POOL_FITS, NOT_TRIGGERED, NearestPool
+from dashboard.diagnosis.nodefit.autoscalers.checks import is_node_verdict
 from dashboard.diagnosis.nodefit.devices.checks import CLAIM_PINS_NODE
 from dashboard.diagnosis.nodefit.devices.faults import (
     CLAIM_MISSING,
@@ -80,9 +82,9 @@ from dashboard.diagnosis.schedulers.volcano.quota_checks import (
 )
 from dashboard.diagnosis.schedulers.volcano.room_checks import SHARE_NOT_RECLAIMED
 from dashboard.diagnosis.verdict import Cause
-from dashboard.whatif.fixes import claims, flavors, gang, handovers, nodes, queueing, quota, volcano
+from dashboard.whatif.fixes import claims, flavors, gang, handovers, nodes, pools, queueing, quota, volcano
 from dashboard.whatif.fixes.holders import end_holders
-from dashboard.whatif.fixes.step import FixCase, Preference, Step
+from dashboard.whatif.fixes.step import Cost, FixCase, Preference, Step
 from dashboard.whatif.fixes.vetting import vetted
 
 F = TypeVar("F", bound=Facts)
@@ -94,13 +96,13 @@ def steps_for(case: FixCase, first: Preference = lambda _: False) -> Iterator[St
 
     Those that end jobs are slow to choose, so they are worked out only if the caller gets that far.
     """
-    remedies = REMEDIES.get(case.cause.type, ())
+    remedies = (pools.more_nodes,) if pools.needs_only_growth(case) else REMEDIES.get(case.cause.type, ())
     ending = (end_holders, nodes.free_nodes, nodes.free_zones)
     steps = [(step, remedy) for remedy in remedies if remedy not in ending for step in remedy(case)]
     steps.sort(key=lambda pair: (not first(pair[0]), pair[0].cost))
     for step, remedy in chain(steps, ((step, each) for each in remedies if each in ending for step in each(case))):
-        # Another job's steps have been vetted for that job.
-        yield from [step] if remedy is _help_the_other else vetted(case, step)
+        # The steps for another job or another cause have been vetted for that one.
+        yield from [step] if remedy in (_help_the_other, _on_present_nodes) else vetted(case, step)
 
 
 def _help_the_other(case: FixCase) -> Iterator[Step]:
@@ -113,13 +115,22 @@ def _help_the_other(case: FixCase) -> Iterator[Step]:
                 yield step.on_behalf_of(job)
 
 
+def _on_present_nodes(case: FixCase) -> Iterator[Step]:
+    """The steps for the verdict that an autoscaler's cause stands in for, such as mending a mistyped selector."""
+    if isinstance(case.facts, NearestPool) and case.facts.taint:
+        return  # a pool has all that it asks for, so its selector is as it was meant
+    for behind in [found for found in case.index.checks(case.job) if is_node_verdict(found)][:1]:
+        steps = steps_for(replace(case, cause=behind)) if isinstance(behind, Cause) else ()
+        yield from (step for step in steps if step.cost is not Cost.HARDWARE and not step.doubt)
+
+
 def _for(cause: CauseType[F], *remedies: Remedy[F]) -> tuple[CauseType[F], tuple[Remedy[F], ...]]:
     """Lets mypy check that each remedy reads the facts that this cause has."""
     return cause, remedies
 
 
 _SHORT_OF_QUOTA = (quota.mend_cohort_name, quota.raise_quota, quota.outrank, quota.run_fewer, end_holders)
-_SHORT_OF_NODES = (nodes.more_nodes, nodes.run_fewer, nodes.free_nodes)
+_SHORT_OF_NODES = (pools.more_nodes, nodes.run_fewer, nodes.free_nodes)
 
 REMEDIES: Mapping[CauseType[Any], tuple[Remedy[Any], ...]] = dict(
     (
@@ -162,11 +173,11 @@ REMEDIES: Mapping[CauseType[Any], tuple[Remedy[Any], ...]] = dict(
         _for(MIN_RESOURCES_OVERSTATED, gang.correct_min_resources, volcano.make_room_for_min_resources),
         _for(EXCEEDS_CAPABILITY, volcano.raise_capability),
         _for(CAPABILITY_IN_USE, volcano.raise_capability, end_holders),
-        _for(SHARE_NOT_RECLAIMED, volcano.allow_reclaim, nodes.more_nodes),
+        _for(SHARE_NOT_RECLAIMED, volcano.allow_reclaim, pools.more_nodes),
         _for(NETWORK_TOPOLOGY, volcano.raise_tier, nodes.free_zones),
-        _for(RESERVED_BY_GUARANTEE, volcano.lower_guarantee, nodes.more_nodes, end_holders),
-        _for(HELD_BY_INQUEUE, volcano.raise_capability, volcano.raise_overcommit, nodes.more_nodes, end_holders),
-        _for(SHARE_USED_UP, volcano.raise_weight, nodes.more_nodes, end_holders),
+        _for(RESERVED_BY_GUARANTEE, volcano.lower_guarantee, pools.more_nodes, end_holders),
+        _for(HELD_BY_INQUEUE, volcano.raise_capability, volcano.raise_overcommit, pools.more_nodes, end_holders),
+        _for(SHARE_USED_UP, volcano.raise_weight, pools.more_nodes, end_holders),
         _for(SCHEDULER_ABSENT, gang.correct_scheduler_name),
         _for(POD_GROUP_MISSING, gang.create_pod_group),
         _for(RESOURCE_QUOTA, gang.raise_resource_quota, end_holders),
@@ -174,28 +185,31 @@ REMEDIES: Mapping[CauseType[Any], tuple[Remedy[Any], ...]] = dict(
         _for(SCHEDULING_GATED, gang.lift_gate),
         _for(ELASTIC_QUOTA_MAX, gang.raise_elastic_max, end_holders),
         _for(ELASTIC_QUOTA_MIN, gang.raise_elastic_min, end_holders),
-        _for(TOPOLOGY_OVERRESERVED, gang.turn_off_zone_cache, nodes.more_nodes),
+        _for(TOPOLOGY_OVERRESERVED, gang.turn_off_zone_cache, pools.more_nodes),
         _for(MIN_RESOURCES_UNMET, gang.correct_min_resources),
         _for(PERMIT_TIMEOUT, gang.raise_permit_timeout),
-        _for(NONE_READY, nodes.uncordon, nodes.more_nodes),
-        _for(SELECTOR_MISMATCH, nodes.correct_selector, nodes.label_nodes, nodes.more_nodes),
-        _for(RESOURCE_ABSENT, nodes.rename_resource, nodes.more_nodes),
-        _for(POD_TOO_LARGE, nodes.more_nodes, nodes.shrink_pods, claims.fewer_devices),
+        _for(NONE_READY, nodes.uncordon, pools.more_nodes),
+        _for(SELECTOR_MISMATCH, nodes.correct_selector, nodes.label_nodes, pools.more_nodes),
+        _for(RESOURCE_ABSENT, nodes.rename_resource, pools.more_nodes),
+        _for(POD_TOO_LARGE, pools.more_nodes, nodes.shrink_pods, claims.fewer_devices),
         _for(UNTOLERATED_TAINT, nodes.lift_taint),
         _for(INSUFFICIENT_FREE, *_SHORT_OF_NODES),
         _for(FRAGMENTED, *_SHORT_OF_NODES),
-        _for(SPREAD_CONFLICT, nodes.relax_spread, nodes.more_nodes, nodes.free_nodes),
+        _for(SPREAD_CONFLICT, nodes.relax_spread, pools.more_nodes, nodes.free_nodes),
         _for(CLAIM_MISSING, claims.supply_claim),
         _for(CLASS_MISSING, claims.choose_class),
         _for(SELECTOR_ERROR, claims.guard_selector),
         _for(DEVICE_MISMATCH, claims.loosen_selector),
         _for(DEVICES_TAINTED, claims.tolerate_devices),
         _for(CLAIM_PINS_NODE, claims.claim_of_its_own, nodes.free_nodes),
-        _for(CONSTRAINT_UNMET, nodes.more_nodes, claims.drop_constraint, nodes.free_nodes),
+        _for(CONSTRAINT_UNMET, pools.more_nodes, claims.drop_constraint, nodes.free_nodes),
         _for(CLAIM_UNSUPPORTED, claims.claim_of_its_own, claims.first_choice_only),
         _for(DEVICE_CLASS_UNMAPPED, claims.map_class),
+        _for(AT_LIMIT, pools.more_nodes, _on_present_nodes),
+        _for(NO_POOL_FITS, pools.suit_the_nearest, _on_present_nodes),
+        _for(NOT_TRIGGERED, pools.start_nodes_first),
         _for(KUBELET_REJECTED, nodes.replace_rejected),
         _for(POD_EXCEEDS_ZONE, nodes.shrink_pods),
-        _for(NO_ZONE_FREE, nodes.more_nodes, nodes.shrink_pods, nodes.free_zones),
+        _for(NO_ZONE_FREE, pools.more_nodes, nodes.shrink_pods, nodes.free_zones),
     )
 )

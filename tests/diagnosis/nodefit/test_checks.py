@@ -7,7 +7,6 @@ from tests.support.gang import (
     GROUP_LABEL,
     HOSTNAME,
     codes,
-    event,
     gang,
     host_port,
     member,
@@ -151,14 +150,6 @@ def test_a_nominated_pod_takes_room_unless_the_gang_outranks_it(priority, code):
     snapshot = listing(*gang(1, spec={"priority": 10}, cpu=8), node("a", cpu=8), nominated)
     assert verdict_for(snapshot, "train").cause.code == code
     assert verdict_for(snapshot, "next").cause.code == FITS
-
-
-@pytest.mark.parametrize(("newest", "outlook"), [("TriggeredScaleUp", "waiting"), ("NotTriggerScaleUp", "stuck")])
-def test_a_scale_up_under_way_is_quoted_and_means_waiting(newest, outlook):
-    group, one = gang(1, gpu=1)
-    verdict = train(group, one, node("a"), event(one, "Nominated", age=9), event(one, newest, "pool gpu"))
-    assert (verdict.cause.code, verdict.outlook) == ("node/resource-absent", outlook)
-    assert verdict.cause.notes == (f"The autoscaler says ({newest}): pool gpu",)
 
 
 def claim(phase="Pending", **spec):

@@ -27,6 +27,8 @@ ANSWERS = {
         ({"memory": "40Gi"}, 6),
         ({"memory": "40Gi", "count": 3}, 2),
     ],
+    # Two machines of 8 fit under a limit of 20, and five of 4.
+    Lesson.AUTOSCALING: [({}, 2 * 8), ({"size": 4}, 5 * 4), ({"limit": 24}, 24), ({"quota": 12}, 12)],
     Lesson.VOLCANO_SHARES: [({}, 24 - 6), ({"asked": 24}, 24 // (3 + 1)), ({"capability": 8}, 8)],
 }
 

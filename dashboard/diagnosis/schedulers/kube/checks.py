@@ -12,18 +12,24 @@ from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.nodefit.devices.checks import device_claims
 from dashboard.diagnosis.nodefit.eligibility import narrowing, volumes
 from dashboard.diagnosis.nodefit.fit import NodeFit
+from dashboard.diagnosis.nodefit.preemption import with_preemption
 from dashboard.diagnosis.nodefit.profile import profiles
 from dashboard.diagnosis.nodefit.shortage import room
 from dashboard.diagnosis.numa.narrowing import narrow_by_zones
 from dashboard.diagnosis.numa.shortage import place_in_zones
 from dashboard.diagnosis.schedulers.kube.coscheduling import min_resources_unmet, permit_timeout
 from dashboard.diagnosis.schedulers.kube.elastic_quota import HELM_SCHEDULER, elastic_quota
+from dashboard.diagnosis.schedulers.kube.native_groups import beyond_the_model
 from dashboard.diagnosis.verdict import Cause, Outcome, Unchecked
 from dashboard.model.groups import PluginsPodGroup
 from dashboard.model.pod import DEFAULT_SCHEDULER
 
 
 def in_order(fit: NodeFit) -> Iterator[Outcome]:
+    if unmodelled := beyond_the_model(fit.job):
+        yield unmodelled
+        if unmodelled.final:
+            return
     passed = True
     for outcome in chain(pod_checks(fit), _placing(fit) if fit.members else ()):
         passed = passed and not isinstance(outcome, Cause)
@@ -63,6 +69,6 @@ def _placing(fit: NodeFit) -> Iterator[Outcome]:
     yield from narrowing(fit)
     too_small, fit = narrow_by_zones(fit)
     yield from too_small
-    yield from room(fit)
+    yield from with_preemption(fit, room(fit))
     yield from place_in_zones(fit)
     yield from min_resources_unmet(fit)

@@ -7,6 +7,7 @@ from dashboard.diagnosis.blockers import MOST_BLOCKERS, blocker
 from dashboard.diagnosis.codes import CauseType, Party, Stage, Trait
 from dashboard.diagnosis.facts import BlockedBy, Facts
 from dashboard.diagnosis.index import Index, per_index
+from dashboard.diagnosis.schedulers.kueue.autoscaling import request_note
 from dashboard.diagnosis.schedulers.kueue.case import KueueCase
 from dashboard.diagnosis.schedulers.kueue.queue_checks import ADMISSION_CHECK_PENDING, CheckState, is_forgotten
 from dashboard.diagnosis.schedulers.kueue.state import blocks_admission
@@ -92,7 +93,7 @@ def admission_check_pending(case: KueueCase) -> Iterator[Outcome]:
     if others:
         notes.append(f"It also waits for {listed([other.name for other in others])}.")
     if controller == PROVISIONING:
-        notes.append(f"See the ProvisioningRequest whose name starts with {case.workload.name}-{check.name}.")
+        notes.append(request_note(case.index, case.workload, check.name))
     elif controller:
         notes.append(f"The controller {controller} decides this check.")
     yield ADMISSION_CHECK_PENDING(

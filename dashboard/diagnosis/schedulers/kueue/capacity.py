@@ -6,6 +6,7 @@ from dashboard.diagnosis.admission import tolerates_devices
 from dashboard.diagnosis.checks import unread
 from dashboard.diagnosis.codes import FindingType, Lesson, Severity
 from dashboard.diagnosis.index import Index, per_index
+from dashboard.diagnosis.schedulers.kueue.growth import can_get_its_nodes
 from dashboard.diagnosis.schedulers.kueue.quotas import hardware
 from dashboard.diagnosis.schedulers.kueue.state import allocatable_by_node, pool_of, tree_of
 from dashboard.diagnosis.verdict import Finding, Unchecked
@@ -18,6 +19,10 @@ from dashboard.placement.matching import untolerated
 from dashboard.quota.kueue.tree import Pair
 
 _FAR_BELOW = 10
+_UNLESS_IT_GROWS = (
+    "It is not raised where the flavor's pools may grow to its quota, or a ProvisioningRequest check adds its nodes. "
+    "An autoscaler whose pools were not read goes unseen."
+)
 
 
 QUOTA_FAR_BELOW_CAPACITY = FindingType(
@@ -41,8 +46,8 @@ QUOTA_EXCEEDS_CAPACITY = FindingType(
         "All nominal quota for a flavor and resource is above what its nodes can allocate, for a resource that "
         "some node offers."
     ),
-    fix="Lower the quota, add nodes, or use topology-aware scheduling or a provisioning check.",
-    limits="It is normal for a pool that autoscales.",
+    fix="Lower the quota, add nodes, raise the pool's limit, or use topology-aware scheduling or provisioning.",
+    limits=_UNLESS_IT_GROWS,
     lesson=Lesson.QUOTA_IS_NOT_HARDWARE,
     severity=Severity.WARNING,
 )
@@ -52,7 +57,7 @@ FLAVOR_MATCHES_NO_NODE = FindingType(
     meaning="Jobs admitted on this flavor get a node selector that nothing satisfies.",
     detected="The flavor has quota, and no node has all its `nodeLabels`.",
     fix="Correct the flavor's labels or the nodes'.",
-    limits="It is normal for a pool that is scaled to zero.",
+    limits=_UNLESS_IT_GROWS,
     lesson=Lesson.QUOTA_IS_NOT_HARDWARE,
     severity=Severity.WARNING,
 )
@@ -86,10 +91,11 @@ def capacity_findings(index: Index) -> Iterator[Finding | Unchecked]:
     with_quota = {pair.flavor for pair, row in hardware(index).items() if row.quota}
     for flavor in index.snapshot.all(ResourceFlavor):
         pool = pool_of(index, flavor.name)
+        grows = can_get_its_nodes(index, flavor)
         if pool and pool.nodes:
-            yield from _exceeds_capacity(index, flavor)
+            yield from () if grows else _exceeds_capacity(index, flavor)
             yield from _taint_undeclared(index, flavor, pool.nodes)
-        elif pool and flavor.name in with_quota:
+        elif pool and flavor.name in with_quota and not grows:
             yield _matches_no_node(index, flavor)
     yield from _far_below(index)
 

@@ -17,10 +17,10 @@ from dashboard.diagnosis.schedulers.kueue import (
     request_checks,
     submission_checks,
 )
+from dashboard.diagnosis.schedulers.kueue.autoscaling import topology_or_its_pool
 from dashboard.diagnosis.schedulers.kueue.case import KueueCase, case_of
 from dashboard.diagnosis.schedulers.kueue.node_fit import node_fit
 from dashboard.diagnosis.schedulers.kueue.slices import replaced_slice
-from dashboard.diagnosis.schedulers.kueue.topology import topology_no_fit
 from dashboard.diagnosis.verdict import Cause, Outcome
 
 _WITHOUT_WORKLOAD: tuple[Check[KueueCase], ...] = (
@@ -57,7 +57,7 @@ _SCHEDULING: tuple[Check[KueueCase], ...] = (
     quota_checks.awaiting_preemption,
     contention.skipped,
     quota_checks.quota_short,
-    topology_no_fit,
+    topology_or_its_pool,
     after_quota.waiting_for_pods_ready,
 )
 _WITH_QUOTA: tuple[Check[KueueCase], ...] = (after_quota.admission_check_pending,)

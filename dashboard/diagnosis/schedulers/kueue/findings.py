@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from dashboard.diagnosis.checks import unread
 from dashboard.diagnosis.index import Index
+from dashboard.diagnosis.schedulers.kueue.autoscaling import stalled_provisioning
 from dashboard.diagnosis.schedulers.kueue.capacity import capacity_findings
 from dashboard.diagnosis.schedulers.kueue.job_findings import job_findings
 from dashboard.diagnosis.schedulers.kueue.quotas import uses_kueue
@@ -16,5 +17,12 @@ from dashboard.model.kueue import ClusterQueue
 def findings(index: Index) -> Iterator[Finding | Unchecked]:
     if uses_kueue(index) and (unchecked := unread(index.snapshot, "checking Kueue's queues", ClusterQueue)):
         yield unchecked
-    for family in (webhook_refusals, dangling_references, tree_findings, capacity_findings, job_findings):
+    for family in (
+        webhook_refusals,
+        dangling_references,
+        tree_findings,
+        capacity_findings,
+        job_findings,
+        stalled_provisioning,
+    ):
         yield from family(index)

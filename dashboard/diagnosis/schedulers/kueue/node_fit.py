@@ -37,7 +37,7 @@ def provisions_nodes(case: KueueCase) -> bool:
 def node_fit(case: KueueCase) -> Iterator[Outcome]:
     if not case.sized or provisions_nodes(case):
         return
-    fit = _fit(case, case.sized)
+    fit = fit_of(case, case.sized)
     # Its pods do not exist yet, so jobs of one shape get one answer.
     yield from fit.shared(case.index.binder_of(case.job).checks_ahead)
 
@@ -49,7 +49,7 @@ def workable_flavor(case: KueueCase) -> str:
     for flavors, other in ((choice, name) for choice in choices for name in choice):
         swapped = [replace(s, flavors=tuple(other if f in flavors else f for f in s.flavors)) for s in case.sized]
         if swapped != list(case.sized):
-            found = _fit(case, swapped).shared(case.index.binder_of(case.job).checks_ahead)
+            found = fit_of(case, swapped).shared(case.index.binder_of(case.job).checks_ahead)
             if not any(isinstance(each, Cause) and each.outlook is Outlook.STUCK for each in found):
                 return other
     return ""
@@ -67,7 +67,8 @@ def _no_flavor_suits(case: KueueCase) -> bool:
     return any(not want.flavors for ask in asks for want in ask.wants)
 
 
-def _fit(case: KueueCase, pod_sets: Iterable[Sized]) -> NodeFit:
+def fit_of(case: KueueCase, pod_sets: Iterable[Sized]) -> NodeFit:
+    """The pods of these pod sets, on the flavors that they would get."""
     index, members, flavor_of = case.index, [], dict[str, str]()
     undecided = _flavors_undecided(case)
     for sized in (sized for sized in pod_sets if sized.count):

@@ -5,11 +5,14 @@ from collections.abc import Iterable, Iterator
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.liveness import SchedulerHealth
+from dashboard.diagnosis.nodefit.fit import NodeFit
 from dashboard.diagnosis.progress import held_by_kueue
 from dashboard.diagnosis.scheduler import Scheduler
 from dashboard.diagnosis.schedulers.kueue import checks, findings, handover, order
+from dashboard.diagnosis.schedulers.kueue.case import case_of
 from dashboard.diagnosis.schedulers.kueue.evidence import against_kueue_causes
 from dashboard.diagnosis.schedulers.kueue.health import kueue_health
+from dashboard.diagnosis.schedulers.kueue.node_fit import fit_of
 from dashboard.diagnosis.schedulers.kueue.topology_pins import stale_topology_pin
 from dashboard.diagnosis.verdict import Cause, Evidence, Finding, Outcome, Unchecked
 from dashboard.model.kueue import QUEUE_NAME, ClusterQueue, LocalQueue
@@ -34,6 +37,11 @@ class Kueue(Scheduler):
 
     def evidence_against(self, index: Index, job: Job, cause: Cause) -> Iterator[Evidence]:
         return against_kueue_causes(index, job, cause)
+
+    def fit(self, index: Index, job: Job) -> NodeFit:
+        """The pods that its Workload stands for, on the flavors that they would get."""
+        case = case_of(index, job)
+        return fit_of(case, case.sized)
 
     def name(self, job: Job) -> str:
         return NAME
