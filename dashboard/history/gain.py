@@ -33,8 +33,8 @@ def gain(actual: Sequence[Cause], otherwise: Sequence[Cause]) -> Gain:
     first_gone = min(map(_stage, gone or actual))
     if any(_stage(cause) < first_gone or (cause.final and _stage(cause) == first_gone) for cause in new):
         return Gain.NONE
-    if _is_stuck(actual) != _is_stuck(otherwise):
-        return Gain.NO_LONGER_STUCK if _is_stuck(actual) else Gain.NONE
+    if is_stuck(actual) != is_stuck(otherwise):
+        return Gain.NO_LONGER_STUCK if is_stuck(actual) else Gain.NONE
     if gone and all(_stage(cause) > first_gone for cause in new):
         return Gain.CAUSE_GONE
     return Gain.SMALLER_SHORTAGE if _lacks_less(actual[0], otherwise[0]) else Gain.NONE
@@ -44,7 +44,7 @@ def _stage(cause: Cause) -> int:
     return _STAGES.index(cause.type.stage)
 
 
-def _is_stuck(causes: Sequence[Cause]) -> bool:
+def is_stuck(causes: Sequence[Cause]) -> bool:
     return any(cause.outlook is Outlook.STUCK for cause in causes)
 
 

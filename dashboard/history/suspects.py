@@ -11,7 +11,7 @@ from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.progress import Progress
 from dashboard.diagnosis.report import Report
 from dashboard.diagnosis.verdict import Cause, Outlook
-from dashboard.history.gain import Gain, gain
+from dashboard.history.gain import Gain, gain, is_stuck
 from dashboard.history.records import HEALTH, Change, ChangeType, split_ref
 from dashboard.history.undo import redone, undoing
 from dashboard.model.codec import from_builtins
@@ -65,7 +65,8 @@ def find_suspects(report: Report, verdicts: Sequence[Verdict], changes: Iterable
             continue
         for job, suspect in search.suspects_in(burst):
             found[job].append(suspect)
-    for suspects in found.values():
+    for job, suspects in found.items():
+        suspects[:] = search.that_matter(job, suspects)
         # A scheduler's fall is a symptom, so the edit that explains it comes first.
         suspects.sort(key=lambda s: (s.gain, s.changes[0].field != HEALTH, s.changes[0].at), reverse=True)
     return Suspicion(found, untried)
@@ -118,6 +119,16 @@ class _Search:
                 guilty = _joined(helpful)
                 if (gained := self._gain(job, guilty)) and self._did_harm(job, guilty):
                     yield job, Suspect(guilty, gained, next(iter(self._without(guilty)[job]), None))
+
+    def that_matter(self, job: Job, suspects: list[Suspect]) -> list[Suspect]:
+        """A job that would be stuck all the same was not harmed by lacking more, unless several such changes add up."""
+        slight = [suspect for suspect in suspects if suspect.gain is Gain.SMALLER_SHORTAGE]
+        if not (slight and is_stuck(self._actual[job])):
+            return suspects
+        rest, together = [s for s in suspects if s not in slight], _joined(suspect.changes for suspect in slight)
+        if not rest and (gained := self._gain(job, together)) > Gain.SMALLER_SHORTAGE:
+            return [Suspect(together, gained, next(iter(self._without(together)[job]), None))]
+        return rest
 
     def _needed(self, job: Job, taken: list[Changes], parts: list[Changes]) -> list[Changes]:
         """Returns those parts that, with the `taken`, gain what all do, and of which none can be left out.

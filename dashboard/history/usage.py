@@ -66,6 +66,9 @@ def _waits(history: History, selection: Selection) -> pd.DataFrame:
 
 def _counters_at(history: History, times: Sequence[datetime], ending: str = "") -> list[pd.DataFrame]:
     """Returns the counters whose keys have this ending at each time, which mostly lies between two samples."""
+    # Before history begins there may be a sample of time that has been forgotten since.
+    began = next((span.began for span in history.observed(None, history.until)), history.until)
+    times = [min(max(time, began), history.until) for time in times]
     samples = history.samples_around(times)
     taken, frames = [sample.at for sample in samples], [_frame(sample, ending) for sample in samples]
     found = []

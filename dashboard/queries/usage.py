@@ -94,7 +94,7 @@ def usage(
     trim: bool = False,
 ) -> UsageAnswer:
     period = period_header(history, since, until, USUAL_PERIOD, trim=trim)
-    hours = resource_hours(history, period["since"], min(period["until"], history.until))
+    hours = resource_hours(history, period["since"], period["until"])
     rows = [QueueUsage(q, f or None, r, *figures) for q, f, r, *figures in hours.itertuples(index=False, name=None)]
     selection = selection_in(period, scope, queues=queues)
     evictions = {queue: count for queue, count, _ in history.evictions(selection)}
@@ -123,7 +123,7 @@ def totals(answer: UsageAnswer, resource: str) -> Totals:
 def use_over_time(history: "History", scope: Scope, answer: UsageAnswer, resource: str) -> UseOverTime:
     """Draws on the period and the queues of an earlier answer."""
     edges = bin_edges(answer.since, answer.until, _BINS)
-    hours = hours_by_bin(history, [min(edge, history.until) for edge in edges], resource)
+    hours = hours_by_bin(history, edges, resource)
     seen = [(end - start - _unseen(answer, start, end)) / timedelta(hours=1) for start, end in pairwise(edges)]
 
     def mean(each: Collection[float]) -> tuple[float | None, ...]:

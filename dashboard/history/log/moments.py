@@ -17,6 +17,12 @@ _OBJECTS_PER_SECOND = {FIRST: float("inf"), FAULT: 2000, BEFORE_EDIT: 1000, INTE
 """Saving takes time in proportion to the objects, so a larger cluster is saved less often."""
 
 
+def least_rest(snapshot: Snapshot, reason: str) -> timedelta:
+    """Returns how long after one moment the next may be saved for this reason."""
+    objects = sum(map(len, snapshot.objects.values()))
+    return timedelta(seconds=max(_LEAST_REST[reason], objects / _OBJECTS_PER_SECOND[reason]))
+
+
 class Moments:
     def __init__(self) -> None:
         self._latest: Snapshot | None = None
@@ -49,8 +55,7 @@ class Moments:
         self.save_if_due(datetime.max.replace(tzinfo=UTC), batch)
 
     def _save(self, snapshot: Snapshot, reason: str, now: datetime, batch: Batch) -> bool:
-        objects = sum(map(len, snapshot.objects.values()))
-        rest = timedelta(seconds=max(_LEAST_REST[reason], objects / _OBJECTS_PER_SECOND[reason]))
+        rest = least_rest(snapshot, reason)
         if self._saved_at and (now - self._saved_at < rest or snapshot.now <= self._saved_at):
             return False
         batch.moments.append(Moment(snapshot.now, reason, snapshot_bytes(snapshot)))

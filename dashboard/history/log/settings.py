@@ -62,7 +62,7 @@ class SettingsLog:
             yield from edits
             if old is None or edits or old.managers != new.managers:
                 batch.state[f"{resource} {new.ref}"] = to_json(new)
-            if old is None and (resource in step.listed_before or (new.created and step.is_recent(new.created))):
+            if old is None and (resource in step.listed_before or step.includes(new.created)):
                 yield _created(step, new)
         for namespace, name in sorted(known.keys() - objects.keys()):
             old = known.pop((namespace, name))

@@ -27,9 +27,12 @@ class Step:
 
     def time(self, stamp: datetime | None) -> datetime:
         """Returns an object's own timestamp, which has whole seconds, if it falls in this step, or else the end."""
-        if stamp and self.previous and self.previous - _SECOND < stamp <= self.now:
+        if stamp and self.previous and self.includes(stamp):
             return min(max(stamp, self.previous + _INSTANT), self.now)
         return self.now
+
+    def includes(self, stamp: datetime | None) -> bool:
+        return bool(stamp and self.previous and self.previous - _SECOND < stamp <= self.now)
 
     def is_recent(self, stamp: datetime | None) -> bool:
         """Whether something with this timestamp is news, and not just newly readable."""

@@ -144,7 +144,7 @@ def _postgresql(url: str) -> Engine:
     try:
         written = make_url(url)
         # Whatever the URL says wins. The timeouts keep a silent server from holding up a page for long.
-        options = f"-c lock_timeout={LOCK_SECONDS}s -c idle_in_transaction_session_timeout=60s"
+        options = f"-c lock_timeout={round(LOCK_SECONDS * 1000)} -c idle_in_transaction_session_timeout=60s"
         defaults = {"connect_timeout": "3", "tcp_user_timeout": "10000", "options": options}
         defaults = {key: value for key, value in defaults.items() if key not in written.query}
         return create_engine(written.update_query_dict(defaults), pool_pre_ping=True, hide_parameters=True)
