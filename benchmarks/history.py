@@ -13,6 +13,7 @@ from benchmarks.churn import Churn
 from benchmarks.figure import Figure
 from benchmarks.pages import drawing
 from benchmarks.site import dashboard, live_site
+from benchmarks.viewer import connected
 from dashboard.diagnosis.report import Report, analyse
 from dashboard.history.location import Limits, Location
 from dashboard.history.log.meter import Meter
@@ -71,6 +72,11 @@ def history(bench: Bench) -> Iterator[Figure]:
     views += ["usage", "usage?since=30d", f"job?ref={gone}", f"job?ref={pending}", ""]
     with dashboard(bench, "--from", dump.path, "--history", path) as server:
         yield from drawing(bench, server.url, views, most_at_first=None)
+        with connected(server.url) as viewer:
+            for view in views:
+                before = server.cpu_seconds()
+                viewer.open(view)
+                yield Figure(f"/{view}: the server's CPU", server.cpu_seconds() - before, "s")
 
 
 def _seconds_to_save(report: Report) -> float:
@@ -105,7 +111,9 @@ def _fill(path: Path, report: Report) -> str:
 def _live(batch: Batch, ref: str, queue: str, submitted: datetime, chance: Random) -> None:
     started = submitted + timedelta(seconds=chance.uniform(5, 900))
     ended = started + timedelta(seconds=chance.uniform(5, 900))
-    cause = f" waits: It needs 8 GPUs on flavor a100, but ClusterQueue {queue} can get only 2 now: others hold the rest."
+    cause = (
+        f" waits: It needs 8 GPUs on flavor a100, but ClusterQueue {queue} can get only 2 now: others hold the rest."
+    )
     last = ChangeType.EVICTED if chance.random() < 0.05 else ChangeType.ENDED
     for at, kind, words in (
         (submitted, ChangeType.SUBMITTED, f" was submitted to queue {queue}."),
@@ -115,5 +123,8 @@ def _live(batch: Batch, ref: str, queue: str, submitted: datetime, chance: Rando
         (ended, last, " ended (Complete) after running for 5 min."),
     ):
         batch.changes.append(Change(at, kind, ref, (mention(ref), words), queue))
-    for phase, since, until, outcome in ((Phase.WAITING, submitted, started, "started"), (Phase.RUNNING, started, ended, "finished")):
+    for phase, since, until, outcome in (
+        (Phase.WAITING, submitted, started, "started"),
+        (Phase.RUNNING, started, ended, "finished"),
+    ):
         batch.spells[ref, phase, since] = Spell(ref, phase, since, until, outcome, queue, "", "")

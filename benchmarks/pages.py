@@ -43,7 +43,7 @@ def pages(bench: Bench) -> Iterator[Figure]:
     dump = bench.dump("large")
     views = addresses(dump.causes)
     with dashboard(bench, "--from", dump.path) as server:
-        yield from _drawing(bench, server.url, views, most_at_first=1)
+        yield from drawing(bench, server.url, views, most_at_first=1)
         for view in views:
             with connected(server.url) as viewer:
                 yield Figure(f"/{view}: sent", viewer.open(view) / 1e6, "MB", 1)
@@ -52,7 +52,7 @@ def pages(bench: Bench) -> Iterator[Figure]:
 def jobs(bench: Bench) -> Iterator[Figure]:
     """The list of all jobs of a large cluster, sorted and filtered."""
     with dashboard(bench, "--from", bench.dump("large").path) as server:
-        yield from _drawing(bench, server.url, _JOB_LISTS, most_at_first=None)
+        yield from drawing(bench, server.url, _JOB_LISTS, most_at_first=None)
 
 
 def busy(bench: Bench) -> Iterator[Figure]:
@@ -62,7 +62,7 @@ def busy(bench: Bench) -> Iterator[Figure]:
         dashboard(bench, "--kubeconfig", site.account.kubeconfig) as server,
         Churn(site).running() as churn,
     ):
-        yield from _drawing(bench, server.url, addresses(site.causes), most_at_first=None)
+        yield from drawing(bench, server.url, addresses(site.causes), most_at_first=None)
     yield churn.rate()
 
 
@@ -83,7 +83,7 @@ def viewers(bench: Bench) -> Iterator[Figure]:
     yield churn.rate()
 
 
-def _drawing(bench: Bench, url: str, views: list[str], most_at_first: float | None) -> Iterator[Figure]:
+def drawing(bench: Bench, url: str, views: list[str], most_at_first: float | None) -> Iterator[Figure]:
     """At a first visit the browser is still loading scripts, on the same cores as the server and the cluster."""
     with sync_playwright() as playwright, new_tab(launch(playwright, shutil.which("chromium"))) as tab:
         visit(tab, url)

@@ -30,8 +30,9 @@ def finds_the_cut_and_the_moment_before_it(tab, url):
 
 
 def test_a_cut_is_named_and_the_moment_before_it_opens_also_after_a_restart(cluster, tab, tmp_path):
-    queue, waiting = kueue.cluster_queue("q", 48, status={}), kueue.workload("train", "q", 16)
-    cluster.restore([namespace("team"), node("n1", cpu=64), kueue.flavor(), kueue.local_queue("q"), queue, waiting])
+    queue, waiting = kueue.cluster_queue("q", 48), kueue.workload("train", "q", 16)
+    cluster.restore([namespace("team"), node("n1", cpu=64), kueue.flavor(), kueue.local_queue("q"), waiting])
+    cluster.create({key: queue[key] for key in ("apiVersion", "kind", "spec")} | {"metadata": {"name": "q"}})
     source = "--kubeconfig", cluster.account().kubeconfig
     env = {"XDG_STATE_HOME": str(tmp_path), "QUEUELENS_HISTORY": ""}
 

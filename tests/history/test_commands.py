@@ -5,7 +5,6 @@ import json
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -13,8 +12,9 @@ from tests.support import kueue
 from tests.support.build import condition, namespace, node, pod
 from tests.support.cli import run, run_json, saved
 from tests.support.history import after
+from tests.support.timelines import events_path
 
-PREEMPTION = Path(__file__).parents[1] / "timelines/healthy-waves-and-retries/events.jsonl.gz"
+EVENTS = events_path("healthy-waves-and-retries")
 
 
 def dump(folder, seconds, *objects):
@@ -102,7 +102,8 @@ def test_a_deleted_job_still_has_its_past(tmp_path, where):
 
 def test_with_no_history_why_gives_the_eviction_that_the_objects_show(tmp_path):
     urgent = kueue.holder("urgent", "q", 8)
-    said = f"Preempted to accommodate a workload (UID: {urgent['metadata']['uid']}, JobUID: x) due to prioritization in the ClusterQueue"
+    uid = urgent["metadata"]["uid"]
+    said = f"Preempted to accommodate a workload (UID: {uid}, JobUID: x) due to prioritization in the ClusterQueue"
     victim = kueue.workload(
         "victim", "q", 8, conditions=[condition("Evicted", reason="Preempted", message=said, age=8)]
     )
@@ -172,7 +173,7 @@ def test_bad_input(args, said, tmp_path, monkeypatch):
 )
 def test_bad_events_record_nothing(spoil, said, tmp_path):
     events = tmp_path / "events.jsonl"
-    events.write_text("\n".join(spoil(gzip.decompress(PREEMPTION.read_bytes()).decode().splitlines()[:200])))
+    events.write_text("\n".join(spoil(gzip.decompress(EVENTS.read_bytes()).decode().splitlines()[:200])))
 
     assert said in run("record", "--events", events, "--history", tmp_path / "new.db", status=2).stderr
     assert not (tmp_path / "new.db").exists()

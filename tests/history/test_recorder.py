@@ -87,18 +87,17 @@ def test_where_nothing_is_writable_it_is_in_memory_and_says_so(tmp_path, monkeyp
 
 def test_replicas_write_each_change_once_and_one_takes_over_from_the_other(where):
     cluster = LiveCluster(queue(48))
-    with recording(cluster, where) as first:
-        with recording(cluster, where) as second:
-            history_when(first, has_begun), history_when(second, has_begun)
-            for cpu in (12, 6):
-                cluster.set(queue(cpu))
-                history_when(second, lambda history, cpu=cpu: cpu in quotas(history))
-            first.stop()
-            cluster.set(queue(3))
-            history = history_when(second, lambda history: 3 in quotas(history))
+    with recording(cluster, where) as first, recording(cluster, where) as second:
+        history_when(first, has_begun), history_when(second, has_begun)
+        for cpu in (12, 6):
+            cluster.set(queue(cpu))
+            history_when(second, lambda history, cpu=cpu: cpu in quotas(history))
+        first.stop()
+        cluster.set(queue(3))
+        history = history_when(second, lambda history: 3 in quotas(history))
 
-            assert quotas(history) == [12, 6, 3]
-            assert not second.state().history.problem
+        assert quotas(history) == [12, 6, 3]
+        assert not second.state().history.problem
 
 
 def test_while_the_cluster_is_silent_nothing_counts_as_observed(where):

@@ -3,25 +3,18 @@
 import gzip
 import json
 from collections import Counter
-from datetime import datetime
-from pathlib import Path
 
 import pytest
-import yaml
 
 from dashboard.model.quantity import parse_quantity
 from tests.support.cli import run, run_json, saved
+from tests.support.timelines import TIMELINES, events_path, seconds, timeline_truth
 
-TIMELINES = Path(__file__).parents[1] / "timelines"
 ON_BOTH = ("healthy-pods-ready", "incident-quota-cut")
 CASES = [
-    *((path.parent.name, "sqlite") for path in sorted(TIMELINES.glob("*/timeline.yaml"))),
+    *((name, "sqlite") for name in TIMELINES),
     *((name, "postgresql") for name in ON_BOTH),
 ]
-
-
-def seconds(time):
-    return datetime.fromisoformat(time).timestamp()
 
 
 def names(job):
@@ -30,8 +23,8 @@ def names(job):
 
 class Timeline:
     def __init__(self, name, where):
-        self.file = TIMELINES / name / "events.jsonl.gz"
-        self.truth = yaml.load((TIMELINES / name / "timeline.yaml").read_text("utf-8"), yaml.CSafeLoader)
+        self.file = events_path(name)
+        self.truth = timeline_truth(name)
         self.events = [json.loads(line) for line in gzip.decompress(self.file.read_bytes()).splitlines()]
         self.history = ("--history", where)
         run("record", "--events", self.file, *self.history)

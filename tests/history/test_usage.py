@@ -1,18 +1,15 @@
 """Resource-hours and waits, by hand arithmetic."""
 
 from dataclasses import replace
-from datetime import timedelta
 
 import pytest
 
-from dashboard.diagnosis.report import analyse
 from dashboard.queries.changes import Filters, timeline
 from dashboard.queries.scope import WHOLE_CLUSTER, Scope
 from dashboard.queries.usage import usage, use_over_time
 from tests.support import kueue, volcano
 from tests.support.build import GPU, node, pod
 from tests.support.history import after, at, recorded
-from tests.support.recordings import recorded_snapshot
 
 HOUR = 3600
 QUEUES = (kueue.flavor(), kueue.cluster_queue("a", 4, "all"), kueue.cluster_queue("b", 10, "all"))
@@ -77,7 +74,9 @@ def test_volcanos_queues_are_counted_too():
 
     answer = usage(recorded(snapshot, replace(snapshot, now=after(2 * HOUR))), WHOLE_CLUSTER)
 
-    assert [(row.queue, row.flavor, row.used_hours) for row in answer.usage if row.resource == "cpu"] == [("default", None, 12)]
+    assert [(row.queue, row.flavor, row.used_hours) for row in answer.usage if row.resource == "cpu"] == [
+        ("default", None, 12)
+    ]
 
 
 def test_waits_count_the_jobs_that_still_wait(database):

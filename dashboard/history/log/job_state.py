@@ -73,6 +73,8 @@ class JobWriter:
             state.stopped = None
             if state.phase is not Phase.RUNNING:
                 self._start(running[0], [pod for pod in pods if pod.started])
+        elif not live and any(map(_is_winding_down, jobs)):
+            state.stopped = None
         elif not live:
             if not state.has_run and (ran := [pod for pod in pods if _has_run(pod)]):
                 self._start(jobs[0], ran)
@@ -193,6 +195,14 @@ def _runs(index: Index, job: Job) -> bool:
     return all_done or any(pod.status.phase == "Running" and not pod.terminating for pod in job.pods)
 
 
+def _is_winding_down(job: Job) -> bool:
+    """A Job's outcome is settled before its last pods are gone. It ends, and frees its room, only then."""
+    true = {
+        each.type for owner in job.owners if not owner.terminating for each in owner.conditions if each.status == "True"
+    }
+    return bool(true & {"SuccessCriteriaMet", "FailureTarget"}) and not true & {"Complete", "Failed"}
+
+
 def _has_run(pod: Pod) -> bool:
     """A pod that the kubelet refused has failed too, and has a reason for it."""
     return pod.started or (pod.finished and bool(pod.status.start_time) and not pod.status.reason)
@@ -212,4 +222,5 @@ def _ending(jobs: Sequence[Job]) -> tuple[str, datetime | None]:
     if any(each.terminating for each in job.owners or job.pods):
         return "Deleted", None
     failed = [pod.status.reason or "Failed" for pod in job.pods if pod.status.phase == "Failed"]
-    return failed[0] if failed else "Complete" if job.pods else "Finished", None
+    succeeded = job.pods and all(pod.status.phase == "Succeeded" for pod in job.pods)
+    return failed[0] if failed else "Complete" if succeeded else "Finished", job.owner.ended_at if job.owner else None
