@@ -1,7 +1,6 @@
 """Where history is kept, and how much of it. Nothing here loads SQLAlchemy."""
 
 import os
-import sqlite3
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import timedelta
@@ -38,6 +37,8 @@ class Location:
             return True
         if not os.path.isfile(self.path):  # noqa: PTH113 (it also answers for a folder that may not be entered)
             return False
+        import sqlite3
+
         try:
             with closing(sqlite3.connect(f"{self.path.absolute().as_uri()}?mode=rw", uri=True, timeout=0.1)) as file:
                 return bool(file.execute("SELECT 1 FROM queuelens_clusters WHERE uid = ?", [cluster_uid]).fetchall())

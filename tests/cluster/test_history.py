@@ -2,6 +2,7 @@
 
 from playwright.sync_api import expect
 
+from dashboard.model.kueue import ClusterQueue
 from tests.support import kueue
 from tests.support.browser import drawn, served, visit
 from tests.support.build import namespace, node
@@ -13,15 +14,15 @@ CUT = "argocd-controller cut the nominalQuota for cpu in flavor default of Clust
 
 def finds_the_cut_and_the_moment_before_it(tab, url):
     visit(tab, f"{url}/job?ref=train")
-    expect(tab.get_by_text(f"It has waited since {CUT}")).to_be_visible()
-    expect(tab.get_by_text("Undo the change made at")).to_be_visible()
+    expect(tab.get_by_text(f"It has waited since {CUT}").first).to_be_visible()
+    expect(tab.get_by_text("Undo the change made at").first).to_be_visible()
 
     tab.get_by_role("link", name="Open the moment before it").click()
     expect(tab.get_by_text("This is how things were at")).to_be_visible()
     drawn(tab)
     expect(tab.get_by_test_id("stMain")).to_contain_text("48")
     tab.get_by_role("link", name="Jobs", exact=True).click()
-    expect(tab.get_by_text("1 pending job")).to_be_visible()
+    expect(tab.get_by_text("1 pending job").first).to_be_visible()
     expect(tab.get_by_text("This is how things were at")).to_be_visible()
     expect(tab.get_by_text("Larger than the queue can ever get")).to_have_count(0)
 
@@ -32,6 +33,7 @@ def finds_the_cut_and_the_moment_before_it(tab, url):
 def test_a_cut_is_named_and_the_moment_before_it_opens_also_after_a_restart(cluster, tab, tmp_path):
     queue, waiting = kueue.cluster_queue("q", 48), kueue.workload("train", "q", 16)
     cluster.restore([namespace("team"), node("n1", cpu=64), kueue.flavor(), kueue.local_queue("q"), waiting])
+    cluster.install(ClusterQueue, "v1beta2")
     cluster.create({key: queue[key] for key in ("apiVersion", "kind", "spec")} | {"metadata": {"name": "q"}})
     source = "--kubeconfig", cluster.account().kubeconfig
     env = {"XDG_STATE_HOME": str(tmp_path), "QUEUELENS_HISTORY": ""}
