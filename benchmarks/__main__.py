@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from benchmarks import files, freshness, live, pages
+from benchmarks import files, freshness, history, live, pages
 from benchmarks.bench import Bench
 from benchmarks.figure import Figure
 
@@ -25,6 +25,8 @@ _PROGRAMS: dict[Callable[[Bench], Iterator[Figure]], tuple[str, ...]] = {
     freshness.freshness: _CONTROL_PLANE,
     pages.busy: ("chromium", *_CONTROL_PLANE),
     pages.viewers: _CONTROL_PLANE,
+    history.recorder: _CONTROL_PLANE,
+    history.history: ("chromium",),
     live.idle: _CONTROL_PLANE,
     live.memory: _CONTROL_PLANE,
 }

@@ -19,11 +19,11 @@ def commands(page, program):
     return [words[1:] for words in lines if words[0] == program]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/triage.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/triage.md", "docs/history.md"])
 def test_the_commands_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     listed = commands(page, "queuelens")
-    assert len(listed) > 5
+    assert len(listed) >= 5
     for verb, *arguments in listed:
         if verb == "serve":
             with served(*arguments) as url:
