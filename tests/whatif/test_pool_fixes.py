@@ -3,13 +3,16 @@
 import pytest
 
 from dashboard.diagnosis.report import analyse
+from dashboard.model.autoscaling import NodePool
 from dashboard.model.core import Node
 from dashboard.model.kueue import ClusterQueue
 from dashboard.model.pod import Toleration
+from dashboard.whatif.compare import what_if
 from dashboard.whatif.fixes.search import fixes_for
 from dashboard.whatif.headroom import headroom
-from tests.support.autoscalers import node_pool, pool_node
-from tests.support.build import GPU, listing, pod
+from dashboard.whatif.patches import patch
+from tests.support.autoscalers import karpenter_refusal, node_pool, pool_node
+from tests.support.build import GPU, listing, node, pod
 from tests.support.cli import run_json
 from tests.support.recordings import dump_path, recorded_report
 
@@ -46,8 +49,8 @@ def test_headroom_says_what_the_pool_may_add():
     # The limit of 32 GPUs leaves three machines of 8, each for two pods.
     report = recorded_report("autoscaling/healthy-quota-above-todays-nodes")
     queue = next(iter(report.snapshot.all(ClusterQueue)))
-    (node,) = (node for node in report.index.snapshot.all(Node) if GPU in node.status.allocatable)
-    tolerations = [Toleration(taint.key, "Exists") for taint in node.spec.taints]
+    (machine,) = (each for each in report.snapshot.all(Node) if GPU in each.status.allocatable)
+    tolerations = [Toleration(taint.key, "Exists") for taint in machine.spec.taints]
     found = headroom(report, queue, {GPU: 4}, tolerations=tolerations)
     assert "The NodePool h100 may add 3 nodes, for up to 6 more such pods. They are not counted." in found.notes
 
@@ -57,3 +60,11 @@ def test_a_flavor_shows_its_pool_beside_its_quota():
     (flavor,) = (each for each in answer["flavors"] if each["ref"] == "ResourceFlavor/h100")
     assert (flavor["quota"][GPU], flavor["poolLimit"][GPU], flavor["autoscaled"]) == ("16", "8", False)
     assert [(pool["name"], pool["nodes"], pool["state"]) for pool in answer["pools"]] == [("h100", 1, "at its limit")]
+
+
+def test_a_what_if_that_raises_the_limit_disregards_the_old_refusal():
+    waiting, pool = pod("train", gpu=8), node_pool(limits={"cpu": 100})
+    refusal = karpenter_refusal(waiting, "all available instance types exceed limits for nodepool (NodePool=gpu)")
+    report = analyse(listing(node("system", cpu=4), waiting, pool, refusal))
+    after = what_if(report, patch(report.snapshot.get(NodePool, "gpu"), {"/spec/limits/cpu": "200"})).after
+    assert [each.verdicts[0].outlook for each in (report, after)] == ["stuck", "unknown"]

@@ -9,6 +9,7 @@ from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.nodefit.autoscalers.pool import Failure, Pool
 from dashboard.model.autoscaling import NodeClaim
 from dashboard.model.core import Event
+from dashboard.model.snapshot import Snapshot
 
 LAUNCH_SECONDS = 900
 """After this long, both autoscalers by default give up on a node that has not registered."""
@@ -44,7 +45,11 @@ def autoscaler_events(index: Index, job: Job) -> Sequence[Event]:
 @per_index
 def has_events(index: Index) -> bool:
     """Whether an autoscaler has spoken of any pod."""
-    return any(map(_is_about_a_pod, index.snapshot.all(Event)))
+    return index.derive(_has_events)
+
+
+def _has_events(snapshot: Snapshot) -> bool:
+    return any(map(_is_about_a_pod, snapshot.all(Event)))
 
 
 def answer_of(event: Event) -> Answer:
