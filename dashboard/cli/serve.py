@@ -31,7 +31,7 @@ def command(
 
     Off loopback it needs OIDC login, set by QUEUELENS_* variables (docs/deployment.md), or --behind-auth-proxy.
     """
-    from dashboard.service import Service
+    from dashboard.service import Clusters, Service
     from dashboard.service.interpreter import limit_fragmentation
 
     limit_fragmentation()
@@ -56,7 +56,7 @@ def command(
 
     url = access.origin or f"http://{f'[{host}]' if ':' in host else host}:{port}"
     click.echo(f"queuelens is at {url} (Ctrl+C stops it)", err=True)
-    serve(service, host, port, access)
+    serve(Clusters({"": service}), host, port, access)
 
 
 def _recorder(source: SourceChoice) -> "Recorder | None":

@@ -6,25 +6,24 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.routing import Route
 
-from dashboard.service import Service
+from dashboard.service import Clusters
 from dashboard.service.metrics import render_metrics
 from dashboard.ui.access.settings import AccessSettings
 
 
-def routes(service: Service, access: AccessSettings) -> list[Route]:
+def routes(clusters: Clusters, access: AccessSettings) -> list[Route]:
     async def healthz(_: Request) -> Response:
         return PlainTextResponse("ok\n")
 
     async def readyz(_: Request) -> Response:
-        ready = service.state().report is not None
-        return PlainTextResponse("ready\n") if ready else PlainTextResponse("no report yet\n", 503)
+        return PlainTextResponse("ready\n") if clusters.ready else PlainTextResponse("no report yet\n", 503)
 
     # Not async, so that Starlette renders it in a thread and the probes do not wait for it.
     def metrics(request: Request) -> Response:
         if (access.login or access.metrics_token) and not _bears(request, access.metrics_token):
             advice = "Send the value of QUEUELENS_METRICS_TOKEN as a bearer token.\n"
             return PlainTextResponse(advice, 401, {"WWW-Authenticate": "Bearer"})
-        return Response(render_metrics(service.state()), media_type="text/plain; version=0.0.4")
+        return Response(render_metrics(clusters[clusters.choose(None)].state()), media_type="text/plain; version=0.0.4")
 
     async def overview(_: Request) -> Response:
         """Streamlit serves its default page only at the root."""

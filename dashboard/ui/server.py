@@ -13,7 +13,7 @@ import streamlit as st
 from starlette.formparsers import MultiPartParser
 from starlette.middleware import Middleware
 
-from dashboard.service import Service
+from dashboard.service import Clusters
 from dashboard.service.interpreter import shorten_pauses
 from dashboard.ui.access.hosts import HostGuard
 from dashboard.ui.access.settings import AccessSettings
@@ -24,7 +24,7 @@ from dashboard.ui.shell import SHIPPED, run_shell
 _GRACE_SECONDS = 3
 
 
-def serve(service: Service, host: str, port: int, access: AccessSettings) -> None:
+def serve(clusters: Clusters, host: str, port: int, access: AccessSettings) -> None:
     """Blocks until the process is told to stop."""
     guards, secrets = [Middleware(HostGuard, access.origin)], None
     if access.login:
@@ -38,7 +38,7 @@ def serve(service: Service, host: str, port: int, access: AccessSettings) -> Non
 
     # A script as the entry would turn on automatic multipage mode, in which a deep link skips the shell.
     def entry() -> None:
-        run_shell(service)
+        run_shell(clusters)
         if access.login:
             login.account_footer()
 
@@ -47,11 +47,11 @@ def serve(service: Service, host: str, port: int, access: AccessSettings) -> Non
         _bound_the_shutdown()
         preload()
         shorten_pauses()
-        service.start()
+        clusters.start()
         try:
             yield
         finally:
-            service.stop()
+            clusters.stop()
 
     # Never spool an upload to a disk, which may be read-only. Streamlit keeps it in memory anyway.
     MultiPartParser.spool_max_size = 0
@@ -62,7 +62,7 @@ def serve(service: Service, host: str, port: int, access: AccessSettings) -> Non
         # An Origin that HostGuard lets in, and Streamlit did not know, would make it look its own address up.
         "server.corsAllowedOrigins": [access.origin] if access.origin else [],
     }
-    st.App(entry, secrets=secrets, routes=routes(service, access), middleware=guards, lifespan=lifespan).run(
+    st.App(entry, secrets=secrets, routes=routes(clusters, access), middleware=guards, lifespan=lifespan).run(
         config=config
     )
 

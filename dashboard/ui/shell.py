@@ -7,7 +7,7 @@ from urllib.parse import parse_qs
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from dashboard.service import Service
+from dashboard.service import Clusters
 from dashboard.ui.dump_store import cookie_script, follow_address
 from dashboard.ui.dumps import closed_dump
 from dashboard.ui.history.travel import follow_time, no_such_moment, past_bar
@@ -38,8 +38,10 @@ _MENU = {
 """Any other file in pages/ is a page too, which only links lead to."""
 
 
-def run_shell(service: Service) -> None:
+def run_shell(clusters: Clusters) -> None:
     started, me = time.monotonic(), viewer()
+    me.cluster = clusters.choose(None)
+    service = clusters[me.cluster]
     st.set_page_config(page_icon=str(_STATIC / "logo.svg"), layout="wide")
     scripts = {script.stem: script for script in sorted((SHIPPED / "pages").glob("*.py"))}
     pages = [

@@ -28,6 +28,8 @@ class Viewer:
     shown: Report | None = None
     current_at: datetime | None = None
     """When the service's Report, as shown, was last known to match its source."""
+    cluster: str = ""
+    """Its name among the server's Clusters. A Viewer belongs to one cluster for life."""
     dump: Report | None = None
     dump_id: str = ""
     """What every address calls the dump."""

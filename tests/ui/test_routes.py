@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 from starlette.routing import Router
 
-from dashboard.service import Service
+from dashboard.service import Clusters, Service
 from dashboard.sources.demo import read_demo
 from dashboard.ui.access.settings import read_access
 from dashboard.ui.routes import routes
@@ -26,5 +26,7 @@ from tests.support.server import LOGIN
 )
 def test_with_login_metrics_need_the_token_and_are_shut_where_none_is_set(token, sent, status):
     access = replace(read_access("0.0.0.0", False, LOGIN), metrics_token=token)
-    answer = through(lambda _: Router(routes(Service(read_demo()), access)), "/metrics", authorization=sent)
+    answer = through(
+        lambda _: Router(routes(Clusters({"": Service(read_demo())}), access)), "/metrics", authorization=sent
+    )
     assert (answer.status, "queuelens_data_stale 1.0" in answer.text) == (status, status == 200)

@@ -26,9 +26,10 @@ def live(*objects, **changes):
 
 def shell(state):
     def script(service):
+        from dashboard.service import Clusters
         from dashboard.ui.shell import run_shell
 
-        run_shell(service)
+        run_shell(Clusters({"": service}))
 
     service = SimpleNamespace(history=no_history, state=lambda: state)
     app = AppTest.from_function(script, args=(service,), default_timeout=120).run()
