@@ -5,38 +5,42 @@ groups:
   - name: queuelens
     rules:
       - alert: QueuelensJobsStuckOnPlatform
-        expr: max by (job, cause, queue) (queuelens_pending_jobs{outlook="stuck", party="platform", deliberate="false"}) > 0
+        expr: max by (job, cluster, cause, queue) (queuelens_pending_jobs{outlook="stuck", party="platform", deliberate="false"}) > 0
         for: 15m
         labels:
           severity: page
         annotations:
+          runbook_url: docs/runbooks.md#queuelensjobsstuckonplatform
           summary: "{{ $value }} job(s) in queue {{ $labels.queue }} are stuck: {{ $labels.cause }}"
           description: "Run `queuelens why`, and `queuelens explain {{ $labels.cause }}`."
 
       - alert: QueuelensJobsStuckOnTenant
-        expr: max by (job, cause, queue) (queuelens_pending_jobs{outlook="stuck", party="tenant", deliberate="false"}) > 0
+        expr: max by (job, cluster, job_namespace, cause, queue) (queuelens_namespace_pending_jobs{outlook="stuck", party="tenant", deliberate="false"}) > 0
         for: 30m
         labels:
           severity: ticket
         annotations:
+          runbook_url: docs/runbooks.md#queuelensjobsstuckontenant
           summary: "{{ $value }} job(s) in queue {{ $labels.queue }} need their submitter: {{ $labels.cause }}"
           description: "Run `queuelens why`, and `queuelens explain {{ $labels.cause }}`."
 
       - alert: QueuelensConfigurationError
-        expr: max by (job, code) (queuelens_findings{severity="error", acknowledged="false"}) > 0
+        expr: max by (job, cluster, code) (queuelens_findings{severity="error", acknowledged="false"}) > 0
         for: 30m
         labels:
           severity: ticket
         annotations:
+          runbook_url: docs/runbooks.md#queuelensconfigurationerror
           summary: "{{ $value }} object(s) have the error {{ $labels.code }}"
           description: "Run `queuelens check`. To accept it, annotate the object with queuelens/acknowledge={{ $labels.code }}."
 
       - alert: QueuelensDataStale
-        expr: min by (job) (queuelens_data_stale) == 1
+        expr: min by (job, cluster) (queuelens_data_stale) == 1
         for: 10m
         labels:
           severity: page
         annotations:
+          runbook_url: docs/runbooks.md#queuelensdatastale
           summary: queuelens no longer follows the cluster, so its other alerts are blind
           description: "The dashboard's status bar says what is wrong. Run `queuelens doctor`."
 
@@ -46,5 +50,6 @@ groups:
         labels:
           severity: page
         annotations:
+          runbook_url: docs/runbooks.md#queuelensabsent
           summary: queuelens is not being scraped, so its other alerts are blind
           description: Check the Deployment, the NetworkPolicy and the scrape's bearer token.

@@ -10,9 +10,7 @@ spec:
       enableServiceLinks: false
       terminationGracePeriodSeconds: 10
       securityContext:
-        runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
+        runAsNonRoot: true # the image names its own user; OpenShift refuses one that is fixed here
         seccompProfile:
           type: RuntimeDefault
       containers:

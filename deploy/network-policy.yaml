@@ -19,6 +19,9 @@ spec:
     - ports:
         - {port: 53, protocol: UDP}
         - {port: 53, protocol: TCP}
+        # OpenShift's DNS pods listen on 5353, and a policy sees the pod's port, not the Service's.
+        - {port: 5353, protocol: UDP}
+        - {port: 5353, protocol: TCP}
     # The API server and the identity provider. Their addresses differ by cluster: add them as `to.ipBlock`.
     - ports:
         - {port: 443, protocol: TCP}

@@ -15,6 +15,7 @@ from dashboard.diagnosis.report import Report
 from dashboard.diagnosis.responsibility import responsibility
 from dashboard.model.kinds import resource_name
 from dashboard.model.quantity import is_cpu
+from dashboard.queries.idle import idle_capacity
 from dashboard.service.analysis_loop import ServiceState
 from dashboard.service.stalls import stall_seconds, unknown_seconds
 
@@ -50,20 +51,25 @@ class _Collector:
             yield from _quotas(state.report)
             yield _devices(state.report)
             yield from _pools(state.report)
+            yield _idle_gpus(state.report)
             yield from _configuration(state.report)
 
 
 def _jobs(report: Report) -> Iterator[GaugeMetricFamily]:
     pending: Counter[tuple[str, ...]] = Counter()
+    by_namespace: Counter[tuple[str, ...]] = Counter()
     oldest: dict[tuple[str, ...], float] = {}
     for verdict in report.verdicts:
         whose = responsibility(report, verdict)
-        pending[verdict.cause.code, verdict.outlook, verdict.queue, whose.party, _flag(whose.deliberate)] += 1
+        series = verdict.cause.code, verdict.outlook, verdict.queue, whose.party, _flag(whose.deliberate)
+        pending[series] += 1
+        by_namespace[(*series, verdict.job.namespace)] += 1
         if verdict.since:
             wait = (report.snapshot.now - verdict.since).total_seconds()
             oldest[(verdict.queue,)] = max(oldest.get((verdict.queue,), 0), wait)
     labels = ("cause", "outlook", "queue", "party", "deliberate")
     yield _gauge("pending_jobs", "Pending jobs. The party (platform or tenant) is who has to act.", labels, pending)
+    yield _gauge("namespace_pending_jobs", "Pending jobs by namespace.", (*labels, "job_namespace"), by_namespace)
     yield _gauge("oldest_wait_seconds", "The longest wait of a pending job.", ("queue",), oldest)
 
 
@@ -115,6 +121,14 @@ def _pools(report: Report) -> Iterator[GaugeMetricFamily]:
     labels = ("pool", "resource")
     yield _gauge("pool_limit", "A node pool's limit, in nodes, cores, bytes or devices.", labels, limits)
     yield _gauge("pool_used", "What a node pool counts against that limit.", labels, used)
+
+
+def _idle_gpus(report: Report) -> GaugeMetricFamily:
+    idle = idle_capacity(report)
+    pools = {}
+    if idle and idle.resource != "cpu":
+        pools = {(pool.pool, idle.resource): float(pool.idle.value) for pool in idle.pools if pool.allocatable.value}
+    return _gauge("idle_gpus", "GPUs that no pod requests, on nodes in service.", ("pool", "resource"), pools)
 
 
 def _configuration(report: Report) -> Iterator[GaugeMetricFamily]:

@@ -15,6 +15,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: page, job: queuelens, cause: kueue/controller-down, queue: llm}
             exp_annotations:
+              runbook_url: docs/runbooks.md#queuelensjobsstuckonplatform
               summary: "3 job(s) in queue llm are stuck: kueue/controller-down"
               description: "Run `queuelens why`, and `queuelens explain kueue/controller-down`."
       - {eval_time: 50m, alertname: QueuelensJobsStuckOnTenant}
@@ -22,14 +23,15 @@ tests:
   - name: a tenant's mistake opens a ticket and pages nobody
     interval: 1m
     input_series:
-      - series: queuelens_pending_jobs{job="queuelens", cause="node/pod-too-large", queue="llm", outlook="stuck", party="tenant", deliberate="false"}
+      - series: queuelens_namespace_pending_jobs{job="queuelens", job_namespace="team-a", cause="node/pod-too-large", queue="llm", outlook="stuck", party="tenant", deliberate="false"}
         values: 1x60
     alert_rule_test:
       - eval_time: 31m
         alertname: QueuelensJobsStuckOnTenant
         exp_alerts:
-          - exp_labels: {severity: ticket, job: queuelens, cause: node/pod-too-large, queue: llm}
+          - exp_labels: {severity: ticket, job: queuelens, job_namespace: team-a, cause: node/pod-too-large, queue: llm}
             exp_annotations:
+              runbook_url: docs/runbooks.md#queuelensjobsstuckontenant
               summary: "1 job(s) in queue llm need their submitter: node/pod-too-large"
               description: "Run `queuelens why`, and `queuelens explain node/pod-too-large`."
       - {eval_time: 50m, alertname: QueuelensJobsStuckOnPlatform}
@@ -41,7 +43,7 @@ tests:
         values: 500x60
       - series: queuelens_pending_jobs{job="queuelens", cause="kueue/queue-stopped", queue="eval", outlook="stuck", party="platform", deliberate="true"}
         values: 20x60
-      - series: queuelens_pending_jobs{job="queuelens", cause="kueue/deactivated", queue="eval", outlook="stuck", party="tenant", deliberate="true"}
+      - series: queuelens_namespace_pending_jobs{job="queuelens", job_namespace="team-a", cause="kueue/deactivated", queue="eval", outlook="stuck", party="tenant", deliberate="true"}
         values: 1x60
       - series: queuelens_findings{job="queuelens", code="config/cohort-cycle", severity="error", acknowledged="true"}
         values: 2x60
@@ -61,6 +63,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: ticket, job: queuelens, code: config/cohort-cycle}
             exp_annotations:
+              runbook_url: docs/runbooks.md#queuelensconfigurationerror
               summary: 2 object(s) have the error config/cohort-cycle
               description: "Run `queuelens check`. To accept it, annotate the object with queuelens/acknowledge=config/cohort-cycle."
 
@@ -78,8 +81,19 @@ tests:
         exp_alerts:
           - exp_labels: {severity: page, job: queuelens}
             exp_annotations:
+              runbook_url: docs/runbooks.md#queuelensdatastale
               summary: queuelens no longer follows the cluster, so its other alerts are blind
               description: "The dashboard's status bar says what is wrong. Run `queuelens doctor`."
+
+  - name: one stale cluster pages although another is current
+    interval: 1m
+    input_series:
+      - {series: 'queuelens_data_stale{job="queuelens", cluster="east"}', values: 1x20}
+      - {series: 'queuelens_data_stale{job="queuelens", cluster="west"}', values: 0x20}
+    promql_expr_test:
+      - eval_time: 11m
+        expr: count by (alertname, cluster) (ALERTS{alertstate="firing"})
+        exp_samples: [{labels: '{alertname="QueuelensDataStale", cluster="east"}', value: 1}]
 
   - name: no scrape at all pages
     interval: 1m
@@ -89,5 +103,6 @@ tests:
         exp_alerts:
           - exp_labels: {severity: page}
             exp_annotations:
+              runbook_url: docs/runbooks.md#queuelensabsent
               summary: queuelens is not being scraped, so its other alerts are blind
               description: Check the Deployment, the NetworkPolicy and the scrape's bearer token.

@@ -1,25 +1,18 @@
 """deploy/, applied to a real API server. It has one of its own, since every CRD is installed."""
 
-import subprocess
-from pathlib import Path
-
 import pytest
 import yaml
 
-from dashboard.model.kinds import KINDS, resource_name
 from dashboard.sources.cluster.rbac import least_rules
 from tests.support.browser import free_port
 from tests.support.cli import run_json
-from tests.support.cluster import Account, Cluster
-from tests.support.cluster_server import ADMIN_TOKEN, ControlPlane, eventually
+from tests.support.cluster import Account
+from tests.support.cluster_server import eventually
+from tests.support.deploy import ALPHA, DEPLOY, kubectl
 from tests.support.kueue import cluster_queue
-from tests.support.programs import program
 from tests.support.server import AUDITED, contacts, running
 
-DEPLOY = Path(__file__).parents[2] / "deploy"
 [RULES] = (obj["rules"] for obj in yaml.safe_load_all((DEPLOY / "rbac.yaml").read_bytes()) if "rules" in obj)
-ALPHA = {"podgroups.scheduling.k8s.io", "workloads.scheduling.k8s.io"}
-"""A CRD in a built-in group is discovered and authorized, but never served."""
 RIGHTS = [
     (rule["apiGroups"][0], resource, name, verb)
     for rule in RULES
@@ -27,27 +20,6 @@ RIGHTS = [
     for name in rule.get("resourceNames", [None])
     for verb in rule["verbs"]
 ]
-
-
-def kubectl(cluster, *arguments):
-    admin = ["--kubeconfig", cluster.kubeconfig("admin", ADMIN_TOKEN), "--cache-dir", cluster.server.folder / "cache"]
-    done = subprocess.run(["kubectl", *admin, "--warnings-as-errors", *arguments], capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
-@pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
-    program("etcd", "Debian's etcd-server")
-    program("kube-apiserver", "conda-forge's kubernetes-server")
-    program("kubectl", "conda-forge's kubernetes-client")
-    with ControlPlane(tmp_path_factory.mktemp("control-plane")) as server:
-        cluster = Cluster(server)
-        for kind in KINDS:
-            if kind.GROUP and not cluster.versions_served(kind):
-                cluster.install(kind, "v1alpha9" if resource_name(kind) in ALPHA else "v1")
-        kubectl(cluster, "apply", "--kustomize", DEPLOY)
-        yield cluster
 
 
 @pytest.fixture

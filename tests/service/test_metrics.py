@@ -3,10 +3,12 @@ from datetime import timedelta
 
 from prometheus_client.parser import text_string_to_metric_families
 
+from dashboard.diagnosis.report import analyse
 from dashboard.service import ServiceState
 from dashboard.service.metrics import render_metrics
+from tests.support.build import listing, node, pod
 from tests.support.programs import program
-from tests.support.recordings import recorded_report
+from tests.support.recordings import recorded_report, truth
 
 
 def rendered(case, *, age=0, stale=False):
@@ -28,6 +30,19 @@ def test_pending_jobs_are_counted_by_cause_outlook_and_queue():
     assert values(text, "pending_jobs", cause="kueue/exceeds-max-quota", outlook="stuck", queue="data-eng") == [3]
     assert values(text, "pending_jobs", cause="kueue/local-queue-missing", party="tenant") == [1]
     assert values(text, "oldest_wait_seconds", queue="data-eng")[0] // 60 == 9 * 60 + 23
+
+
+def test_a_tenants_stuck_job_is_counted_under_its_namespace():
+    (job,) = truth("kueue/local-queue-typo")["jobs"]
+    (sample,) = samples(rendered("kueue/local-queue-typo"), "namespace_pending_jobs", party="tenant", outlook="stuck")
+    assert (sample.labels["job_namespace"], sample.value) == (job["ref"].split("/")[1], 1)
+
+
+def test_idle_gpus_leave_out_what_pods_request_and_cordoned_nodes():
+    cordoned = node("b", gpu=8) | {"spec": {"unschedulable": True}}
+    report = analyse(listing(node("a", gpu=8), cordoned, pod("p", on="a", gpu=3)))
+    text = render_metrics(ServiceState(report, 1, True, timedelta(0), False, (), ""))
+    assert values(text, "idle_gpus", resource="nvidia.com/gpu") == [5]
 
 
 def test_no_label_holds_a_jobs_name():

@@ -1,0 +1,124 @@
+"""The Helm chart, rendered by helm and applied to a real API server."""
+
+import json
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+import yaml
+from prometheus_client.parser import text_string_to_metric_families
+
+from dashboard.ui.access.settings import read_access
+from tests.support.browser import get, served
+from tests.support.cli import run_json
+from tests.support.cluster_server import eventually
+from tests.support.deploy import DEPLOY, kubectl
+from tests.support.programs import program
+
+VALUES = Path(__file__).with_name("values.yaml")
+OPTIONAL = ("tenants", "ingress", "serviceMonitor", "prometheusRule", "grafanaDashboard")
+EVERYTHING = tuple(f"--set={part}.enabled=true" for part in OPTIONAL)
+
+
+def helm(*arguments):
+    command = [program("helm", "conda-forge's kubernetes-helm"), *arguments]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+def rendered(*arguments):
+    done = helm("template", "lens", DEPLOY, "--namespace=queuelens", "--values", VALUES, *arguments)
+    assert done.returncode == 0, done.stderr
+    return {obj["kind"]: obj for obj in yaml.safe_load_all(done.stdout) if obj}
+
+
+def pod_spec(objects):
+    return objects["Deployment"]["spec"]["template"]["spec"]
+
+
+def environment(objects):
+    return {each["name"]: each.get("value") for each in pod_spec(objects)["containers"][0]["env"]}
+
+
+def promtool_accepts(rules, folder):
+    (folder / "rules.yaml").write_text(yaml.safe_dump(rules), encoding="utf-8")
+    command = [program("promtool", "Debian's prometheus"), "check", "rules", folder / "rules.yaml"]
+    return subprocess.run(command, capture_output=True).returncode == 0
+
+
+@pytest.mark.parametrize("arguments", [(), ("--values", VALUES, *EVERYTHING)], ids=["defaults", "everything"])
+def test_it_lints(arguments):
+    done = helm("lint", DEPLOY, *arguments)
+    assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.parametrize(
+    ("setting", "complaint"),
+    [
+        ("url=", "Set url"),
+        ("url=http://queues.example.org", "url"),
+        ("tenants.enable=true", "enable"),
+        ("replicas=2", "set history.store to postgresql"),
+    ],
+)
+def test_a_wrong_value_is_refused_by_name(setting, complaint):
+    done = helm("template", DEPLOY, "--values", VALUES, "--set", setting)
+    assert done.returncode and complaint in done.stderr
+
+
+def test_the_server_accepts_its_settings():
+    secret = {"QUEUELENS_OIDC_CLIENT_SECRET": "s", "QUEUELENS_COOKIE_SECRET": "c" * 32}
+    access = read_access("0.0.0.0", False, environment(rendered(*EVERYTHING)) | secret)
+    assert (access.origin, access.login.groups) == ("https://queues.example.org", {"sre", "ml-platform"})
+
+
+def test_only_tenants_bring_the_right_to_ask_for_access_reviews():
+    [shared] = (obj["rules"] for obj in yaml.safe_load_all((DEPLOY / "rbac.yaml").read_bytes()) if "rules" in obj)
+    review = {"apiGroups": ["authorization.k8s.io"], "resources": ["subjectaccessreviews"], "verbs": ["create"]}
+    assert rendered()["ClusterRole"]["rules"] == shared
+    assert rendered("--set=tenants.enabled=true")["ClusterRole"]["rules"] == [*shared, review]
+
+
+def test_postgresql_needs_no_volume_and_its_port_is_open():
+    objects = rendered("--set=history.store=postgresql", "--set=replicas=2")
+    assert "PersistentVolumeClaim" not in objects and "QUEUELENS_HISTORY" in environment(objects)
+    assert {"port": 5432, "protocol": "TCP"} in objects["NetworkPolicy"]["spec"]["egress"][-1]["ports"]
+
+
+def test_openshift_chooses_the_user_and_can_be_asked_for_names():
+    objects = rendered("--api-versions=security.openshift.io/v1")
+    assert pod_spec(objects)["securityContext"].keys() == {"runAsNonRoot", "seccompProfile"}
+    assert {"port": 5353, "protocol": "UDP"} in objects["NetworkPolicy"]["spec"]["egress"][0]["ports"]
+
+
+def test_a_restricted_namespace_takes_it_and_its_account_lacks_nothing(cluster, tmp_path):
+    objects = rendered(*EVERYTHING)
+    built_in = [obj for obj in objects.values() if "coreos" not in obj["apiVersion"]]
+    (tmp_path / "chart.yaml").write_text(yaml.safe_dump_all(built_in), encoding="utf-8")
+    kubectl(cluster, "apply", "--filename", tmp_path / "chart.yaml")
+    pod = {"metadata": {"name": "lens"}, "spec": pod_spec(objects)}
+    assert cluster.server.request("POST", "/api/v1/namespaces/queuelens/pods?dryRun=All", pod).status == 201
+
+    token = kubectl(cluster, "create", "token", "lens", "--namespace", "queuelens").strip()
+    kubeconfig = cluster.kubeconfig("chart", token)
+    eventually(lambda: run_json("doctor", "--kubeconfig", kubeconfig)["missingRights"] == [], "the role to take effect")
+
+
+def test_promtool_accepts_the_rules_with_the_runbooks_address(tmp_path):
+    objects = rendered(*EVERYTHING, "--set=prometheusRule.runbookUrl=https://git.example.org/runbooks.md")
+    rules = objects["PrometheusRule"]["spec"]
+    assert promtool_accepts(rules, tmp_path)
+    assert rules["groups"][0]["rules"][0]["annotations"]["runbook_url"].startswith(
+        "https://git.example.org/runbooks.md#"
+    )
+
+
+def test_the_dashboards_queries_are_valid_and_it_and_the_alerts_name_only_real_metrics(tmp_path):
+    dashboard = json.loads(rendered(*EVERYTHING)["ConfigMap"]["data"]["queuelens.json"])
+    queries = [target["expr"] for panel in dashboard["panels"] for target in panel["targets"]]
+    rules = [{"record": f"panel{number}", "expr": query} for number, query in enumerate(queries)]
+    assert promtool_accepts({"groups": [{"name": "panels", "rules": rules}]}, tmp_path)
+    with served("--demo") as url:
+        real = {family.name for family in text_string_to_metric_families(get(f"{url}/metrics"))}
+    named = set(re.findall(r"queuelens_\w+", " ".join(queries) + (DEPLOY / "alerts.yaml").read_text("utf-8")))
+    assert set() < named <= real
