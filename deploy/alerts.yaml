@@ -34,6 +34,46 @@ groups:
           summary: "{{ $value }} object(s) have the error {{ $labels.code }}"
           description: "Run `queuelens check`. To accept it, annotate the object with queuelens/acknowledge={{ $labels.code }}."
 
+      - alert: QueuelensStall
+        expr: min by (job, cluster) (queuelens_stall_seconds) > 3600
+        for: 5m
+        labels:
+          severity: ticket
+        annotations:
+          runbook_url: docs/runbooks.md#queuelensstall
+          summary: "No job has started for over an hour, although the nodes have room for one that waits"
+          description: "Run `queuelens why`, and `queuelens changes --since 3h`."
+
+      - alert: QueuelensJobUnexplained
+        expr: max by (job, cluster, queue) (queuelens_unknown_seconds) > 3600
+        for: 5m
+        labels:
+          severity: ticket
+        annotations:
+          runbook_url: docs/runbooks.md#queuelensjobunexplained
+          summary: "A job in queue {{ $labels.queue }} has waited for over an hour with no known cause"
+          description: "Run `queuelens why`. It says what could not be checked."
+
+      - alert: QueuelensJobEvictedRepeatedly
+        expr: max by (job, cluster, queue) (queuelens_most_evictions) >= 3
+        for: 5m
+        labels:
+          severity: ticket
+        annotations:
+          runbook_url: docs/runbooks.md#queuelensjobevictedrepeatedly
+          summary: "A job in queue {{ $labels.queue }} was evicted {{ $value }} times within an hour"
+          description: "Run `queuelens changes --since 1h --type evicted`."
+
+      - alert: QueuelensHistoryFailing
+        expr: max by (job, cluster) (queuelens_history_failing) == 1
+        for: 30m
+        labels:
+          severity: ticket
+        annotations:
+          runbook_url: docs/runbooks.md#queuelenshistoryfailing
+          summary: "queuelens cannot write its history"
+          description: "The Changes page says why."
+
       - alert: QueuelensDataStale
         expr: min by (job, cluster) (queuelens_data_stale) == 1
         for: 10m

@@ -67,6 +67,70 @@ tests:
               summary: 2 object(s) have the error config/cohort-cycle
               description: "Run `queuelens check`. To accept it, annotate the object with queuelens/acknowledge=config/cohort-cycle."
 
+  - name: QueuelensStall waits for its threshold
+    interval: 1m
+    input_series:
+      - series: queuelens_stall_seconds{job="queuelens"}
+        values: 0+60x90
+    alert_rule_test:
+      - {eval_time: 64m, alertname: QueuelensStall}
+      - eval_time: 67m
+        alertname: QueuelensStall
+        exp_alerts:
+          - exp_labels: {severity: ticket, job: queuelens}
+            exp_annotations:
+              runbook_url: docs/runbooks.md#queuelensstall
+              summary: "No job has started for over an hour, although the nodes have room for one that waits"
+              description: "Run `queuelens why`, and `queuelens changes --since 3h`."
+
+  - name: QueuelensJobUnexplained waits for its threshold
+    interval: 1m
+    input_series:
+      - series: queuelens_unknown_seconds{job="queuelens", queue="llm"}
+        values: 0+60x90
+    alert_rule_test:
+      - {eval_time: 64m, alertname: QueuelensJobUnexplained}
+      - eval_time: 67m
+        alertname: QueuelensJobUnexplained
+        exp_alerts:
+          - exp_labels: {severity: ticket, job: queuelens, queue: llm}
+            exp_annotations:
+              runbook_url: docs/runbooks.md#queuelensjobunexplained
+              summary: "A job in queue llm has waited for over an hour with no known cause"
+              description: "Run `queuelens why`. It says what could not be checked."
+
+  - name: QueuelensJobEvictedRepeatedly waits for its threshold
+    interval: 1m
+    input_series:
+      - series: queuelens_most_evictions{job="queuelens", queue="llm"}
+        values: 2x20 3x20
+    alert_rule_test:
+      - {eval_time: 20m, alertname: QueuelensJobEvictedRepeatedly}
+      - eval_time: 27m
+        alertname: QueuelensJobEvictedRepeatedly
+        exp_alerts:
+          - exp_labels: {severity: ticket, job: queuelens, queue: llm}
+            exp_annotations:
+              runbook_url: docs/runbooks.md#queuelensjobevictedrepeatedly
+              summary: "A job in queue llm was evicted 3 times within an hour"
+              description: "Run `queuelens changes --since 1h --type evicted`."
+
+  - name: QueuelensHistoryFailing waits for its threshold
+    interval: 1m
+    input_series:
+      - series: queuelens_history_failing{job="queuelens"}
+        values: 1x60
+    alert_rule_test:
+      - {eval_time: 29m, alertname: QueuelensHistoryFailing}
+      - eval_time: 31m
+        alertname: QueuelensHistoryFailing
+        exp_alerts:
+          - exp_labels: {severity: ticket, job: queuelens}
+            exp_annotations:
+              runbook_url: docs/runbooks.md#queuelenshistoryfailing
+              summary: "queuelens cannot write its history"
+              description: "The Changes page says why."
+
   - name: stale data pages only when no replica is current
     interval: 1m
     input_series:
