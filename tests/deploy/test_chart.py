@@ -118,7 +118,7 @@ def test_the_dashboards_queries_are_valid_and_it_and_the_alerts_name_only_real_m
     queries = [target["expr"] for panel in dashboard["panels"] for target in panel["targets"]]
     rules = [{"record": f"panel{number}", "expr": query} for number, query in enumerate(queries)]
     assert promtool_accepts({"groups": [{"name": "panels", "rules": rules}]}, tmp_path)
-    with served("--demo") as url:
+    with served("--demo-incident") as url:
         real = {family.name for family in text_string_to_metric_families(get(f"{url}/metrics"))}
     named = set(re.findall(r"queuelens_\w+", " ".join(queries) + (DEPLOY / "alerts.yaml").read_text("utf-8")))
     assert set() < named <= real
