@@ -103,7 +103,11 @@ def rename_resource(case: FixCase) -> Iterator[Step]:
 def uncordon(case: FixCase) -> Iterator[Step]:
     fit = _fit(case)
     usable = frozenset(name for name, node in fit.fleet.nodes.items() if node.ready)
-    nodes = [node for node in _used(fit.narrowed([d.within(usable) for d in fit.demands])) if node.spec.unschedulable]
+    used = _used(fit.narrowed([d.within(usable) for d in fit.demands]))
+    return uncordon_these([node for node in used if node.spec.unschedulable])
+
+
+def uncordon_these(nodes: Sequence[Node]) -> Iterator[Step]:
     edits = (patch(node, {"/spec/unschedulable": None, **_without(node, [CORDONED.key])}) for node in nodes)
     if nodes:
         note = "First find out who cordoned it, and why."

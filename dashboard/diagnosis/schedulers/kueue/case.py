@@ -1,5 +1,6 @@
 """One job as Kueue sees it."""
 
+from collections.abc import Mapping
 from functools import cached_property
 
 from msgspec import Struct
@@ -95,6 +96,9 @@ class KueueCase:
         elif self.applicant:
             flavors = nearest_of(self.index, self.applicant).flavors
             counts = {ask.name: ask.min_count for ask in self.applicant.asks}
+        return self.sized_as(flavors, counts)
+
+    def sized_as(self, flavors: Flavors, counts: Mapping[str, int]) -> tuple[Sized, ...]:
         return tuple(
             Sized(each, counts[each.name], tuple(dict.fromkeys(flavors.get(each.name, {}).values())))
             for each in self.workload.spec.pod_sets

@@ -23,9 +23,9 @@ def flavored(index: Index, template: PodTemplate, flavor_names: Iterable[str]) -
     return template
 
 
-def provisions_nodes(case: KueueCase) -> bool:
+def provisions_nodes(case: KueueCase, pod_sets: Iterable[Sized] = ()) -> bool:
     """An admission check will get it new nodes or another cluster, so the nodes at hand say nothing."""
-    flavors = {name for sized in case.sized for name in sized.flavors}
+    flavors = {name for sized in pod_sets or case.sized for name in sized.flavors}
     for rule in case.queue.queue.admission_checks if case.queue and case.queue.queue else ():
         check = case.snapshot.get(AdmissionCheck, rule.name)
         applies = not rule.on_flavors or not flavors.isdisjoint(rule.on_flavors)
