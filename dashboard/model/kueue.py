@@ -9,6 +9,7 @@ QUEUE_NAME = "kueue.x-k8s.io/queue-name"
 PRIORITY_CLASS = "kueue.x-k8s.io/priority-class"
 POD_GROUP_NAME = "kueue.x-k8s.io/pod-group-name"
 POD_GROUP_TOTAL_COUNT = "kueue.x-k8s.io/pod-group-total-count"
+MAX_EXEC_TIME = "kueue.x-k8s.io/max-exec-time-seconds"
 ADMISSION_GATE = "kueue.x-k8s.io/admission"
 ELASTIC_GATE = "kueue.x-k8s.io/elastic-job"
 
@@ -256,6 +257,7 @@ class WorkloadSpec(Record, frozen=True):
     priority: int = 0
     pod_sets: tuple[PodSet, ...] = ()
     preemption_gates: tuple[Named, ...] = ()
+    maximum_execution_time_seconds: int | None = None
 
 
 class TopologyDomain(Record, frozen=True):
@@ -352,6 +354,14 @@ class WorkloadStatus(Status, frozen=True):
     requeue_state: RequeueState | None = None
     resource_requests: tuple[PodSetRequest, ...] = ()
     cluster_name: str = ""
+    accumulated_past_execution_time_seconds: int = 0
+    accumulated_past_exexcution_time_seconds: int = 0
+    """So v1beta1 spells it."""
+
+    @property
+    def past_execution_seconds(self) -> int:
+        """How long it was admitted before its last admission."""
+        return self.accumulated_past_execution_time_seconds or self.accumulated_past_exexcution_time_seconds
 
 
 class Workload(KueueObject, frozen=True):

@@ -34,6 +34,13 @@ class Role(Struct, frozen=True, gc=False):
     """How many pods it can run with, where it is elastic."""
 
 
+class Deadline(Struct, frozen=True, gc=False):
+    """An owner's `activeDeadlineSeconds`. Its controller counts them anew each time that the owner is resumed."""
+
+    seconds: int
+    since: datetime | None
+
+
 class Owner(Object, frozen=True):
     @property
     def roles(self) -> tuple[Role, ...]:
@@ -53,6 +60,21 @@ class Owner(Object, frozen=True):
         times = (c.last_transition_time for c in self.conditions if c.status == "True" and c.type in _ENDINGS)
         return max(filter(None, times), default=None)
 
+    @property
+    def deadline(self) -> Deadline | None:
+        """After which its controller fails it and stops all its pods."""
+        return None
+
+    @property
+    def _resumed_at(self) -> datetime | None:
+        """For a kind whose status has no start time."""
+        resumed = (c.last_transition_time for c in self.conditions if c.type == "Suspended" and c.status == "False")
+        return next(resumed, self.created)
+
+
+def _deadline(seconds: int | None, since: datetime | None) -> Deadline | None:
+    return None if seconds is None else Deadline(seconds, since)
+
 
 class JobSpec(Record, frozen=True):
     suspend: bool = False
@@ -63,13 +85,18 @@ class JobSpec(Record, frozen=True):
     """The API server fills it in, so it is None only in a manifest or in a snapshot of an earlier release."""
     backoff_limit_per_index: int | None = None
     pod_failure_policy: PodFailurePolicy = PodFailurePolicy()
+    active_deadline_seconds: int | None = None
 
     @property
     def pod_count(self) -> int:
         return self.parallelism if self.completions is None else min(self.parallelism, self.completions)
 
 
-class JobStatus(Status, frozen=True):
+class StartedStatus(Status, frozen=True):
+    start_time: Time | None = None
+
+
+class JobStatus(StartedStatus, frozen=True):
     active: int = 0
     ready: int | None = None
     succeeded: int = 0
@@ -96,6 +123,11 @@ class BatchJob(Owner, frozen=True):
     @property
     def suspended(self) -> bool:
         return self.spec.suspend
+
+    @property
+    def deadline(self) -> Deadline | None:
+        """Mirrors Kubernetes v1.34 `pastActiveDeadline`."""
+        return _deadline(self.spec.active_deadline_seconds, self.status.start_time)
 
     def completions_left(self, succeeded: int) -> int:
         """Mirrors Kubernetes v1.34 `manageJob`: without `completions`, no pod is created after the first success."""
@@ -200,9 +232,25 @@ class JobSet(Owner, frozen=True):
     def suspended(self) -> bool:
         return self.spec.suspend
 
+    @property
+    def deadline(self) -> Deadline | None:
+        """It has none of its own, but fails with the first of its Jobs unless it may restart them."""
+        policy, seconds = (
+            self.spec.failure_policy,
+            [job.template.spec.active_deadline_seconds for job in self.spec.replicated_jobs],
+        )
+        restarts = policy.rules or self.status.restarts_count_towards_max < policy.max_restarts
+        if restarts or None in seconds or any(role.after for role in self.roles):
+            return None
+        return _deadline(min(filter(None, seconds), default=None), self._resumed_at)
+
 
 class Suspendable(Record, frozen=True):
     suspend: bool = False
+
+
+class TimeLimited(Suspendable, frozen=True):
+    active_deadline_seconds: int | None = None
 
 
 class TrainJob(Owner, frozen=True):
@@ -210,12 +258,16 @@ class TrainJob(Owner, frozen=True):
 
     GROUP, KIND, PLURAL = "trainer.kubeflow.org", "TrainJob", "trainjobs"
 
-    spec: Suspendable = Suspendable()
+    spec: TimeLimited = TimeLimited()
     status: Status = Status()
 
     @property
     def suspended(self) -> bool:
         return self.spec.suspend
+
+    @property
+    def deadline(self) -> Deadline | None:
+        return _deadline(self.spec.active_deadline_seconds, self._resumed_at)
 
 
 class SchedulingPolicy(Record, frozen=True):
@@ -227,7 +279,7 @@ class SchedulingPolicy(Record, frozen=True):
     schedule_timeout_seconds: int | None = None
 
 
-class RunPolicy(Suspendable, frozen=True):
+class RunPolicy(TimeLimited, frozen=True):
     scheduling_policy: SchedulingPolicy | None = None
 
 
@@ -253,7 +305,7 @@ class KubeflowJob(Owner, frozen=True):
     """What the name of its field of replica specs begins with."""
 
     spec: KubeflowSpec = KubeflowSpec()
-    status: Status = Status()
+    status: StartedStatus = StartedStatus()
 
     @property
     def roles(self) -> tuple[Role, ...]:
@@ -274,6 +326,10 @@ class KubeflowJob(Owner, frozen=True):
     @property
     def suspended(self) -> bool:
         return self.spec.run_policy.suspend
+
+    @property
+    def deadline(self) -> Deadline | None:
+        return _deadline(self.spec.run_policy.active_deadline_seconds, self.status.start_time)
 
 
 class MPIJob(KubeflowJob, frozen=True):
@@ -343,8 +399,7 @@ class RayCluster(Owner, frozen=True):
         return self.spec.suspend
 
 
-class RayJobSpec(Record, frozen=True):
-    suspend: bool = False
+class RayJobSpec(TimeLimited, frozen=True):
     ray_cluster_spec: RayClusterSpec = RayClusterSpec()
     submission_mode: str = "K8sJobMode"
     submitter_pod_template: PodTemplate | None = None
@@ -355,6 +410,7 @@ class RayJobSpec(Record, frozen=True):
 class RayJobStatus(Record, frozen=True):
     ray_cluster_name: str = ""
     job_deployment_status: str = ""
+    start_time: Time | None = None
     end_time: Time | None = None
 
 
@@ -379,6 +435,14 @@ class RayJob(Owner, frozen=True):
     @property
     def ended_at(self) -> datetime | None:
         return self.status.end_time
+
+    @property
+    def deadline(self) -> Deadline | None:
+        """Its pods are those of its RayCluster, which goes only if it is shut down, and then after a delay."""
+        spec = self.spec
+        if spec.active_deadline_seconds is None or not spec.shutdown_after_job_finishes:
+            return None
+        return Deadline(spec.active_deadline_seconds + spec.ttl_seconds_after_finished, self.status.start_time)
 
 
 class ApplicationState(Record, frozen=True):

@@ -128,9 +128,10 @@ def test_like_jobs_share_a_name_but_for_its_numbers_and_at_best_a_size(database)
 
     def lengths(cpu):
         snapshot = at(99, NODE, pod("eval-18", on="n1", cpu=cpu))
-        return [length.seconds for length in like_runs(history, snapshot, index_of(snapshot).jobs[0])]
+        (found,) = like_runs(history, snapshot, index_of(snapshot).jobs).values()
+        return [length.seconds for length in found]
 
-    assert (lengths(1), lengths(4)) == ([30, 10], [7, 30, 10])
+    assert (lengths(1), lengths(4)) == ([10, 30], [7, 10, 30])
 
 
 def test_a_cause_is_logged_once_it_has_lasted():

@@ -14,6 +14,7 @@ from sqlalchemy import (
     ColumnElement,
     Select,
     Table,
+    bindparam,
     func,
     literal_column,
     select,
@@ -157,18 +158,29 @@ class History:
             )
         )
 
-    def finished_runs(self, family: str, most: int) -> list[tuple[timedelta, str]]:
-        """Returns the length and the shape of the newest runs of a family that ended by themselves."""
-        runs = select(spells.c.began, spells.c.ended, spells.c.shape).where(
+    def finished_runs(self, families: Collection[str], most: int) -> dict[str, list[tuple[timedelta, str]]]:
+        """Returns for each family the length and the shape of its newest runs that ended by themselves."""
+        length = type_coerce(spells.c.ended, BigInteger) - type_coerce(spells.c.began, BigInteger)
+        own = select(length, spells.c.shape).where(
             spells.c.cluster == self.cluster.id,
-            spells.c.family == printable(family),
+            spells.c.family == bindparam("family"),
             spells.c.outcome == "finished",
             *self._known(spells.c.ended),
         )
-        return [
-            (ended - began, shape)
-            for began, ended, shape in self._rows(runs.order_by(spells.c.ended.desc()).limit(most))
-        ]
+        newest = own.order_by(spells.c.ended.desc()).limit(most)
+        with self.database.reading() as connection:
+            # Most of a cluster's families have no runs, and one query is enough to rule them all out.
+            known = set(
+                connection.scalars(select(spells.c.family).where(spells.c.cluster == self.cluster.id).distinct())
+            )
+            return {
+                family: [
+                    (timedelta(microseconds=micros), shape)
+                    for micros, shape in connection.execute(newest, {"family": printable(family)})
+                ]
+                for family in families
+                if printable(family) in known
+            }
 
     def samples_around(self, times: Collection[datetime]) -> list[Sample]:
         """Returns, in order, the last sample up to each of these times and the first from it on."""

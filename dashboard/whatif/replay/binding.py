@@ -1,5 +1,8 @@
 """kube-scheduler's turn: binds each gang that passes its checks and still fits beside those bound before it."""
 
+from datetime import datetime
+
+from dashboard.diagnosis.codes import Trait
 from dashboard.diagnosis.gang.members import needed_members
 from dashboard.diagnosis.index import LONG_AGO, Index
 from dashboard.diagnosis.job import Job
@@ -22,14 +25,18 @@ def bind_pods(world: World) -> None:
     jobs = [job for job in world.take(Actor.BINDING) if job.pods and not held_by_kueue(world.snapshot, job)]
     room = Room(world)
     by_queue = [job for job in jobs if world.index.binder_of(job) in _OWN_TURNS]
+    turns = {job.ref: turn for turn, job in enumerate(world.moved) if job.workload and not job.workload.reserved}
     line = sorted(
         (job for job in jobs if world.index.binder_of(job) not in _OWN_TURNS),
-        key=lambda j: (-j.priority, j.created or LONG_AGO),
+        key=lambda job: (*_rank(job), turns.get(job.ref, -1), job.created or LONG_AGO),
     )
     for place, job in enumerate(line):
         # Packing comes first because a check that fails goes on to say why, which costs far more.
         members = needed_members(world.index, job)
-        if not members or not (packing := room.packing(job, members)).fits or _is_held(world, job):
+        if not members:
+            continue
+        packing = room.packing(job, members)
+        if _is_held(world, job) if packing.fits else not (packing.fit and _binds_in_part(world, job)):
             continue
         if room.bound and _needs_a_recount(world.index, job):
             world.wake([*line[place:], *by_queue], Actor.BINDING)
@@ -37,6 +44,18 @@ def bind_pods(world: World) -> None:
         room.bind(job, packing)
     for scheduler, turn in _OWN_TURNS.items():
         turn(world, room, [job for job in by_queue if world.index.binder_of(job) is scheduler])
+
+
+def _rank(job: Job) -> tuple[int, datetime]:
+    """By its pods' priority and age, not its Workload's. Those that a replay makes are as old as each other."""
+    pod = next((pod for pod in job.pods if not pod.bound and not pod.finished), job.pods[0])
+    return -(pod.spec.priority or 0), pod.created or LONG_AGO
+
+
+def _binds_in_part(world: World, job: Job) -> bool:
+    if not world.binds_in_part or job.group or job.membership:
+        return False
+    return all(isinstance(found, Cause) and found.has(Trait.EVICTION_CURES) for found in world.outcomes(job))
 
 
 def _is_held(world: World, job: Job) -> bool:

@@ -51,6 +51,14 @@ def replay(report: Report, edit: Edit, restless: Iterable[Job], most_work: float
     return world
 
 
+def carry_on(world: World, edit: Edit) -> None:
+    """Takes a replay further, after a change that may free quota and room."""
+    world.commit(edit)
+    world.wake(world.index.pending, Actor.CONTROLLERS, Actor.ENQUEUE, Actor.BINDING)
+    wake_affected(world, edit.targets)
+    _take_turns(world)
+
+
 def _take_turns(world: World) -> None:
     for _ in range(min(max(JOBS_RELINKED // max(len(world.report.index.jobs), 1), FEWEST_ROUNDS), MOST_ROUNDS)):
         moved = len(world.moved), len(world.evicted)

@@ -53,6 +53,8 @@ class World:
         """What it has cost so far. The unit is about the time that it takes to link one job."""
         self.most_work = most_work
         self.is_cut_short = False
+        self.binds_in_part = False
+        """Whether a job that is no gang takes what room there is, too little though it is. Over time it does."""
         self.index = self.edited = report.index
         self.moved: list[Job] = []
         """Admitted, enqueued or bound, each as it was at the time."""
@@ -88,8 +90,12 @@ class World:
     def drop(self, *objects: Object) -> None:
         self._writes += (Delete(Target.of(obj)) for obj in objects)
 
+    def take_writes(self) -> Edit:
+        edit, self._writes = Edit(tuple(self._writes)), []
+        return edit
+
     def commit(self, edit: Edit | None = None) -> None:
-        edit, self._writes = Edit(tuple(self._writes)) + (edit or Edit()), []
+        edit = self.take_writes() + (edit or Edit())
         if not edit:
             return
         previous, self.index = self.index, advanced(self.index, edit)
