@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from fractions import Fraction
 from functools import lru_cache
 from math import floor, log10
@@ -56,6 +56,12 @@ def duration(span: timedelta) -> str:
     if hours:
         return f"{hours} h {minutes} min" if minutes else f"{hours} h"
     return f"{minutes} min" if minutes else f"{seconds} s"
+
+
+def clock_time(time: datetime, now: datetime) -> str:
+    """`10:24:07 UTC`, or on another day `2026-12-29 10:24 UTC`."""
+    time = time.astimezone(UTC)
+    return f"{time:%H:%M:%S} UTC" if time.date() == now.astimezone(UTC).date() else f"{time:%Y-%m-%d %H:%M} UTC"
 
 
 def hours(resource: str, amount: float) -> str:

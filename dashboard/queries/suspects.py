@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 from msgspec import structs
@@ -18,7 +18,7 @@ from dashboard.history.records import SETTING_CHANGES, Change, Selection
 from dashboard.history.suspects import Suspect, earliest_suspect, find_suspects
 from dashboard.history.undo_fix import undo_fix
 from dashboard.model.sentence import Sentence, say
-from dashboard.model.words import plural
+from dashboard.model.words import clock_time, plural
 from dashboard.queries.answer import View
 from dashboard.queries.change_views import SuspectView, change_view
 from dashboard.queries.fixes import fix_view
@@ -126,7 +126,7 @@ def suspects_of(
     suspicion = find_suspects(report, verdicts, changes)
     notes = []
     if now - history.until > WRITE_LAG:
-        notes.append(f"History ends at {_clock(history.until, now)}, so no later change is among the suspects.")
+        notes.append(f"History ends at {clock_time(history.until, now)}, so no later change is among the suspects.")
     if suspicion.untried or len(changes) == _MOST_READ:
         notes.append("There were too many changes to try them all, so a suspect may be missing.")
     visible = {
@@ -176,10 +176,5 @@ def _proof(suspect: Suspect) -> Sentence:
 
 def _when(change: Change, now: datetime) -> str:
     if change.gap:
-        return f"between {_clock(change.gap.began, now)} and {_clock(change.gap.ended, now)}"
-    return f"at {_clock(change.at, now)}"
-
-
-def _clock(time: datetime, now: datetime) -> str:
-    time = time.astimezone(UTC)
-    return f"{time:%H:%M:%S} UTC" if time.date() == now.astimezone(UTC).date() else f"{time:%Y-%m-%d %H:%M} UTC"
+        return f"between {clock_time(change.gap.began, now)} and {clock_time(change.gap.ended, now)}"
+    return f"at {clock_time(change.at, now)}"

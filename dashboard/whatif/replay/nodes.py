@@ -71,7 +71,7 @@ class Room:
         self.bound += occupants
         self.world.put(*pods, *claims)
         self.world.moved.append(job)
-        if workload := job.workload:
+        if packing.fits and (workload := job.workload):
             conditions = (*(c for c in workload.conditions if c.type != "PodsReady"), Condition("PodsReady", "True"))
             self.world.put(replace_fields(workload, status=replace_fields(workload.status, conditions=conditions)))
         return pods

@@ -154,7 +154,10 @@ def _expected_workload(index: Index, job: Job) -> Workload:
     # An annotation that Kueue ignores still shows the queue that the job is meant for.
     meant = "" if settings_of(index).config.manage_jobs_without_queue_name else obj.annotations.get(kueue.QUEUE_NAME)
     queue = queue_name(index, obj) or meant or ""
-    return Workload(metadata=obj.metadata, spec=WorkloadSpec(queue, None, priority, pod_sets))
+    limit = obj.labels.get(kueue.MAX_EXEC_TIME, "")
+    seconds = int(limit) if limit.isdecimal() and len(limit) <= 10 else None
+    spec = WorkloadSpec(queue, None, priority, pod_sets, maximum_execution_time_seconds=seconds)
+    return Workload(metadata=obj.metadata, spec=spec)
 
 
 def _topology_request(template: PodTemplate) -> TopologyRequest:
