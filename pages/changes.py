@@ -15,7 +15,7 @@ from dashboard.ui.history.controls import chosen_period, gap_note, without_histo
 from dashboard.ui.history.figures import timeline_figure
 from dashboard.ui.markup import show, tag
 from dashboard.ui.tables import csv_bytes
-from dashboard.ui.viewer import ask, viewer
+from dashboard.ui.viewer import ask, ask_history, viewer
 from dashboard.ui.widgets import chart, heading, nothing, timestamp
 
 PAGE_SIZE, MOST_EXPORTED = 50, 50_000
@@ -32,11 +32,12 @@ def chosen_filters(since: str, until: str) -> Filters:
 
 
 def draw() -> None:
-    history, scope, header = viewer().history(), viewer().scope, st.container()
+    viewer().history()  # without one, the page has no filters to offer
+    header = st.container()
     since, until, periods = chosen_period("30d" if st.query_params.get("name") else "24h")
     filters = chosen_filters(since, until)
     try:
-        answer = timeline(history, scope, filters)
+        answer = ask_history(timeline, filters)
     except (QueryError, HistoryError) as error:
         with header:
             show(tag("div.row", heading("Changes", level=1), periods))
@@ -49,7 +50,7 @@ def draw() -> None:
     figure, height = timeline_figure(answer)
     chart(figure, "timeline", "Changes by type over time, above the number of jobs waiting to start", height)
     places, pager = page_of(range(answer.total), PAGE_SIZE)
-    found = changes(history, scope, filters, PAGE_SIZE, places[0]).changes[::-1] if places else ()
+    found = ask_history(changes, filters, PAGE_SIZE, places[0]).changes[::-1] if places else ()
     none = nothing("No change was observed", "That holds for this period and these filters.")
     show(gap_note(answer.gaps), change_table(found, answer.until) if found else none)
     if found:
@@ -57,7 +58,7 @@ def draw() -> None:
             show(pager)
             download_button(
                 "CSV" if answer.total <= MOST_EXPORTED else f"CSV of the newest {MOST_EXPORTED:,}",
-                lambda: csv_bytes(changes(history, scope, filters, MOST_EXPORTED).changes, CSV_COLUMNS),
+                lambda: csv_bytes(ask_history(changes, filters, MOST_EXPORTED).changes, CSV_COLUMNS),
                 "changes.csv",
             )
 

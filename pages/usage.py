@@ -17,7 +17,7 @@ from dashboard.ui.history.figures import hours_figure, use_figure, waits_figure
 from dashboard.ui.links import link
 from dashboard.ui.markup import show, tag
 from dashboard.ui.tables import Column, long_table
-from dashboard.ui.viewer import ask, viewer
+from dashboard.ui.viewer import ask, ask_history
 from dashboard.ui.widgets import chart, heading, nothing, section, tile, tiles, timestamp
 
 MOST_BARS = 10
@@ -73,7 +73,7 @@ def resource_hours(answer: UsageAnswer, resource: str) -> None:
     unit, unit_name = (1024**3, "GiB") if is_bytes(resource) else (1, resource)
     rows = sorted((row for row in answer.usage if row.resource == resource), key=lambda row: -row.used_hours)
     section("Use over time", f"mean {unit_name} held, by queue; times are UTC")
-    over_time = use_over_time(viewer().history(), viewer().scope, answer, resource)
+    over_time = ask_history(use_over_time, answer, resource)
     chart(use_figure(answer, over_time, unit), "use", f"Mean use of {resource} over time, by queue", 280)
     section("Hours by queue", f"the largest {MOST_BARS} in the chart" if rows[MOST_BARS:] else None)
     shown = rows[:MOST_BARS]
@@ -108,7 +108,7 @@ def waits(answer: UsageAnswer) -> None:
 since, until, periods = chosen_period("7d")
 queues = st.query_params.get_all("queue")
 try:
-    answer = usage(viewer().history(), viewer().scope, since, until, queues, trim=True)
+    answer = ask_history(usage, since, until, queues, trim=True)
     period = f"{duration(answer.observed)} observed from {timestamp(answer.since)}"
     show(tag("div.row", heading("Usage", period, level=1), periods))
     resources = sorted(

@@ -63,6 +63,7 @@ def command(source: SourceChoice, namespace: str | None, output: str) -> None:
 
     Tries to list and to watch each kind. With --from, says what the file lacks.
     """
+    source.refuse_a_tenant("doctor checks the rights that queuelens itself needs, in every namespace")
     access = check_access(source.kubeconfig, source.context, namespace) if source.live else Access(source.read(), {})
     snapshot = access.snapshot
     kinds = [

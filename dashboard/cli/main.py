@@ -44,6 +44,7 @@ _TAKE_A_VALUE = (
     "--queue",
     "--history",
     "--at",
+    "--as-tenant",
     "--since",
     "--until",
     "--events",

@@ -1,5 +1,6 @@
 """The options that the commands share."""
 
+import re
 import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar, cast
 import click
 
 from dashboard.model.snapshot import Snapshot
+from dashboard.queries.gate import ask
 from dashboard.queries.scope import WHOLE_CLUSTER, Scope
 
 if TYPE_CHECKING:
@@ -30,6 +32,7 @@ class SourceChoice:
     incident: bool = False
     history_option: str | None = None
     at: str | None = None
+    scope: Scope = WHOLE_CLUSTER
     _report: "Report | None" = field(default=None, init=False)
 
     @property
@@ -42,14 +45,20 @@ class SourceChoice:
 
         if self._report is None:
             self._report = analyse(self.read(cast("str | None", kwargs.get("namespace"))))
-        return query(self._report, WHOLE_CLUSTER, *args, **kwargs)
+            _warn_of_absent_namespaces(self._report, self.scope)
+        return ask(query, self._report, self.scope, *args, **kwargs)
 
     def ask_history(
         self, query: "Callable[Concatenate[History, Scope, P], T]", /, *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """Puts a query to the source's history. The cluster is asked at most which one it is."""
         history = self._whole_history()
-        return query(history.up_to(history.time_of(self.at)) if self.at else history, WHOLE_CLUSTER, *args, **kwargs)
+        return ask(query, history.up_to(history.time_of(self.at)) if self.at else history, self.scope, *args, **kwargs)
+
+    def refuse_a_tenant(self, reason: str) -> None:
+        """For a command that has no tenant's view. `reason` is a clause."""
+        if self.scope.is_tenant:
+            raise click.UsageError(f"--as-tenant cannot be used here: {reason}.")
 
     def history(self) -> "History":
         """Returns the history that goes with the Report that `ask` has read. Raises HistoryError."""
@@ -99,6 +108,23 @@ class SourceChoice:
             return read_cluster(self.kubeconfig, self.context, namespace, progress)
 
 
+def _tenant_scope(_: click.Context, __: click.Parameter, namespaces: tuple[str, ...]) -> Scope:
+    for name in namespaces:
+        if not re.fullmatch(r"[^\s,/]+", name):
+            raise click.BadParameter(f"{name!r} is not the name of a namespace. For several, repeat the option.")
+    return Scope(frozenset(namespaces)) if namespaces else WHOLE_CLUSTER
+
+
+tenant_option = click.option(
+    "--as-tenant",
+    "scope",
+    metavar="NAMESPACE",
+    multiple=True,
+    callback=_tenant_scope,
+    help="Show what a viewer with rights in only this namespace would see. Repeatable.",
+)
+
+
 def source_options(handler: Handler) -> Handler:
     """Passes the handler one `source: SourceChoice`."""
 
@@ -115,6 +141,7 @@ def source_options(handler: Handler) -> Handler:
         help="A SQLite file, a postgresql:// URL, or off. Default: QUEUELENS_HISTORY, or the user's state folder.",
     )
     @click.option("--at", metavar="TIME", help="Answer from the last saved moment before this time, or age (90m).")
+    @tenant_option
     @wraps(handler)
     def with_source(**options: Any) -> None:
         source = SourceChoice(**{each.name: options.pop(each.name) for each in fields(SourceChoice) if each.init})
@@ -142,6 +169,15 @@ fail_on_option = click.option(
     multiple=True,
     help="Exit with 1 if a job is stuck or pending, or a finding is at least this severe.",
 )
+
+
+def _warn_of_absent_namespaces(report: "Report", scope: Scope) -> None:
+    """After a slip of the keyboard, an empty answer would be believed."""
+    for name in sorted(scope.namespaces or ()):
+        from dashboard.queries.search import exists
+
+        if not ask(exists, report, scope, f"Namespace/{name}"):
+            click.echo(f"Warning: what was read has no namespace {name!r}.", err=True)
 
 
 def _progress() -> AbstractContextManager[Callable[[str], None]]:

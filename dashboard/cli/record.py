@@ -22,6 +22,7 @@ from dashboard.model.words import plural, printable
 @click.option("-n", "--namespace", help="Where to look if the credentials may not list the whole cluster.")
 def command(source: SourceChoice, events: str | None, namespace: str | None) -> None:
     """Write history: from a cluster until it is stopped, from one dump (--from), or from --events."""
+    source.refuse_a_tenant("history is recorded for the whole cluster. Give it to `changes` or `usage`")
     location, limits = locate(source.history_option), read_limits()
     if location is None:
         raise click.UsageError(

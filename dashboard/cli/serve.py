@@ -34,6 +34,7 @@ def command(
     from dashboard.service import Clusters, Service
     from dashboard.service.interpreter import limit_fragmentation
 
+    source.refuse_a_tenant("the dashboard does not take it yet")
     limit_fragmentation()
     try:
         access = read_access(host, behind_auth_proxy, os.environ)

@@ -26,6 +26,7 @@ def command(source: SourceChoice, file: str, redact: bool, force: bool, namespac
     FILE is gzipped JSON, such as incident.json.gz; - is standard output. It never holds environment values or
     arguments. An existing FILE is replaced only if it is an earlier snapshot.
     """
+    source.refuse_a_tenant("a snapshot holds every namespace, and one without the others would give wrong causes")
     if file == "-" and sys.stdout.isatty():
         raise click.UsageError("A snapshot is gzipped. Name a file, or redirect the output.")
     if file != "-" and not force:

@@ -11,7 +11,7 @@ from dashboard.model.snapshot import Origin, Snapshot, Source
 from dashboard.model.words import listed
 from dashboard.queries.answer import to_json
 from dashboard.queries.engine import analyse
-from dashboard.queries.scope import WHOLE_CLUSTER
+from dashboard.queries.gate import ask
 from dashboard.queries.whatif import WhatIfAnswer, whatif
 from dashboard.sources.file_coverage import infer_snapshot
 from dashboard.sources.files import Manifest, read_manifests
@@ -53,7 +53,7 @@ def command(
     unread = sorted({str(manifest.document["kind"]) for manifest in manifests if manifest.record is None})
     if base and _is_without_a_cluster(source, base):
         stand_in = analyse(as_whole_configuration(_snapshot_of(earlier, base), records))
-        result = whatif(stand_in, WHOLE_CLUSTER, records, earlier, unread, namespace)
+        result = ask(whatif, stand_in, source.scope, records, earlier, unread, namespace)
     else:
         result = source.ask(whatif, records, earlier, unread, namespace=namespace)
     if output == "json":

@@ -15,6 +15,9 @@ class Mention(Struct, frozen=True, gc=False):
 
 Part = str | Mention
 
+SOME_NAMESPACES = "Namespace/*"
+"""The ref for quoting a namespace selector, which tells of the names and labels of other tenants' namespaces."""
+
 
 class Sentence(str):
     """A string that keeps its Mentions. `say` and `+` preserve them; an f-string or a `str` method loses them."""

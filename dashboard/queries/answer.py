@@ -40,6 +40,8 @@ class SourceView(View, frozen=True):
     malformed: tuple[MalformedView, ...]
     past: bool = False
     """It is a saved moment, so the cluster may since have changed."""
+    tenant_of: tuple[str, ...] | msgspec.UnsetType = msgspec.UNSET
+    """Only in an answer for a tenant: the namespaces whose objects it names."""
 
 
 class Answer(View, frozen=True):

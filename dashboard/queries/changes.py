@@ -84,7 +84,7 @@ def timeline(history: "History", scope: Scope, filters: Filters) -> TimelineAnsw
     )
 
 
-def diff(old: Report, new: Report, scope: Scope, namespace: str | None = None) -> ChangesAnswer:
+def diff(new: Report, scope: Scope, old: Report, namespace: str | None = None) -> ChangesAnswer:
     from dashboard.history.log.observer import changes_between
     from dashboard.history.log.step import is_listed
 
@@ -117,7 +117,7 @@ def refs_named(history: "History", scope: Scope, name: str, namespaces: Collecti
         kind, namespace, _ = split_ref(ref)
         kinds = ("Workload", "PodGroup") if is_alias else (kind,)
         fits = any(pasted.allows(each, group, namespace) for each in kinds for group in _groups(each))
-        if fits and scope.sees(namespace) and (not namespaces or namespace in ("", *namespaces)):
+        if fits and scope.sees_ref(ref) and (not namespaces or namespace in ("", *namespaces)):
             found.append(ref)
     return list(dict.fromkeys(found))
 

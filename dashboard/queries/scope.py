@@ -1,19 +1,45 @@
 """Which namespaces a viewer may see. Everything is computed on the whole cluster, and only queries apply this."""
 
 from msgspec import Struct
+from msgspec.structs import replace
+
+from dashboard.history.records import split_ref
 
 
 class Scope(Struct, frozen=True):
     namespaces: frozenset[str] | None = None
-    """None stands for all of them."""
+    """A tenant's namespaces. None stands for an operator, who sees all of them."""
+    only: str = ""
+    """The one namespace that the viewer has asked for. It narrows lists, and withholds nothing."""
+    gated: bool = False
+    """`gate.ask` sets this while it answers, and nothing else may."""
+
+    @property
+    def is_tenant(self) -> bool:
+        return self.namespaces is not None
 
     def sees(self, namespace: str) -> bool:
         """Everyone sees cluster-scoped objects, whose namespace is empty."""
-        return self.namespaces is None or not namespace or namespace in self.namespaces
+        if self.namespaces is not None and not self.gated:
+            raise RuntimeError("A tenant's question must be put through dashboard.queries.gate.ask.")
+        if not namespace:
+            return True
+        return self.only in ("", namespace) and (self.namespaces is None or namespace in self.namespaces)
+
+    def sees_ref(self, ref: str) -> bool:
+        """A Namespace is cluster-scoped, yet only its own tenants see it."""
+        kind, namespace, name = split_ref(ref)
+        return self.sees(name if kind == "Namespace" and self.is_tenant else namespace)
 
     def within(self, namespace: str | None) -> "Scope":
         """This Scope narrowed to one namespace, if one is given."""
-        return Scope(frozenset([namespace] if self.sees(namespace) else [])) if namespace else self
+        return replace(self, only=namespace) if namespace else self
+
+    def __and__(self, other: "Scope") -> "Scope":
+        """What both may see."""
+        if self.namespaces is None or other.namespaces is None:
+            return other if self.namespaces is None else self
+        return Scope(self.namespaces & other.namespaces)
 
 
 WHOLE_CLUSTER = Scope()

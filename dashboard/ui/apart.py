@@ -13,10 +13,11 @@ import streamlit as st
 
 from dashboard.history.finding import OpenHistory
 from dashboard.queries.engine import Report
+from dashboard.queries.gate import ask
 from dashboard.queries.scope import Scope
 from dashboard.service.lent_history import lent
 from dashboard.service.workers import Abandoned, Ticket, WorkerError, pool
-from dashboard.ui.viewer import current_report, viewer
+from dashboard.ui.viewer import current_report, current_scope, viewer
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -30,9 +31,9 @@ _GLANCE_SECONDS = 0.1
 
 def ask_apart(query: Callable[Concatenate[Report, Scope, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
     """As `ask`, with arguments that can be hashed. Raises WorkerError too."""
-    report, scope = current_report(), viewer().scope
+    report, scope = current_report(), current_scope()
     key = query, scope, args, *kwargs.items()
-    return awaited(pool().submit(partial(query, report, scope, *args, **kwargs), share=(report, key)))
+    return awaited(pool().submit(partial(ask, query, report, scope, *args, **kwargs), share=(report, key)))
 
 
 def awaited(ticket: Ticket[T]) -> T:
@@ -78,7 +79,7 @@ class Search(Generic[T]):
         self._collect()
         with self._lock:
             if not self._under_way and (self._found is None or self._found.is_due_again):
-                self._under_way = self._begin(current_report(), viewer().scope, viewer().opener())
+                self._under_way = self._begin(current_report(), current_scope(), viewer().opener())
             under_way = self._under_way
         if under_way:
             if under_way[0].wait(0 if self._found else PATIENCE_SECONDS):
@@ -92,7 +93,7 @@ class Search(Generic[T]):
             under_way[0].cancel()
 
     def _begin(self, report: Report, scope: Scope, history: OpenHistory) -> tuple[Ticket[T], "ref[Report]", datetime]:
-        work = partial(self._query, report, scope, lent(history), *self._args)
+        work = partial(ask, self._query, report, scope, lent(history), *self._args)
         ticket = pool().submit(work, share=(report, (self._query, scope, self._args)), background=True)
         return ticket, ref(report), report.snapshot.now
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 import streamlit as st
 
 from dashboard.history.finding import OpenHistory, no_history
+from dashboard.queries import gate
 from dashboard.queries.engine import Report
 from dashboard.queries.scope import WHOLE_CLUSTER, Scope
 from dashboard.service import ServiceState
@@ -90,6 +91,18 @@ def current_report() -> Report:
     return report
 
 
+def current_scope() -> Scope:
+    """A viewer's own dump and the recorded incident hold nothing of this cluster's tenants, so all of them is shown."""
+    me = viewer()
+    is_own = me.shown is not None and me.shown is (me.elsewhen if "demo" in me.travel else me.dump)
+    return WHOLE_CLUSTER if is_own else me.scope
+
+
 def ask(query: Callable[Concatenate[Report, Scope, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
     """Puts a query to this viewer's Report, within this viewer's Scope."""
-    return query(current_report(), viewer().scope, *args, **kwargs)
+    return gate.ask(query, current_report(), current_scope(), *args, **kwargs)
+
+
+def ask_history(query: "Callable[Concatenate[History, Scope, P], T]", /, *args: P.args, **kwargs: P.kwargs) -> T:
+    """Puts a query to the history that leads up to this viewer's Report. Raises HistoryError."""
+    return gate.ask(query, viewer().history(), current_scope(), *args, **kwargs)

@@ -1,6 +1,7 @@
 """Which changes are blamed for a pending job, on clusters small enough to work out by hand."""
 
 from dashboard.diagnosis.report import analyse
+from dashboard.queries.gate import ask
 from dashboard.queries.scope import WHOLE_CLUSTER, Scope
 from dashboard.queries.suspects import job_suspects
 from tests.support import kueue
@@ -15,7 +16,7 @@ def found(*stages, name="w", apart=60, scope=WHOLE_CLUSTER):
     """Each stage is the whole cluster, `apart` seconds after the one before."""
     snapshots = [at(number * apart, *objects) for number, objects in enumerate(stages)]
     history = recorded(*snapshots)
-    return job_suspects(analyse(snapshots[-1]), scope, lambda: history, name)
+    return ask(job_suspects, analyse(snapshots[-1]), scope, lambda: history, name)
 
 
 def edits(result):

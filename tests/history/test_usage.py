@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from dashboard.queries.changes import Filters, timeline
+from dashboard.queries.gate import ask
 from dashboard.queries.scope import WHOLE_CLUSTER, Scope
 from dashboard.queries.usage import usage, use_over_time
 from tests.support import kueue, volcano
@@ -95,4 +96,4 @@ def test_waits_count_the_jobs_that_still_wait(database):
     assert (waits.started, waits.still_waiting, waits.gave_up, waits.p50_seconds) == (1, 2, 1, 100)
     (earlier,) = usage(history, WHOLE_CLUSTER, until=after(5).isoformat()).waits
     assert (earlier.started, earlier.still_waiting, earlier.p90_seconds) == (0, 4, 5)
-    assert usage(history, Scope(frozenset(["other"]))).waits == ()
+    assert ask(usage, history, Scope(frozenset(["other"]))).waits == ()

@@ -36,4 +36,4 @@ def test_a_sentence_is_plain_ascii_text_in_json_and_keeps_its_mentions_in_a_pick
 
 def test_narrowing_a_scope_never_widens_it():
     assert [WHOLE_CLUSTER.within("a").sees(namespace) for namespace in ("a", "b", "")] == [True, False, True]
-    assert not any(Scope(frozenset("a")).within("b").sees(namespace) for namespace in "ab")
+    assert not any(Scope(frozenset("a"), gated=True).within("b").sees(namespace) for namespace in "ab")

@@ -2,6 +2,7 @@ import pytest
 
 from dashboard.diagnosis.report import analyse
 from dashboard.queries.errors import NotFound
+from dashboard.queries.gate import ask
 from dashboard.queries.namespace import namespace_view
 from dashboard.queries.scope import WHOLE_CLUSTER, Scope
 from tests.support.build import listing, obj, pod
@@ -49,4 +50,4 @@ def test_volcano_queues_and_the_namespaces_own_quotas_limit_it_too():
 
 def test_a_namespace_outside_the_scope_is_not_found():
     with pytest.raises(NotFound):
-        namespace_view(analyse(listing(pod("p"))), Scope(frozenset({"other"})), "team")
+        ask(namespace_view, analyse(listing(pod("p"))), Scope(frozenset({"other"})), "team")

@@ -1,6 +1,7 @@
 import pytest
 
 from dashboard.diagnosis.report import analyse
+from dashboard.queries.gate import ask
 from dashboard.queries.job import job_details
 from dashboard.queries.scope import WHOLE_CLUSTER, Scope
 from dashboard.queries.search import exists, search
@@ -10,7 +11,7 @@ from tests.support.volcano import vcjob
 
 
 def found(text, scope=WHOLE_CLUSTER):
-    return [(m.kind, m.title) for m in search(recorded_report("mixed/showcase"), scope, text).matches]
+    return [(m.kind, m.title) for m in ask(search, recorded_report("mixed/showcase"), scope, text).matches]
 
 
 @pytest.mark.parametrize(
@@ -31,7 +32,7 @@ def test_a_kind_narrows_a_name_and_whole_names_come_first():
 def test_a_scope_hides_other_namespaces_and_all_that_is_in_them():
     llm = Scope(frozenset({"llm"}))
     assert (found("crash-fem", llm), found("ranking", llm)) == ([], [("ClusterQueue", "ranking")])
-    assert not exists(recorded_report("mixed/showcase"), llm, "Job/simulation/crash-fem")
+    assert not ask(exists, recorded_report("mixed/showcase"), llm, "Job/simulation/crash-fem")
 
 
 def test_two_jobs_with_one_ref_each_get_a_name_of_their_own():

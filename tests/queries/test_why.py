@@ -5,6 +5,7 @@ import pytest
 from dashboard.cli.why_text import print_jobs, print_overview
 from dashboard.queries.answer import from_json, to_json
 from dashboard.queries.errors import NotFound
+from dashboard.queries.gate import ask
 from dashboard.queries.scope import WHOLE_CLUSTER, Scope
 from dashboard.queries.why import WhyAnswer, why
 from tests.support.recordings import recorded_report
@@ -23,6 +24,6 @@ def test_an_answer_prints_the_same_after_it_has_crossed_to_another_process(name,
 
 def test_a_scope_leaves_out_other_namespaces_jobs_and_never_suggests_one():
     report, llm = recorded_report("mixed/showcase"), Scope(frozenset({"llm"}))
-    assert {job.namespace for job in why(report, llm).jobs} == {"llm"}
+    assert {job.namespace for job in ask(why, report, llm).jobs} == {"llm"}
     with pytest.raises(NotFound, match=r"^No job is named 'crash-fem'\.$"):
-        why(report, llm, "crash-fem")
+        ask(why, report, llm, "crash-fem")

@@ -119,6 +119,11 @@ class History:
             for row in self._rows(select(union(*found).subquery()).limit(_MOST_NAMESAKES))
         ]
 
+    def namespaces(self) -> set[str]:
+        """Returns each one in which a change was logged."""
+        logged = select(changes.c.namespace).where(changes.c.cluster == self.cluster.id).distinct()
+        return {name for (name,) in self._rows(logged) if name}
+
     def observed(self, since: datetime | None, until: datetime) -> list[Span]:
         """Returns the parts of this period that were observed, in order."""
         until = min(until, self.until)

@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from dashboard.diagnosis.report import analyse
+from dashboard.queries.gate import ask
 from dashboard.queries.idle import idle_capacity
 from dashboard.queries.nodes import node_detail
 from dashboard.queries.scope import Scope
@@ -46,7 +47,7 @@ def test_the_heat_map_names_the_holders_of_each_zone():
 
 
 def test_a_tenant_sees_that_a_device_is_held_and_not_by_whom():
-    first, *_ = node_detail(REPORT, Scope(frozenset(["other"])), "a").devices
+    first, *_ = ask(node_detail, REPORT, Scope(frozenset(["other"])), "a").devices
     assert (first.state, first.claim, first.holders) == ("held", None, ())
 
 

@@ -1,0 +1,30 @@
+"""The one way to put a question for a viewer. A query that forgets the Scope still gives a tenant nothing of others."""
+
+from collections.abc import Callable
+from typing import Concatenate, ParamSpec, TypeVar
+
+from msgspec.structs import replace
+
+from dashboard.queries.scope import Scope
+
+P = ParamSpec("P")
+S = TypeVar("S")
+T = TypeVar("T")
+
+
+def ask(
+    query: Callable[Concatenate[S, Scope, P], T], subject: S, scope: Scope, /, *args: P.args, **kwargs: P.kwargs
+) -> T:
+    """`subject` is a Report or a History. For an operator this is only the call."""
+    if not scope.is_tenant:
+        return query(subject, scope, *args, **kwargs)
+    from dashboard.queries.tenant.questions import screened, texts_in
+    from dashboard.queries.tenant.veil import Veil
+
+    scope = replace(scope, gated=True)
+    veil = Veil(subject, scope, asked=texts_in((args, kwargs)))
+    try:
+        return veil.over(query(subject, scope, *screened(scope, args), **screened(scope, kwargs)))
+    except Exception as error:
+        error.args = tuple(veil.text(each) if isinstance(each, str) else each for each in error.args)
+        raise
