@@ -50,6 +50,8 @@ rules:
       - clusterqueues
       - cohorts
       - localqueues
+      - multikueueclusters
+      - multikueueconfigs
       - provisioningrequestconfigs
       - resourceflavors
       - topologies

@@ -2,6 +2,7 @@
 
 from dashboard.model import autoscaling, core, devices, disruption, groups, kai, kueue, numa, owners, pod, volcano
 from dashboard.model.meta import Object
+from dashboard.model.multikueue import MultiKueueCluster, MultiKueueConfig
 
 _OWNER = "jobs of this kind: their names, and what their missing pods would ask for"
 _GANG = "gangs of this kind: whether they are pending, and why"
@@ -50,6 +51,8 @@ AFFECTED_ANSWERS: dict[type[Object], str] = {
     kueue.Topology: "Kueue's topology-aware placement",
     kueue.WorkloadPriorityClass: "jobs that name a missing Kueue priority class",
     kueue.Workload: "jobs that wait at Kueue, and who holds the quota",
+    MultiKueueConfig: "which worker clusters a MultiKueue queue may use",
+    MultiKueueCluster: "worker clusters that the MultiKueue manager has lost",
     volcano.VolcanoJob: _OWNER,
     volcano.VolcanoPodGroup: "jobs that wait at Volcano, and its queues' use",
     volcano.VolcanoQueue: "Volcano's shares, and why a job waits for them",

@@ -7,9 +7,11 @@ import click
 
 from dashboard.cli.failing import configuration_fails, jobs_fail, severities
 from dashboard.cli.options import SourceChoice, fail_on_option, namespace_option, output_option, source_options
+from dashboard.cli.workers import read_workers, worker_option
 from dashboard.queries.answer import to_json
 from dashboard.queries.findings import check
 from dashboard.queries.why import why
+from dashboard.queries.workers import check_worker_names
 
 
 @click.command("why")
@@ -18,15 +20,31 @@ from dashboard.queries.why import why
 @namespace_option
 @output_option
 @click.option("--fixes", is_flag=True, help="Work out fixes for every job. A named job always gets them.")
+@worker_option
 @fail_on_option
 def command(
-    name: str | None, source: SourceChoice, namespace: str | None, output: str, fixes: bool, fail_on: tuple[str, ...]
+    name: str | None,
+    source: SourceChoice,
+    namespace: str | None,
+    output: str,
+    fixes: bool,
+    workers: dict[str, list[str]],
+    fail_on: tuple[str, ...],
 ) -> None:
     """Say why jobs are pending.
 
     NAME is a Job, Workload, PodGroup or Pod: train-7, team-a/train-7 or Job/team-a/train-7.
     """
-    answer = source.ask(why, name, namespace=namespace, fixes=fixes, history=source.history, progress=_progress)
+    answer = source.ask(
+        why,
+        name,
+        namespace=namespace,
+        fixes=fixes,
+        history=source.history,
+        workers=read_workers(workers),
+        progress=_progress,
+    )
+    source.ask(check_worker_names, workers)
     if output == "json":
         print(to_json(answer))
     else:

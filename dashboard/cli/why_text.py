@@ -8,9 +8,9 @@ from dashboard.cli.fixes import print_fix
 from dashboard.cli.history_text import print_evictions, print_past, print_suspects
 from dashboard.cli.sections import print_finding, print_holders
 from dashboard.cli.terminal import Part, Terminal
-from dashboard.model.words import duration, plural
+from dashboard.model.words import duration, listed, plural
 from dashboard.queries.grouping import group_by_root
-from dashboard.queries.verdicts import OUTLOOK_MEANS, CauseView, VerdictView
+from dashboard.queries.verdicts import OUTLOOK_MEANS, CauseView, VerdictView, WorkerView
 from dashboard.queries.why import WhyAnswer
 
 _FEW = 3
@@ -43,6 +43,8 @@ def print_overview(answer: WhyAnswer) -> None:
                 out.say(("Suspect: ", "warning"), suspect.blame, indent=4)
             if verdict.also:
                 out.say((f"Then: {', '.join(later.code for later in verdict.also)}", "dim"), indent=4)
+            for worker in verdict.workers:
+                out.say(*_worker_title(worker), " ", worker.summary, indent=4)
             if verdict.fixes:
                 print_fix(out, verdict.fixes[0], indent=4)
     if verdicts:
@@ -61,6 +63,7 @@ def print_jobs(answer: WhyAnswer) -> None:
     for job in answer.not_pending:
         _print_title(out, (job.state.upper(), "bold"), job.title, job.refs)
         out.say(job.summary)
+        _print_workers(out, job.workers)
         for finding in job.findings:
             print_finding(out, finding)
         print_evictions(out, job.evictions)
@@ -80,6 +83,7 @@ def _print_verdict(out: Terminal, now: datetime, verdict: VerdictView) -> None:
     _print_title(out, (verdict.outlook.upper(), verdict.outlook), verdict.title, verdict.refs)
     out.say((f"{OUTLOOK_MEANS[verdict.outlook]} ({_place(now, verdict)})", "dim"))
     _print_cause(out, now, verdict.cause)
+    _print_workers(out, verdict.workers)
     if verdict.suspects:
         out.heading("What changed")
         print_suspects(out, verdict.suspects)
@@ -94,6 +98,26 @@ def _print_verdict(out: Terminal, now: datetime, verdict: VerdictView) -> None:
         print_fix(out, fix, indent=2)
     for finding in verdict.findings or ():
         print_finding(out, finding)
+
+
+def _worker_title(worker: WorkerView) -> list[Part]:
+    state: list[Part] = [(worker.outlook.upper(), worker.outlook), " "] if worker.outlook else []
+    return [*state, (f"On {worker.cluster}", "bold"), (f" ({worker.cause.code})" if worker.cause else "", "dim"), ":"]
+
+
+def _print_workers(out: Terminal, workers: Sequence[WorkerView]) -> None:
+    if workers:
+        out.heading("On its workers")
+    for worker in workers:
+        out.say(*_worker_title(worker), " ", worker.summary, indent=2)
+        for note in worker.cause.notes if worker.cause else ():
+            out.say(note, indent=4)
+        if worker.cause and worker.cause.blocker_details:
+            out.say(f"In the way there: {listed([each.title for each in worker.cause.blocker_details])}.", indent=4)
+        for cause in worker.also:
+            out.say(f"Then: {cause.summary}", indent=4)
+        for fix in worker.fixes or ():
+            print_fix(out, fix, indent=4)
 
 
 def _print_cause(out: Terminal, now: datetime, cause: CauseView) -> None:

@@ -11,7 +11,7 @@ from dashboard.model.owners import BatchJob, LeaderWorkerSet, Owner, Replicated
 from dashboard.model.pod import Pod
 from dashboard.model.snapshot import Snapshot
 from dashboard.model.volcano import VolcanoJob
-from dashboard.quota.kueue.activity import MULTIKUEUE
+from dashboard.quota.kueue.multikueue import is_dispatched, runs_unreported
 
 
 class Progress(StrEnum):
@@ -51,9 +51,9 @@ def progress_of(snapshot: Snapshot, job: Job) -> Progress:
     if _is_scaled_to_zero(job):
         return Progress.SUSPENDED if workload else Progress.ENDED
     if held_by_kueue(snapshot, job):
-        return Progress.PENDING
-    if workload and _is_dispatched(snapshot, workload):
-        return Progress.ELSEWHERE
+        return Progress.ELSEWHERE if workload and runs_unreported(workload) else Progress.PENDING
+    if workload and is_dispatched(snapshot, workload):
+        return Progress.PENDING if _waits_on_worker(job, workload) else Progress.ELSEWHERE
     if workload and _is_ownerless(snapshot, job, workload):
         return Progress.OWNERLESS
     # A suspended job's PodGroup still waits at its scheduler, and under Volcano it books room.
@@ -94,6 +94,13 @@ def suspended_children(job: Job) -> list[Owner]:
     # Before there are pods, only the first stage is due.
     later = held_back(job, roles) if job.pods else {role.name for role in roles if role.after}
     return [child for child in suspended if role_of_child(child) not in later]
+
+
+def ready_on_worker(job: Job) -> int | None:
+    """By the status that MultiKueue copies back. A Job's `active` is no use: it counts pods without a node too."""
+    if isinstance(job.owner, BatchJob) and job.owner.status.ready is not None:
+        return job.owner.status.ready + job.owner.status.succeeded
+    return sum(pod.started for pod in job.pods) if job.pods else None
 
 
 def _pods_running(job: Job) -> int:
@@ -174,11 +181,11 @@ def _is_ownerless(snapshot: Snapshot, job: Job, workload: kueue.Workload) -> boo
     return all(kind is not None and snapshot.complete(kind, job.namespace) for kind in kinds)
 
 
-def _is_dispatched(snapshot: Snapshot, workload: kueue.Workload) -> bool:
-    checks = (snapshot.get(kueue.AdmissionCheck, check.name) for check in workload.status.admission_checks)
-    return bool(workload.status.cluster_name) or any(
-        check and check.spec.controller_name == MULTIKUEUE for check in checks
-    )
+def _waits_on_worker(job: Job, workload: kueue.Workload) -> bool:
+    if (ready := ready_on_worker(job)) is not None:
+        return ready < job.minimum and not (ready and ready >= needed_now(job))
+    # Without `waitForPodsReady` there is no such condition, and nothing speaks against a start.
+    return workload.status.condition("PodsReady") is not None and not workload.status.is_true("PodsReady")
 
 
 def _names_a_queue(job: Job) -> bool:

@@ -2,6 +2,7 @@
 
 from dashboard.model import autoscaling, core, devices, disruption, groups, kai, kueue, numa, owners, pod, volcano
 from dashboard.model.meta import Object
+from dashboard.model.multikueue import MultiKueueCluster, MultiKueueConfig
 
 KINDS: tuple[type[Object], ...] = (
     core.Namespace,
@@ -43,6 +44,8 @@ KINDS: tuple[type[Object], ...] = (
     kueue.Topology,
     kueue.WorkloadPriorityClass,
     kueue.Workload,
+    MultiKueueConfig,
+    MultiKueueCluster,
     volcano.VolcanoJob,
     volcano.VolcanoPodGroup,
     volcano.VolcanoQueue,

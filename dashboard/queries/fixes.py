@@ -9,6 +9,7 @@ from dashboard.diagnosis.report import Report
 from dashboard.queries.lookup import one_job
 from dashboard.queries.scope import Scope
 from dashboard.queries.verdicts import FixView, PatchView, job_names
+from dashboard.whatif.edit import Target
 from dashboard.whatif.fixes.budget import Budget
 from dashboard.whatif.fixes.fix import Fix
 from dashboard.whatif.fixes.many import fixes_for_all
@@ -31,6 +32,12 @@ def fixes_of_all(
         views[job] = tuple(fix_view(scope, fix) for fix in found)
         progress(len(views), len(verdicts))
     return views
+
+
+def fixes_on_worker(worker: Report, scope: Scope, copy: Job) -> tuple[FixView, ...]:
+    """Without those that change the job: it is only a copy there, which MultiKueue would put back."""
+    own = set(map(Target.of, copy.objects))
+    return tuple(fix_view(scope, fix) for fix in fixes_for(worker, copy) if own.isdisjoint(fix.edit.targets))
 
 
 def fix_view(scope: Scope, fix: Fix) -> FixView:

@@ -9,6 +9,7 @@ from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.nodefit.devices.use import DeviceState, device_counts, devices_wanted
 from dashboard.diagnosis.nodefit.nodes import fleet, node_usage
 from dashboard.diagnosis.report import Report
+from dashboard.diagnosis.schedulers.kueue.multikueue.offers import offers_of
 from dashboard.diagnosis.verdict import Outlook
 from dashboard.model.core import Node
 from dashboard.model.devices import ResourceClaim
@@ -57,7 +58,8 @@ def _idle_capacity(index: Index, report: Report) -> IdleCapacity:
     resource = max(gpus, key=lambda gpu: sum(_offered(index, gpu).values()), default="cpu")
     pools, claimed = node_pools(index, resource), device_counts(index).get(resource)
     wanted: dict[str, Counter[Outlook]] = defaultdict(Counter)
-    for verdict in report.verdicts:
+    # A job that MultiKueue sends elsewhere wants nothing of this cluster's nodes.
+    for verdict in (each for each in report.verdicts if offers_of(index, each.job) is None):
         for members in needed_members(index, verdict.job):
             plain = members.requests.get(resource, 0) * members.count, nodes.names
             amount, offering = devices_wanted(index, members, resource) if claimed else plain

@@ -10,11 +10,12 @@ from dashboard.diagnosis.gang.members import still_to_bind, still_to_create
 from dashboard.diagnosis.gang.spare_pods import spare_pods, why_they_wait
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import Job
-from dashboard.diagnosis.progress import Progress
+from dashboard.diagnosis.progress import Progress, ready_on_worker
 from dashboard.model.meta import Object
 from dashboard.model.sentence import Mention, say
 from dashboard.model.words import listed, plural
 from dashboard.queries.answer import View
+from dashboard.quota.kueue.multikueue import inactive_workers, worker_of
 
 _MOST_PODS_IN_A_TIMELINE = 5
 
@@ -99,11 +100,23 @@ def state_of(index: Index, job: Job) -> str:
         case Progress.OWNERLESS:
             return f"It holds quota in {index.queue_of(job)} but runs nothing: its Workload has no owner to make pods."
         case Progress.ELSEWHERE:
-            return "It is admitted, and MultiKueue runs its pods in another cluster."
+            return _on_worker(index, job)
         case Progress.UNSEEN:
             return "Cannot tell whether it runs: its pods were not read."
         case Progress.PENDING:
             return "It is pending."
+
+
+def _on_worker(index: Index, job: Job) -> str:
+    assert job.workload
+    worker = worker_of(job.workload)
+    where = f"the worker cluster {worker}" if worker else "a worker cluster"
+    if why := inactive_workers(index.snapshot, filter(None, [worker])).get(worker):
+        return f"MultiKueue sent it to {where}, which the manager has since lost ({why}), so it may have stopped."
+    has_counts = ready_on_worker(job) is not None or job.workload.status.is_true("PodsReady")
+    if has_counts and job.workload.admitted:
+        return f"It is not pending: MultiKueue runs it on {where}."
+    return f"MultiKueue has sent it to {where}. This cluster's objects do not say whether its pods have started."
 
 
 def _spare(index: Index, job: Job) -> str:

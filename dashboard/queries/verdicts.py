@@ -111,6 +111,23 @@ class FixView(View, frozen=True):
         return self.notes[:-1] if self.cluster_note else self.notes
 
 
+class WorkerView(View, frozen=True):
+    """What one of MultiKueue's workers makes of a job. Its refs name that cluster's objects."""
+
+    cluster: str
+    taken_at: datetime
+    summary: str
+    outlook: Outlook | None = None
+    """Like `cause`, None where the job is not pending there."""
+    cause: CauseView | None = None
+    ref: str | None = None
+    """Of the job's copy there, if it has one."""
+    also: tuple[CauseView, ...] = ()
+    scheduler_said: str = ""
+    fixes: tuple[FixView, ...] | UnsetType = UNSET
+    """To be made on that worker."""
+
+
 class VerdictView(View, frozen=True):
     ref: str
     refs: tuple[str, ...]
@@ -129,6 +146,8 @@ class VerdictView(View, frozen=True):
     suspects: tuple[SuspectView, ...] = ()
     """The changes that made this verdict worse, the likeliest first. Only `why` fills it, and only from history."""
     evictions: tuple[ChangeView, ...] = ()
+    workers: tuple[WorkerView, ...] = ()
+    """Under MultiKueue, each worker at hand that has a part in the job."""
     fixes: tuple[FixView, ...] | UnsetType = UNSET
     findings: tuple[FindingView, ...] | UnsetType = UNSET
     """Those about the job, or about the object that its cause blames. Only a named job has them."""

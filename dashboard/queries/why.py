@@ -1,6 +1,7 @@
 """Why jobs are pending: every one in brief, or those of one name in full."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -19,7 +20,8 @@ from dashboard.queries.lifecycle import state_of
 from dashboard.queries.lookup import named_jobs
 from dashboard.queries.past import JobPast, evictions_of, pasts
 from dashboard.queries.scope import Scope
-from dashboard.queries.verdicts import VerdictView, verdict_view
+from dashboard.queries.verdicts import VerdictView, WorkerView, verdict_view
+from dashboard.queries.workers import NO_WORKERS, Workers, on_workers
 
 if TYPE_CHECKING:
     from dashboard.history.store.reader import History
@@ -32,6 +34,7 @@ class NotPendingView(View, frozen=True):
     summary: str
     findings: tuple[FindingView, ...]
     evictions: tuple[ChangeView, ...] = ()
+    workers: tuple[WorkerView, ...] = ()
 
 
 class WhyAnswer(Answer, frozen=True):
@@ -59,15 +62,16 @@ def why(
     namespace: str | None = None,
     fixes: bool = False,
     history: OpenHistory = no_history,
+    workers: Workers = NO_WORKERS,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> WhyAnswer:
     """A named job always gets its fixes. A fault of history costs only what history would have added."""
     try:
         opened = history() if name or report.verdicts else None
-        return _why(report, scope, name, namespace, fixes, opened, progress)
+        return _why(report, scope, name, namespace, fixes, opened, workers, progress)
     except HistoryError as error:
         notes = () if isinstance(error, NoHistory) else (f"History is off. {error}",)
-        return replace(_why(report, scope, name, namespace, fixes, None, progress), history_notes=notes)
+        return replace(_why(report, scope, name, namespace, fixes, None, workers, progress), history_notes=notes)
 
 
 def _why(
@@ -77,6 +81,7 @@ def _why(
     namespace: str | None,
     fixes: bool,
     history: "History | None",
+    workers: Workers,
     progress: Callable[[int, int], None],
 ) -> WhyAnswer:
     past = pasts(report, scope, history, name, namespace) if history and name else ()
@@ -101,13 +106,19 @@ def _why(
         views, notes = with_suspects(report, scope, history, verdicts, views)
     others = [job for job in named if job not in report.verdict_of]
     evictions = evictions_of(report, scope, history, [*(verdict.job for verdict in verdicts), *others])
-    views = [replace(view, evictions=evictions[v.job]) for view, v in zip(views, verdicts, strict=True)]
+    followed = partial(on_workers, report, scope, workers=workers, fixes=bool(name or fixes))
+    views = [
+        replace(view, evictions=evictions[v.job], workers=followed(v.job))
+        for view, v in zip(views, verdicts, strict=True)
+    ]
     # A job that gets no cause has all its skipped checks in its sentence already.
     unsaid = [check for v in verdicts if v.cause.code != "unknown/cannot-tell" for check in v.unchecked]
     return WhyAnswer(
         **header(report.snapshot, [*report.unseen, *(check for v in verdicts for check in v.unchecked)]),
         jobs=tuple(views),
-        not_pending=tuple(replace(_not_pending(report, scope, job), evictions=evictions[job]) for job in others),
+        not_pending=tuple(
+            replace(_not_pending(report, scope, job), evictions=evictions[job], workers=followed(job)) for job in others
+        ),
         complete=not report.unseen,
         caveats=reasons(unsaid if name else [*report.unseen, *(check for check in unsaid if check.kinds)]),
         finding_count=None if name or verdicts else len(finding_views(scope, report.findings.found)),

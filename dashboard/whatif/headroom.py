@@ -22,6 +22,7 @@ from dashboard.diagnosis.schedulers.kueue.contention import flavors_after_skips,
 from dashboard.diagnosis.schedulers.kueue.node_fit import flavored
 from dashboard.diagnosis.schedulers.kueue.order import line
 from dashboard.diagnosis.schedulers.kueue.quota_checks import exceeds_max_quota, quota_short
+from dashboard.diagnosis.schedulers.kueue.quotas import is_for_workers
 from dashboard.diagnosis.schedulers.kueue.request_checks import flavor_mismatch, resource_not_covered
 from dashboard.diagnosis.schedulers.kueue.state import settings_of, tree_of
 from dashboard.diagnosis.schedulers.volcano.state import shares_of
@@ -54,6 +55,7 @@ MOST_COUNTED = 10**9
 _NEEDS_THE_FILTER = (
     "That many start only under a scheduler that checks NUMA zones; under another, a kubelet may reject some."
 )
+_ON_WORKERS = Unchecked("MultiKueue runs this queue's jobs on its workers, so ask each of them for its own headroom")
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,6 +126,9 @@ def _in_kueue(index: Index, queue: Member, template: PodTemplate, requests: Amou
     why = closed or _why_not(probe(most + 1), most + 1)
     while True:
         flavors = flavors_for(max(most, 1))
+        if is_for_workers(index, queue):
+            found = Headroom(most, None, None, flavors, unchecked=(_ON_WORKERS,))
+            break
         found = replace(_on_nodes(index, flavored(index, template, flavors), requests), by_quota=most, flavors=flavors)
         # Kueue takes the first flavor whose quota holds the job, so fewer pods may land on other nodes.
         if not most or flavors_for(max(found.pods, 1)) == flavors:

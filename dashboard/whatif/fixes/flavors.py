@@ -18,6 +18,7 @@ from dashboard.model.sentence import lowered, say
 from dashboard.model.spelling import nearest_name
 from dashboard.model.words import human, listed
 from dashboard.placement.matching import selects
+from dashboard.quota.kueue.multikueue import multikueue_check
 from dashboard.quota.kueue.request import computed_request
 from dashboard.whatif.edit import create
 from dashboard.whatif.edits import HOSTNAME, set_field
@@ -69,7 +70,8 @@ def mend_reference(case: FixCase[InactiveQueue]) -> Iterator[Step]:
             create([topology]),
             notes=(note,),
         )
-    elif kind == kueue.AdmissionCheck.KIND:
+    # Without its MultiKueue check a queue would admit jobs that no controller of this cluster runs.
+    elif kind == kueue.AdmissionCheck.KIND and not multikueue_check(case.snapshot, queue):
         plain, rules = queue.spec.admission_checks, queue.spec.admission_checks_strategy.admission_checks
         paths = [f"/spec/admissionChecks/{i}" for i, check in enumerate(plain) if check == name]
         at = "/spec/admissionChecksStrategy"

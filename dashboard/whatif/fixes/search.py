@@ -12,6 +12,7 @@ from dashboard.whatif.counterparts import counterpart
 from dashboard.whatif.fixes.budget import Budget
 from dashboard.whatif.fixes.chains import Chains, settled, work_for_one_job
 from dashboard.whatif.fixes.fix import Fix, written_out
+from dashboard.whatif.fixes.multikueue import worker_advice
 from dashboard.whatif.fixes.step import Cost
 from dashboard.whatif.fixes.trial import Trial, fixes_of
 from dashboard.whatif.outcome import has_started
@@ -66,6 +67,8 @@ def untried(report: Report, verdict: Verdict, budget: Budget) -> Fix:
 
 def _search(report: Report, verdict: Verdict, budget: Budget) -> tuple[Fix, ...]:
     advice, job = [Fix(verdict.cause.type.fix)], verdict.job
+    if on_workers := worker_advice(report.index, job, verdict.cause):
+        return tuple(on_workers)
     if budget.is_out_of_time:
         raise _OutOfTimeError(noting(advice, OUT_OF_TIME))
     if due := due_to_start(report, verdict):

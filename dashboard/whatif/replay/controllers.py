@@ -13,6 +13,7 @@ from dashboard.diagnosis.verdict import Cause
 from dashboard.model.core import ResourceQuota
 from dashboard.model.pod import Pod
 from dashboard.model.volcano import GROUP_NAME, VolcanoJob, VolcanoPodGroup
+from dashboard.quota.kueue.multikueue import is_dispatched
 from dashboard.whatif.replay.pods import pod_group_of, pods_of
 from dashboard.whatif.replay.workloads import create_workload
 from dashboard.whatif.replay.world import Actor, World
@@ -24,6 +25,8 @@ def run_controllers(world: World) -> None:
         if held_by_kueue(world.snapshot, job):
             if job.workload is None:
                 create_workload(world, job)
+        elif is_dispatched(world.snapshot, job.workload):
+            continue  # its pods are the worker's to make
         elif _lacks_a_pod_group(world, job):
             _create_pod_group(world, job)
         elif _lacks_pods(world, job):

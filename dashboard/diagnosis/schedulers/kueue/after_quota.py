@@ -3,12 +3,15 @@
 from collections.abc import Iterator
 from datetime import datetime
 
+from msgspec.structs import replace
+
 from dashboard.diagnosis.blockers import MOST_BLOCKERS, blocker
 from dashboard.diagnosis.codes import CauseType, Party, Stage, Trait
 from dashboard.diagnosis.facts import BlockedBy, Facts
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.schedulers.kueue.autoscaling import request_note
 from dashboard.diagnosis.schedulers.kueue.case import KueueCase
+from dashboard.diagnosis.schedulers.kueue.multikueue.offers import offer_notes, offers_of, waiting_for
 from dashboard.diagnosis.schedulers.kueue.queue_checks import ADMISSION_CHECK_PENDING, CheckState, is_forgotten
 from dashboard.diagnosis.schedulers.kueue.state import blocks_admission
 from dashboard.diagnosis.stalls import PATIENCE_SECONDS
@@ -92,16 +95,17 @@ def admission_check_pending(case: KueueCase) -> Iterator[Outcome]:
     notes = [f"The check has been in state {check.state} for {duration(case.snapshot.now - since)}."] if since else []
     if others:
         notes.append(f"It also waits for {listed([other.name for other in others])}.")
-    if controller == PROVISIONING:
+    facts = CheckState(check=check.name, state=check.state)
+    summary = f"It has its quota, but the admission check {check.name}{_WAITS_FOR.get(controller, '')} {state}."
+    offers = offers_of(case.index, case.job) if controller == MULTIKUEUE or not (written or others) else None
+    if offers and offers.workers and offers.is_open and check.state == "Pending":
+        facts, summary = replace(facts, workers=",".join(offers.nominated)), waiting_for(offers)
+        notes += offer_notes(offers)
+    elif controller == PROVISIONING:
         notes.append(request_note(case.index, case.workload, check.name))
     elif controller:
         notes.append(f"The controller {controller} decides this check.")
-    yield ADMISSION_CHECK_PENDING(
-        CheckState(check=check.name, state=check.state),
-        f"It has its quota, but the admission check {check.name}{_WAITS_FOR.get(controller, '')} {state}.",
-        root=f"AdmissionCheck/{check.name}",
-        notes=tuple(notes),
-    )
+    yield ADMISSION_CHECK_PENDING(facts, summary, root=f"AdmissionCheck/{check.name}", notes=tuple(notes))
 
 
 def not_retried(case: KueueCase) -> Iterator[Outcome]:

@@ -7,7 +7,7 @@ from dashboard.diagnosis.checks import unread
 from dashboard.diagnosis.codes import FindingType, Lesson, Severity
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.schedulers.kueue.growth import can_get_its_nodes
-from dashboard.diagnosis.schedulers.kueue.quotas import hardware
+from dashboard.diagnosis.schedulers.kueue.quotas import hardware, worker_flavors
 from dashboard.diagnosis.schedulers.kueue.state import allocatable_by_node, pool_of, tree_of
 from dashboard.diagnosis.verdict import Finding, Unchecked
 from dashboard.model.core import Node
@@ -21,7 +21,8 @@ from dashboard.quota.kueue.tree import Pair
 _FAR_BELOW = 10
 _UNLESS_IT_GROWS = (
     "It is not raised where the flavor's pools may grow to its quota, or a ProvisioningRequest check adds its nodes. "
-    "An autoscaler whose pools were not read goes unseen."
+    "An autoscaler whose pools were not read goes unseen. A MultiKueue queue's quota describes its workers, and is "
+    "left out."
 )
 
 
@@ -84,12 +85,12 @@ FLAVOR_TAINT_UNDECLARED = FindingType(
 
 
 def capacity_findings(index: Index) -> Iterator[Finding | Unchecked]:
-    if not hardware(index):
+    if all(pair.flavor in worker_flavors(index) for pair in hardware(index)):
         return
     if unchecked := unread(index.snapshot, "comparing quota with the hardware", Node, ResourceFlavor):
         yield unchecked
-    with_quota = {pair.flavor for pair, row in hardware(index).items() if row.quota}
-    for flavor in index.snapshot.all(ResourceFlavor):
+    with_quota = {pair.flavor for pair, row in hardware(index).items() if row.local_quota}
+    for flavor in (each for each in index.snapshot.all(ResourceFlavor) if each.name not in worker_flavors(index)):
         pool = pool_of(index, flavor.name)
         grows = can_get_its_nodes(index, flavor)
         if pool and pool.nodes:
@@ -104,7 +105,9 @@ def capacity_findings(index: Index) -> Iterator[Finding | Unchecked]:
 def far_below_capacity(index: Index, pair: Pair) -> str:
     """A sentence if all quota on the pair is at most a tenth of what the flavor's Nodes hold, else empty."""
     row, resource = hardware(index).get(pair), pair.resource
-    if not row or not row.nodes or resource == "pods" or not 0 < row.quota * _FAR_BELOW <= (row.allocatable or 0):
+    if not row or not row.nodes or row.on_workers or resource == "pods":
+        return ""
+    if not 0 < row.quota * _FAR_BELOW <= (row.allocatable or 0):
         return ""
     holds = human(resource, row.allocatable or 0)
     if row.quota == row.nodes * (1000 if is_cpu(resource) else 1):
@@ -137,11 +140,11 @@ def _far_below(index: Index) -> Iterator[Finding]:
 
 def _exceeds_capacity(index: Index, flavor: ResourceFlavor) -> Iterator[Finding]:
     sentences = [
-        f"Flavor {flavor.name} has quota for {human(row.resource, row.quota)}, but "
+        f"Flavor {flavor.name} has quota for {human(row.resource, row.local_quota)}, but "
         f"its {plural(row.nodes or 0, 'node')} can hold only {number(row.resource, row.allocatable or 0)}, "
         "so admitted jobs may find no room."
         for row in hardware(index).values()
-        if row.flavor == flavor.name and row.quota > (row.allocatable or 0) and row.resource in _offered(index)
+        if row.flavor == flavor.name and row.local_quota > (row.allocatable or 0) and row.resource in _offered(index)
     ]
     if sentences:
         yield QUOTA_EXCEEDS_CAPACITY(flavor, sentences[0], tuple(sentences[1:]))

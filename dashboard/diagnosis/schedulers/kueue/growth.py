@@ -10,7 +10,8 @@ from dashboard.quota.kueue.activity import PROVISIONING
 
 def can_get_its_nodes(index: Index, flavor: ResourceFlavor) -> bool:
     """Whether quota above the flavor's present nodes is as it should be, because something adds the rest."""
-    quota = {row.resource: row.quota for row in hardware(index).values() if row.flavor == flavor.name and row.quota}
+    rows = (row for row in hardware(index).values() if row.flavor == flavor.name)
+    quota = {row.resource: row.local_quota for row in rows if row.local_quota}
     if may_grow_to(pools_with(index, flavor.spec.node_labels), quota):
         return True
     users = [queue for queue in index.snapshot.all(ClusterQueue) if flavor.name in _flavors_of(queue)]

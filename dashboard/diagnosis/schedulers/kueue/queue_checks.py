@@ -37,6 +37,8 @@ _DEACTIVATED_FOR = {
 class CheckState(Facts, frozen=True, kw_only=True):
     check: str
     state: str
+    workers: str = ""
+    """Under MultiKueue, those that it is offered to, with commas between them."""
 
 
 class RejectingCheck(Facts, frozen=True, kw_only=True):
@@ -92,7 +94,7 @@ ADMISSION_CHECK_PENDING = CauseType(
         "The Workload has quota and a check that is not `Ready`, or it is backing off after a check asked for a retry."
     ),
     fix="Ask that check's controller; for provisioning, read the ProvisioningRequest.",
-    limits="ProvisioningRequests and MultiKueue's worker clusters are not read.",
+    limits="A MultiKueue manager does not know why a worker refuses a job. `--worker` reads the workers too.",
     stage=Stage.CHECKS,
     outlook=Outlook.UNKNOWN,
     party=Party.PLATFORM,

@@ -22,6 +22,7 @@ from dashboard.model.meta import Object
 from dashboard.model.snapshot import State
 from dashboard.quota.kueue.guarantees import Guarantee
 from dashboard.quota.kueue.headroom import Limit, LimitKind, available, binding_limit, ceiling
+from dashboard.quota.kueue.multikueue import multikueue_check
 from dashboard.quota.kueue.tree import Member, Pair
 
 
@@ -60,6 +61,12 @@ class FlavorHardware:
     used: int
     nodes: int | None
     allocatable: int | None
+    on_workers: int
+    """The part of the quota that describes MultiKueue's workers, and so no Node of this cluster."""
+
+    @property
+    def local_quota(self) -> int:
+        return self.quota - self.on_workers
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,16 +115,34 @@ def queue_quota(index: Index, queue: Member, pair: Pair) -> QueueQuota:
 def hardware(index: Index) -> Mapping[Pair, FlavorHardware]:
     quota: Counter[Pair] = Counter()
     used: Counter[Pair] = Counter()
+    on_workers: Counter[Pair] = Counter()
     for member in tree_of(index).members:
         quota.update({pair: limits.nominal for pair, limits in member.quotas.items()})
+        if is_for_workers(index, member):
+            on_workers.update({pair: limits.nominal for pair, limits in member.quotas.items()})
         if member.parent is None:
             used.update({pair: usage_of(index).used_below(member, pair) for pair in member.total})
     rows = {}
     for pair in sorted(quota):
         pool = pool_of(index, pair.flavor)
         nodes, allocatable = (len(pool.nodes), pool.allocatable.get(pair.resource, 0)) if pool else (None, None)
-        rows[pair] = FlavorHardware(*pair, quota[pair], used[pair], nodes, allocatable)
+        rows[pair] = FlavorHardware(*pair, quota[pair], used[pair], nodes, allocatable, on_workers[pair])
     return rows
+
+
+@per_index
+def is_for_workers(index: Index, member: Member) -> bool:
+    """Whether it is a MultiKueue queue, or a Cohort of none but those."""
+    if member.queue:
+        return multikueue_check(index.snapshot, member.queue) is not None
+    return bool(member.children) and all(is_for_workers(index, child) for child in member.children)
+
+
+@per_index
+def worker_flavors(index: Index) -> frozenset[str]:
+    """The flavors that only MultiKueue queues use."""
+    uses = {(pair.flavor, is_for_workers(index, each)) for each in tree_of(index).members for pair in each.quotas}
+    return frozenset(flavor for flavor, _ in uses if (flavor, False) not in uses)
 
 
 def _unchecked(index: Index) -> tuple[Unchecked, ...]:

@@ -1,0 +1,1 @@
+"""MultiKueue, as its manager cluster sees it. The manager has quota, and its workers have the pods."""
