@@ -12,6 +12,7 @@ POD_GROUP_TOTAL_COUNT = "kueue.x-k8s.io/pod-group-total-count"
 MAX_EXEC_TIME = "kueue.x-k8s.io/max-exec-time-seconds"
 ADMISSION_GATE = "kueue.x-k8s.io/admission"
 ELASTIC_GATE = "kueue.x-k8s.io/elastic-job"
+MULTIKUEUE = "kueue.x-k8s.io/multikueue"
 
 
 class KueueObject(Object, frozen=True):
@@ -354,6 +355,7 @@ class WorkloadStatus(Status, frozen=True):
     requeue_state: RequeueState | None = None
     resource_requests: tuple[PodSetRequest, ...] = ()
     cluster_name: str = ""
+    nominated_cluster_names: tuple[str, ...] = ()
     accumulated_past_execution_time_seconds: int = 0
     accumulated_past_exexcution_time_seconds: int = 0
     """So v1beta1 spells it."""

@@ -8,7 +8,7 @@ from dashboard.model.core import Event, Lease, Namespace, Node
 from dashboard.model.devices import DEVICE_KINDS
 from dashboard.model.groups import Group, NativePodGroup
 from dashboard.model.kinds import KINDS
-from dashboard.model.kueue import ClusterQueue, Cohort, LocalQueue, ResourceFlavor, Workload
+from dashboard.model.kueue import MULTIKUEUE, ClusterQueue, Cohort, LocalQueue, ResourceFlavor, Workload
 from dashboard.model.meta import Object
 from dashboard.model.owners import BatchJob, Owner, Replicated
 from dashboard.model.pod import Pod
@@ -91,7 +91,7 @@ def _something_shows_pods(snapshot: Snapshot) -> bool:
 def _shows_pods(obj: Object) -> bool:
     match obj:
         case BatchJob():
-            return obj.status.active > 0
+            return obj.status.active > 0 and obj.spec.managed_by != MULTIKUEUE
         case Replicated():
             return obj.status.replicas > 0
         case NativePodGroup():

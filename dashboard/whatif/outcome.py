@@ -1,14 +1,17 @@
 """What an Edit brings about, beyond what would have happened without it."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.progress import Progress
 from dashboard.diagnosis.report import Report
-from dashboard.diagnosis.verdict import Finding, Unchecked
+from dashboard.diagnosis.schedulers.kueue.case import case_of
+from dashboard.diagnosis.schedulers.kueue.node_fit import node_fit
+from dashboard.diagnosis.verdict import Cause, Finding, Unchecked
+from dashboard.quota.kueue.multikueue import is_copy
 from dashboard.whatif.cache import cached
 from dashboard.whatif.counterparts import counterpart
 from dashboard.whatif.edit import Edit
@@ -86,7 +89,13 @@ def baseline(report: Report, most_work: float = math.inf) -> World:
 
 
 def has_started(index: Index, job: Job) -> bool:
-    return index.progress[job] in _STARTED
+    return index.progress[job] in _STARTED and not any(awaiting_copy(index, job))
+
+
+def awaiting_copy(index: Index, job: Job) -> Iterator[Cause | Unchecked]:
+    """What will stop the pods of a MultiKueue worker's Workload, once the manager has sent its owner after it."""
+    if index.progress[job] is Progress.OWNERLESS and is_copy(job.workload):
+        yield from node_fit(case_of(index, job))
 
 
 def _has_quota(job: Job) -> bool:

@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from dashboard.model.kueue import AdmissionCheck, ClusterQueue, ResourceFlavor, Topology
+from dashboard.model.kueue import MULTIKUEUE, AdmissionCheck, ClusterQueue, ResourceFlavor, Topology
 from dashboard.model.meta import Object
 from dashboard.model.snapshot import Snapshot
 from dashboard.quota.kueue.settings import KueueSettings
 
-MULTIKUEUE = "kueue.x-k8s.io/multikueue"
 PROVISIONING = "kueue.x-k8s.io/provisioning-request"
 
 _REASON_ABOUT: dict[str, type[Object]] = {"Flavor": ResourceFlavor, "Check": AdmissionCheck, "Topology": Topology}

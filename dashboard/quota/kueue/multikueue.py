@@ -3,10 +3,9 @@
 import re
 from collections.abc import Iterable
 
-from dashboard.model.kueue import AdmissionCheck, ClusterQueue, Workload
+from dashboard.model.kueue import MULTIKUEUE, AdmissionCheck, ClusterQueue, Workload
 from dashboard.model.multikueue import MultiKueueCluster, MultiKueueConfig
 from dashboard.model.snapshot import Snapshot
-from dashboard.quota.kueue.activity import MULTIKUEUE
 
 _TAKEN_BY = re.compile(r'The workload (?:got reservation|was admitted) on "([^"]+)"')
 """Before `status.clusterName`, only the check's message named the worker."""
@@ -45,6 +44,11 @@ def is_dispatched(snapshot: Snapshot, workload: Workload | None) -> bool:
     if workload is None or not workload.admitted or workload.evicted:
         return False
     return bool(worker_of(workload) or multikueue_check(snapshot, workload))
+
+
+def is_copy(workload: Workload | None) -> bool:
+    """Whether a manager made it in this cluster. It gets its owner only once it is admitted."""
+    return workload is not None and "kueue.x-k8s.io/multikueue-origin" in workload.labels
 
 
 def runs_unreported(workload: Workload) -> bool:

@@ -16,6 +16,7 @@ from dashboard.whatif.counterparts import counterpart
 from dashboard.whatif.edit import Edit
 from dashboard.whatif.fixes.fix import Fix, summary_of, written_out
 from dashboard.whatif.fixes.step import Cost, Step
+from dashboard.whatif.outcome import awaiting_copy
 from dashboard.whatif.replay.successor import Successor
 
 _WAITING = "A replay starts this job once that has happened, but nothing shows when it will, or who else comes by then."
@@ -86,7 +87,7 @@ def fix_of(report: Report, trial: Trial, job: Job) -> Fix:
 def first_outcome(index: Index, job: Job) -> Cause | Unchecked | None:
     """Its cause if it has one."""
     unchecked = None
-    for outcome in outcomes(index, job) if index.progress[job] is Progress.PENDING else ():
+    for outcome in outcomes(index, job) if index.progress[job] is Progress.PENDING else awaiting_copy(index, job):
         if isinstance(outcome, Cause):
             return outcome
         unchecked = unchecked or outcome

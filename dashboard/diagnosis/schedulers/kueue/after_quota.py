@@ -16,10 +16,10 @@ from dashboard.diagnosis.schedulers.kueue.queue_checks import ADMISSION_CHECK_PE
 from dashboard.diagnosis.schedulers.kueue.state import blocks_admission
 from dashboard.diagnosis.stalls import PATIENCE_SECONDS
 from dashboard.diagnosis.verdict import Blockers, Cause, Outcome, Outlook, Unchecked
-from dashboard.model.kueue import AdmissionCheck, Workload
+from dashboard.model.kueue import MULTIKUEUE, AdmissionCheck, Workload
 from dashboard.model.sentence import say
 from dashboard.model.words import duration, listed
-from dashboard.quota.kueue.activity import MULTIKUEUE, PROVISIONING
+from dashboard.quota.kueue.activity import PROVISIONING
 
 _WAITS_FOR = {PROVISIONING: " (new nodes from the autoscaler)", MULTIKUEUE: " (a MultiKueue worker cluster)"}
 

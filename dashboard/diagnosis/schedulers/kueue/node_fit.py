@@ -8,10 +8,10 @@ from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.nodefit.fit import NodeFit
 from dashboard.diagnosis.schedulers.kueue.case import KueueCase, Sized
 from dashboard.diagnosis.verdict import Cause, Outcome, Outlook
-from dashboard.model.kueue import AdmissionCheck, ResourceFlavor
+from dashboard.model.kueue import MULTIKUEUE, AdmissionCheck, ResourceFlavor
 from dashboard.model.pod import PodTemplate, Toleration
 from dashboard.placement.matching import with_flavor
-from dashboard.quota.kueue.activity import MULTIKUEUE, PROVISIONING
+from dashboard.quota.kueue.activity import PROVISIONING
 
 _ANY_TAINT = Toleration(operator="Exists")
 

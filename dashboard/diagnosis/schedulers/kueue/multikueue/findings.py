@@ -6,9 +6,8 @@ from dashboard.diagnosis.checks import unread
 from dashboard.diagnosis.codes import FindingType, Severity
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.verdict import Finding, Unchecked
-from dashboard.model.kueue import AdmissionCheck
+from dashboard.model.kueue import MULTIKUEUE, AdmissionCheck
 from dashboard.model.multikueue import MultiKueueCluster, MultiKueueConfig
-from dashboard.quota.kueue.activity import MULTIKUEUE
 from dashboard.quota.kueue.multikueue import configured_workers, inactive_workers
 
 WORKER_CLUSTER_INACTIVE = FindingType(
