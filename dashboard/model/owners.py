@@ -86,6 +86,7 @@ class JobSpec(Record, frozen=True):
     backoff_limit_per_index: int | None = None
     pod_failure_policy: PodFailurePolicy = PodFailurePolicy()
     active_deadline_seconds: int | None = None
+    managed_by: str = ""
 
     @property
     def pod_count(self) -> int:

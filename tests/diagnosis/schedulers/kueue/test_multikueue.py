@@ -4,6 +4,7 @@ import pytest
 
 from dashboard.diagnosis.progress import Progress
 from dashboard.diagnosis.report import analyse
+from dashboard.model.pod import Pod
 from dashboard.queries.headroom import headroom
 from dashboard.queries.idle import idle_capacity
 from dashboard.queries.job import job_details
@@ -11,7 +12,6 @@ from dashboard.queries.scope import WHOLE_CLUSTER
 from dashboard.queries.why import why
 from dashboard.sources.files import read_files
 from dashboard.whatif.outcome import baseline
-from dashboard.model.pod import Pod
 from tests.support.build import condition, listing, node, obj, paste
 from tests.support.cli import run, run_json
 from tests.support.kueue import API, admission_check, cluster_queue, controller, holder, kueue_cluster, workload
