@@ -12,7 +12,19 @@ from dashboard.queries.pools import PoolView
 from dashboard.queries.queues import QueueDetail, QueuesAnswer, QueueView
 
 _MOST_JOBS = 20
-_NUMBERS = ("Pending", "Running", "Nodes", "Queues", "Position", "Priority", "Used", "Quota", "Nodes hold")
+_NUMBERS = (
+    "Pending",
+    "Running",
+    "Nodes",
+    "Queues",
+    "Position",
+    "Priority",
+    "Used",
+    "Quota",
+    "Nodes hold",
+    "Admitted",
+    "On offer",
+)
 
 
 def print_queues(answer: QueuesAnswer) -> None:
@@ -41,6 +53,8 @@ def _print_queue(out: Terminal, queue: QueueView, detail: QueueDetail) -> None:
     out.heading(f"{queue.ref} is {queue.state}{f', because {queue.reason}' if queue.reason else ''}.")
     below = listed([ref.partition("/")[2] for ref in detail.children], 8)
     _print_facts(out, {"Parent": queue.parent, "Queues below it": below, "Use": ", ".join(_use(queue))})
+    workers = ((w.cluster, w.state, f"{w.admitted:,}", f"{w.offered:,}", w.reason or "") for w in detail.workers)
+    _print_table(out, "Worker clusters", ("Worker", "State", "Admitted", "On offer", ""), workers)
     waiting = (
         (_count(row.position, "-"), *_job(row), row.cause or row.progress) for row in detail.waiting[:_MOST_JOBS]
     )
@@ -62,7 +76,7 @@ def _print_flavor(out: Terminal, flavor: FlavorView) -> None:
         "Jobs must tolerate": ", ".join(flavor.taints),
         "Kueue adds tolerations for": ", ".join(flavor.tolerations),
         "Topology": flavor.topology,
-        "Nodes": "not read" if flavor.nodes is None else listed(flavor.nodes, 8) or "none",
+        "Nodes": flavor.without_nodes if flavor.nodes is None else listed(flavor.nodes, 8) or "none",
         "Queues": listed(flavor.queues, 8) or "none",
     }
     _print_facts(out, facts)

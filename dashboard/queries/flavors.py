@@ -7,7 +7,7 @@ from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.nodefit.autoscalers.pools import ceiling, pools_with
 from dashboard.diagnosis.report import Report
 from dashboard.diagnosis.schedulers.kueue.growth import can_get_its_nodes
-from dashboard.diagnosis.schedulers.kueue.quotas import hardware
+from dashboard.diagnosis.schedulers.kueue.quotas import hardware, worker_flavors
 from dashboard.diagnosis.schedulers.kueue.state import pool_of, tree_of
 from dashboard.model.kueue import ResourceFlavor, ResourceFlavorSpec
 from dashboard.model.pod import Taint
@@ -29,7 +29,7 @@ class FlavorView(View, frozen=True):
     """The taints that Kueue lets a job on this flavor tolerate."""
     topology: str | None
     nodes: tuple[str, ...] | None
-    """Like `hardware`, None where the flavor or some Nodes were not read."""
+    """Like `hardware`, None where the flavor or some Nodes were not read, or are `on_workers`."""
     queues: tuple[str, ...]
     """The refs of the ClusterQueues and Cohorts that have quota of it."""
     quota: dict[str, Amount]
@@ -41,6 +41,15 @@ class FlavorView(View, frozen=True):
     """The most that those may grow to, of each resource with quota for which a bound is known."""
     autoscaled: bool
     """An autoscaler may add all the nodes that its quota counts on."""
+    on_workers: bool
+    """Only MultiKueue queues use it, so its nodes are in other clusters."""
+    local_quota: dict[str, Amount]
+    """Without that of MultiKueue queues."""
+
+    @property
+    def without_nodes(self) -> str:
+        """Why `nodes` is None."""
+        return "on MultiKueue's workers" if self.on_workers else "not read"
 
     @property
     def name(self) -> str:
@@ -53,7 +62,7 @@ class FlavorView(View, frozen=True):
 
     def exceeds(self, resource: str) -> bool:
         """Whether it has more quota than its nodes hold, and no autoscaler makes up for that."""
-        quota, held = self.quota.get(resource), (self.hardware or {}).get(resource)
+        quota, held = self.local_quota.get(resource), (self.hardware or {}).get(resource)
         return quota is not None and held is not None and quota.value > held.value and not self.autoscaled
 
 
@@ -73,11 +82,12 @@ def _flavors(index: Index) -> Mapping[str, FlavorView]:
 
 
 def _view(index: Index, name: str, queues: tuple[str, ...]) -> FlavorView:
-    flavor, pool = index.snapshot.get(ResourceFlavor, name), pool_of(index, name)
+    flavor, on_workers = index.snapshot.get(ResourceFlavor, name), name in worker_flavors(index)
+    pool = None if on_workers else pool_of(index, name)
     spec = flavor.spec if flavor else ResourceFlavorSpec()
     totals = {pair.resource: each for pair, each in hardware(index).items() if pair.flavor == name}
     offered = [r for r, n in pool.allocatable.items() if n and (is_gpu(r) or r in ("cpu", "memory"))] if pool else []
-    growing = pools_with(index, spec.node_labels) if flavor else []
+    growing = pools_with(index, spec.node_labels) if flavor and not on_workers else []
     return FlavorView(
         f"ResourceFlavor/{name}",
         True if flavor else False if index.snapshot.lacks(ResourceFlavor, name) else None,
@@ -93,4 +103,6 @@ def _view(index: Index, name: str, queues: tuple[str, ...]) -> FlavorView:
         pools=pool_views(growing),
         pool_limit=amounts_of({r: most for r in totals if (most := ceiling(growing, r)) is not None}),
         autoscaled=flavor is not None and can_get_its_nodes(index, flavor),
+        on_workers=on_workers,
+        local_quota=amounts_of({resource: each.local_quota for resource, each in totals.items()}),
     )

@@ -25,6 +25,7 @@ from dashboard.queries.queue_names import known_refs, used_by
 from dashboard.queries.quota import findings_about, unchecked_quotas
 from dashboard.queries.scope import WHOLE_CLUSTER, Scope
 from dashboard.queries.shares import ShareView, shares
+from dashboard.queries.workers import QueueWorker, workers_of_queue
 
 _KINDS = (ClusterQueue, LocalQueue, VolcanoQueue, ResourceFlavor)
 
@@ -76,6 +77,8 @@ class QueueDetail(View, frozen=True):
     waiting: tuple[JobRow, ...]
     """In the order in which the scheduler tries them. Those that are not in line come last."""
     running: tuple[JobRow, ...]
+    workers: tuple[QueueWorker, ...]
+    """The clusters that MultiKueue sends its jobs to."""
 
 
 class QueuesAnswer(Answer, frozen=True):
@@ -145,6 +148,7 @@ def _detail(report: Report, scope: Scope, queue: QueueView) -> QueueDetail:
         tuple(ref for ref, each in _queues(index, report).items() if each.parent == queue.ref and ref in visible),
         waiting=tuple(sorted(waiting, key=lambda row: (row.position is None, row.position))),
         running=tuple(row for row in rows if row.state is JobState.RUNNING),
+        workers=workers_of_queue(report, scope, name) if member else (),
     )
 
 

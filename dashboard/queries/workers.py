@@ -35,6 +35,10 @@ class QueueWorker(View, frozen=True):
     offered: int
     """Like `admitted`, a count of the queue's jobs. One job may be on offer to several workers."""
 
+    @property
+    def state(self) -> str:
+        return {True: "active", False: "inactive", None: "not read"}[self.active]
+
 
 def on_workers(
     report: Report, scope: Scope, job: Job, workers: Workers, *, fixes: bool = False

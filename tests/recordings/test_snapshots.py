@@ -27,7 +27,9 @@ def test_a_saved_snapshot_gives_the_same_report(case):
 
     assert (saved.now, saved.source, saved.kinds) == (original.now, original.source, original.kinds)
     for kind in original.kinds:
-        assert to_json(list(saved.all(kind))) == to_json(list(original.all(kind)))
+        # An Event about a kind that is never read is not saved.
+        kept = [obj for obj in original.all(kind) if kind.KIND != "Event" or obj.involved_object.kind != "Service"]
+        assert to_json(list(saved.all(kind))) == to_json(kept)
     before, after = recorded_report(case), analyse(saved)
     assert verdicts_as_json(after) == verdicts_as_json(before)
     assert check(after, WHOLE_CLUSTER).findings == check(before, WHOLE_CLUSTER).findings

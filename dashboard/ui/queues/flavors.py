@@ -43,7 +43,7 @@ def flavor_table(flavors: Sequence[FlavorView]) -> None:
             "hardware",
             "Nodes hold",
             lambda flavor: quantities(flavor.hardware or {}),
-            lambda flavor: "Not known" if flavor.hardware is None else _lines(flavor.hardware),
+            lambda flavor: _unseen(flavor) if flavor.hardware is None else _lines(flavor.hardware),
             lambda flavor: size(flavor.hardware or {}),
         ),
     ]
@@ -86,6 +86,8 @@ def _settings(flavor: FlavorView) -> Content:
         "Pods are placed by the Topology ": flavor.topology,
     }
     unlabelled = None if flavor.labels else tag("p", "It has no node labels, so it stands for every node.")
+    if flavor.on_workers:
+        unlabelled = tag("p", "Only MultiKueue queues use it, so it stands for nodes of their worker clusters.")
     return card(unlabelled, [tag("p", lead, fact) for lead, fact in facts.items() if fact])
 
 
@@ -99,6 +101,10 @@ def _name(flavor: FlavorView) -> Content:
         else None
     )
     return object_link(flavor.ref, flavor.name), flag and tag("div", flag)
+
+
+def _unseen(flavor: FlavorView) -> str:
+    return "On workers" if flavor.on_workers else "Not known"
 
 
 def _labels(flavor: FlavorView) -> list[str]:

@@ -16,6 +16,7 @@ from dashboard.ui.links import link, object_link
 from dashboard.ui.markup import Content, joined, show, tag
 from dashboard.ui.palette import GOOD, STUCK, UNKNOWN
 from dashboard.ui.queues.table import use
+from dashboard.ui.queues.workers import worker_table
 from dashboard.ui.tables import Column, long_table
 from dashboard.ui.widgets import amount, banner, heading, section
 
@@ -26,6 +27,7 @@ def queue_view(answer: QueuesAnswer) -> None:
     (queue,), (detail,) = answer.queues, answer.details
     holder = queue.parent or "" if queue.kind == "LocalQueue" else queue.ref
     show(heading(queue.name, joined([queue.kind, link("← All queues", "queues")]), level=1), _lead(queue, detail))
+    worker_table(detail.workers)
     for title, rows, prefix in (
         ("Waiting, in order", detail.waiting, "waiting-"),
         ("Running", detail.running, "running-"),

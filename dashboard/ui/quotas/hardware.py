@@ -9,7 +9,8 @@ from dashboard.ui.widgets import amount, badge, bar, card, heading
 
 
 def hardware_of(flavor: FlavorView) -> Content:
-    nodes = "its nodes were not read" if flavor.nodes is None else plural(len(flavor.nodes), "node")
+    unseen = "are on MultiKueue's workers" if flavor.on_workers else "were not read"
+    nodes = f"its nodes {unseen}" if flavor.nodes is None else plural(len(flavor.nodes), "node")
     cards = [_card(flavor, resource) for resource in flavor.resources]
     tiles = tag("div.tiles", cards, style="grid-template-columns: repeat(auto-fit, minmax(14rem, 1fr))")
     return heading("Quota beside hardware", f"all quota of flavor {flavor.name}, and {nodes}"), tiles
