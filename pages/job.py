@@ -19,9 +19,10 @@ from dashboard.ui.jobs.fixes import fix_card
 from dashboard.ui.jobs.summary import incident_summary
 from dashboard.ui.links import link
 from dashboard.ui.markup import show, tag
+from dashboard.ui.palette import UNKNOWN
 from dashboard.ui.search import match_table
 from dashboard.ui.viewer import ask
-from dashboard.ui.widgets import heading, not_checked, nothing, section, timestamp
+from dashboard.ui.widgets import banner, heading, not_checked, nothing, section, timestamp
 
 
 def no_single_job(name: str) -> None:
@@ -60,13 +61,16 @@ def evidence(answer: JobAnswer, pending: PendingView) -> None:
 
 def remedies(answer: JobAnswer, pending: PendingView, lead: DeltaGenerator) -> None:
     search = latest_search(answer)
-    if search:
+    found = search.value if search else None
+    if found:
         with lead:
-            suspect_cards(search.suspects)
-    fixes = search.result.result() if search else ()
-    earlier = search and not search.is_current() and f"for the data of {timestamp(search.taken_at)}"
+            suspect_cards(found.suspects)
+    fixes = found.fixes if found else ()
+    earlier = search and not search.is_current and f"for the data of {timestamp(search.taken_at)}"
     aside = "as they were at that moment; do not run them now" if answer.source.past else "shown, never applied"
     section("Fixes", earlier or aside, None if search else tag("p.muted", "Checking fixes…"))
+    if search and search.problem:
+        show(banner(UNKNOWN, "The search for fixes did not finish", search.problem))
     for fix in fixes:
         fix_card(fix, answer.job.ref)
     summary = st.expander(

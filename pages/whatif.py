@@ -4,8 +4,11 @@ import streamlit as st
 
 from dashboard.queries.fates import stack_outcome
 from dashboard.queries.stack import stack
+from dashboard.service.workers import WorkerError
+from dashboard.ui.apart import ask_apart
 from dashboard.ui.links import link
 from dashboard.ui.markup import show, tag
+from dashboard.ui.palette import UNKNOWN
 from dashboard.ui.viewer import ask
 from dashboard.ui.whatif.address import load, written
 from dashboard.ui.whatif.forms import add_form
@@ -13,7 +16,7 @@ from dashboard.ui.whatif.headroom import headroom_view
 from dashboard.ui.whatif.outcome import edited_fields, finding_changes, headline, job_changes, to_copy
 from dashboard.ui.whatif.quotas import quota_changes
 from dashboard.ui.whatif.stack import change_list
-from dashboard.ui.widgets import heading, not_checked, nothing, section
+from dashboard.ui.widgets import banner, heading, not_checked, nothing, section
 
 changes, unreadable = load()
 entries = ask(stack, changes)
@@ -21,8 +24,12 @@ effective = any(entry.effective for entry in entries)
 
 
 def outcome() -> None:
-    with st.spinner("Replaying admission…"):
-        found = ask(stack_outcome, changes)
+    try:
+        with st.spinner("Replaying admission…"):
+            found = ask_apart(stack_outcome, tuple(changes))
+    except WorkerError as error:
+        show(banner(UNKNOWN, "The replay did not finish", str(error)))
+        return
     show(headline(found, left_out=unreadable + sum(bool(entry.problem) for entry in entries)))
     edited_fields(found.answer)
     job_changes(found)

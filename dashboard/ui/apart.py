@@ -11,6 +11,7 @@ from weakref import ref
 
 import streamlit as st
 
+from dashboard.history.errors import HistoryError
 from dashboard.history.finding import OpenHistory
 from dashboard.queries.engine import Report
 from dashboard.queries.gate import ask
@@ -94,7 +95,8 @@ class Search(Generic[T]):
 
     def _begin(self, report: Report, scope: Scope, history: OpenHistory) -> tuple[Ticket[T], "ref[Report]", datetime]:
         work = partial(ask, self._query, report, scope, lent(history), *self._args)
-        ticket = pool().submit(work, share=(report, (self._query, scope, self._args)), background=True)
+        key = self._query, scope, self._args, _reach(history)
+        ticket = pool().submit(work, share=(report, key), background=True)
         return ticket, ref(report), report.snapshot.now
 
     def _collect(self) -> None:
@@ -107,6 +109,14 @@ class Search(Generic[T]):
                     pass
                 except WorkerError as error:
                     self._found = Found(report, taken_at, None, str(error))
+
+
+def _reach(history: OpenHistory) -> datetime | str:
+    """A result that was found while history was broken or behind must not be shared once it is not."""
+    try:
+        return history().until
+    except HistoryError as error:
+        return str(error)
 
 
 def _redraw_when_done(ticket: Ticket[T]) -> None:

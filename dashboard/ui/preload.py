@@ -1,4 +1,7 @@
-"""Loads what the pages need before the first viewer comes. Beside a running analysis, that would take seconds."""
+"""Loads what the pages need before the first viewer comes. Beside a running analysis, that would take seconds.
+
+Each worker would also load anew whatever the server had not.
+"""
 
 import importlib
 import pkgutil
@@ -6,11 +9,13 @@ import pkgutil
 import plotly.graph_objects as go
 import plotly.io
 
+import dashboard.queries
 import dashboard.ui
 
 
 def preload() -> None:
-    for module in pkgutil.walk_packages(dashboard.ui.__path__, "dashboard.ui."):
-        if not module.name.startswith("dashboard.ui.access"):  # login is loaded only where it is configured
-            importlib.import_module(module.name)
+    for package in (dashboard.queries, dashboard.ui):
+        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+            if not module.name.startswith("dashboard.ui.access"):  # login is loaded only where it is configured
+                importlib.import_module(module.name)
     plotly.io.to_json(go.Figure([go.Bar(), go.Scatter(), go.Heatmap()]))  # Plotly loads each part at its first use

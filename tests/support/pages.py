@@ -2,7 +2,6 @@
 
 import html
 import re
-from concurrent.futures import wait
 from unittest.mock import patch
 
 from streamlit.components.v2.component_manager import BidiComponentManager
@@ -10,6 +9,7 @@ from streamlit.testing.v1 import AppTest
 
 from dashboard.diagnosis.report import Report, analyse
 from dashboard.history.finding import no_history
+from dashboard.ui import apart
 from dashboard.ui.shell import SHIPPED
 from dashboard.ui.viewer import Viewer
 
@@ -24,10 +24,10 @@ def run_page(name, source, /, *, await_fixes=True, history=no_history, **params)
     )
     app.query_params.update(params)
     # Each new AppTest reads every installed package's metadata, which takes ten times as long as a page.
-    with patch.object(BidiComponentManager, "discover_and_register_components"):
-        app.run()
-    if await_fixes and "fix search" in app.session_state and "Checking fixes" in html_of(app):
-        wait([app.session_state["fix search"].result], 120)
+    with (
+        patch.object(BidiComponentManager, "discover_and_register_components"),
+        patch.object(apart, "PATIENCE_SECONDS", 120 if await_fixes else 0),
+    ):
         app.run()
     assert not app.exception, "\n".join([app.exception[0].message, *app.exception[0].stack_trace])
     return app

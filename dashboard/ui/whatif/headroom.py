@@ -14,6 +14,8 @@ from dashboard.queries.flavors import flavors
 from dashboard.queries.headroom import HeadroomAnswer, HeadroomView, headroom
 from dashboard.queries.numa import EXAMPLE
 from dashboard.queries.stack import choices
+from dashboard.service.workers import WorkerError
+from dashboard.ui.apart import ask_apart
 from dashboard.ui.links import object_link
 from dashboard.ui.markup import Html, show, tag
 from dashboard.ui.palette import ERROR, GOOD, UNKNOWN, WARNING
@@ -50,27 +52,19 @@ def headroom_view(changes: Sequence[Change]) -> None:
     else:
         try:
             with st.spinner("Counting…"):
-                _answer(
-                    changes,
-                    partial(
-                        headroom,
-                        queue=ref,
-                        shape=written,
-                        flavor=flavor,
-                        selector=[selector],
-                        tolerations=[tolerations],
-                    ),
-                )
+                _answer(changes, partial(ask_apart, headroom, ref, written, flavor, (selector,), (tolerations,)))
         except QueryError as error:
             show(banner(ERROR, "This pod cannot be counted", str(error)))
+        except WorkerError as error:
+            show(banner(UNKNOWN, "The count did not finish", str(error)))
 
 
-def _answer(changes: Sequence[Change], count: Callable[..., HeadroomAnswer]) -> None:
-    answer, compared = ask(count, changes=changes), None
+def _answer(changes: Sequence[Change], count: Callable[[Sequence[Change]], HeadroomAnswer]) -> None:
+    answer, compared = count(tuple(changes)), None
     room, unchecked = answer.headroom, answer.source.unchecked
     if changes:
         with suppress(QueryError):  # the changes may be what brings the queue or the resource
-            before = ask(count).headroom
+            before = count(()).headroom
             compared = f" Without your changes: {before.pods:,}, limited by {before.limit}."
     lead = object_link(room.queue), f" could start {answer.count}{' after your changes' if changes else ' now'}"
     meaning = WARNING if not room.pods else UNKNOWN if unchecked else GOOD
