@@ -4,18 +4,19 @@ import streamlit as st
 
 from dashboard.model.words import plural
 from dashboard.queries.search import search
+from dashboard.ui.clusters.search import search_every_cluster
 from dashboard.ui.markup import show
-from dashboard.ui.search import match_table
-from dashboard.ui.viewer import ask
+from dashboard.ui.search import SEARCHED, match_table
+from dashboard.ui.viewer import ask, viewer
 from dashboard.ui.widgets import heading, not_checked, nothing
 
-SEARCHED = "Search finds a job, pod, queue, cohort, flavor, node or namespace by its name or a part of it."
-
 text = st.query_params.get("q", "").strip()
-found = ask(search, text)
-show(heading("Search", f"{plural(found.count, 'match', 'matches')} for {text}" if text else None, level=1))
-if found.matches:
-    show(match_table(found))
+if not text:
+    show(heading("Search", level=1), nothing("Type a name into the search box", SEARCHED))
+elif viewer().clusters.several and viewer().follows_service:
+    search_every_cluster(text)
 else:
-    show(nothing(f"Nothing is named {text}" if text else "Type a name into the search box", found.suggestion, SEARCHED))
-show(not_checked(found.source.unchecked))
+    found = ask(search, text)
+    show(heading("Search", f"{plural(found.count, 'match', 'matches')} for {text}", level=1))
+    show(match_table(found) if found.matches else nothing(f"Nothing is named {text}", found.suggestion, SEARCHED))
+    show(not_checked(found.source.unchecked))

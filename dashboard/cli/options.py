@@ -26,7 +26,7 @@ Handler = Callable[..., None]
 @dataclass(slots=True)
 class SourceChoice:
     kubeconfig: str | None = None
-    context: str | None = None
+    contexts: tuple[str, ...] = ()
     paths: tuple[str, ...] = ()
     demo: bool = False
     incident: bool = False
@@ -34,6 +34,13 @@ class SourceChoice:
     at: str | None = None
     scope: Scope = WHOLE_CLUSTER
     _report: "Report | None" = field(default=None, init=False)
+
+    @property
+    def context(self) -> str | None:
+        """For a command that reads one cluster. An answer for only the last of several would be taken for all."""
+        if len(set(self.contexts)) > 1:
+            raise click.UsageError("This command reads one cluster, so give --context once. `serve` takes several.")
+        return next(iter(self.contexts), None)
 
     @property
     def live(self) -> bool:
@@ -129,7 +136,7 @@ def source_options(handler: Handler) -> Handler:
     """Passes the handler one `source: SourceChoice`."""
 
     @click.option("--kubeconfig", metavar="PATH", help="The kubeconfig file. Default: as kubectl, or in-cluster.")
-    @click.option("--context", metavar="NAME", help="The kubeconfig context.")
+    @click.option("--context", "contexts", metavar="NAME", multiple=True, help="The kubeconfig context.")
     @click.option("--from", "paths", metavar="PATH", multiple=True, help="Read a file, folder or archive; - is stdin.")
     @click.option("--demo", is_flag=True, help="Read a recorded cluster that ships with queuelens.")
     @click.option("--demo-incident", "incident", is_flag=True, help="Read a recorded incident, with its history.")
@@ -145,7 +152,7 @@ def source_options(handler: Handler) -> Handler:
     @wraps(handler)
     def with_source(**options: Any) -> None:
         source = SourceChoice(**{each.name: options.pop(each.name) for each in fields(SourceChoice) if each.init})
-        if sum(map(bool, (source.kubeconfig or source.context, source.paths, source.demo or source.incident))) > 1:
+        if sum(map(bool, (source.kubeconfig or source.contexts, source.paths, source.demo or source.incident))) > 1:
             raise click.UsageError("Choose one source: a cluster (--kubeconfig, --context), --from or --demo.")
         handler(source=source, **options)
 

@@ -29,6 +29,8 @@ def command(
 ) -> None:
     """Open the dashboard, with /healthz, /readyz and /metrics beside it.
 
+    Repeat --context to show several clusters (docs/clusters.md).
+
     Off loopback it needs OIDC login, set by QUEUELENS_* variables (docs/deployment.md), or --behind-auth-proxy.
     """
     from dashboard.service import Clusters, Service
@@ -40,16 +42,17 @@ def command(
         access = read_access(host, behind_auth_proxy, os.environ)
     except AccessError as error:
         raise click.UsageError(str(error)) from error
-    if demo_if_no_cluster and source.live and not _has_a_cluster(source):
+    if demo_if_no_cluster and source.live and not source.contexts and not _has_a_cluster(source):
         click.echo("No cluster is configured, so this is the demo: a recorded cluster.", err=True)
         source = replace(source, demo=True)
     if source.live:
         from dashboard.sources.cluster import watch_cluster
 
-        service = Service(watch_cluster(source.kubeconfig, source.context, namespace), recorder=_recorder(source))
+        feeds = [watch_cluster(source.kubeconfig, context, namespace) for context in source.contexts or [None]]
+        clusters = Clusters({feed.context: Service(feed, recorder=_recorder(source)) for feed in feeds})
     else:
         snapshot = source.read()
-        service = Service(snapshot, history=cache(lambda: source.history_beside(snapshot)))
+        clusters = Clusters({"": Service(snapshot, history=cache(lambda: source.history_beside(snapshot)))})
     _require_free(host, port)
     _run_as_a_server()
 
@@ -57,7 +60,7 @@ def command(
 
     url = access.origin or f"http://{f'[{host}]' if ':' in host else host}:{port}"
     click.echo(f"queuelens is at {url} (Ctrl+C stops it)", err=True)
-    serve(Clusters({"": service}), host, port, access)
+    serve(clusters, host, port, access)
 
 
 def _recorder(source: SourceChoice) -> "Recorder | None":
@@ -80,7 +83,7 @@ def _run_as_a_server() -> None:
 def _has_a_cluster(source: SourceChoice) -> bool:
     from dashboard.sources.cluster import cluster_configured
 
-    return cluster_configured(source.kubeconfig, source.context)
+    return cluster_configured(source.kubeconfig)
 
 
 def _require_free(host: str, port: int) -> None:

@@ -17,6 +17,7 @@ from dashboard.model.kinds import resource_name
 from dashboard.model.quantity import is_cpu
 from dashboard.queries.idle import idle_capacity
 from dashboard.service.analysis_loop import ServiceState
+from dashboard.service.clusters import Clusters
 from dashboard.service.stalls import stall_seconds, unknown_seconds
 
 _QUOTA_FIGURES = {
@@ -29,6 +30,27 @@ _QUOTA_FIGURES = {
 
 def render_metrics(state: ServiceState) -> bytes:
     return generate_latest(_Collector(state))
+
+
+def render_clusters(clusters: Clusters) -> bytes:
+    """With several, every series has the label `cluster`. A lone cluster leaves that label to Prometheus."""
+    states = {name: service.state() for name, service in clusters.items()}
+    return generate_latest(_Labelled(states)) if clusters.several else render_metrics(*states.values())
+
+
+@dataclass(frozen=True)
+class _Labelled:
+    states: Mapping[str, ServiceState]
+
+    def collect(self) -> Iterable[GaugeMetricFamily]:
+        """The text format wants each family once, with all its series together."""
+        families: dict[str, GaugeMetricFamily] = {}
+        for cluster, state in self.states.items():
+            for family in _Collector(state).collect():
+                joint = families.setdefault(family.name, GaugeMetricFamily(family.name, family.documentation))
+                for sample in family.samples:
+                    joint.add_sample(sample.name, {"cluster": cluster, **sample.labels}, sample.value)
+        return families.values()
 
 
 @dataclass(frozen=True)

@@ -39,6 +39,7 @@ def menu(titles: Mapping[str, str], current: str) -> None:
                 tag("img", src=f"data:image/svg+xml;base64,{_WORDMARK}", alt="queuelens"),
                 tag("nav", entries, aria_label="Pages"),
                 tag("form.find", box, role="search", data_address=url("search")),
+                data_cluster=viewer().cluster,
             )
         )
 

@@ -7,7 +7,7 @@ from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.routing import Route
 
 from dashboard.service import Clusters
-from dashboard.service.metrics import render_metrics
+from dashboard.service.metrics import render_clusters
 from dashboard.ui.access.settings import AccessSettings
 
 
@@ -23,7 +23,7 @@ def routes(clusters: Clusters, access: AccessSettings) -> list[Route]:
         if (access.login or access.metrics_token) and not _bears(request, access.metrics_token):
             advice = "Send the value of QUEUELENS_METRICS_TOKEN as a bearer token.\n"
             return PlainTextResponse(advice, 401, {"WWW-Authenticate": "Bearer"})
-        return Response(render_metrics(clusters[clusters.choose(None)].state()), media_type="text/plain; version=0.0.4")
+        return Response(render_clusters(clusters), media_type="text/plain; version=0.0.4")
 
     async def overview(_: Request) -> Response:
         """Streamlit serves its default page only at the root."""

@@ -8,6 +8,8 @@ from dashboard.ui.links import job_link, object_link
 from dashboard.ui.markup import Content, prose, tag
 from dashboard.ui.widgets import badge, more, table
 
+SEARCHED = "Search finds a job, pod, queue, cohort, flavor, node or namespace by its name or a part of it."
+
 
 def match_table(found: SearchAnswer) -> Content:
     rest = more(found.count - len(found.matches), "more. Give more of the name, or its kind: node/NAME.")

@@ -5,9 +5,12 @@ from pathlib import Path
 from urllib.parse import parse_qs
 
 import streamlit as st
+from streamlit.navigation.page import StreamlitPage
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from dashboard.service import Clusters
+from dashboard.service.clusters import ClusterNotNamed, Clusters, NoSuchCluster
+from dashboard.ui.clusters.choice import follow_cluster, no_such_cluster
+from dashboard.ui.clusters.fleet import fleet_page
 from dashboard.ui.dump_store import cookie_script, follow_address
 from dashboard.ui.dumps import closed_dump
 from dashboard.ui.history.travel import follow_time, no_such_moment, past_bar
@@ -23,6 +26,7 @@ SHIPPED = _PACKAGE / "_shipped" if (_PACKAGE / "_shipped").is_dir() else _PACKAG
 """Holds pages/ and .streamlit/: a folder in the wheel, or the root of a checkout."""
 
 _MENU = {
+    "clusters": "Clusters",
     "overview": "Overview",
     "jobs": "Jobs",
     "queues": "Queues",
@@ -39,9 +43,8 @@ _MENU = {
 
 
 def run_shell(clusters: Clusters) -> None:
-    started, me = time.monotonic(), viewer()
-    me.cluster = clusters.choose(None)
-    service = clusters[me.cluster]
+    started, refusal = time.monotonic(), follow_cluster(clusters)
+    me = viewer()
     st.set_page_config(page_icon=str(_STATIC / "logo.svg"), layout="wide")
     scripts = {script.stem: script for script in sorted((SHIPPED / "pages").glob("*.py"))}
     pages = [
@@ -50,31 +53,52 @@ def run_shell(clusters: Clusters) -> None:
     ]
     page = st.navigation(pages, position="hidden")
     current = page.url_path or "overview"
-    st.set_page_config(page_title=f"{page.title} · queuelens")
+    st.set_page_config(page_title=" · ".join(filter(None, (page.title, me.cluster * clusters.several, "queuelens"))))
     _restore_parameters(current)
-    is_open = follow_address(me)
-    unopened = follow_time(me, service.history)
+    is_open = bool(refusal) or follow_address(me)
+    unopened = "" if refusal else follow_time(me, clusters[me.cluster].history)
     for sheet in sorted(_STATIC.glob("*.css")):
         st.html(sheet)
     script = (_STATIC / "links.js").read_text(encoding="utf-8") + cookie_script()
     st.html(f"<script>{script}</script>", unsafe_allow_javascript=True)
-    menu({name: title for name, title in _MENU.items() if name in scripts}, current)
+    if refusal:
+        _without_a_cluster(refusal, page)
+        return
+    menu({name: title for name, title in _MENU.items() if name != "clusters" or clusters.several}, current)
     if not is_open:
         closed_dump()
         return
     if unopened:
         no_such_moment(unopened)
         return
+    if current == "clusters" and clusters.several:  # the status bar would speak of one of them
+        page.run()
+        return
+    service = clusters[me.cluster]
     me.follow(service.state())
     me.drawing = True
-    status_bar(service)
-    if me.shown is None:
+    status_bar(service, current)
+    if me.shown is None and current == "search" and clusters.several:
+        page.run()
+    elif me.shown is None:
         show(nothing("No data yet", "This page opens by itself as soon as the first read ends."))
     else:
         past_bar(me)
         page.run()
         remember(current)
         me.rest_after(time.monotonic() - started)
+
+
+def _without_a_cluster(refusal: NoSuchCluster, page: StreamlitPage) -> None:
+    """Only what is about all clusters can be shown. No cluster stands in for the one that was meant."""
+    current, is_unnamed = page.url_path or "overview", isinstance(refusal, ClusterNotNamed)
+    menu({"clusters": _MENU["clusters"]} if viewer().clusters.several else {}, current)
+    if not is_unnamed:
+        no_such_cluster(refusal, current)
+    elif current in ("clusters", "search"):
+        page.run()
+    else:
+        fleet_page("" if current == "overview" and not st.query_params else current)
 
 
 def _restore_parameters(page: str) -> None:

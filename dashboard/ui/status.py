@@ -9,6 +9,8 @@ from dashboard.model import words
 from dashboard.model.kinds import KINDS
 from dashboard.model.snapshot import Origin, Snapshot, State
 from dashboard.service import Service, ServiceState
+from dashboard.ui.clusters.fleet import switcher
+from dashboard.ui.connection import connection_notices
 from dashboard.ui.dumps import open_menu, save_menu
 from dashboard.ui.markup import Content, show, tag
 from dashboard.ui.palette import ERROR, GOOD, NOTICE, UNKNOWN, WARNING
@@ -17,14 +19,15 @@ from dashboard.ui.widgets import age, badge, kind_name, more, table, timestamp
 
 _POLL_SECONDS = 2
 _MOST_LISTED = 50
-_OFFLINE = "queuelens cannot be reached, so this page may be out of date."
 
 
-def status_bar(service: Service) -> None:
+def status_bar(service: Service, page: str) -> None:
     state, me = service.state(), viewer()
     live = state.live and me.follows_service
     with st.container(key="status", horizontal=True, vertical_alignment="center"):
         st.fragment(_watch, run_every=_POLL_SECONDS if live or me.shown is None else None)(service)
+        if me.clusters.several:
+            switcher(page)
         if live:
             st.toggle("Pause", key=PAUSE_KEY, help="Hold what is shown. Other viewers are not affected.", wrap=False)
         if me.shown is not None:
@@ -48,17 +51,13 @@ def _watch(service: Service) -> None:
         [tag("div.small", badge(ERROR, "Problem"), " ", problem) for problem in problems[:2]],
         more(len(problems) - 2, "more"),
         _history_fault(state) if me.follows_service else None,
-        tag("div.row.small.offline", badge(ERROR, "Disconnected"), _OFFLINE, role="alert"),
     )
-    if state.live and me.follows_service:
-        # Drawing this afresh restarts an animation that, left to run, reveals it. A hung server keeps its connection.
-        warning = badge(ERROR, "Not updating"), "queuelens has not answered for 30 s, so this page may be out of date."
-        show(tag("div.row.small.silent", warning, data_drawn=str(time.monotonic())))
+    connection_notices(polled=state.live and me.follows_service)
 
 
 def _source(state: ServiceState, me: Viewer) -> Content:
     if me.shown is None:
-        return badge(UNKNOWN, "Loading"), tag("span", state.progress)
+        return badge(UNKNOWN, "Loading"), me.cluster and tag("b", me.cluster), tag("span", state.progress)
     snapshot = me.shown.snapshot
     name = tag("b", snapshot.source.name)
     old = age(me.current_at, datetime.now(UTC), " old")

@@ -12,7 +12,7 @@ from dashboard.history.finding import OpenHistory, no_history
 from dashboard.queries import gate
 from dashboard.queries.engine import Report
 from dashboard.queries.scope import WHOLE_CLUSTER, Scope
-from dashboard.service import ServiceState
+from dashboard.service import Clusters, ServiceState
 
 if TYPE_CHECKING:
     from dashboard.history.store.reader import History
@@ -29,8 +29,9 @@ class Viewer:
     shown: Report | None = None
     current_at: datetime | None = None
     """When the service's Report, as shown, was last known to match its source."""
+    clusters: Clusters = field(default_factory=lambda: Clusters({}))
     cluster: str = ""
-    """Its name among the server's Clusters. A Viewer belongs to one cluster for life."""
+    """Its name among those. A Viewer belongs to one cluster for life, or to none if the address names none."""
     dump: Report | None = None
     dump_id: str = ""
     """What every address calls the dump."""
@@ -57,6 +58,10 @@ class Viewer:
     @property
     def follows_service(self) -> bool:
         return self.dump is None and self.elsewhen is None
+
+    def scope_in(self, cluster: str) -> Scope | None:
+        """Returns None where this viewer may see nothing. Rights in one cluster say nothing of another."""
+        return self.scope if cluster == self.cluster or not self.scope.is_tenant else None
 
     def history(self) -> "History":
         """Returns the history that leads up to what is shown. Raises HistoryError."""

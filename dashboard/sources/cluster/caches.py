@@ -9,6 +9,7 @@ from dashboard.model.core import ConfigMap
 from dashboard.model.kinds import resource_name
 from dashboard.model.snapshot import Coverage, Key, State
 from dashboard.model.words import listed
+from dashboard.sources.cluster.kubeconfig import Context
 from dashboard.sources.cluster.listing import Entry
 from dashboard.sources.cluster.targets import Target
 
@@ -61,14 +62,14 @@ def progress_of(caches: Sequence[Cache]) -> str:
     return f"Reading {listed(list(loading))} ({count:,} objects so far)" if loading else ""
 
 
-def why_nothing_was_read(caches: Sequence[Cache]) -> str:
+def why_nothing_was_read(caches: Sequence[Cache], context: Context) -> str:
     """Empty if something was, or still may be."""
     if not caches or any(cache.state in (State.READ, State.LOADING) for cache in caches):
         return ""
     tried = sorted({cache.target.namespace for cache in caches if not cache.target.name} - {""})
     return next((cache.problem for cache in caches if cache.problem), "") or (
         f"This account may list nothing that queuelens reads, neither cluster-wide nor in {listed(tried)}. "
-        "Name your namespace with `-n`, or run `queuelens doctor` for the rights to ask for."
+        f"Name your namespace with `-n`, or run `{context.queuelens('doctor')}` for the rights to ask for."
     )
 
 

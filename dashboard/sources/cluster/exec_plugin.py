@@ -14,6 +14,8 @@ import msgspec
 from dashboard.model.meta import Record, Time
 from dashboard.sources.errors import SourceError
 
+_UNATTENDED_SECONDS = 300.0
+"""kubectl waits for ever. A server has nobody to press Ctrl+C, and would never see that cluster again."""
 _TOKEN_LIKE = re.compile(r"[\w.+=~-]{24,}")
 _JWT = re.compile(r"(?<![\w=])eyJ[\w-]+\.[\w-]+\.[\w-]+")
 """Only this is masked in what the plugin shows, because a prompt's address and code must stay whole."""
@@ -62,6 +64,8 @@ def run_plugin(config: ExecConfig, folder: Path, cluster: dict[str, Any]) -> Exe
         code, output, errors = _run(
             [command, *(config.args or ())], {**variables, "KUBERNETES_EXEC_INFO": request.decode()}, interactive
         )
+    except subprocess.TimeoutExpired:
+        raise SourceError(f"{plugin} gave no answer in {_UNATTENDED_SECONDS:g} s. Log in again.") from None
     except FileNotFoundError:
         hint = " ".join(config.install_hint.split())
         raise SourceError(f"{plugin} is not installed, or not on PATH. {hint}".rstrip()) from None
@@ -94,6 +98,7 @@ def _run(command: list[str], variables: dict[str, str], interactive: bool) -> tu
             stdin=None if interactive else subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=errors,
+            timeout=None if interactive else _UNATTENDED_SECONDS,
         )
     relay.join(1)  # a browser that the plugin opened may hold the pipe for hours
     return process.returncode, process.stdout, "".join(shown)

@@ -1,6 +1,7 @@
 """Follows a cluster for as long as the dashboard runs."""
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -20,6 +21,8 @@ from dashboard.sources.errors import SourceError
 
 log = logging.getLogger(__name__)
 
+_SILENT = "No answer has come. The API server may hang, or the kubeconfig's login plugin may be waiting for someone."
+
 
 def watch_cluster(
     kubeconfig: str | None, context: str | None, namespace: str | None = None, timing: Timing | None = None
@@ -33,6 +36,7 @@ class ClusterFeed:
 
     def __init__(self, api: Api, namespace: str | None) -> None:
         self._api, self._timing = api, api.timing
+        self.context = api.context.in_kubeconfig
         self._store = Store(api, namespace)
         self._wake = threading.Event()
         self._stopped = threading.Event()
@@ -41,9 +45,11 @@ class ClusterFeed:
         self._discovery_problem = ""
         self._show_by: float | None = None
         self._shown = False
+        self._answer_by = math.inf
 
     def start(self, on_change: Callable[[], None]) -> None:
         self._store.on_change, self._store.on_plan = on_change, self._wake.set
+        self._answer_by = time.monotonic() + self._timing.first_answer
         threading.Thread(target=self._run, name="discovery", daemon=True).start()
 
     def stop(self) -> None:
@@ -60,13 +66,13 @@ class ClusterFeed:
     def health(self) -> Health:
         caches, now = self._store.caches, datetime.now(UTC)
         if not caches:
-            problems = (self._discovery_problem,) if self._discovery_problem else ()
-            return Health(None, problems, f"Connecting to {self._api.context.name}")
+            problem = self._discovery_problem or (_SILENT if time.monotonic() > self._answer_by else "")
+            return Health(None, (problem,) if problem else (), f"Connecting to {self._api.context.name}")
         faults = [(cache, problem) for cache in caches if (problem := self._fault(cache, now))]
         stale_since = min(
             (cache.heard for cache, _ in faults if cache.heard and cache.state is State.READ), default=None
         )
-        said = [why] if (why := why_nothing_was_read(caches)) else problems_of(faults)
+        said = [why] if (why := why_nothing_was_read(caches, self._api.context)) else problems_of(faults)
         return Health(stale_since, tuple(said), progress_of(caches))
 
     def _fault(self, cache: Cache, now: datetime) -> str:
@@ -112,13 +118,13 @@ class ClusterFeed:
             cause = error.__cause__ if isinstance(error.__cause__, SourceError) else error
             problem = STARTING if self._outage.explains(cause) else str(error)
             if problem != self._discovery_problem:
-                log.warning("%s", problem)
+                log.warning("%s: %s", self._api.context.name, problem)
             self._discovery_problem = problem
             longest = self._timing.reconnect if self._outage.recent else self._timing.longest_retry
             return time.monotonic() + self._backoff.pause(longest)
         self._outage.answered()
         if self._discovery_problem:
-            log.warning("The API server answers again.")
+            log.warning("%s: The API server answers again.", self._api.context.name)
             self._backoff.reset()
         self._discovery_problem = ""
         self._show_by = self._show_by or time.monotonic() + self._timing.first_load

@@ -35,8 +35,19 @@ class Context:
 
     def kubectl(self, command: str) -> str:
         """Returns a kubectl command line that uses this context."""
-        flags = {"--kubeconfig": self.kubeconfig, "--context": self.name if self.files else ""}
-        return shlex.join(["kubectl", command, *(f"{flag}={value}" for flag, value in flags.items() if value)])
+        return shlex.join(["kubectl", command, *self._flags()])
+
+    def queuelens(self, command: str) -> str:
+        return shlex.join(["queuelens", command, *self._flags()])
+
+    @property
+    def in_kubeconfig(self) -> str:
+        """What `--context` calls it. Empty in a pod."""
+        return self.name if self.files else ""
+
+    def _flags(self) -> list[str]:
+        flags = {"--kubeconfig": self.kubeconfig, "--context": self.in_kubeconfig}
+        return [f"{flag}={value}" for flag, value in flags.items() if value]
 
     def sign_in(self) -> Connection:
         """Reads the files and runs any exec plugin anew, so it finds a rotated credential. Raises SourceError."""

@@ -31,7 +31,7 @@ def read_cluster(
     """
     with closing(Api(find_context(kubeconfig, context), timing or Timing())) as api:
         store = read_store(api, namespace, progress or (lambda text: None))
-    if why := why_nothing_was_read(store.caches):
+    if why := why_nothing_was_read(store.caches, api.context):
         raise SourceError(why)
     return store.snapshot()
 

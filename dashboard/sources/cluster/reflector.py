@@ -65,7 +65,7 @@ class Reflector:
             except SourceError as error:
                 pause = self._recover(error)
             except Exception as error:  # a thread that died would leave old data looking fresh
-                log.exception("Reading %s failed", self._cache.target)
+                log.exception("%s: Reading %s failed", self._api.context.name, self._cache.target)
                 self._resume_at = None
                 pause = self._recover(SourceError(f"queuelens failed ({type(error).__name__}); please report this."))
 
@@ -131,7 +131,8 @@ class Reflector:
         elif code not in (None, 502, 503) and (code != 429 or self._throttled > _THROTTLED_WATCHES):
             self._resume_at = None
             if watching and code == 403:
-                error = SourceError("This account may not watch for changes. Run `queuelens doctor`.")
+                doctor = self._api.context.queuelens("doctor")
+                error = SourceError(f"This account may not watch for changes. Run `{doctor}`.")
             elif watching and code == 410:
                 error = SourceError(_CATCHING_UP)
         if not self._stopped.is_set():

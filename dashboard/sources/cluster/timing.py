@@ -30,6 +30,8 @@ class Timing:
     """The longest pause between lists of a kind that cannot be watched, and the longest Retry-After for a list."""
     recheck: float = 60
     """How long discovery, a refusal or a missing kind is believed."""
+    first_answer: float = 20
+    """A cluster that has said nothing for this long after the start is no longer just being connected to."""
     first_load: float = 15
     """After this, what has arrived is shown while the rest loads."""
 

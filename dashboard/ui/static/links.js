@@ -4,6 +4,9 @@ if (!window.queuelensLinks) {
   window.queuelensLinks = true;
 
   const go = (target, toTop) => {
+    // Another cluster gets a session of its own, so that no filter, pause or what-if comes along.
+    const own = document.querySelector(".ql-menu").dataset.cluster ?? "";
+    if ((target.searchParams.get("cluster") ?? own) !== own) return window.location.assign(target);
     window.history.pushState(null, "", target);
     window.dispatchEvent(new PopStateEvent("popstate"));
     if (toTop) document.querySelector('[data-testid="stMain"]').scrollTo(0, 0);

@@ -1,0 +1,1 @@
+"""What a server with several clusters adds to the pages."""
