@@ -2,33 +2,30 @@
 
 from collections import Counter
 
-import click
-
+from dashboard.cli.asking import Respondent, question_command, source_or_server
 from dashboard.cli.failing import configuration_fails, jobs_fail
-from dashboard.cli.options import SourceChoice, fail_on_option, namespace_option, output_option, source_options
+from dashboard.cli.options import fail_on_option, output_option
 from dashboard.model.words import plural
 from dashboard.queries.answer import to_json
-from dashboard.queries.findings import CheckAnswer, check
-from dashboard.queries.why import why
+from dashboard.queries.findings import CheckAnswer
+from dashboard.questions.check import Check
+from dashboard.questions.why import Why
 
 
-@click.command("check")
-@source_options
-@namespace_option
+@question_command(Check)
+@source_or_server
 @output_option
 @fail_on_option
-def command(source: SourceChoice, namespace: str | None, output: str, fail_on: tuple[str, ...]) -> None:
-    """Find problems in the configuration.
-
-    Works on manifests that were never applied: `queuelens check --from queues/ --fail-on warning`.
-    """
-    answer = source.ask(check, namespace=namespace)
+def command(question: Check, respondent: Respondent, output: str, fail_on: tuple[str, ...]) -> None:
+    """Works on manifests that were never applied: `queuelens check --from queues/ --fail-on warning`."""
+    answer = respondent.put(question)
     if output == "json":
         print(to_json(answer))
     else:
         _print_text(answer)
     if configuration_fails(fail_on, answer) or (
-        {"stuck", "pending"} & set(fail_on) and jobs_fail(fail_on, source.ask(why, namespace=namespace).jobs)
+        {"stuck", "pending"} & set(fail_on)
+        and jobs_fail(fail_on, respondent.put(Why(namespace=question.namespace)).jobs)
     ):
         raise SystemExit(1)
 

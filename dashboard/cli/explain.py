@@ -2,22 +2,18 @@
 
 import click
 
+from dashboard.cli.asking import question_command
 from dashboard.cli.explain_markdown import to_markdown
 from dashboard.cli.terminal import Terminal, table, text
 from dashboard.queries.answer import to_json
 from dashboard.queries.explain import CodeView, ExplainAnswer, explain
+from dashboard.questions.explain import Explain
 
 
-@click.command("explain")
-@click.argument("code", required=False)
+@question_command(Explain)
 @click.option("-o", "--output", type=click.Choice(["text", "json", "markdown"]), default="text")
-def command(code: str | None, output: str) -> None:
-    """Explain a cause, a finding or a term, or list them all.
-
-    CODE may be whole (kueue/quota-lent), its second half, or a family (kueue). It may also be a term (cohort), or
-    `glossary` for all of them.
-    """
-    answer = explain(code)
+def command(question: Explain, output: str) -> None:
+    answer = explain(question.code)
     if output == "json":
         print(to_json(answer))
     elif output == "markdown":

@@ -1,35 +1,18 @@
 """`queuelens headroom`: how many more pods of one shape a queue could start now."""
 
-import click
-
-from dashboard.cli.options import SourceChoice, output_option, source_options
+from dashboard.cli.asking import Respondent, question_command, source_or_server
+from dashboard.cli.options import output_option
 from dashboard.model.words import listed
 from dashboard.queries.answer import to_json
-from dashboard.queries.headroom import HeadroomAnswer, headroom
+from dashboard.queries.headroom import HeadroomAnswer
+from dashboard.questions.headroom import Headroom
 
 
-@click.command("headroom")
-@click.argument("queue")
-@click.argument("shape")
-@click.option("--flavor", default="", help="Give the pod this flavor's node labels, and tolerate its taints.")
-@click.option("--selector", metavar="LABEL=VALUE", multiple=True, help="The pod's node selector.")
-@click.option("--toleration", metavar="KEY[=VALUE][:EFFECT]", multiple=True, help="A taint that the pod tolerates.")
-@source_options
+@question_command(Headroom)
+@source_or_server
 @output_option
-def command(
-    queue: str,
-    shape: str,
-    flavor: str,
-    selector: tuple[str, ...],
-    toleration: tuple[str, ...],
-    source: SourceChoice,
-    output: str,
-) -> None:
-    """Count the pods that a new job could start now.
-
-    QUEUE is a ClusterQueue, a LocalQueue or a Volcano Queue. SHAPE is one pod's requests: cpu=8,memory=32Gi,gpu=1.
-    """
-    answer = source.ask(headroom, queue, shape, flavor, selector, toleration)
+def command(question: Headroom, respondent: Respondent, output: str) -> None:
+    answer = respondent.put(question)
     if output == "json":
         print(to_json(answer))
     else:

@@ -32,6 +32,7 @@ _TAKE_A_VALUE = (
     "--kubeconfig",
     "--context",
     "--from",
+    "--server",
     "-n",
     "--namespace",
     "-o",

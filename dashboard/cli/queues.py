@@ -1,24 +1,16 @@
 """`queuelens queues`: every queue and flavor, or one in full."""
 
-import click
-
-from dashboard.cli.options import SourceChoice, namespace_option, output_option, source_options
+from dashboard.cli.asking import Respondent, question_command, source_or_server
+from dashboard.cli.options import output_option
 from dashboard.queries.answer import to_json
-from dashboard.queries.queues import queues
+from dashboard.questions.queues import Queues
 
 
-@click.command("queues")
-@click.argument("name", required=False)
-@source_options
-@namespace_option
+@question_command(Queues)
+@source_or_server
 @output_option
-def command(name: str | None, source: SourceChoice, namespace: str | None, output: str) -> None:
-    """List queues and flavors, with their state and use.
-
-    NAME is a ClusterQueue, a LocalQueue (namespace/name), a Volcano Queue or a flavor. A named queue comes with its
-    policies, the jobs that run in it, and those that wait, in order.
-    """
-    answer = source.ask(queues, name or "", namespace=namespace)
+def command(question: Queues, respondent: Respondent, output: str) -> None:
+    answer = respondent.put(question)
     if output == "json":
         print(to_json(answer))
     else:

@@ -1,28 +1,16 @@
 """`queuelens quota`: what each queue can really get."""
 
-import click
-
-from dashboard.cli.options import SourceChoice, namespace_option, output_option, source_options
+from dashboard.cli.asking import Respondent, question_command, source_or_server
+from dashboard.cli.options import output_option
 from dashboard.queries.answer import to_json
-from dashboard.queries.quota import quota
+from dashboard.questions.quota import Quota
 
 
-@click.command("quota")
-@click.argument("queue", required=False)
-@click.option("--flavor", default="", help="Show only this flavor.")
-@click.option("--resource", default="", help="Show only this resource. gpu stands for any kind of GPU.")
-@source_options
-@namespace_option
+@question_command(Quota)
+@source_or_server
 @output_option
-def command(
-    queue: str | None, flavor: str, resource: str, source: SourceChoice, namespace: str | None, output: str
-) -> None:
-    """Show what each queue can get, and who is borrowing.
-
-    QUEUE is a ClusterQueue, a LocalQueue (namespace/name), a Cohort or a Volcano Queue. Naming one shows the quota
-    that binds it, and how each number comes about.
-    """
-    answer = source.ask(quota, queue or "", flavor, resource, namespace=namespace)
+def command(question: Quota, respondent: Respondent, output: str) -> None:
+    answer = respondent.put(question)
     if output == "json":
         print(to_json(answer))
     else:

@@ -95,6 +95,8 @@ class Terminal:
         when = answer.taken_at.astimezone(UTC)
         taken = f", as of {when:%Y-%m-%d %H:%M:%S} UTC" if when.timestamp() else ""
         self.say(("THE PAST  " if source.past else "", "warning"), (name + taken, "dim"))
+        if source.staleness:
+            self.say(("STALE  ", "warning"), source.staleness)
 
     def footer(self, answer: Answer, notes: Iterable[str] = (), unchecked: Iterable[str] | None = None) -> None:
         """The last lines of every answer: what it could not see. `unchecked` replaces the source's own list."""

@@ -4,14 +4,13 @@ import sys
 
 import click
 
-from dashboard.cli.options import SourceChoice, period_options, source_options
+from dashboard.cli.asking import Respondent, question_command, source_or_server
 from dashboard.queries.answer import to_json
+from dashboard.questions.usage import Usage
 
 
-@click.command("usage")
-@source_options
-@period_options
-@click.option("--queue", "queues", metavar="NAME", multiple=True, help="Only this queue.")
+@question_command(Usage)
+@source_or_server
 @click.option(
     "-o",
     "--output",
@@ -22,14 +21,11 @@ from dashboard.queries.answer import to_json
 @click.option(
     "--table", type=click.Choice(["usage", "waits", "idle"]), default="usage", help="The table that CSV gives."
 )
-def command(
-    source: SourceChoice, since: str | None, until: str | None, queues: tuple[str, ...], output: str, table: str
-) -> None:
-    """Say who used what, and how long jobs waited: by default in the last 7 days of history."""
+def command(question: Usage, respondent: Respondent, output: str, table: str) -> None:
     from dashboard.cli.history_text import period_notes, print_usage
-    from dashboard.queries.usage import usage, usage_csv  # they load pandas, which `--help` does not need
+    from dashboard.queries.usage import usage_csv  # they load pandas, which `--help` does not need
 
-    answer = source.ask_history(usage, since, until, queues)
+    answer = respondent.put(question)
     if output == "json":
         print(to_json(answer))
     elif output == "csv":

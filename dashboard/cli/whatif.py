@@ -3,9 +3,11 @@
 from collections.abc import Collection, Sequence
 
 import click
+from msgspec.structs import replace
 
+from dashboard.cli.asking import Respondent, question_command, source_or_server
 from dashboard.cli.failing import findings_fail, severities
-from dashboard.cli.options import SourceChoice, fail_on_option, namespace_option, source_options
+from dashboard.cli.options import SourceChoice, fail_on_option
 from dashboard.model.meta import Object
 from dashboard.model.snapshot import Origin, Snapshot, Source
 from dashboard.model.words import listed
@@ -13,16 +15,16 @@ from dashboard.queries.answer import to_json
 from dashboard.queries.engine import analyse
 from dashboard.queries.gate import ask
 from dashboard.queries.whatif import WhatIfAnswer, whatif
+from dashboard.questions.whatif import WhatIf, records_of
 from dashboard.sources.file_coverage import infer_snapshot
-from dashboard.sources.files import Manifest, read_manifests
+from dashboard.sources.files import read_manifests
 from dashboard.whatif.manifests import as_whole_configuration
 
 
-@click.command("whatif")
+@question_command(WhatIf)
 @click.option("-f", "--filename", "files", metavar="PATH", multiple=True, required=True, help="Manifests to apply.")
 @click.option("--base", metavar="PATH", multiple=True, help="The manifests before the change; those gone are deleted.")
-@source_options
-@namespace_option
+@source_or_server
 @click.option(
     "-o",
     "--output",
@@ -34,28 +36,27 @@ from dashboard.whatif.manifests import as_whole_configuration
 def command(
     files: tuple[str, ...],
     base: tuple[str, ...],
-    source: SourceChoice,
-    namespace: str | None,
+    question: WhatIf,
+    respondent: Respondent,
     output: str,
     fail_on: tuple[str, ...],
 ) -> None:
-    """Say what applying manifests would change. Nothing is applied.
+    """With --base and no cluster, the base stands in for the cluster.
 
-    With --base and no cluster, the base stands in for the cluster. --fail-on counts only new problems: an evicted
-    job is a warning, and one that is lost is an error.
+    --fail-on counts only new problems: an evicted job is a warning, and one that is lost is an error.
     """
+    source = respondent.source
     if (*files, *base, *source.paths).count("-") > 1:
         raise click.UsageError("Only one of -f, --base and --from can be standard input.")
-    manifests, earlier = read_manifests(files), _records(read_manifests(base))
-    records = _records(manifests)
-    if not manifests and not base:
+    question = replace(question, manifests=read_manifests(files), base=read_manifests(base))
+    if not question.manifests and not base:
         raise click.UsageError(f"There are no Kubernetes objects in {listed(files)}.")
-    unread = sorted({str(manifest.document["kind"]) for manifest in manifests if manifest.record is None})
-    if base and _is_without_a_cluster(source, base):
+    if base and not respondent.server and _is_without_a_cluster(source, base):
+        records, earlier = records_of(question.manifests), records_of(question.base)
         stand_in = analyse(as_whole_configuration(_snapshot_of(earlier, base), records))
-        result = ask(whatif, stand_in, source.scope, records, earlier, unread, namespace)
+        result = ask(whatif, stand_in, source.scope, records, earlier, question.unread_kinds, question.namespace)
     else:
-        result = source.ask(whatif, records, earlier, unread, namespace=namespace)
+        result = respondent.put(question)
     if output == "json":
         print(to_json(result))
     else:
@@ -64,10 +65,6 @@ def command(
         (print_markdown if output == "markdown" else print_text)(result)
     if _fails(fail_on, result):
         raise SystemExit(1)
-
-
-def _records(manifests: Sequence[Manifest]) -> list[Object]:
-    return [manifest.record for manifest in manifests if manifest.record]
 
 
 def _is_without_a_cluster(source: SourceChoice, base: tuple[str, ...]) -> bool:

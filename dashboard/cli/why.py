@@ -4,55 +4,39 @@ import gc
 import sys
 
 import click
+from msgspec.structs import replace
 
+from dashboard.cli.asking import Respondent, question_command, source_or_server
 from dashboard.cli.failing import configuration_fails, jobs_fail, severities
-from dashboard.cli.options import SourceChoice, fail_on_option, namespace_option, output_option, source_options
+from dashboard.cli.options import fail_on_option, output_option
 from dashboard.cli.workers import read_workers, worker_option
 from dashboard.queries.answer import to_json
-from dashboard.queries.findings import check
-from dashboard.queries.why import why
 from dashboard.queries.workers import check_worker_names
+from dashboard.questions.check import Check
+from dashboard.questions.why import Why
 
 
-@click.command("why")
-@click.argument("name", required=False)
-@source_options
-@namespace_option
+@question_command(Why)
+@source_or_server
 @output_option
-@click.option("--fixes", is_flag=True, help="Work out fixes for every job. A named job always gets them.")
 @worker_option
 @fail_on_option
 def command(
-    name: str | None,
-    source: SourceChoice,
-    namespace: str | None,
-    output: str,
-    fixes: bool,
-    workers: dict[str, list[str]],
-    fail_on: tuple[str, ...],
+    question: Why, respondent: Respondent, output: str, workers: dict[str, list[str]], fail_on: tuple[str, ...]
 ) -> None:
-    """Say why jobs are pending.
-
-    NAME is a Job, Workload, PodGroup or Pod: train-7, team-a/train-7 or Job/team-a/train-7.
-    """
-    answer = source.ask(
-        why,
-        name,
-        namespace=namespace,
-        fixes=fixes,
-        history=source.history,
-        workers=read_workers(workers),
-        progress=_progress,
-    )
-    source.ask(check_worker_names, workers)
+    if workers and respondent.server:
+        raise click.UsageError("A server follows jobs to the clusters that it shows, so leave out --worker.")
+    answer = respondent.put(replace(question, workers=read_workers(workers), progress=_progress))
+    if workers:
+        respondent.source.ask(check_worker_names, workers)
     if output == "json":
         print(to_json(answer))
     else:
         from dashboard.cli.why_text import print_jobs, print_overview
 
-        (print_jobs if name else print_overview)(answer)
+        (print_jobs if question.name else print_overview)(answer)
     if jobs_fail(fail_on, answer.jobs) or (
-        severities(fail_on) and configuration_fails(fail_on, source.ask(check, namespace=namespace))
+        severities(fail_on) and configuration_fails(fail_on, respondent.put(Check(question.namespace)))
     ):
         raise SystemExit(1)
 

@@ -40,8 +40,16 @@ class SourceView(View, frozen=True):
     malformed: tuple[MalformedView, ...]
     past: bool = False
     """It is a saved moment, so the cluster may since have changed."""
+    stale_since: datetime | msgspec.UnsetType = msgspec.UNSET
+    """Only in an answer from a server that no longer follows its cluster: when it last did."""
     tenant_of: tuple[str, ...] | msgspec.UnsetType = msgspec.UNSET
     """Only in an answer for a tenant: the namespaces whose objects it names."""
+
+    @property
+    def staleness(self) -> str:
+        """The sentence that says so, if the answer is stale."""
+        since = self.stale_since
+        return f"The server has not followed the cluster since {_timestamp(since)}." if since else ""
 
 
 class Answer(View, frozen=True):

@@ -60,12 +60,13 @@ def why(
     name: str | None = None,
     *,
     namespace: str | None = None,
-    fixes: bool = False,
+    fixes: bool | None = None,
     history: OpenHistory = no_history,
     workers: Workers = NO_WORKERS,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> WhyAnswer:
-    """A named job always gets its fixes. A fault of history costs only what history would have added."""
+    """By default only a named job gets its fixes. A fault of history costs only what history would have added."""
+    fixes = bool(name) if fixes is None else fixes
     try:
         opened = history() if name or report.verdicts else None
         return _why(report, scope, name, namespace, fixes, opened, workers, progress)
@@ -94,7 +95,7 @@ def _why(
     shown = scope.within(namespace)
     verdicts = [v for v in report.verdicts if (v.job in named if name else shown.sees(v.job.namespace))]
     views = [_in_full(report, scope, v) if name else verdict_view(scope, v) for v in verdicts]
-    if name or fixes:
+    if fixes:
         from dashboard.queries.fixes import fixes_of_all
 
         found = fixes_of_all(report, scope, verdicts, progress)
@@ -106,7 +107,7 @@ def _why(
         views, notes = with_suspects(report, scope, history, verdicts, views)
     others = [job for job in named if job not in report.verdict_of]
     evictions = evictions_of(report, scope, history, [*(verdict.job for verdict in verdicts), *others])
-    followed = partial(on_workers, report, scope, workers=workers, fixes=bool(name or fixes))
+    followed = partial(on_workers, report, scope, workers=workers, fixes=fixes)
     views = [
         replace(view, evictions=evictions[v.job], workers=followed(v.job))
         for view, v in zip(views, verdicts, strict=True)

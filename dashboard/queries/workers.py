@@ -51,10 +51,13 @@ def on_workers(
     return tuple(_view(scope, name, workers[name], each, fixes) for name, each in found.items() if each)
 
 
+def worker_names(manager: Report) -> set[str]:
+    return {name for config in manager.snapshot.all(MultiKueueConfig) for name in config.spec.clusters}
+
+
 def check_worker_names(report: Report, scope: Scope, names: Iterable[str]) -> None:
     """Raises NotFound for a name that is no worker of this manager, since its dump would be passed over in silence."""
-    snapshot = report.snapshot
-    known = {name for config in snapshot.all(MultiKueueConfig) for name in config.spec.clusters}
+    snapshot, known = report.snapshot, worker_names(report)
     for name in names:
         if name not in known and snapshot.lacks(MultiKueueCluster, name) and not _may_be_unlisted(report):
             raise not_found("MultiKueue worker", name, known)

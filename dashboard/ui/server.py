@@ -12,7 +12,10 @@ from typing import Any
 import streamlit as st
 from starlette.formparsers import MultiPartParser
 from starlette.middleware import Middleware
+from starlette.requests import Request
 
+from dashboard.api.app import Caller, api_routes
+from dashboard.queries.scope import WHOLE_CLUSTER
 from dashboard.service import Clusters
 from dashboard.service.interpreter import shorten_pauses
 from dashboard.ui.access.hosts import HostGuard
@@ -42,6 +45,9 @@ def serve(clusters: Clusters, host: str, port: int, access: AccessSettings) -> N
         if access.login:
             login.account_footer()
 
+    async def admit(request: Request) -> Caller:
+        return Caller(request.client.host if request.client else "", lambda cluster, patience: WHOLE_CLUSTER)
+
     @asynccontextmanager
     async def lifespan(_: st.App) -> AsyncIterator[None]:
         _bound_the_shutdown()
@@ -62,9 +68,13 @@ def serve(clusters: Clusters, host: str, port: int, access: AccessSettings) -> N
         # An Origin that HostGuard lets in, and Streamlit did not know, would make it look its own address up.
         "server.corsAllowedOrigins": [access.origin] if access.origin else [],
     }
-    st.App(entry, secrets=secrets, routes=routes(clusters, access), middleware=guards, lifespan=lifespan).run(
-        config=config
-    )
+    st.App(
+        entry,
+        secrets=secrets,
+        routes=[*routes(clusters, access), *api_routes(clusters, admit)],
+        middleware=guards,
+        lifespan=lifespan,
+    ).run(config=config)
 
 
 def _bound_the_shutdown() -> None:

@@ -1,4 +1,4 @@
-"""GET requests to the API server, with raw answers. Nothing else in queuelens talks to a cluster."""
+"""Requests to the API server, with raw answers. Nothing else in queuelens talks to a cluster."""
 
 import logging
 import math
@@ -24,6 +24,7 @@ Query = Mapping[str, str | int]
 
 USER_AGENT = "queuelens"
 _START_BYTES = 2048
+_REVIEW_SECONDS = 5
 _CLOCK_TOLERANCE = timedelta(seconds=2)
 
 
@@ -124,6 +125,13 @@ class Api:
         except CutShort:  # Retry covers a streamed answer only up to its headers
             return read()
 
+    def post(self, path: str, body: object, shape: type[T]) -> T:
+        """Only for a review. That stores nothing, so it may be sent again."""
+        headers = {"Accept": "application/json", "Content-Type": "application/json"}
+        retries = self._retries.new(total=2, allowed_methods=["POST"], retry_after_max=1)
+        with self._open(path, {}, headers, _REVIEW_SECONDS, retries, msgspec.json.encode(body)) as reply:
+            return msgspec.json.decode(reply.read(), type=shape)
+
     @contextmanager
     def watch(self, path: str, query: Query, seconds: int) -> Iterator[Stream]:
         """It is tried once, because its caller must report each failure."""
@@ -153,14 +161,20 @@ class Api:
 
     @contextmanager
     def _open(
-        self, path: str, query: Query, headers: Mapping[str, str], patience: float, retries: Retry | bool
+        self,
+        path: str,
+        query: Query,
+        headers: Mapping[str, str],
+        patience: float,
+        retries: Retry | bool,
+        body: bytes | None = None,
     ) -> Iterator[BaseHTTPResponse]:
         connection, url = self.sign_in(), f"{path}?{urlencode(query)}"
-        reply = self._send(connection, url, headers, patience, retries)
+        reply = self._send(connection, url, headers, patience, retries, body)
         if reply.status == 401:  # the kubeconfig or its plugin may have a newer credential
             reply.drain_conn()
             connection = self.sign_in(rejected=connection)
-            reply = self._send(connection, url, headers, patience, retries)
+            reply = self._send(connection, url, headers, patience, retries, body)
         try:
             self._check(reply)
             yield reply
@@ -170,13 +184,20 @@ class Api:
             reply.close()
 
     def _send(
-        self, connection: Connection, url: str, headers: Mapping[str, str], patience: float, retries: Retry | bool
+        self,
+        connection: Connection,
+        url: str,
+        headers: Mapping[str, str],
+        patience: float,
+        retries: Retry | bool,
+        body: bytes | None,
     ) -> BaseHTTPResponse:
         sent = datetime.now(UTC)
         try:
             reply = connection.pool.request(
-                "GET",
+                "POST" if body else "GET",
                 connection.server + url,
+                body=body,
                 headers=connection.headers({**headers, "User-Agent": USER_AGENT}),
                 timeout=Timeout(connect=self.timing.connect, read=patience),
                 retries=retries,
@@ -195,7 +216,7 @@ class Api:
         return reply
 
     def _check(self, reply: BaseHTTPResponse) -> None:
-        if reply.status == 200:
+        if reply.status in (200, 201):
             return
         if reply.status == 401:
             raise CredentialsRejected(
@@ -217,7 +238,7 @@ class Api:
             server += f" through the proxy {_host_and_port(connection.proxy)}"
         if isinstance(error, exceptions.SSLError):
             return f"No secure connection to {server}: {error}. Check the kubeconfig's certificates."
-        return f"Cannot reach the API server at {server}: {_reason(error)}. Check the network, VPN and `--context`."
+        return f"Cannot reach the API server at {server}: {reason_for(error)}. Check the network, VPN and `--context`."
 
 
 def _host_and_port(url: str) -> str:
@@ -225,7 +246,7 @@ def _host_and_port(url: str) -> str:
     return urlsplit(url).netloc.rpartition("@")[2]
 
 
-def _reason(error: Exception) -> str:
+def reason_for(error: Exception) -> str:
     if isinstance(error, exceptions.ProxyError):
         if str(error.original_error).startswith("Tunnel connection failed"):
             return f"the proxy answered{str(error.original_error).partition(':')[2]}"

@@ -1,17 +1,15 @@
 """Opens what the address asks for in place of the present: a past moment (`at`) or the recorded incident (`demo`)."""
 
-from datetime import datetime
 from functools import partial
-from threading import Lock
 from typing import TYPE_CHECKING
 
 import streamlit as st
-from cachetools import TTLCache
 
 from dashboard.history.errors import HistoryError
 from dashboard.history.finding import OpenHistory, no_history
 from dashboard.history.times import time_text
-from dashboard.queries.engine import Report, analyse
+from dashboard.queries.engine import Report
+from dashboard.service.moments import report_at, shared_report
 from dashboard.ui.links import amending_link
 from dashboard.ui.markup import Content, show, tag
 from dashboard.ui.palette import WARNING
@@ -22,17 +20,6 @@ if TYPE_CHECKING:
     from dashboard.history.store.reader import History
 
 INCIDENT = "incident"
-_MOST_OBJECTS, _MOST_MOMENTS = 300_000, 20
-
-
-def _size(report: Report) -> int:
-    objects = sum(map(len, report.snapshot.objects.values()))
-    return min(max(objects, _MOST_OBJECTS // _MOST_MOMENTS), _MOST_OBJECTS)
-
-
-_moments: TTLCache[tuple[str, datetime], Report] = TTLCache(_MOST_OBJECTS, 600, getsizeof=_size)
-_lock = Lock()
-"""Moments are opened one at a time, so that viewers who follow one link share one Report."""
 
 
 def follow_time(me: Viewer, served: OpenHistory) -> str:
@@ -52,10 +39,7 @@ def follow_time(me: Viewer, served: OpenHistory) -> str:
             time = history.time_of(at)
             # An age would name another moment each time that the address is opened.
             st.query_params["at"] = me.travel["at"] = time_text(time)
-            saved = max((each for each in history.moment_times() if each <= time), default=time)
-            with _lock:
-                key = (history.cluster.uid, saved)
-                me.elsewhen = _moments[key] = _moments.get(key) or analyse(history.moment(saved))
+            me.elsewhen = report_at(history, time)
         elif demo:
             me.elsewhen = incident_report()
     except HistoryError as error:
@@ -67,10 +51,7 @@ def incident_report() -> Report:
     from dashboard.history.demo import demo_incident
 
     snapshot = demo_incident()[0]
-    with _lock:
-        key = (INCIDENT, snapshot.now)
-        report = _moments[key] = _moments.get(key) or analyse(snapshot)
-    return report
+    return shared_report((INCIDENT, snapshot.now), lambda: snapshot)
 
 
 def no_such_moment(problem: str) -> None:

@@ -1,0 +1,1 @@
+"""`/api/v1`: each read command's JSON over HTTP, and the client that `--server` uses."""
