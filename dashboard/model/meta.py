@@ -21,6 +21,8 @@ ANNOTATIONS_IN_USE = (
     "gang.scheduling.koordinator.sh/",
     "pod-group-name",
     "gpu-fraction",
+    "nvidia.com/use-gputype",
+    "nvidia.com/nouse-gputype",
     "topology.node.k8s.io/",
     "k8stopoawareschedwg/",
     "argocd.argoproj.io/tracking-id",

@@ -115,6 +115,8 @@ class VolcanoArguments(
         "gpu_sharing": "deviceshare.GPUSharingEnable",
         "gpu_number": "deviceshare.GPUNumberEnable",
         "vgpu": "deviceshare.VGPUEnable",
+        "schedule_policy": "deviceshare.SchedulePolicy",
+        "exclusive_rules": "deviceshare.GPUExclusiveRules",
         "managed_resources": "extender.managedResources",
     },
 ):
@@ -125,6 +127,8 @@ class VolcanoArguments(
     gpu_sharing: Any = None
     gpu_number: Any = None
     vgpu: Any = None
+    schedule_policy: Any = None
+    exclusive_rules: Any = None
     managed_resources: Any = None
 
 

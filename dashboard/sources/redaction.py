@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from dashboard.model import core, kueue, numa, settings, volcano
+from dashboard.model import core, kueue, numa, settings, vgpu, volcano
 from dashboard.model.codec import Json, from_json, to_json
 from dashboard.model.core import ConfigMap, Node
 from dashboard.model.devices import CelExpression
@@ -39,6 +39,7 @@ _AMOUNT = re.compile(rf"\d{{1,7}}|{DURATION}", re.ASCII)
 _CPU_LIST = re.compile(r"\d{1,4}(?:[,-]\d{1,4})*", re.ASCII)
 _TOLERATIONS_PIECE = re.compile(r'("(?:key|operator|value|effect|tolerationSeconds)"\s*:)|"[^"]*"|[^"]+')
 """A piece of a list of tolerations. The group is a field's name."""
+_CARD_FIELD = re.compile(r"[^,:;]+")
 _ACKNOWLEDGE = "queuelens/acknowledge"
 
 _TERMS: set[tuple[type[Record], str]] = {
@@ -49,6 +50,7 @@ _TERMS: set[tuple[type[Record], str]] = {
     (settings.Extender, "filter_verb"),
     (settings.Integrations, "frameworks"),
     (settings.KubeSchedulerProfile, "plugins"),
+    (settings.VolcanoArguments, "schedule_policy"),
     (settings.VolcanoConfiguration, "actions"),
     (settings.VolcanoPlugin, "name"),
     (volcano.NumatopologySpec, "policies"),
@@ -146,9 +148,19 @@ class _Redactor:
     def _label_value(self, key: str, value: str) -> str:
         if key == DEFAULT_TOLERATIONS:
             return _TOLERATIONS_PIECE.sub(lambda found: found[1] or self._rename(found[0]), value)
-        if key == _ACKNOWLEDGE:
+        if key in (vgpu.REGISTER, vgpu.ASSIGNED):
+            return _CARD_FIELD.sub(lambda found: self._card_field(found[0]), value)
+        if key == vgpu.HANDSHAKE:
+            return "Deleted" if "Deleted" in value else ""
+        if key in (_ACKNOWLEDGE, vgpu.MODE):
             return self._renamer.term(value)
         return value if value[:1].isdigit() and holds_amount(key) and _AMOUNT.fullmatch(value) else self._rename(value)
+
+    def _card_field(self, field: str) -> str:
+        """A card's figures and mode stay, and of its model the vendor. Its UUID is a name."""
+        if vgpu.VENDOR in field:
+            return vgpu.VENDOR
+        return field if _AMOUNT.fullmatch(field) else self._renamer.term(field)
 
     def _requirement(self, written: Json) -> Json:
         key = written.get("key", "")

@@ -8,6 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from dashboard.diagnosis.job import Job
+from dashboard.model import vgpu
 from dashboard.model.core import Node, NodeSpec
 from dashboard.model.devices import ResourceSlice
 from dashboard.model.kueue import ClusterQueue, Cohort, Quota
@@ -104,9 +105,10 @@ def _new_node(
     snapshot: Snapshot, like: Node, daemons: list[Pod], slices: list[ResourceSlice], name: str
 ) -> Iterator[Object]:
     taints = tuple(taint for taint in like.spec.taints if not taint.key.startswith(NODE_CONDITION_TAINTS))
+    cards = {key: text for key, text in like.annotations.items() if key == vgpu.REGISTER}
     yield replace(
         like,
-        metadata=ObjectMeta(name=name, labels={**like.labels, HOSTNAME: name}),
+        metadata=ObjectMeta(name=name, labels={**like.labels, HOSTNAME: name}, annotations=cards),
         spec=NodeSpec(taints=taints),
         status=replace(like.status, conditions=()),
     )

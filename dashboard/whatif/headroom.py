@@ -25,6 +25,7 @@ from dashboard.diagnosis.schedulers.kueue.quota_checks import exceeds_max_quota,
 from dashboard.diagnosis.schedulers.kueue.quotas import is_for_workers
 from dashboard.diagnosis.schedulers.kueue.request_checks import flavor_mismatch, resource_not_covered
 from dashboard.diagnosis.schedulers.kueue.state import settings_of, tree_of
+from dashboard.diagnosis.schedulers.volcano.shared_cards import card_limits, cards_of, unknown_cards, unmodelled_sharing
 from dashboard.diagnosis.schedulers.volcano.state import shares_of
 from dashboard.diagnosis.verdict import Cause, Unchecked
 from dashboard.model.core import Node
@@ -44,6 +45,7 @@ from dashboard.placement.funnel import Filter, Funnel, narrow
 from dashboard.placement.matching import untolerated, with_flavor
 from dashboard.placement.numa.kubelet import admit_in_turn
 from dashboard.placement.requests import Members
+from dashboard.placement.volcano.vgpu import asks_of
 from dashboard.quota.kueue.tree import Member
 from dashboard.quota.volcano.gates import allocate_refusals, enqueue_refusals, is_halted
 from dashboard.quota.volcano.usage import GroupUsage
@@ -195,13 +197,19 @@ def _in_volcano(index: Index, queue: str, template: PodTemplate, requests: Amoun
 
 
 def _on_nodes(index: Index, template: PodTemplate, requests: Amounts) -> Headroom:
-    if gap := unread(index.snapshot, "room on nodes", Node, Pod):
+    if gap := unread(index.snapshot, "room on nodes", Node, Pod) or unmodelled_sharing(index, requests):
         return Headroom(None, None, None, unchecked=(gap,))
     members = claiming(index, Members("", "", template, requests, 1), _classes_behind(index, requests))
     if members.devices and (gap := _device_gap(index, members.devices)):
         return Headroom(None, None, None, unchecked=(gap,))
     funnel = narrow(fleet(index), members)
     slots = {} if funnel.blocked else slots_for(node_usage(index), members, funnel.eligible)
+    card_gaps: list[Unchecked | None] = []
+    if asks := asks_of(template.spec):
+        usage = node_usage(index)
+        card_gaps = [unknown_cards(index, usage, slots), *card_limits(index, [members])]
+        states = ((node, cards_of(index, usage, node), most) for node, most in slots.items())
+        slots = {node: cards.room_for(asks, most) if cards else most for node, cards, most in states}
     zoned = not funnel.eligible.isdisjoint(topologies(index))
     by_zones = sum(_aligned(index, node, template.spec, most) for node, most in slots.items()) if zoned else None
     gap = unread(index.snapshot, "room in NUMA zones", NodeResourceTopology)
@@ -210,7 +218,7 @@ def _on_nodes(index: Index, template: PodTemplate, requests: Amounts) -> Headroo
         sum(slots.values()),
         by_zones,
         notes=(*_kept_off(index, funnel, members), *Prospects(index, members).room_to_grow()),
-        unchecked=_present(gap),
+        unchecked=_present(gap, *card_gaps),
     )
 
 

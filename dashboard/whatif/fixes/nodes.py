@@ -144,7 +144,8 @@ def free_nodes(case: FixCase) -> Iterator[Step]:
 
     def suffice(blockers: Sequence[Blocker]) -> bool:
         gone = (occupant for blocker in blockers for occupant in occupants_of(case.index, blocker.job))
-        return fit.pack(fit.usage.changed(remove=gone)).fits
+        freed = NodeFit(case.index, case.job, fit.members, usage=fit.usage.changed(remove=gone))
+        return case.index.binder_of(case.job).place(freed).fits
 
     return end_fewest(case, suffice)
 

@@ -1,4 +1,4 @@
-"""Volcano's own limits on where a gang may go: NUMA zones and network domains."""
+"""Volcano's own limits on where a gang may go: NUMA zones, network domains and shared cards."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -11,6 +11,7 @@ from dashboard.diagnosis.nodefit.nodes import fleet, node_holders, occupants_of
 from dashboard.diagnosis.numa.narrowing import POD_EXCEEDS_ZONE
 from dashboard.diagnosis.numa.shortage import NO_ZONE_FREE, FullZones
 from dashboard.diagnosis.schedulers.volcano.case import VolcanoCase
+from dashboard.diagnosis.schedulers.volcano.shared_cards import cards_hold
 from dashboard.diagnosis.verdict import Cause, Outcome, Unchecked
 from dashboard.model.core import Node
 from dashboard.model.pod import Pod
@@ -47,7 +48,8 @@ NETWORK_TOPOLOGY = CauseType(
 
 def place(case: VolcanoCase, usage: NodeUsage) -> Packing:
     """The minimum gang on these nodes, under every rule. Zones are as their Numatopology objects last said."""
-    demands, holds = [_with_policy(case, demand) for demand in case.fit.demands], _zones_hold(case)
+    demands = [_with_policy(case, demand) for demand in case.fit.demands]
+    holds = _both(_zones_hold(case), cards_hold(case.index, usage, (demand.members for demand in demands)))
     try:
         domains = _domains(case)
     except ValueError:
@@ -100,6 +102,10 @@ def network_topology(case: VolcanoCase) -> Iterator[Outcome]:
         yield _no_domain(case, domains, packing)
     elif not place(case, usage).fits and pack(usage, case.fit.demands, holds=_zones_hold(case)).fits:
         yield Unchecked("no placement was found that suits both its network topology and its NUMA zones")
+
+
+def _both(one: Holds | None, other: Holds | None) -> Holds | None:
+    return (lambda node, pods: one(node, pods) and other(node, pods)) if one and other else one or other
 
 
 def _no_domain(case: VolcanoCase, domains: Mapping[str, Nodes], packing: Packing) -> Cause:

@@ -9,13 +9,16 @@ from dashboard.diagnosis.facts import QueueShortage
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.nodefit.checks import node_checks
+from dashboard.diagnosis.nodefit.eligibility import POD_TOO_LARGE
 from dashboard.diagnosis.nodefit.nodes import fleet, node_holders, node_usage
 from dashboard.diagnosis.nodefit.shortage import INSUFFICIENT_FREE, FreeShortage
 from dashboard.diagnosis.schedulers.volcano.case import VolcanoCase
 from dashboard.diagnosis.schedulers.volcano.holders import as_blockers, occupants_among, with_protections
 from dashboard.diagnosis.schedulers.volcano.placing import place
+from dashboard.diagnosis.schedulers.volcano.shared_cards import card_checks, unmodelled_sharing
 from dashboard.diagnosis.schedulers.volcano.state import groups_by_queue, groups_of, sees_all_usage, settings_of
 from dashboard.diagnosis.verdict import Cause, Need, Outcome, Outlook, Unchecked
+from dashboard.model import vgpu
 from dashboard.model.core import Node
 from dashboard.model.words import human, listed, number
 from dashboard.placement.usage import NodeUsage
@@ -42,9 +45,6 @@ SHARE_NOT_RECLAIMED = CauseType(
 )
 
 
-_SHARED_GPU = ("volcano.sh/vgpu-", "volcano.sh/gpu-")
-
-
 @dataclass(frozen=True, slots=True)
 class _Loan:
     """The pods above their minMember in queues that hold more of a resource than they deserve."""
@@ -57,15 +57,30 @@ class _Loan:
 
 def room_on_nodes(case: VolcanoCase) -> Iterator[Outcome]:
     """A share that was lent explains a shortage, so it comes first, but it can be told only from the shortage."""
-    if any(resource.startswith(_SHARED_GPU) for resource in case.need):
-        yield Unchecked("its pods ask for shared GPUs, which are not modelled")
+    if gap := unmodelled_sharing(case.index, case.need):
+        yield gap
         return
-    outcomes = list(node_checks(case.fit) if case.members else _room_for_min_resources(case))
+    outcomes = list(_on_nodes_and_cards(case) if case.members else _room_for_min_resources(case))
     shortage = next((outcome for outcome in outcomes if isinstance(outcome, Cause)), None)
     if shortage and shortage.has(Trait.EVICTION_CURES) and case.members:
         yield from _share_not_reclaimed(case, shortage)
     for outcome in outcomes:
         yield _with_gate_note(case, with_protections(case, outcome)) if isinstance(outcome, Cause) else outcome
+
+
+def _on_nodes_and_cards(case: VolcanoCase) -> list[Outcome]:
+    """A pod that no card can hold says more than a sum over the cards, or than a shortage that will pass."""
+    on_nodes, on_cards = list(node_checks(case.fit)), list(card_checks(case.fit))
+    if any(isinstance(each, Cause) and each.type is POD_TOO_LARGE for each in on_cards):
+        on_nodes = [
+            each
+            for each in on_nodes
+            if not (
+                isinstance(each, Cause)
+                and (each.has(Trait.EVICTION_CURES) or each.facts.resource.startswith(vgpu.PREFIX))
+            )
+        ]
+    return on_nodes + on_cards
 
 
 def _share_not_reclaimed(case: VolcanoCase, shortage: Cause) -> Iterator[Cause]:
