@@ -17,6 +17,7 @@ from dashboard.ui.jobs import running, verdict
 from dashboard.ui.jobs.fix_search import latest_search
 from dashboard.ui.jobs.fixes import fix_card
 from dashboard.ui.jobs.summary import incident_summary
+from dashboard.ui.jobs.workers import worker_section
 from dashboard.ui.links import link
 from dashboard.ui.markup import show, tag
 from dashboard.ui.palette import UNKNOWN
@@ -41,6 +42,7 @@ def no_single_job(name: str) -> None:
 
 def evidence(answer: JobAnswer, pending: PendingView) -> None:
     cause, also, said = pending.verdict.cause, pending.verdict.also, pending.verdict.scheduler_said
+    worker_section(answer.workers)
     if pending.findings_behind:
         section("What may lie behind it", None, finding_cards(pending.findings_behind[:3]))
     if cause.needs:
@@ -120,4 +122,5 @@ else:
             remedies(answer, pending, lead)
     else:
         show(verdict.title(answer), running.state_banner(answer))
+        worker_section(answer.workers)
         history(answer)

@@ -50,7 +50,6 @@ _TERMS: set[tuple[type[Record], str]] = {
     (settings.Extender, "filter_verb"),
     (settings.Integrations, "frameworks"),
     (settings.KubeSchedulerProfile, "plugins"),
-    (settings.VolcanoArguments, "schedule_policy"),
     (settings.VolcanoConfiguration, "actions"),
     (settings.VolcanoPlugin, "name"),
     (volcano.NumatopologySpec, "policies"),

@@ -19,7 +19,10 @@ _RESOURCES = "cpu memory pods nodes storage ephemeral-storage"
 _KEYS = """
     app controller-uid job-name pod-template-hash pod-group.scheduling.sigs.k8s.io metadata.name
 """
-_VALUES = "true false none best-effort restricted single-numa-node hard soft linux windows with-exclusive-resources"
+_VALUES = """
+    true false none best-effort restricted single-numa-node hard soft linux windows with-exclusive-resources binpack
+    spread
+"""
 _CONSTANTS = "K8sJobMode CPUs GPUs Back-off Non-preemptible"
 
 NAMES = frozenset(" ".join((_NAMESPACES, _SCHEDULERS, _ROLES, _RESOURCES, _KEYS, _VALUES, _CONSTANTS)).split()).union(
