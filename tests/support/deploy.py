@@ -10,7 +10,7 @@ from tests.support.cluster_server import ADMIN_TOKEN, ControlPlane
 from tests.support.programs import program
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
-ALPHA = {"podgroups.scheduling.k8s.io", "workloads.scheduling.k8s.io"}
+ALPHA = {"devicetaintrules.resource.k8s.io", "podgroups.scheduling.k8s.io", "workloads.scheduling.k8s.io"}
 """A CRD in a built-in group is discovered and authorized, but never served."""
 
 
