@@ -12,7 +12,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from dashboard.service.history_state import HistoryState
 from dashboard.service.metrics import render_metrics
-from dashboard.sources.demo import load_demo
+from dashboard.sources.demo import read_demo
 from dashboard.ui.access.settings import read_access
 from tests.support.cli import run_json
 from tests.support.cluster_server import eventually
@@ -122,7 +122,7 @@ def test_the_dashboards_queries_are_valid_and_it_and_the_alerts_name_only_real_m
     queries = [target["expr"] for panel in dashboard["panels"] for target in panel["targets"]]
     rules = [{"record": f"panel{number}", "expr": query} for number, query in enumerate(queries)]
     assert promtool_accepts({"groups": [{"name": "panels", "rules": rules}]}, tmp_path)
-    state = replace(live_state("demo", load_demo()), history=HistoryState())
+    state = replace(live_state("demo", read_demo()), history=HistoryState())
     real = {family.name for family in text_string_to_metric_families(render_metrics(state).decode())}
     named = set(re.findall(r"queuelens_\w+", " ".join(queries) + (DEPLOY / "alerts.yaml").read_text("utf-8")))
     assert set() < named <= real
