@@ -1,0 +1,1 @@
+"""When pending jobs will start: the replay, run forward over the ends of the jobs that hold quota and room."""
