@@ -10,13 +10,16 @@ from dashboard.model.pod import Pod
 from dashboard.model.volcano import VolcanoPodGroup
 from dashboard.queries.engine import Severity
 from dashboard.queries.findings import check
+from dashboard.queries.jobs import JobState, jobs
 from dashboard.queries.overview import overview as overview_of
+from dashboard.queries.queues import queues
 from dashboard.ui import overview
 from dashboard.ui.findings import finding_cards
 from dashboard.ui.history.shared_suspect import lead_banners
 from dashboard.ui.links import link
 from dashboard.ui.markup import show, tag
-from dashboard.ui.viewer import ask, current_report
+from dashboard.ui.tenant import own_work
+from dashboard.ui.viewer import ask, current_report, current_scope
 from dashboard.ui.widgets import chart, more, not_checked, nothing, section, why_none
 
 MOST_FINDINGS, MOST_LINES = 5, 8
@@ -39,10 +42,12 @@ with left:
         cards = [overview.group_card(answer.taken_at, group) for group in groups]
         rest = more(answer.group_count - len(groups), ("more: ", link("see every pending job", "jobs")))
         section("Pending jobs by root cause", "stuck first", cards, rest)
+    if current_scope().is_tenant:
+        own_work(ask(jobs, [JobState.RUNNING]), ask(queues))
     if pressing:
         rest = more(len(found) - len(pressing), link("more", "findings"))
         section("Findings", "in the configuration", finding_cards(pressing), rest)
-    if not groups and not pressing:
+    if not groups and not pressing and not current_scope().is_tenant:
         show(nothing("No pending job and no finding to show", *why_none(snapshot, Pod, Workload, VolcanoPodGroup)))
     show(not_checked(answer.source.unchecked))
 

@@ -77,6 +77,9 @@ def _print_node(out: Terminal, node: NodeView, detail: NodeDetail) -> None:
             holders = listed([job.title for job in each.holders]) or each.claim or "-"
             grid.add_row(*map(text, (each.name, each.driver, each.zone or "-", each.state, holders)))
         out.show(grid, indent=2)
+    if detail.others:
+        out.say()
+        out.say(detail.others.summary)
     if detail.pods:
         out.heading("Pods (no object says which NUMA zone each is on)" if node.zones else "Pods")
         grid = table("POD", "QOS", "REQUESTS", "PINNED")

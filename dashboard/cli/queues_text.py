@@ -63,6 +63,9 @@ def _print_queue(out: Terminal, queue: QueueView, detail: QueueDetail) -> None:
         out, _counted("Waiting", detail.waiting), ("Position", "Job", "Priority", "Requests", "Cause"), waiting
     )
     _print_table(out, _counted("Running", detail.running), ("Job", "Priority", "Requests", "Flavors"), running)
+    if detail.others:
+        out.say()
+        out.say(detail.others)
     if queue.pending == queue.running == 0:
         out.say()
         out.say("No job runs or waits in it.")

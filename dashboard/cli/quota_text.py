@@ -90,8 +90,8 @@ def _print_named(out: Terminal, answer: QuotaAnswer, forest: Forest, detail: Quo
     for name, sentence in {**detail.why, "nominal quota": f"{split}.", "fair share": detail.share}.items():
         if sentence:
             out.say((f"{name.capitalize()}: ", "dim"), sentence, indent=2)
-    if detail.users:
-        print_holders(out, answer.taken_at, "  Used by", detail.users, detail.user_count)
+    if detail.users or detail.others:
+        print_holders(out, answer.taken_at, "  Used by", detail.users, detail.user_count, detail.others)
     refs = forest.below(pair, forest.root(ref))
     if isinstance(quota, QuotaView) and len(refs) > _MOST_IN_A_TREE:
         borrowers = [each.ref for each in forest.borrowers(pair, refs[0])[:_MOST_BORROWERS]]

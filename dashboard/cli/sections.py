@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from datetime import datetime
 
+from msgspec import UnsetType
+
 from dashboard.cli.terminal import Terminal, table, text
 from dashboard.model.words import duration
 from dashboard.queries.findings import FindingView
+from dashboard.queries.others import Others
 from dashboard.queries.verdicts import BlockerView
 
 
@@ -18,8 +21,11 @@ def print_finding(out: Terminal, finding: FindingView) -> None:
     out.say(("Fix: ", "bold"), finding.fix, indent=2)
 
 
-def print_holders(out: Terminal, now: datetime, heading: str, largest: Sequence[BlockerView], count: int) -> None:
-    out.heading(heading + (f" (the largest {len(largest)} of {count:,})" if count > len(largest) else ""))
+def print_holders(
+    out: Terminal, now: datetime, heading: str, largest: Sequence[BlockerView], count: int, others: Others | UnsetType
+) -> None:
+    told = len(largest) + (others.count if others else 0)
+    out.heading(heading + (f" (the largest {told} of {count:,})" if count > told else ""))
     rows = table("Job", "Queue", "Priority", "Age", "Holds", "Note", right=["Priority"])
     for job in largest:
         holds = ", ".join(amount.human(resource) for resource, amount in job.holds.items())
@@ -27,4 +33,7 @@ def print_holders(out: Terminal, now: datetime, heading: str, largest: Sequence[
         age = duration(now - job.since) if job.since else ""
         cells = job.title, job.queue or "", str(job.priority), age, holds, "; ".join(filter(None, notes))
         rows.add_row(*map(text, cells))
-    out.show(rows, indent=2)
+    if largest:
+        out.show(rows, indent=2)
+    if others:
+        out.say(others.summary, indent=2)

@@ -73,7 +73,10 @@ def _headline(result: WhatIfAnswer) -> str:
         (len(result.new_findings), "new finding", "would be raised"),
         (sum(change.after is None for change in result.findings), "finding", "would be resolved"),
     )
+    if result.others:
+        harm, rest = harm + result.others.harm, rest + result.others.gain
     effects = f"{'; '.join([*harm, *result.cuts, *rest]) or 'No job would start or stop, and no quota would change'}."
+    effects = effects[0].upper() + effects[1:]
     if not result.refusals:
         return effects
     return f"{'; '.join(result.refusals).capitalize()}. {'If it did not: ' * result.assumes_acceptance}{effects}"

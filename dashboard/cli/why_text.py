@@ -129,8 +129,8 @@ def _print_cause(out: Terminal, now: datetime, cause: CauseView) -> None:
         out.say(f"It needs {needed} and can get {available} from {need.where}.", indent=2)
     if cause.funnel:
         out.say(("Nodes: ", "dim"), ", ".join(f"{each.nodes:,} {each.step}" for each in cause.funnel), ".", indent=2)
-    if cause.blocker_details:
-        print_holders(out, now, "In the way", cause.blocker_details, cause.blocker_count)
+    if cause.blocker_details or cause.others:
+        print_holders(out, now, "In the way", cause.blocker_details, cause.blocker_count, cause.others)
 
 
 def _place(now: datetime, verdict: VerdictView) -> str:

@@ -18,6 +18,7 @@ from dashboard.model.kueue import ResourceFlavor, Workload
 from dashboard.model.meta import Object
 from dashboard.model.owners import Deployment, ReplicaStatus
 from dashboard.model.pod import Pod
+from dashboard.model.sentence import SOME_NAMESPACES, Mention, say
 from dashboard.model.settings import SETTINGS_FILES
 from dashboard.model.settings_text import settings_text
 from dashboard.model.snapshot import Snapshot
@@ -69,11 +70,9 @@ def _undo(snapshot: Snapshot, change: Change) -> Step:
     if change.type is ChangeType.CREATED:
         return Step(f"Delete {change.ref} again", Cost.POLICY, run=delete([obj]))
     what = f"the {field_words(change.path)} of {change.ref}"
-    summary = (
-        f"Remove {what} again"
-        if change.before is None
-        else f"Set {what} back to {value_words(change.path, change.before)}"
-    )
+    source = SOME_NAMESPACES if "namespaceSelector" in change.path else change.ref
+    value = Mention(source, value_words(change.path, change.before), quoted=True)
+    summary = f"Remove {what} again" if change.before is None else say(f"Set {what} back to ", value)
     if isinstance(obj, ConfigMap):
         commands = (edit_command(snapshot.source, obj),)
         doubt = "queuelens cannot see which settings the running scheduler has loaded"

@@ -16,7 +16,7 @@ class Mention(Struct, frozen=True, gc=False):
 Part = str | Mention
 
 SOME_NAMESPACES = "Namespace/*"
-"""The ref for quoting a namespace selector, which tells of the names and labels of other tenants' namespaces."""
+"""The ref for quoting what tells of other tenants' namespaces, as a selector does. No tenant is shown it."""
 
 
 class Sentence(str):

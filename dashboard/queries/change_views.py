@@ -3,7 +3,9 @@
 from datetime import datetime
 from typing import Any
 
-from dashboard.history.records import Change, ChangeType, Span, split_ref
+from msgspec.structs import replace
+
+from dashboard.history.records import Change, ChangeType, Span, mention, split_ref
 from dashboard.queries.answer import View
 from dashboard.queries.scope import Scope
 
@@ -36,7 +38,16 @@ class SuspectView(ChangeView, frozen=True):
     """What the diagnosis says with the change undone."""
 
 
+def as_told(scope: Scope, change: Change) -> Change:
+    """A namespaceSelector has the names and labels of other namespaces, so a tenant learns only that it changed."""
+    if not (scope.is_tenant and "namespaceSelector" in change.path):
+        return change
+    parts = (f"{split_ref(change.ref)[0]} ", mention(change.ref), " had its namespaceSelector changed", ".")
+    return replace(change, parts=parts, field="spec.namespaceSelector", before=None, after=None)
+
+
 def change_view(scope: Scope, change: Change) -> ChangeView:
+    change = as_told(scope, change)
     hidden = change.type is ChangeType.EVICTED and change.by and not scope.sees(split_ref(change.by)[1])
     return ChangeView(
         change.at,

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from msgspec import UNSET, UnsetType
+
 from dashboard.diagnosis.report import Report
 from dashboard.diagnosis.schedulers.kueue import derivation
 from dashboard.diagnosis.schedulers.kueue.holders import holders, member_at
@@ -11,6 +13,7 @@ from dashboard.queries.amount import Amount, amount_of
 from dashboard.queries.answer import View
 from dashboard.queries.cohorts import MemberView, Pair, Quota, cohorts
 from dashboard.queries.errors import NotFound
+from dashboard.queries.others import Others, others_among
 from dashboard.queries.scope import Scope
 from dashboard.queries.verdicts import BlockerView, blocker_views
 
@@ -36,6 +39,8 @@ class QuotaDetail(View, frozen=True):
     users: tuple[BlockerView, ...]
     """The largest few jobs that hold it."""
     user_count: int
+    others: Others | UnsetType = UNSET
+    """For a tenant, those of the largest that `users` leaves out."""
 
 
 class QuotaLine(View, frozen=True):
@@ -72,4 +77,5 @@ def quota_detail(report: Report, scope: Scope, ref: str, pair: Pair, most_users:
         as_a_total=as_a_total(member, pair) if adds else None,
         users=blocker_views(scope, held),
         user_count=held.count,
+        others=others_among(scope, held),
     )

@@ -70,10 +70,11 @@ def stack_outcome(report: Report, scope: Scope, changes: Sequence[Change]) -> St
 def _outcome(scope: Scope, draft: Draft) -> StackOutcome:
     result, fix = what_if(draft.report, draft.edit), script_of(draft)
     seen = ((fate, [job for job in jobs if scope.sees(job.namespace)]) for fate, jobs in _by_fate(result))
+    diffs = (diff for diff in diffs_of(draft) if not (scope.is_tenant and "namespaceSelector" in diff))
     return StackOutcome(
         whatif_answer(scope, result),
         {fate: tuple(_job_fate(scope, result, job) for job in jobs) for fate, jobs in seen if jobs},
-        Script(tuple(fix.script), tuple(diffs_of(draft)), fix.notes, bool(fix.manager)),
+        Script(tuple(fix.script), tuple(diffs), fix.notes, bool(fix.manager)),
     )
 
 

@@ -32,7 +32,7 @@ def check(report: Report, scope: Scope, namespace: str | None = None) -> CheckAn
 
 
 def finding_views(scope: Scope, findings: Iterable[Finding]) -> tuple[FindingView, ...]:
-    return tuple(_view(finding) for finding in findings if scope.sees(finding.subject.namespace))
+    return tuple(_view(finding) for finding in findings if scope.sees_ref(finding.ref))
 
 
 def _view(finding: Finding) -> FindingView:

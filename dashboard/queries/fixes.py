@@ -8,6 +8,7 @@ from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.report import Report
 from dashboard.queries.lookup import one_job
 from dashboard.queries.scope import Scope
+from dashboard.queries.tenant.fixes import for_a_tenant
 from dashboard.queries.verdicts import FixView, PatchView, job_names
 from dashboard.whatif.edit import Target
 from dashboard.whatif.fixes.budget import Budget
@@ -19,7 +20,8 @@ from dashboard.whatif.link import to_token
 
 def fixes(report: Report, scope: Scope, name: str, seconds: float = math.inf) -> tuple[FixView, ...]:
     """The best first. A pending job has at least advice, and any other has none. A note says if the time ran out."""
-    return tuple(fix_view(scope, fix) for fix in fixes_for(report, one_job(report, scope, name), Budget(seconds)))
+    job = one_job(report, scope, name)
+    return fix_views(report, scope, job, fixes_for(report, job, Budget(seconds)))
 
 
 def fixes_of_all(
@@ -29,7 +31,7 @@ def fixes_of_all(
     views: dict[Job, tuple[FixView, ...]] = {}
     progress(0, len(verdicts))
     for job, found in fixes_for_all(report, verdicts):
-        views[job] = tuple(fix_view(scope, fix) for fix in found)
+        views[job] = fix_views(report, scope, job, found)
         progress(len(views), len(verdicts))
     return views
 
@@ -37,10 +39,22 @@ def fixes_of_all(
 def fixes_on_worker(worker: Report, scope: Scope, copy: Job) -> tuple[FixView, ...]:
     """Without those that change the job: it is only a copy there, which MultiKueue would put back."""
     own = set(map(Target.of, copy.objects))
-    return tuple(fix_view(scope, fix) for fix in fixes_for(worker, copy) if own.isdisjoint(fix.edit.targets))
+    return fix_views(worker, scope, copy, [fix for fix in fixes_for(worker, copy) if own.isdisjoint(fix.edit.targets)])
 
 
-def fix_view(scope: Scope, fix: Fix) -> FixView:
+def fix_views(report: Report, scope: Scope, job: Job, found: Sequence[Fix]) -> tuple[FixView, ...]:
+    """A tenant gets those that it can make first, and the rest as requests to the platform team."""
+    if not scope.is_tenant:
+        return tuple(_view(scope, fix) for fix in found)
+    if not found:
+        return ()
+    verdict = report.verdict_of[job]
+    told = [fix for fix in found if all(map(scope.sees, fix.tells_of))] or [Fix(verdict.cause.type.fix)]
+    views = (for_a_tenant(report, scope, verdict, fix, _view(scope, fix)) for fix in told)
+    return tuple(sorted(views, key=lambda view: bool(view.request)))
+
+
+def _view(scope: Scope, fix: Fix) -> FixView:
     started, evicted = job_names(scope, fix.starts), job_names(scope, fix.evicts)
     return FixView(
         fix.summary,

@@ -28,3 +28,12 @@ def ask(
     except Exception as error:
         error.args = tuple(veil.text(each) if isinstance(each, str) else each for each in error.args)
         raise
+
+
+def as_shown(subject: object, scope: Scope, value: T) -> T:
+    """Returns a part of an answer as the viewer will get it, for a query that searches or filters by its text."""
+    if not scope.is_tenant:
+        return value
+    from dashboard.queries.tenant.veil import Veil
+
+    return Veil(subject, scope).over(value)

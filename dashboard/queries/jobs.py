@@ -21,6 +21,7 @@ from dashboard.model.volcano import VolcanoQueue
 from dashboard.placement.requests import pod_requests
 from dashboard.queries.amount import Amount, amounts_of
 from dashboard.queries.answer import Answer, View, header
+from dashboard.queries.gate import as_shown
 from dashboard.queries.scope import Scope
 
 
@@ -98,6 +99,9 @@ def jobs(
 ) -> JobsAnswer:
     """A job must have one of the values of each filter, and all of the words. With no states, any will do."""
     rows = _visible(report, scope.within(namespace), states)
+    if words or filters:
+        # Whether a row matches would tell what its summary and its root say of other tenants.
+        rows = as_shown(report, scope, rows)
     for facet, chosen in (filters or {}).items():
         if wanted := set(chosen):
             values = _queue_names if facet == "queue" else FACETS[facet]

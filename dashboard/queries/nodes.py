@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from msgspec import UNSET, UnsetType
 from msgspec.structs import replace
 
 from dashboard.diagnosis.checks import unread
@@ -27,6 +28,7 @@ from dashboard.queries.answer import View, reasons
 from dashboard.queries.devices import DeviceState, DeviceView, States, device_views, states_by_zone, states_on
 from dashboard.queries.findings import FindingView, finding_views
 from dashboard.queries.idle import node_pools
+from dashboard.queries.others import Others, is_others, others_holding
 from dashboard.queries.scope import Scope
 from dashboard.queries.verdicts import JobName, job_name
 
@@ -130,6 +132,8 @@ class NodeDetail(View, frozen=True):
     has_every_pod: bool
     devices: tuple[DeviceView, ...]
     """Those that a driver publishes for resource claims."""
+    others: Others | UnsetType = UNSET
+    """For a tenant, the pods that `pods` leaves out."""
 
 
 def fleet(report: Report, scope: Scope) -> FleetView:
@@ -150,7 +154,11 @@ def node_detail(report: Report, scope: Scope, name: str) -> NodeDetail:
         for pod, asked, pinned in on_node
     )
     return NodeDetail(
-        freshness_sentence(index, name), tuple(pods), index.snapshot.complete(Pod), device_views(index, scope, name)
+        freshness_sentence(index, name),
+        tuple(pods),
+        index.snapshot.complete(Pod),
+        device_views(index, scope, name),
+        others_holding([pod_requests(p) for p, _ in pinned_on(index, name) if is_others(scope, p.namespace)], "pod"),
     )
 
 

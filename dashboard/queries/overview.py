@@ -10,6 +10,7 @@ from dashboard.diagnosis.overview.health import scheduler_health
 from dashboard.diagnosis.report import Report
 from dashboard.diagnosis.responsibility import responsibility
 from dashboard.diagnosis.verdict import Outlook
+from dashboard.model.pod import DEFAULT_SCHEDULER
 from dashboard.model.words import listed, plural
 from dashboard.queries.answer import Answer, View, header
 from dashboard.queries.evictions import Eviction, recent_evictions
@@ -66,13 +67,13 @@ class OverviewAnswer(Answer, frozen=True):
 
 def overview(report: Report, scope: Scope) -> OverviewAnswer:
     verdicts = [verdict for verdict in report.verdicts if scope.sees(verdict.job.namespace)]
-    schedulers = tuple(SchedulerView(h.name, h.up, h.evidence, h.pending) for h in scheduler_health(report))
+    schedulers = _schedulers(report, verdicts)
     counts, groups = Counter(verdict.outlook for verdict in verdicts), group_by_root(verdicts)
     # Manifests that were never applied have no age.
     longest = min((v for v in verdicts if v.since), key=lambda v: v.since or LONG_AGO, default=None)
     return OverviewAnswer(
         **header(report.snapshot, report.unseen),
-        headline=_headline(report, verdicts, counts, [each.name for each in schedulers if each.up is False]),
+        headline=_headline(report, scope, verdicts, counts, [each.name for each in schedulers if each.up is False]),
         pending={outlook: counts[outlook] for outlook in Outlook if counts[outlook]},
         running=state_counts(report, scope)[JobState.RUNNING],
         longest_wait=job_row(report, longest.job) if longest else None,
@@ -84,13 +85,23 @@ def overview(report: Report, scope: Scope) -> OverviewAnswer:
     )
 
 
+def _schedulers(report: Report, verdicts: Sequence[Verdict]) -> tuple[SchedulerView, ...]:
+    """A name that only another tenant's pods know is that tenant's."""
+    pending, index = Counter(verdict.scheduler for verdict in verdicts), report.index
+    installed = {DEFAULT_SCHEDULER, *(name for scheduler in index.schedulers for name in scheduler.installed(index))}
+    shown = (each for each in scheduler_health(report) if each.name in installed or pending[each.name])
+    return tuple(SchedulerView(each.name, each.up, each.evidence, pending[each.name]) for each in shown)
+
+
 def _group(report: Report, scope: Scope, verdicts: Sequence[Verdict]) -> CauseGroup:
     first, others = verdicts[0], verdicts[1 : 1 + MOST_NAMED]
     finding = next(iter(finding_views(scope, report.findings_behind(first.cause))), None)
     return CauseGroup(len(verdicts), job_row(report, first.job), tuple(job_name(v.job) for v in others), finding)
 
 
-def _headline(report: Report, verdicts: Sequence[Verdict], counts: Counter[Outlook], failing: list[str]) -> Headline:
+def _headline(
+    report: Report, scope: Scope, verdicts: Sequence[Verdict], counts: Counter[Outlook], failing: list[str]
+) -> Headline:
     stuck, unknown, waiting = (counts[outlook] for outlook in Outlook)
     outlook: Outlook | None = Outlook.UNKNOWN
     if stuck:
@@ -102,7 +113,7 @@ def _headline(report: Report, verdicts: Sequence[Verdict], counts: Counter[Outlo
     elif waiting:
         outlook, mood, jobs = Outlook.WAITING, "Busy, not broken: ", f"{plural(waiting, 'job is', 'jobs are')} waiting"
     else:
-        outlook, mood, jobs = None, "", "No job is pending"
+        outlook, mood, jobs = None, "", "None of your jobs is pending" if scope.is_tenant else "No job is pending"
     sentences = [
         f"{jobs}." if failing else "",
         _who_must_act(report, [verdict for verdict in verdicts if verdict.outlook is Outlook.STUCK]),

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dashboard.model.kueue import ClusterQueue
 from dashboard.model.meta import LabelSelector
 from dashboard.model.quantity import Quantities
+from dashboard.model.sentence import SOME_NAMESPACES, Mention, say
 from dashboard.model.volcano import VolcanoQueue
 from dashboard.model.words import human, listed
 from dashboard.quota.kueue.settings import KueueSettings
@@ -99,7 +100,8 @@ def _namespaces(selector: LabelSelector | None) -> str:
         return "No namespace may use it, because it has no namespaceSelector."
     terms = [f"{key}={value}" for key, value in selector.match_labels.items()]
     terms += [f"{each.key} {each.operator} {', '.join(each.values)}".strip() for each in selector.match_expressions]
-    return f"Only namespaces with {listed(terms, 6)} may use it." if terms else "Every namespace may use it."
+    wanted = Mention(SOME_NAMESPACES, str(listed(terms, 6)), quoted=True)
+    return say("Only namespaces with ", wanted, " may use it.") if terms else "Every namespace may use it."
 
 
 def _amounts(quantities: Quantities) -> str:

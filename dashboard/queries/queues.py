@@ -1,7 +1,9 @@
 """Every ClusterQueue, LocalQueue and Volcano Queue: its state, its use, and the jobs that run and wait in it."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+
+from msgspec import UNSET, UnsetType
 
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.progress import Progress
@@ -12,6 +14,7 @@ from dashboard.model.kueue import ClusterQueue, LocalQueue, ResourceFlavor, Work
 from dashboard.model.quantity import total
 from dashboard.model.sentence import Mention, say
 from dashboard.model.volcano import VolcanoPodGroup, VolcanoQueue
+from dashboard.model.words import listed
 from dashboard.queries.amount import Amount, amounts_of
 from dashboard.queries.answer import Answer, View, header
 from dashboard.queries.cohorts import QuotaView, cohorts
@@ -19,6 +22,7 @@ from dashboard.queries.errors import not_found
 from dashboard.queries.findings import FindingView
 from dashboard.queries.flavors import FlavorView, flavors
 from dashboard.queries.jobs import JobRow, JobState, job_row
+from dashboard.queries.others import is_others, of_others
 from dashboard.queries.policies import kueue_policies, volcano_policies
 from dashboard.queries.pools import PoolView, pools
 from dashboard.queries.queue_names import known_refs, used_by
@@ -79,6 +83,8 @@ class QueueDetail(View, frozen=True):
     running: tuple[JobRow, ...]
     workers: tuple[QueueWorker, ...]
     """The clusters that MultiKueue sends its jobs to."""
+    others: str | UnsetType = UNSET
+    """For a tenant, a sentence that counts the jobs which `waiting` and `running` leave out."""
 
 
 class QueuesAnswer(Answer, frozen=True):
@@ -95,7 +101,10 @@ class QueuesAnswer(Answer, frozen=True):
 
 
 def queues(report: Report, scope: Scope, name: str = "", namespace: str | None = None) -> QueuesAnswer:
-    """All queues and flavors, those that a namespace uses, or those with a name. A queue brings its flavors along."""
+    """All queues and flavors, those that a namespace uses, or those with a name. A queue brings its flavors along.
+
+    A tenant's list has the queues that its namespaces use. It can ask for any other by name.
+    """
     index, shown, unchecked = report.index, scope.within(namespace), (*unchecked_quotas(report.index), *report.unseen)
     every_queue, every_flavor = _queues(index, report), flavors(report, scope).values()
     visible = known_refs(index, shown, *_KINDS)
@@ -103,7 +112,7 @@ def queues(report: Report, scope: Scope, name: str = "", namespace: str | None =
     if name and not named:
         raise not_found("queue or flavor", name, visible, (check.reason for check in unchecked), namespace)
     chosen = set(named or visible)
-    if namespace and not name:
+    if (namespace or scope.is_tenant) and not name:
         chosen = {*known_refs(index, shown, LocalQueue), *used_by(index, shown)}
     found = tuple(queue for ref, queue in every_queue.items() if ref in chosen)
     holders = chosen.union(queue.parent for queue in found if queue.parent and queue.kind == LocalQueue.KIND)
@@ -149,7 +158,14 @@ def _detail(report: Report, scope: Scope, queue: QueueView) -> QueueDetail:
         waiting=tuple(sorted(waiting, key=lambda row: (row.position is None, row.position))),
         running=tuple(row for row in rows if row.state is JobState.RUNNING),
         workers=workers_of_queue(report, scope, name) if member else (),
+        others=_others(scope, _jobs(index, report).get(queue.ref, ())) if scope.is_tenant else UNSET,
     )
+
+
+def _others(scope: Scope, rows: Sequence[JobRow]) -> str | UnsetType:
+    states = Counter(row.state for row in rows if is_others(scope, row.namespace))
+    counts = listed([f"{count:,} {state}" for state, count in sorted(states.items())])
+    return f"It also has {of_others(states.total())}: {counts}." if states else UNSET
 
 
 @per_index

@@ -75,7 +75,7 @@ def quota(
     index, kueue, volcano = report.index, cohorts(report, scope), shares(report, scope)
     forest, refs = kueue.forest, known_refs(index, scope, *_KINDS)
     named, redirects = _named(index, scope.within(namespace), queue) if queue else ([], [])
-    chosen = set(named or (used_by(index, scope.within(namespace)) if namespace else refs))
+    chosen = set(named or (used_by(index, scope.within(namespace)) if namespace or scope.is_tenant else refs))
     queues = tuple(member for member in volcano.queues.values() if member.ref in chosen and not flavor)
     usable = {each.pair for ref in chosen for each in forest.quotas_of.get(ref, ())}
     offered = {*usable, *(Pair("", each) for each in volcano.by_resource if queues)}

@@ -3,8 +3,6 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dashboard.history.records import split_ref
-
 
 class Scope(Struct, frozen=True):
     namespaces: frozenset[str] | None = None
@@ -28,8 +26,9 @@ class Scope(Struct, frozen=True):
 
     def sees_ref(self, ref: str) -> bool:
         """A Namespace is cluster-scoped, yet only its own tenants see it."""
-        kind, namespace, name = split_ref(ref)
-        return self.sees(name if kind == "Namespace" and self.is_tenant else namespace)
+        kind, _, rest = ref.partition("/")
+        first, is_namespaced, _ = rest.partition("/")
+        return self.sees(first if is_namespaced or (kind == "Namespace" and self.is_tenant) else "")
 
     def within(self, namespace: str | None) -> "Scope":
         """This Scope narrowed to one namespace, if one is given."""

@@ -11,9 +11,20 @@ from dashboard.model.kueue import ClusterQueue, Cohort
 from dashboard.model.volcano import VolcanoQueue
 from dashboard.queries.answer import View
 from dashboard.queries.scope import Scope
+from dashboard.queries.tenant.questions import Refused, refusal
 from dashboard.queries.verdicts import JobName, job_name
 from dashboard.whatif.edit import EditError
-from dashboard.whatif.stack.changes import Change, Finish, SetQueue, SetQuota, Setting, present_value, settings_of
+from dashboard.whatif.link import from_token
+from dashboard.whatif.stack.changes import (
+    Change,
+    Finish,
+    Linked,
+    SetQueue,
+    SetQuota,
+    Setting,
+    present_value,
+    settings_of,
+)
 from dashboard.whatif.stack.draft import Draft, DraftEntry, draft_of
 from dashboard.whatif.stack.from_link import changes_in_link
 
@@ -50,6 +61,8 @@ def stack(report: Report, scope: Scope, changes: Sequence[Change]) -> tuple[Stac
 def link_changes(report: Report, scope: Scope, token: str) -> list[Change] | None:
     """The changes that do what an `edit` parameter does. None if it is damaged."""
     try:
+        if scope.is_tenant and refusal(scope, from_token(token)):
+            return [Linked(token)]  # which the stack refuses. Reading it would tell whether its objects exist.
         return changes_in_link(report, token)
     except EditError:
         return None
@@ -62,7 +75,7 @@ def choices(report: Report, scope: Scope, changes: Sequence[Change]) -> Choices:
         tuple(queue.name for queue in snapshot.all(VolcanoQueue)),
         tuple(node.name for node in report.snapshot.all(Node)),
         frozenset(each.ref for each in snapshot.all(ConfigMap) if scope.sees(each.namespace)),
-        bool(report.index.jobs),
+        any(scope.sees(job.namespace) for job in report.index.jobs),
     )
 
 
@@ -88,6 +101,8 @@ def unfinished_jobs(report: Report, scope: Scope, search: str, most: int) -> tup
 
 def _entry(draft: Draft, entry: DraftEntry) -> StackEntry:
     change, present, job = entry.change, None, None
+    if isinstance(change, Refused):
+        return StackEntry(change.asked, entry.problem, False, present, job)
     with suppress(EditError):
         if isinstance(change, SetQuota | SetQueue):
             present = present_value(change, entry.before)

@@ -20,8 +20,8 @@ from dashboard.history.undo_fix import undo_fix
 from dashboard.model.sentence import Sentence, say
 from dashboard.model.words import clock_time, plural
 from dashboard.queries.answer import View
-from dashboard.queries.change_views import SuspectView, change_view
-from dashboard.queries.fixes import fix_view
+from dashboard.queries.change_views import SuspectView, as_told, change_view
+from dashboard.queries.fixes import fix_views
 from dashboard.queries.lookup import one_job
 from dashboard.queries.periods import WRITE_LAG
 from dashboard.queries.scope import Scope
@@ -111,7 +111,7 @@ def shared_suspect(report: Report, scope: Scope, history: "History") -> SharedSu
     first, suspect = sharing[0], found[sharing[0].job][0]
     view = suspect_views(report, scope, first, [suspect])[0]
     names = tuple(job_name(verdict.job) for verdict in sharing[:_MOST_NAMED])
-    return SharedSuspect(view, _what(report, suspect) + ".", len(sharing), stuck, names)
+    return SharedSuspect(view, _what(report, scope, suspect) + ".", len(sharing), stuck, names)
 
 
 def suspects_of(
@@ -130,7 +130,7 @@ def suspects_of(
     if suspicion.untried or len(changes) == _MOST_READ:
         notes.append("There were too many changes to try them all, so a suspect may be missing.")
     visible = {
-        job: [each for each in suspects if all(scope.sees(change.namespace) for change in each.changes)]
+        job: [each for each in suspects if all(scope.sees_ref(change.ref) for change in each.changes)]
         for job, suspects in suspicion.suspects.items()
     }
     return visible, tuple(notes)
@@ -141,7 +141,9 @@ def suspect_views(
 ) -> tuple[SuspectView, ...]:
     return tuple(
         SuspectView(
-            **structs.asdict(change_view(scope, change)), blame=_blame(report, verdict, suspect), proof=_proof(suspect)
+            **structs.asdict(change_view(scope, change)),
+            blame=_blame(report, scope, verdict, suspect),
+            proof=_proof(suspect),
         )
         for suspect in suspects[:_MOST_SUSPECTS]
         for change in suspect.changes[:_MOST_CHANGES]
@@ -149,17 +151,18 @@ def suspect_views(
 
 
 def _undo(report: Report, scope: Scope, verdict: Verdict, suspect: Suspect) -> FixView:
-    return fix_view(scope, undo_fix(report, verdict, suspect.changes, _when(suspect.changes[0], report.snapshot.now)))
+    fix = undo_fix(report, verdict, suspect.changes, _when(suspect.changes[0], report.snapshot.now))
+    return fix_views(report, scope, verdict.job, [fix])[0]
 
 
-def _what(report: Report, suspect: Suspect) -> Sentence:
-    first = suspect.changes[0]
+def _what(report: Report, scope: Scope, suspect: Suspect) -> Sentence:
+    first = as_told(scope, suspect.changes[0])
     others = f", along with {plural(len(suspect.changes) - 1, 'more change')}" if suspect.changes[1:] else ""
     return say(*first.parts[:-1], f" {_when(first, report.snapshot.now)}{others}")
 
 
-def _blame(report: Report, verdict: Verdict, suspect: Suspect) -> Sentence:
-    what = _what(report, suspect)
+def _blame(report: Report, scope: Scope, verdict: Verdict, suspect: Suspect) -> Sentence:
+    what = _what(report, scope, suspect)
     if suspect.gain is Gain.NO_CAUSE_LEFT:
         return say("It has waited since ", what, ".")
     if verdict.outlook is Outlook.STUCK and suspect.gain is Gain.NO_LONGER_STUCK:

@@ -14,6 +14,7 @@ from dashboard.queries.amount import Amount, amount_of, amounts_of
 from dashboard.queries.answer import View
 from dashboard.queries.change_views import ChangeView, SuspectView
 from dashboard.queries.findings import FindingView
+from dashboard.queries.others import Others, others_among
 from dashboard.queries.scope import Scope
 
 OUTLOOK_MEANS = {
@@ -70,6 +71,8 @@ class CauseView(View, frozen=True):
     notes: tuple[str, ...]
     needs: tuple[NeedView, ...]
     funnel: tuple[FunnelStepView, ...]
+    others: Others | UnsetType = UNSET
+    """For a tenant, those of the largest jobs in its way that `blockers` leaves out."""
 
 
 class PatchView(View, frozen=True):
@@ -99,6 +102,15 @@ class FixView(View, frozen=True):
     """Which cluster the commands are for, where they cannot name it. It is the last of the notes too."""
     edit: str | None
     """The change as the `edit` parameter of the What-if page."""
+    others_evicted: int | UnsetType = UNSET
+    """For a tenant, how many jobs `evicts` leaves out. A note says so too."""
+    request: str | UnsetType = UNSET
+    """For a tenant that cannot make the fix itself, a message that asks the platform team for it."""
+
+    @property
+    def message(self) -> str:
+        """The request, with the commands, as it is pasted."""
+        return "\n".join([self.request or "", *([""] if self.script else []), *self.script])
 
     @property
     def script(self) -> tuple[str, ...]:
@@ -201,6 +213,7 @@ def cause_view(scope: Scope, cause: Cause) -> CauseView:
             for n in cause.needs
         ),
         funnel=tuple(FunnelStepView(step.label, step.nodes) for step in cause.funnel),
+        others=others_among(scope, cause.blockers),
     )
 
 

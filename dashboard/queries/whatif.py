@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Generic, TypeVar
 
+from msgspec import UNSET, UnsetType
 from msgspec.structs import replace
 
 from dashboard.diagnosis.change_findings import DRAIN_BLOCKED, NAMESPACE_MISSING, QUOTA_CUT_BELOW_USE
@@ -19,6 +20,7 @@ from dashboard.queries.answer import Answer, View, header
 from dashboard.queries.cohorts import QuotaView, quota_view
 from dashboard.queries.errors import QueryError
 from dashboard.queries.findings import FindingView, finding_views
+from dashboard.queries.others import count_others, of_others
 from dashboard.queries.scope import Scope
 from dashboard.queries.shares import ShareView, share_view
 from dashboard.queries.verdicts import VerdictView, job_names, verdict_view
@@ -71,6 +73,25 @@ class EditView(View, frozen=True):
         return " → ".join(value if len(value) <= _LONGEST_VALUE else f"{value[:_LONGEST_VALUE]}…" for value in values)
 
 
+class OthersMoved(View, frozen=True):
+    """How many jobs of other tenants a change would affect. Each is counted once."""
+
+    lost: int
+    evicted: int
+    newly_stuck: int
+    starts: int
+
+    @property
+    def harm(self) -> list[str]:
+        """As clauses, the worst first."""
+        counts = {"be lost for good": self.lost, "be evicted": self.evicted, "become stuck": self.newly_stuck}
+        return [f"{of_others(count)} would {fate}" for fate, count in counts.items() if count]
+
+    @property
+    def gain(self) -> list[str]:
+        return [f"{of_others(self.starts)} would start"] if self.starts else []
+
+
 class WhatIfAnswer(Answer, frozen=True):
     edits: tuple[EditView, ...]
     starts: tuple[str, ...]
@@ -93,6 +114,8 @@ class WhatIfAnswer(Answer, frozen=True):
     quotas: tuple[BeforeAfter[QuotaView], ...]
     volcano_queues: tuple[BeforeAfter[ShareView], ...]
     findings: tuple[BeforeAfter[FindingView], ...]
+    others: OthersMoved | UnsetType = UNSET
+    """Only in an answer for a tenant."""
 
     @property
     def new_findings(self) -> list[FindingView]:
@@ -156,13 +179,13 @@ def whatif_answer(
     )
     starts, admits, evicts = (tuple(job.ref for job in jobs) for jobs in moved)
     jobs = [change for change in result.jobs if shown.sees(change.latest.job.namespace)]
-    findings = (change for change in result.findings if shown.sees(change.latest.subject.namespace))
+    findings = (change for change in result.findings if shown.sees_ref(change.latest.ref))
     return WhatIfAnswer(
         **header(result.before.snapshot, (*gaps, *result.unchecked)),
         edits=tuple(
             EditView(each.subject.ref, each.action, each.field or None, each.before, each.after)
             for each in result.edits
-            if scope.sees(each.subject.namespace)
+            if scope.sees(each.subject.namespace) and not (scope.is_tenant and "namespaceSelector" in each.field)
         ),
         starts=starts,
         admits=admits,
@@ -176,7 +199,14 @@ def whatif_answer(
         quotas=_as_views(result.quotas, quota_view),
         volcano_queues=_as_views(result.volcano_queues, share_view),
         findings=_as_views(findings, lambda finding: finding_views(scope, [finding])[0]),
+        others=_others_moved(scope, result) if scope.is_tenant else UNSET,
     )
+
+
+def _others_moved(scope: Scope, result: WhatIf) -> OthersMoved:
+    evicted = (job for job in result.evicts if job not in result.lost)
+    stuck = (change.latest.job for change in result.jobs if change.before and becomes_stuck(change))
+    return OthersMoved(*(count_others(scope, jobs) for jobs in (result.lost, evicted, stuck, result.starts)))
 
 
 def figures(change: BeforeAfter[QuotaView] | BeforeAfter[ShareView]) -> dict[str, tuple[Figure, Figure]]:

@@ -10,6 +10,7 @@ from dashboard.diagnosis.facts import Facts
 from dashboard.diagnosis.gang.members import counts, still_to_bind
 from dashboard.diagnosis.index import LONG_AGO, Index, per_index
 from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.namesakes import namesake_notes
 from dashboard.diagnosis.nodefit.wording import agree
 from dashboard.diagnosis.sizing import is_live, needed_now
 from dashboard.diagnosis.verdict import Cause, Outcome, Outlook
@@ -17,7 +18,7 @@ from dashboard.model.core import Event
 from dashboard.model.groups import NativeWorkload
 from dashboard.model.meta import Object, make_ref
 from dashboard.model.pod import Pod
-from dashboard.model.words import duration, listed, plural
+from dashboard.model.words import duration, plural
 
 SLOW_START_SECONDS = 600
 _STARTING = ("", "ContainerCreating", "PodInitializing")
@@ -90,7 +91,7 @@ def pod_group_missing(index: Index, job: Job) -> Iterator[Outcome]:
             PodGroupName(pod_group=name),
             f"Its pods name the {kind.KIND} {name}, which does not exist in the namespace {job.namespace}.",
             root=make_ref(kind.KIND, job.namespace, name),
-            notes=(f"One of that name is in {listed(elsewhere)}, where it does not count.",) if elsewhere else (),
+            notes=namesake_notes(elsewhere or ()),
         )
     elif job.group is None and (unchecked := unread(snapshot, "finding its gang", kind, namespace=job.namespace)):
         yield unchecked

@@ -18,6 +18,7 @@ from dashboard.model.meta import Object, make_ref
 from dashboard.model.numa import NodeResourceTopology
 from dashboard.model.pod import Pod
 from dashboard.model.qos import Qos, is_extended, pins_cpus, pod_qos
+from dashboard.model.sentence import Mention, say
 from dashboard.model.words import human, listed, plural
 from dashboard.placement.fleet import CONTROL_PLANE
 from dashboard.placement.numa.demand import WHOLE_CPU
@@ -190,13 +191,14 @@ def _imbalanced(index: Index, nrt: NodeResourceTopology, topology: NodeTopology)
     pinned = [pod for pod in pods_on(index, nrt.name) if pod.status.phase == "Running" and pins_cpus(pod)]
     if len(pinned) > 1:
         lowest, idlest = zones[0], zones[shares.index(min(shares))]
+        names = listed([Mention(pod.ref, pod.name) for pod in pinned])
         yield NUMA_ZONES_IMBALANCED(
             nrt,
             f"On {nrt.name}, NUMA zone {lowest.name} has {zone_use(lowest, 'cpu')} in use and {idlest.name} has "
             f"{zone_use(idlest, 'cpu')}, as designed: the scheduler picks only the node, and the kubelet then takes "
             "the lowest-numbered zone that fits.",
             (
-                f"{plural(len(pinned), 'pod')} hold exclusive CPUs there: {listed([pod.name for pod in pinned])}.",
+                say(f"{plural(len(pinned), 'pod')} hold exclusive CPUs there: ", names, "."),
                 _strategy(index, pinned),
                 *_next_pods(index, topology, pinned[-1]),
             ),
@@ -219,14 +221,14 @@ def _strategy(index: Index, pods: Sequence[Pod]) -> str:
 def _next_pods(index: Index, topology: NodeTopology, pod: Pod) -> Iterator[str]:
     """Plays the kubelet's rule forward until it first leaves the lowest zone."""
     demand, free, lowest = demand_of(index, pod.spec), topology.available, topology.zones[0].name
-    like = f"like {pod.name} ({human('cpu', demand.pinned.requests.get('cpu', 0))})"
+    like = say("like ", Mention(pod.ref, pod.name), f" ({human('cpu', demand.pinned.requests.get('cpu', 0))})")
     more = 0
     while isinstance(admission := admit(topology, demand, free), KubeletAdmission) and admission.free != free:
         if elsewhere := [zone for choice in admission.choices for zone in choice.zones if zone != lowest]:
             if more:
-                yield f"{lowest} takes {plural(more, 'more pod')} {like} before {elsewhere[0]} gets one."
+                yield say(f"{lowest} takes {plural(more, 'more pod')} ", like, f" before {elsewhere[0]} gets one.")
             else:
-                yield f"{lowest} has no room for another pod {like}, so the next goes to {elsewhere[0]}."
+                yield say(f"{lowest} has no room for another pod ", like, f", so the next goes to {elsewhere[0]}.")
             return
         free, more = admission.free, more + 1
 

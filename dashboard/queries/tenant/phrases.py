@@ -4,27 +4,20 @@ import re
 from collections.abc import Iterator, Sequence
 
 from dashboard.diagnosis.linking import LINKED_KINDS
-from dashboard.history.records import split_ref
 from dashboard.model.sentence import SOME_NAMESPACES, Mention, Part
-from dashboard.model.words import plural
+from dashboard.queries.others import of_others
 
 WITHHELD = "(withheld)"
 
-_JOB_KINDS = {kind.KIND for kind in LINKED_KINDS} - {"Deployment", "ReplicaSet"}
-_NOUNS = {"Pod": "pod"} | dict.fromkeys(_JOB_KINDS - {"Pod"}, "job") | {"": "job"}
+_JOB_KINDS = {"", *(kind.KIND for kind in LINKED_KINDS)}
+"""A title, such as `ml/train`, gives no kind."""
 _ENDS_IN_A_NOUN = re.compile(r"\b(?:[Jj]ob|[Pp]od|claim|[Ww]orkload|Deployment|Lease|[A-Z]\w+[A-Z][a-z]+)s? $")
 _ENDS_IN_NAMESPACE = re.compile(r"\b(?:the )?[Nn]amespace $")
 _SEPARATORS = (", ", " and ")
 
 
-def of_others(count: int, noun: str = "job") -> str:
-    """`a job of another team`, `2 jobs of another team`. Whether they are of one team or of several is not told."""
-    article = "an" if noun[0] in "AEIOU" else "a"
-    return f"{f'{article} {noun}' if count == 1 else plural(count, noun)} of another team"
-
-
 class Withheld(Mention, frozen=True):
-    """A Mention that the viewer may not see. One without a ref is a bare word, of which nothing else is known."""
+    """A Mention that the viewer may not see, whose text is never shown. One without a ref is a bare word."""
 
 
 def reworded(parts: Sequence[Part]) -> list[Part]:
@@ -58,12 +51,17 @@ def _phrase(before: str, run: Sequence[Withheld]) -> tuple[str, str]:
     """Returns the text before the phrase too, because `pod ` or `namespace ` changes how it must go on."""
     first = run[0]
     if first.ref == SOME_NAMESPACES:
-        return before, "certain labels"
-    kind = split_ref(first.ref)[0].partition(".")[0]
+        return before, "certain labels" if before.endswith("namespaces with ") else "what the queue selects"
+    kind, _, title = first.ref.partition("/")
+    kind = kind.partition(".")[0]
+    # The ConfigMaps and Leases that are read are the schedulers'.
+    is_platform = kind in ("ConfigMap", "Lease") or title.partition("/")[0].endswith("-system")
+    owner = "the platform" if is_platform else "another team"
     if kind == "Namespace":
         return _ENDS_IN_NAMESPACE.sub("", before), "another namespace" if len(run) == 1 else "other namespaces"
     if _ENDS_IN_A_NOUN.search(before) and not first.quoted:
-        return before, "of another team"
+        return before, f"of {owner}"
     if first.quoted or not first.ref:
         return before, WITHHELD
-    return before, of_others(len(run), _NOUNS.get(kind, kind))
+    noun = "pod" if kind == "Pod" and "/" not in first.text else "job" if kind in _JOB_KINDS else kind
+    return before, of_others(len(run), noun, owner)

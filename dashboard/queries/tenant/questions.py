@@ -7,17 +7,19 @@ from msgspec import Struct, structs
 
 from dashboard.diagnosis.report import Report
 from dashboard.model.core import Namespace, PersistentVolume
-from dashboard.model.meta import Object
+from dashboard.model.kueue import ClusterQueue
+from dashboard.model.meta import LabelSelector, Object
 from dashboard.model.snapshot import Snapshot
 from dashboard.queries.errors import QueryError
 from dashboard.queries.scope import Scope
-from dashboard.whatif.edit import Edit, EditError, Operation, Patch, Target
+from dashboard.whatif.edit import Create, Edit, EditError, Operation, Patch, Target
 from dashboard.whatif.link import from_token
 from dashboard.whatif.stack.changes import Change, Finish, Linked, Manifests
 
 T = TypeVar("T")
 
 _SELECTOR = "/spec/namespaceSelector"
+_NAME_LABEL = "kubernetes.io/metadata.name"
 
 
 class Refused(Linked, frozen=True, tag="refused"):
@@ -32,8 +34,8 @@ class Refused(Linked, frozen=True, tag="refused"):
 
 def screened(scope: Scope, argument: T) -> T:
     """Returns a query's argument with each forbidden change refused. Raises QueryError for a forbidden manifest."""
-    if isinstance(argument, Object) and not _is_open(scope, Target.of(argument)):
-        raise QueryError(_not_yours(argument.ref))
+    if isinstance(argument, Object) and (reason := refusal(scope, Edit((Create(argument),)))):
+        raise QueryError(reason)
     if isinstance(argument, Finish | Linked | Manifests) and (reason := _refusal_of(scope, argument)):
         return cast("T", Refused("", argument, reason))
     if type(argument) in (list, tuple):
@@ -49,8 +51,8 @@ def refusal(scope: Scope, edit: Edit) -> str:
     for operation in edit.operations:
         if not _is_open(scope, operation.target):
             return _not_yours(operation.target.ref)
-        if _reads_a_selector(operation):
-            return f"Only the platform team can try a change to the namespaceSelector of {operation.target.ref}."
+        if _reads_a_selector(scope, operation):
+            return f"Only the platform team can try this change to {operation.target.ref}: it has a namespaceSelector."
     return ""
 
 
@@ -96,8 +98,13 @@ def _is_open(scope: Scope, target: Target) -> bool:
     return target.kind is not PersistentVolume and scope.sees(target.namespace)
 
 
-def _reads_a_selector(operation: Operation) -> bool:
-    """Whether a patch applies would tell what the selector holds."""
+def _reads_a_selector(scope: Scope, operation: Operation) -> bool:
+    """Whether a patch applies would tell what a selector holds, and a new one would tell who has its labels."""
+    if isinstance(operation, Create) and isinstance(operation.obj, ClusterQueue):
+        selector = operation.obj.spec.namespace_selector or LabelSelector()
+        named = {*selector.match_labels.values(), *(v for each in selector.match_expressions for v in each.values)}
+        keys = {*selector.match_labels, *(each.key for each in selector.match_expressions)}
+        return bool(keys - {_NAME_LABEL}) or not all(map(scope.sees, named))
     paths = [step["path"] for step in operation.json_patch] if isinstance(operation, Patch) else []
     return any(path.startswith(_SELECTOR) or path == "/spec" for path in paths)
 

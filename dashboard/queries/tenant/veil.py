@@ -6,31 +6,31 @@ from datetime import datetime, timedelta
 from enum import Enum
 from fractions import Fraction
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar, cast, get_args
+from typing import Any, TypeVar, cast, get_args
 
 from msgspec import Struct, UnsetType, structs
 
+from dashboard.diagnosis.report import Report
 from dashboard.model.sentence import Mention, Part, Sentence, parts_of
 from dashboard.queries.amount import Amount
 from dashboard.queries.answer import SourceView
 from dashboard.queries.cohorts import Forest
 from dashboard.queries.errors import NotFound
 from dashboard.queries.scope import Scope
+from dashboard.queries.tenant.fixes import without_what_names_others
 from dashboard.queries.tenant.phrases import Withheld, reworded
-from dashboard.queries.tenant.words import WORD, Words, words_for, words_in
+from dashboard.queries.tenant.words import WORD, Logged, Words, words_for, words_in
+from dashboard.queries.verdicts import FixView
 from dashboard.whatif.stack.changes import Change
-
-if TYPE_CHECKING:
-    from dashboard.diagnosis.report import Report
-    from dashboard.history.store.reader import History
 
 T = TypeVar("T")
 
 _NAMELESS = (type(None), UnsetType, int, float, Fraction, datetime, timedelta, Enum, Amount)
-_AS_THEY_ARE = (*_NAMELESS, Forest, *get_args(Change))
+_AS_THEY_ARE: tuple[type, ...] = (*_NAMELESS, Forest, *get_args(Change))
 """A Forest has only queues and their quotas, and a Change is the asker's own."""
 _REF = re.compile(r"[A-Z][A-Za-z]+(?:\.[a-z\d.-]+)?/[a-z\d-]+/[^/\s]+|Namespace/[^/\s]+")
 _INTRODUCES_A_TITLE = re.compile(r"\b(?:by|[Pp]od|[Ww]orkload|[Jj]ob) $")
+_INTRODUCES_A_NAMESPACE = re.compile(r'[Nn]amespace[ =:"]+$')
 _TITLE = re.compile(r"[a-z][a-z\d-]*/[^/]+")
 _GONE: Any = object()
 
@@ -76,14 +76,19 @@ class Veil:
         raise TypeError(f"An answer for a tenant cannot hold a {type(value).__name__}.")
 
     def _item(self, value: object) -> object:
-        """In a list of names, another's name is left out, and not replaced."""
+        """In a list, what is nothing but another's name or words is left out, and not replaced."""
         veiled = self._value(value)
-        return _GONE if isinstance(value, str) and veiled is not value and WORD.fullmatch(value) else veiled
+        if veiled is value or not isinstance(value, str):
+            return veiled
+        first, *rest = parts_of(value)
+        return _GONE if WORD.fullmatch(value) or (isinstance(first, Mention) and not rest) else veiled
 
     def _struct(self, view: Struct) -> object:
         ref, namespace = getattr(view, "ref", None), getattr(view, "namespace", None)
         if (isinstance(ref, str) and not self._scope.sees_ref(ref)) or not self._scope.sees(namespace or ""):
             return _GONE
+        if isinstance(view, FixView):
+            view = without_what_names_others(self._scope, view, lambda value: self._value(value) != value)
         changed: dict[str, object] = {}
         for name in view.__struct_fields__:
             value = getattr(view, name)
@@ -97,7 +102,7 @@ class Veil:
 
     def _marked(self, part: Part) -> Iterator[Part]:
         if isinstance(part, Mention) and not self._scope.sees_ref(part.ref):
-            yield Withheld(part.ref, "", part.quoted)
+            yield Withheld(part.ref, part.text, part.quoted)
             return
         if isinstance(part, Mention) and not part.quoted:
             yield part
@@ -113,15 +118,18 @@ class Veil:
     def _others_ref(self, match: re.Match[str]) -> str | None:
         """Returns as much of a ref as the word gives, if it is another's. That is nothing for a bare name."""
         word, words = match[0], self._words
+        before = match.string[max(match.start() - 12, 0) : match.start()]
         if "/" not in word:
-            if not words.is_others(word) or word in self._asked:
+            # A queue often has the name of its team's namespace, so only the words before it tell the two apart.
+            is_namespace = _INTRODUCES_A_NAMESPACE.search(before) and words.is_others_namespace(word)
+            if not (is_namespace or words.is_others(word)) or word in self._asked:
                 return None
             return f"Namespace/{word}" if words.is_others_namespace(word) else ""
         if word in self._asked:
             return None
         if _REF.fullmatch(word):
             return None if self._scope.sees_ref(word) or self._is_a_path(word) else word
-        segments, before = word.split("/"), match.string[max(match.start() - 12, 0) : match.start()]
+        segments = word.split("/")
         # A scheduler's message can name a pod whose namespace has since gone, or was never read.
         is_title = _TITLE.fullmatch(word) and _INTRODUCES_A_TITLE.search(before) and not words.is_known(segments[0])
         # After a slash comes a path of cohorts, and those can be named like namespaces.
@@ -135,7 +143,7 @@ class Veil:
 
     @cached_property
     def _words(self) -> Words:
-        return words_for(cast("Report | History", self._subject), self._scope)
+        return words_for(cast("Report | Logged", self._subject), self._scope)
 
     @cached_property
     def _asked(self) -> set[str]:

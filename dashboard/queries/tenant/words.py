@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 from dashboard.diagnosis.catalogue import ENTRIES
 from dashboard.diagnosis.index import Index, per_index
@@ -13,20 +13,24 @@ from dashboard.model.core import Event, Namespace, PersistentVolume
 from dashboard.model.kinds import KINDS
 from dashboard.model.kueue import ClusterQueue
 from dashboard.model.meta import Object
+from dashboard.model.pod import DEFAULT_SCHEDULER
 from dashboard.queries.glossary import TERMS
 from dashboard.queries.scope import Scope
 from dashboard.whatif.cache import cached
-
-if TYPE_CHECKING:
-    from dashboard.history.store.reader import History
 
 WORD = re.compile(r"\w(?:[\w./-]*\w)?")
 """A name, a label, or several of them with slashes in between."""
 
 _UID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _FIGURE = re.compile(r"[\d.]+(?:[a-zA-Z]i?)?")
-_MAY_NAME_OTHERS = ("message", "note", "namespaceSelector")
+_MAY_NAME_OTHERS = ("message", "note", "namespaces", "namespaceSelector")
 _MOST_CACHED = 256
+
+
+class Logged(Protocol):
+    """A History."""
+
+    def namespaces(self) -> set[str]: ...
 
 
 class Words(Protocol):
@@ -38,7 +42,7 @@ class Words(Protocol):
         """Whether the tenant can have it from elsewhere: from queuelens, its own objects or cluster-scoped ones."""
 
 
-def words_for(subject: "Report | History", scope: Scope) -> Words:
+def words_for(subject: Report | Logged, scope: Scope) -> Words:
     if isinstance(subject, Report):
         return cached(subject, "tenant words", _MOST_CACHED, scope.namespaces, lambda: _InCluster(subject.index, scope))
     return _InHistory(subject, scope)
@@ -54,10 +58,7 @@ class _InCluster:
         return word in _namespaces(self._index) and word not in self._own
 
     def is_others(self, word: str) -> bool:
-        if self.is_others_namespace(word):
-            # A tenant's own selector can name another's namespace, so only an object's name excuses that.
-            return not (word in _ordinary() or word in self._own_names or word in _cluster_wide(self._index))
-        named = word in _names_and_labels(self._index) or _UID.fullmatch(word)
+        named = self.is_others_namespace(word) or word in _names_and_labels(self._index) or _UID.fullmatch(word)
         return bool(named) and not self.is_known(word)
 
     def is_known(self, word: str) -> bool:
@@ -89,7 +90,7 @@ class _InCluster:
 class _InHistory:
     """History knows the namespaces alone. Its sentences keep their Mentions, and it stores no labels of jobs."""
 
-    def __init__(self, history: "History", scope: Scope) -> None:
+    def __init__(self, history: Logged, scope: Scope) -> None:
         self._history, self._own = history, scope.namespaces or frozenset()
 
     def is_others_namespace(self, word: str) -> bool:
@@ -153,7 +154,10 @@ def _cluster_wide(index: Index) -> set[str]:
     snapshot = index.snapshot
     kinds = (kind for kind in KINDS if not kind.NAMESPACED and kind not in (Namespace, PersistentVolume))
     texts = (text for kind in kinds for obj in snapshot.all(kind) for text in _texts(to_builtins(obj)))
-    return words_in((*texts, snapshot.source.name, snapshot.source.kubeconfig, snapshot.cluster_uid))
+    schedulers = (name for scheduler in index.schedulers for name in scheduler.installed(index))
+    return words_in(
+        (*texts, *schedulers, DEFAULT_SCHEDULER, snapshot.source.name, snapshot.source.kubeconfig, snapshot.cluster_uid)
+    )
 
 
 def _texts(value: object) -> Iterator[str]:

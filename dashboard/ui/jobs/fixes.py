@@ -9,7 +9,7 @@ from dashboard.queries.verdicts import FixView, JobName
 from dashboard.ui.glossary import explained
 from dashboard.ui.links import job_link, link
 from dashboard.ui.markup import Content, joined, show, tag
-from dashboard.ui.palette import GOOD, UNKNOWN
+from dashboard.ui.palette import GOOD, NOTICE, UNKNOWN
 from dashboard.ui.widgets import badge
 
 _MOST_NAMED = 4
@@ -23,6 +23,7 @@ def fix_card(fix: FixView, ref: str) -> None:
         show(
             tag(
                 "div.stack",
+                tag("div", badge(NOTICE, "Ask the platform team")) if fix.request else None,
                 tag("b", explained(fix.summary)),
                 tag("div.row.small", standing, tag("span.muted", proof), tag("span.end", what_if)),
                 _jobs("Also starts", [other for other in fix.started_jobs if other.ref != ref]),
@@ -30,6 +31,9 @@ def fix_card(fix: FixView, ref: str) -> None:
                 [tag("p.small.muted", explained(note)) for note in fix.remarks],
             )
         )
+        if fix.request:
+            st.code(printable(fix.message), language=None, wrap_lines=True)
+            return
         # Plain patches speak for themselves, unless a GitOps tool would revert them.
         if fix.diff and (fix.managed_by or not fix.patches):
             st.code(printable(fix.diff), language="diff", wrap_lines=True)

@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from datetime import datetime
 
+from msgspec import UNSET, UnsetType
+
 from dashboard.model import words
 from dashboard.queries.engine import Outlook, Party, Stage
 from dashboard.queries.explain import code_view
 from dashboard.queries.job import JobAnswer, PendingView
 from dashboard.queries.lifecycle import Mark, PathStep
+from dashboard.queries.others import Others
 from dashboard.queries.verdicts import BlockerView, CauseView, FunnelStepView, NeedView
 from dashboard.ui.glossary import explained, term
 from dashboard.ui.jobs.table import queue_link
@@ -114,15 +117,20 @@ def funnel(steps: Sequence[FunnelStepView]) -> Content:
     ]
 
 
-def blocker_table(now: datetime, largest: Sequence[BlockerView], count: int) -> Content:
+def blocker_table(
+    now: datetime, largest: Sequence[BlockerView], count: int, others: Others | UnsetType = UNSET
+) -> Content:
     def row(job: BlockerView) -> Sequence[Content]:
         idle = (" ", badge(WARNING, "Runs nothing")) if job.runs_nothing and job.holds else None
         protected = job.protected_by and tag("div.small.muted", "Not preempted: ", explained(job.protected_by))
         queue = object_link(job.queue_ref, job.queue) if job.queue_ref and job.queue else None
         return (job_link(job), idle, protected), queue, str(job.priority), amounts(job.holds), age(job.since, now)
 
-    rest = more(count - len(largest), "more, none of them larger")
-    return table(("Job", "Queue", "Priority", "Holds", "For"), map(row, largest)), rest
+    return (
+        table(("Job", "Queue", "Priority", "Holds", "For"), map(row, largest)) if largest else None,
+        tag("p", others.summary) if others else None,
+        more(count - len(largest) - (others.count if others else 0), "more, none of them larger"),
+    )
 
 
 def next_cause(cause: CauseView) -> Html:

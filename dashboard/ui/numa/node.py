@@ -59,7 +59,8 @@ def node_view(node: NodeView) -> None:
     aside = "No object says which NUMA zone a pod is on" if node.policy and pods else ""
     unread = [] if detail.has_every_pod else why_none(current_report().snapshot, Pod)
     title = plural(len(pods), "pod") if pods or not unread else "Pods"
-    section(title, aside, [tag("p.muted", why) for why in unread])
+    others = [detail.others.summary] if detail.others else []
+    section(f"{title} of yours" if others else title, aside, [tag("p.muted", each) for each in (*unread, *others)])
     long_table(pods, _pod_columns(bool(node.policy)), "pods")
 
 

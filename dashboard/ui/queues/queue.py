@@ -35,6 +35,8 @@ def queue_view(answer: QueuesAnswer) -> None:
         if rows:
             section(title, plural(len(rows), "job"))
             job_table(rows, answer.taken_at, f"{prefix}jobs", prefix=prefix)
+    if detail.others:
+        show(tag("p.muted", detail.others))
     if detail.quotas or detail.shares:
         name, view = holder.partition("/")[2], "volcano" if detail.shares else ""
         onwards = (

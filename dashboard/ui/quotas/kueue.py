@@ -182,7 +182,7 @@ def _sums(lines: Sequence[QuotaLine]) -> Iterator[Content]:
 
 def _users(ref: str, pair: Pair) -> Content:
     detail = ask(quota_detail, ref, pair, _MOST_USERS)
-    listing = blocker_table(current_report().snapshot.now, detail.users, detail.user_count)
+    listing = blocker_table(current_report().snapshot.now, detail.users, detail.user_count, detail.others)
     return (heading("Who uses it"), tag("div.small", listing)) if detail.user_count else None
 
 

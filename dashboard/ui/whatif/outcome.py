@@ -76,10 +76,11 @@ def headline(outcome: StackOutcome, left_out: int) -> Html:
         (len(answer.source.unchecked), "thing", "could not be checked"),
     )
     minor += [f"{plural(count, noun)} {verb}" for count, noun, verb in counts if count]
+    others_harm, others_gain = (answer.others.harm, answer.others.gain) if answer.others else ([], [])
     severities = {finding.severity for finding in raised}
     meanings = [
         *([ERROR] if Severity.ERROR in severities else []),
-        *([WARNING] if left_out or Severity.WARNING in severities else []),
+        *([WARNING] if left_out or others_harm or Severity.WARNING in severities else []),
         *(_FATES[fate].meaning for fate in leading),
     ]
     meaning = next((each for each in (ERROR, WARNING, GOOD) if each in meanings), NOTICE)
@@ -90,9 +91,13 @@ def headline(outcome: StackOutcome, left_out: int) -> Html:
     lead = [
         *(refusal.capitalize() if not place else refusal for place, refusal in enumerate(answer.refusals)),
         *(clauses[fate] for fate in harmful),
+        *others_harm,
         *answer.cuts,
         *(clauses[fate] for fate in leading if fate not in harmful),
+        *others_gain,
     ]
+    if lead and lead[0] in (*others_harm, *others_gain):
+        lead[0] = lead[0].capitalize()
     return banner(
         meaning,
         "; ".join(lead) or idle,

@@ -59,7 +59,8 @@ def supply_claim(case: FixCase[Reference]) -> Iterator[Step]:
         for namespace in elsewhere[:1]:
             original = replace_fields(source, found=case.snapshot.get(source.kind, source.name, namespace))
             summary = f"Copy the {source.kind.KIND} {source.name} from {namespace} to the namespace {source.namespace}"
-            yield _creating(case, Step(summary, Cost.MEND), _made(original, source.kind, source.name, original.spec))
+            step = Step(summary, Cost.MEND, tells_of=frozenset([namespace]))
+            yield _creating(case, step, _made(original, source.kind, source.name, original.spec))
 
 
 def choose_class(case: FixCase[Reference]) -> Iterator[Step]:

@@ -42,6 +42,8 @@ class Fix:
     shrinks: bool = False
     cluster_note: str = ""
     """Which cluster `commands` are for, where they cannot name it."""
+    tells_of: frozenset[str] = frozenset()
+    """Those of its steps together."""
 
     @property
     def script(self) -> tuple[str, ...]:
@@ -82,6 +84,7 @@ def written_out(index: Index, steps: Sequence[Step]) -> Fix:
         cluster_note=cluster_note(snapshot.source) if commands else "",
         diff="\n---\n".join(yaml_diff(old, new) for old, new in changed if old != new),
         manager=" and ".join(dict.fromkeys(managed.values())),
+        tells_of=frozenset().union(*(step.tells_of for step in steps)),
         shrinks=any(step.cost is Cost.SHRINK for step in steps),
         notes=(
             *(_uncovered(steps) if commands else ()),

@@ -20,7 +20,7 @@ from dashboard.model import kueue
 from dashboard.model.codec import to_builtins
 from dashboard.model.core import Namespace
 from dashboard.model.meta import Object, ObjectMeta
-from dashboard.model.sentence import say
+from dashboard.model.sentence import SOME_NAMESPACES, Mention, say
 from dashboard.quota.kueue.settings import kueue_config_map
 from dashboard.whatif.commands import create_command, delete_command, patch_command
 from dashboard.whatif.edit import Edit, create, delete
@@ -187,8 +187,9 @@ def select_namespace(case: FixCase[UnselectedNamespace]) -> Iterator[Step]:
         yield Step(f"Add {key}={has} to the namespaceSelector of {queue.ref}", Cost.SETTING, edit)
     elif namespace and value and key != "kubernetes.io/metadata.name":
         edit = set_field(namespace, pointer("metadata", "labels", key), value)
+        label = Mention(SOME_NAMESPACES, f"{key}={value}", quoted=True)
         note = "Other policies may select namespaces by that label too."
-        yield Step(f"Label {namespace.ref} with {key}={value}", Cost.SETTING, edit, notes=(note,))
+        yield Step(say(f"Label {namespace.ref} with ", label), Cost.SETTING, edit, notes=(note,))
 
 
 def let_others_pass(case: FixCase) -> Iterator[Step]:

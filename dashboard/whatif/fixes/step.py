@@ -14,10 +14,12 @@ from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.linking import JOB_KINDS
 from dashboard.diagnosis.verdict import Cause, F_co
 from dashboard.model.codec import to_builtins
+from dashboard.model.kueue import ClusterQueue, Cohort
 from dashboard.model.meta import Object
 from dashboard.model.quantity import parse_quantity
 from dashboard.model.sentence import lowered, say
 from dashboard.model.snapshot import Snapshot
+from dashboard.model.volcano import VolcanoQueue
 from dashboard.whatif.counterparts import counterpart
 from dashboard.whatif.edit import NO_EDIT, Edit, Target
 from dashboard.whatif.fixes.budget import Budget
@@ -66,6 +68,8 @@ class Step:
     """The part that its commands leave out, in the imperative. Without any command, that is the whole step."""
     waiting: str = ""
     """For a step that ends jobs which will end by themselves: the summary of waiting for that."""
+    tells_of: frozenset[str] = frozenset()
+    """The namespaces, other than the job's, whose objects it copies or describes. Only their tenants are shown it."""
 
     @property
     def edit(self) -> Edit:
@@ -84,7 +88,14 @@ class Step:
     def on_behalf_of(self, job: Job) -> "Step":
         start = say("For ", job.mention, ", which is in its way, ")
         waiting = self.waiting and say(start, lowered(self.waiting))
-        return replace(self, summary=say(start, lowered(self.summary)), waiting=waiting)
+        # Any other step says what that job asks for or names, as in `add a node with the label pool=a100`.
+        only_amounts = (
+            self.cost is Cost.END
+            or (self.cost is Cost.HARDWARE and not self.doubt)
+            or (self.edit and all(each.kind in (ClusterQueue, Cohort, VolcanoQueue) for each in self.edit.targets))
+        )
+        tells_of = self.tells_of if only_amounts else self.tells_of | {job.namespace}
+        return replace(self, summary=say(start, lowered(self.summary)), waiting=waiting, tells_of=tells_of)
 
 
 Preference = Callable[[Step], bool]

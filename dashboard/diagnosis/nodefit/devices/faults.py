@@ -8,6 +8,7 @@ from dashboard.diagnosis.checks import unread
 from dashboard.diagnosis.codes import CauseType, Lesson, Party, Stage
 from dashboard.diagnosis.facts import Facts
 from dashboard.diagnosis.index import Index, per_index
+from dashboard.diagnosis.namesakes import namesake_notes
 from dashboard.diagnosis.nodefit.devices.sources import ClaimSource
 from dashboard.diagnosis.nodefit.devices.state import inventory
 from dashboard.diagnosis.verdict import Cause, Outcome, Outlook, Unchecked
@@ -126,7 +127,7 @@ def source_fault(index: Index, source: ClaimSource) -> Outcome | None:
     if source.found is None:
         elsewhere = namespaces_with(index, kind, name)
         problem = f"does not exist in the namespace {namespace}"
-        notes = (f"One of that name is in {listed(elsewhere)}, where it does not count.",) if elsewhere else ()
+        notes = namesake_notes(elsewhere)
     elif source.found.terminating and source.entry.resource_claim_name:
         problem, notes = "is being deleted", ()
     else:

@@ -20,6 +20,7 @@ from dashboard.model.kueue import (
     Workload,
 )
 from dashboard.model.meta import LabelSelector, Object
+from dashboard.model.sentence import SOME_NAMESPACES, Mention, say
 from dashboard.model.spelling import nearest_name
 from dashboard.model.words import duration, listed, plural
 from dashboard.quota.kueue.activity import flavor_names
@@ -390,7 +391,8 @@ def namespace_refusal(index: Index, queue: Member, name: str) -> Outcome | None:
     labels = {_NAME_LABEL: name, **(namespace.labels if namespace else {})}
     for key, wanted in _unmet(selector, labels):
         has = f"has {key}={labels[key]}" if key in labels else f"has no label {key}"
-        summary = f"{queue.title} takes jobs only from namespaces with {wanted}, and {name} {has}."
+        selected = Mention(SOME_NAMESPACES, wanted, quoted=True)
+        summary = say(f"{queue.title} takes jobs only from namespaces with ", selected, f", and {name} {has}.")
         return NAMESPACE_NOT_SELECTED(UnselectedNamespace(namespace=name, key=key), summary, root=queue.ref)
     return None
 
