@@ -82,6 +82,9 @@ def _snapshot_of(records: Sequence[Object], paths: Sequence[str]) -> Snapshot:
 
 def _fails(fail_on: Collection[str], result: WhatIfAnswer) -> bool:
     pending = "pending" in fail_on and (result.newly_stuck or any(change.before is None for change in result.jobs))
-    stuck = "stuck" in fail_on and result.newly_stuck
-    harm = ("warning" in fail_on and result.evicted) or (severities(fail_on) and result.lost)
+    stuck: object = "stuck" in fail_on and result.newly_stuck
+    harm: object = ("warning" in fail_on and result.evicted) or (severities(fail_on) and result.lost)
+    if others := result.others:
+        stuck = stuck or ({"stuck", "pending"} & set(fail_on) and others.newly_stuck)
+        harm = harm or ("warning" in fail_on and others.evicted) or (severities(fail_on) and others.lost)
     return bool(pending or stuck or harm) or findings_fail(fail_on, result.new_findings)

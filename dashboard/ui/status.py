@@ -6,15 +6,18 @@ from datetime import UTC, datetime
 import streamlit as st
 
 from dashboard.model import words
-from dashboard.model.kinds import KINDS
+from dashboard.model.kinds import KINDS, resource_name
 from dashboard.model.snapshot import Origin, Snapshot, State
+from dashboard.queries.reading import reading
+from dashboard.queries.scope import Scope
 from dashboard.service import Service, ServiceState
 from dashboard.ui.clusters.fleet import switcher
 from dashboard.ui.connection import connection_notices
 from dashboard.ui.dumps import open_menu, save_menu
 from dashboard.ui.markup import Content, show, tag
 from dashboard.ui.palette import ERROR, GOOD, NOTICE, UNKNOWN, WARNING
-from dashboard.ui.viewer import PAUSE_KEY, Viewer, viewer
+from dashboard.ui.tenant import problems_for, whose_view
+from dashboard.ui.viewer import PAUSE_KEY, Viewer, ask, current_scope, viewer
 from dashboard.ui.widgets import age, badge, kind_name, more, table, timestamp
 
 _POLL_SECONDS = 2
@@ -33,7 +36,8 @@ def status_bar(service: Service, page: str) -> None:
         if me.shown is not None:
             with st.popover("What was read", type="tertiary", wrap=False):
                 _coverage(me.shown.snapshot)
-            save_menu(me.shown.snapshot)
+            if not current_scope().is_tenant:  # a snapshot holds every namespace
+                save_menu(me.shown.snapshot)
         open_menu(me)
 
 
@@ -45,12 +49,16 @@ def _watch(service: Service) -> None:
     if not me.is_behind(state):
         me.follow(state)
     me.drawing = False
-    problems = state.problems if me.follows_service else ()
+    problems = problems_for(me.scope, state) if me.follows_service else ()
     show(
-        tag("div.row.small.source", _source(state, me), _gaps(me.shown.snapshot) if me.shown else None),
+        tag(
+            "div.row.small.source",
+            _source(state, me),
+            (whose_view(current_scope()), _gaps(me.shown.snapshot)) if me.shown else None,
+        ),
         [tag("div.small", badge(ERROR, "Problem"), " ", problem) for problem in problems[:2]],
         more(len(problems) - 2, "more"),
-        _history_fault(state) if me.follows_service else None,
+        _history_fault(state, me.scope) if me.follows_service else None,
     )
     connection_notices(polled=state.live and me.follows_service)
 
@@ -74,7 +82,9 @@ def _source(state: ServiceState, me: Viewer) -> Content:
     return badge(GOOD, "Live"), name, tag("span.muted", state.progress or currency)
 
 
-def _history_fault(state: ServiceState) -> Content:
+def _history_fault(state: ServiceState, scope: Scope) -> Content:
+    if scope.is_tenant:  # the details are the server's, and only its operators can act on them
+        return tag("div.small", badge(WARNING, "History is off")) if state.history and state.history.problem else None
     if state.history and state.history.problem:
         return tag("div.small", badge(WARNING, "History is off"), " ", state.history.problem)
     if state.history and state.history.note:
@@ -91,18 +101,20 @@ def _gaps(snapshot: Snapshot) -> Content:
         if (state := snapshot.coverage(kind).state) not in (State.READ, State.NOT_INSTALLED):
             by_state.setdefault(state, []).append(kind_name(kind))
     gaps = [(state.capitalize(), names) for state, names in by_state.items()]
-    gaps += [("Unreadable", [bad.ref for bad in snapshot.malformed])] if snapshot.malformed else []
+    malformed = ask(reading).malformed if snapshot.malformed else ()
+    gaps += [("Unreadable", [bad.ref for bad in malformed])] if malformed else []
     return [tag("span", badge(WARNING, label), " ", words.listed(names)) for label, names in gaps]
 
 
 def _coverage(snapshot: Snapshot) -> None:
     kinds = sorted(KINDS, key=lambda kind: (snapshot.coverage(kind).state is State.READ, not snapshot.all(kind)))
     kinds.sort(key=lambda kind: snapshot.coverage(kind).state is State.NOT_INSTALLED)
-    rows = [(bad.ref, "unreadable", "", bad.problem) for bad in snapshot.malformed[:_MOST_LISTED]]
+    read = ask(reading)
+    rows = [(bad.ref, "unreadable", "", bad.problem) for bad in read.malformed[:_MOST_LISTED]]
     for kind in kinds:
         coverage = snapshot.coverage(kind)
         count = f"{len(snapshot.all(kind)):,}" if snapshot.known(kind) else ""
-        rows.append((kind_name(kind), coverage.state, count, coverage.note))
+        rows.append((kind_name(kind), coverage.state, count, read.notes.get(resource_name(kind), "")))
     show(
         tag("p", "A verdict that needs something unread says so; it is never taken to be empty."),
         tag("div.small", table(("Kind", "State", "Objects", "Note"), rows)),

@@ -1,9 +1,12 @@
 """What only a tenant's pages have."""
 
+from collections.abc import Sequence
+
 from dashboard.model.words import plural
 from dashboard.queries.jobs import JobsAnswer
 from dashboard.queries.queues import QueuesAnswer
 from dashboard.queries.scope import Scope
+from dashboard.service import ServiceState
 from dashboard.ui.jobs.table import job_table
 from dashboard.ui.links import link, object_link
 from dashboard.ui.markup import Content, joined, show, tag
@@ -23,6 +26,13 @@ def whose_view(scope: Scope) -> Content:
     rest = f" and {len(names) - _MOST_NAMED:,} more" if names[_MOST_NAMED:] else ""
     meaning = "Other teams' jobs are counted, but not named."
     return tag("span", badge(NOTICE, "Your namespaces"), " ", shown or "None", rest, title=meaning)
+
+
+def problems_for(scope: Scope, state: ServiceState) -> Sequence[str]:
+    """A problem quotes the API server, which can name any object, and no tenant could mend it."""
+    if scope.is_tenant and state.problems:
+        return ["queuelens has trouble reading this cluster. If that lasts, tell the platform team."]
+    return state.problems
 
 
 def own_work(running: JobsAnswer, queues: QueuesAnswer) -> None:

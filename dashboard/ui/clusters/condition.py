@@ -10,6 +10,7 @@ from dashboard.queries.overview import OverviewAnswer
 from dashboard.ui.clusters.asking import Reply, T
 from dashboard.ui.markup import Content
 from dashboard.ui.palette import ERROR, GOOD, STUCK, UNKNOWN, WAITING, WARNING
+from dashboard.ui.tenant import problems_for
 from dashboard.ui.widgets import age
 
 
@@ -49,7 +50,7 @@ def gap_of(reply: Reply[T]) -> tuple[Condition, Content] | None:
         if state.stale or state.report is None:
             return Condition.NO_DATA, "The cluster cannot be asked what you may see in it."
         return Condition.CLOSED, "The cluster has not confirmed that you may see any namespace in it."
-    problem = next(iter(state.problems), "")
+    problem = next(iter(problems_for(reply.scope, state)), "")
     if state.report is None:
         return (Condition.NO_DATA, problem) if problem else (Condition.LOADING, state.progress)
     if reply.failed:
