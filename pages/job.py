@@ -42,7 +42,7 @@ def no_single_job(name: str) -> None:
 
 def evidence(answer: JobAnswer, pending: PendingView) -> None:
     cause, also, said = pending.verdict.cause, pending.verdict.also, pending.verdict.scheduler_said
-    worker_section(answer.workers)
+    worker_section(answer.id)
     if pending.findings_behind:
         section("What may lie behind it", None, finding_cards(pending.findings_behind[:3]))
     if cause.needs:
@@ -122,5 +122,5 @@ else:
             remedies(answer, pending, lead)
     else:
         show(verdict.title(answer), running.state_banner(answer))
-        worker_section(answer.workers)
+        worker_section(answer.id)
         history(answer)

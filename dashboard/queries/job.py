@@ -25,8 +25,7 @@ from dashboard.queries.lifecycle import Moment, PathStep, path_of, state_of, tim
 from dashboard.queries.lookup import one_job
 from dashboard.queries.preemption import Exposure, exposures
 from dashboard.queries.scope import Scope
-from dashboard.queries.verdicts import JobName, VerdictView, WorkerView, job_name, verdict_view
-from dashboard.queries.workers import NO_WORKERS, Workers, on_workers
+from dashboard.queries.verdicts import JobName, VerdictView, job_name, verdict_view
 
 
 class OnNode(View, frozen=True):
@@ -79,11 +78,9 @@ class JobAnswer(Answer, frozen=True):
     """Who could preempt it."""
     waiting_for_it: tuple[Waiter, ...]
     timeline: tuple[Moment, ...]
-    workers: tuple[WorkerView, ...]
-    """Under MultiKueue, each worker at hand that has a part in the job."""
 
 
-def job_details(report: Report, scope: Scope, name: str, workers: Workers = NO_WORKERS) -> JobAnswer:
+def job_details(report: Report, scope: Scope, name: str) -> JobAnswer:
     """Raises NotFound, or QueryError if several jobs have the name."""
     job = one_job(report, scope, name)
     verdict = report.verdict_of.get(job)
@@ -114,7 +111,6 @@ def job_details(report: Report, scope: Scope, name: str, workers: Workers = NO_W
             if blocker.job is job and scope.sees(other.job.namespace)
         ),
         timeline=tuple(timeline_of(report.index, job)),
-        workers=on_workers(report, scope, job, workers),
     )
 
 

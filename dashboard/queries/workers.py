@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from functools import partial
 from types import MappingProxyType
 
 from msgspec.structs import replace
@@ -15,7 +16,9 @@ from dashboard.model.kueue import ClusterQueue, Workload
 from dashboard.model.multikueue import MultiKueueCluster, MultiKueueConfig
 from dashboard.queries.answer import View
 from dashboard.queries.errors import not_found
+from dashboard.queries.gate import ask
 from dashboard.queries.lifecycle import state_of
+from dashboard.queries.lookup import one_job
 from dashboard.queries.scope import Scope
 from dashboard.queries.verdicts import WorkerView, cause_view, verdict_view
 from dashboard.quota.kueue.multikueue import configured_workers, inactive_workers, multikueue_check, worker_of
@@ -48,7 +51,17 @@ def on_workers(
     if offers is None:
         return ()
     found = {name: followed(job, offers, name, workers[name].index) for name in offers.workers if name in workers}
-    return tuple(_view(scope, name, workers[name], each, fixes) for name, each in found.items() if each)
+    # Only the worker's own Report knows which of the names in its sentences are another tenant's.
+    return tuple(
+        ask(partial(_view, name=name, found=each, fixes=fixes), workers[name], scope)
+        for name, each in found.items()
+        if each
+    )
+
+
+def job_on_workers(report: Report, scope: Scope, name: str, *, workers: Workers) -> tuple[WorkerView, ...]:
+    """`on_workers` for the job of this name. Raises NotFound, or QueryError if several jobs have the name."""
+    return on_workers(report, scope, one_job(report, scope, name), workers)
 
 
 def worker_names(manager: Report) -> set[str]:
@@ -95,7 +108,7 @@ def workers_of_queue(report: Report, scope: Scope, name: str) -> tuple[QueueWork
     )
 
 
-def _view(scope: Scope, name: str, worker: Report, found: Cause | Job, fixes: bool) -> WorkerView:
+def _view(worker: Report, scope: Scope, name: str, found: Cause | Job, fixes: bool) -> WorkerView:
     read_at = worker.snapshot.now
     if isinstance(found, Cause):
         return WorkerView(name, read_at, found.summary, found.outlook, cause_view(scope, found))

@@ -1,5 +1,9 @@
 """A MultiKueue manager by itself, and with its workers at hand."""
 
+import gzip
+import json
+import re
+
 import pytest
 
 from dashboard.diagnosis.progress import Progress
@@ -13,7 +17,7 @@ from dashboard.queries.why import why
 from dashboard.sources.files import read_files
 from dashboard.whatif.outcome import baseline
 from tests.support.build import condition, listing, node, obj, paste
-from tests.support.cli import run, run_json
+from tests.support.cli import run, run_json, saved
 from tests.support.kueue import API, admission_check, cluster_queue, controller, holder, kueue_cluster, workload
 from tests.support.recordings import CASES, ROOT, dump_path, raw_objects, recorded_report, truth
 
@@ -82,7 +86,7 @@ def test_a_running_job_says_where():
     assert why(report, WHOLE_CLUSTER).complete
     for job in report.index.jobs:
         worker = job.workload.status.cluster_name
-        answer = job_details(report, WHOLE_CLUSTER, job.ref, workers_of(HEALTHY))
+        (answer,) = why(report, WHOLE_CLUSTER, job.ref, workers=workers_of(HEALTHY)).not_pending
         assert f"runs it on the worker cluster {worker}" in answer.summary
         assert [(each.cluster, each.cause) for each in answer.workers] == [(worker, None)]
         assert "h100-" in answer.workers[0].summary
@@ -168,6 +172,17 @@ def test_quota_alone_is_no_checked_fix_on_a_worker_whose_nodes_are_full():
     checked = [fix.summary for fix in job.workers[1].fixes if fix.checked]
     assert any(summary.startswith("Delete team-a/local-1") for summary in checked)
     assert not [summary for summary in checked if "nominalQuota" in summary and "node" not in summary]
+
+
+def test_a_tenant_is_not_told_of_another_tenants_job_on_a_worker(tmp_path):
+    objects = json.loads(gzip.decompress(worker_dumps(EAST_IS_LOST)["west"].read_bytes()))["items"]
+    for each in (each for each in objects if "local-1" in each["metadata"]["name"]):
+        each["metadata"]["namespace"] = "rival"
+    options = ("why", "pretrain", "--from", dump_path(EAST_IS_LOST), f"--worker=west={saved(tmp_path, *objects)}")
+    assert "rival/local-1" in run(*options).output
+    seen = run(*options, "--as-tenant", "team-a", "-o", "json").output
+    assert "kueue/quota-in-use" in seen
+    assert not {"rival", "local-1"} & set(re.findall(r"[\w-]+", seen))
 
 
 @pytest.mark.parametrize(("option", "said"), [("east", "NAME=PATH"), ("eats={path}", "east")])
