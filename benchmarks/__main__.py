@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from benchmarks import files, freshness, history, live, pages
+from benchmarks import files, fixes, freshness, history, live, pages
 from benchmarks.bench import Bench
 from benchmarks.figure import Figure
 
@@ -19,6 +19,8 @@ _PROGRAMS: dict[Callable[[Bench], Iterator[Figure]], tuple[str, ...]] = {
     files.shapes: (),
     files.devices: (),
     files.verdicts: (),
+    fixes.fixes: (),
+    fixes.all_fixes: (),
     pages.pages: ("chromium",),
     pages.jobs: ("chromium",),
     live.live: (*_CONTROL_PLANE, "curl", "kubectl"),

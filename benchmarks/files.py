@@ -8,7 +8,7 @@ from benchmarks.bench import QUEUELENS, ROOT, Bench, Command
 from benchmarks.figure import Figure, ratio
 from benchmarks.sizes import HARD_SHAPES, SIZES
 
-_JSON_LOAD = "import json, sys; json.load(open(sys.argv[1], encoding='utf-8'))"
+JSON_LOAD = "import json, sys; json.load(open(sys.argv[1], encoding='utf-8'))"
 _RECORDING = ROOT / "tests/recordings/mixed/showcase/cluster.json.gz"
 
 
@@ -16,7 +16,7 @@ def dump(bench: Bench) -> Iterator[Figure]:
     """`why` on a large dump, against `json.load` of the same file."""
     for form, indent, most_memory in (("compact", None, 1 / 2), ("indented", 4, 2 / 3)):
         path = bench.dump("large", indent).path
-        ours, baseline = bench.side_by_side(_why(path), [sys.executable, "-c", _JSON_LOAD, path])
+        ours, baseline = bench.side_by_side(_why(path), [sys.executable, "-c", JSON_LOAD, path])
         yield ratio(f"{form}, {path.stat().st_size / 1e6:.0f} MB: CPU time", ours.cpu, baseline.cpu, "s", 1)
         yield ratio(f"{form}: peak memory", ours.peak_mib, baseline.peak_mib, "MiB", most_memory)
 

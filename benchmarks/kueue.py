@@ -11,7 +11,7 @@ API = "kueue.x-k8s.io/v1beta2"
 _SMALL = {"cpu": "1", "memory": "4Gi"}
 _WHOLE_NODE = {"cpu": "1", "memory": "4Gi", GPU: "8"}
 _LENT = 4
-_FAIR_SHARING = {
+FAIR_SHARING = {
     "controller_manager_config.yaml": """\
 apiVersion: config.kueue.x-k8s.io/v1beta2
 kind: Configuration
@@ -73,7 +73,7 @@ class KueuePool:
             yield make.object(API, "Cohort", cohort, spec={})
         yield from map(self._cluster_queue, self._queues)
         if size.fair_sharing:
-            yield make.object("v1", "ConfigMap", "kueue-manager-config", "kueue-system", data=_FAIR_SHARING)
+            yield make.object("v1", "ConfigMap", "kueue-manager-config", "kueue-system", data=FAIR_SHARING)
 
     def _waiting(self, queue: _Queue) -> Iterator[Json]:
         chance = self._make.random

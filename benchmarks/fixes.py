@@ -1,0 +1,57 @@
+"""The search for fixes."""
+
+import json
+import sys
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from statistics import median
+
+from benchmarks import crowded
+from benchmarks.bench import QUEUELENS, Bench
+from benchmarks.figure import Figure, ratio
+from benchmarks.files import JSON_LOAD
+from benchmarks.generate import NOW
+from benchmarks.objects import Factory, Json
+from dashboard.diagnosis.report import analyse
+from dashboard.model.snapshot import Snapshot
+from dashboard.sources.files import read_files
+from dashboard.whatif.fixes import fixes_for
+
+
+def fixes(bench: Bench) -> Iterator[Figure]:
+    """The CPU time of one job's fixes once the verdicts are known, and the same on four times the cluster."""
+    for shape, size in ((crowded.racks, 1024), (crowded.reclaiming, 400)):
+        snapshots = [read_files([str(_dump(bench, shape, each))]) for each in (size, 4 * size)]
+        rounds = [list(map(_search_time, snapshots)) for _ in range(bench.runs)]
+        small, large = map(median, zip(*rounds, strict=True))
+        yield Figure(f"{shape.__name__} {size}: CPU time", small, "s", 1)
+        yield ratio(f"{shape.__name__} {4 * size} against {size}", large, small, "s", 4)
+
+
+def all_fixes(bench: Bench) -> Iterator[Figure]:
+    """`why --fixes` on 8,000 jobs of many shapes, against `json.load` and against `why`."""
+    path = _dump(bench, crowded.varied, 8000)
+    plain = [QUEUELENS, "why", "--output=json", "--from", path]
+    load, without, ours = bench.side_by_side([sys.executable, "-c", JSON_LOAD, path], plain, [*plain, "--fixes"])
+    yield ratio("CPU time against json.load", ours.cpu, load.cpu, "s", 75)
+    yield ratio("peak memory against why", ours.peak_mib, without.peak_mib, "MiB", 2)
+    jobs = json.loads((bench.folder / "output").read_bytes())["jobs"]
+    checked = sum(any(fix["checked"] for fix in job["fixes"]) for job in jobs)
+    yield Figure("jobs with a checked fix", checked, "", detail=f"of {len(jobs):,}")
+
+
+def _search_time(snapshot: Snapshot) -> float:
+    report = analyse(snapshot)
+    job = next(verdict.job for verdict in report.verdicts if verdict.job.name == "waiting-3")
+    started = time.process_time()
+    fixes_for(report, job)
+    return time.process_time() - started
+
+
+def _dump(bench: Bench, shape: Callable[[int], Iterator[Json]], size: int) -> Path:
+    path = bench.folder / f"{shape.__name__}-{size}.json"
+    # That namespace marks the dump as one of a whole cluster, and its age gives the dump its time.
+    items = [Factory(0, NOW).object("v1", "Namespace", "kube-system", age=0), *shape(size)]
+    path.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": items}), encoding="utf-8")
+    return path
