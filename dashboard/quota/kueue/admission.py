@@ -1,7 +1,7 @@
 """One attempt to reserve quota for a Workload: its flavors, its size, and whom it would preempt."""
 
 from bisect import bisect_left
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from dashboard.quota.kueue.applicant import Applicant, Want
 from dashboard.quota.kueue.headroom import available, ceiling
-from dashboard.quota.kueue.preemption import find_victims, lowest_fit, may_try
+from dashboard.quota.kueue.preemption import find_victims, lowest_fit, may_try, without
 from dashboard.quota.kueue.settings import KueueSettings
 from dashboard.quota.kueue.tree import Pair
 from dashboard.quota.kueue.usage import Charge, Holding, KueueUsage
@@ -60,6 +60,9 @@ class _Grade(NamedTuple):
     borrowing: int = 0
 
 
+_NO_FIT = _Grade(Mode.NO_FIT)
+
+
 def attempt(settings: KueueSettings, usage: KueueUsage, applicant: Applicant) -> Attempt:
     """The first scan that succeeds, or else the first of all. Whether the queue is active is the caller's concern."""
     first = latest = scan(settings, usage, applicant)
@@ -85,7 +88,6 @@ class _Assigner:
         assert self.queue.queue is not None
         self.groups, self.fungibility = self.queue.queue.spec.resource_groups, self.queue.queue.spec.flavor_fungibility
         self.starts = dict(starts)
-        self._found: dict[Hashable, tuple[Holding, ...]] = {}
 
     def largest(self) -> Attempt:
         """Mirrors Kueue v0.19.2 `PodSetReducer`: pod sets shrink in step, as little as they must."""
@@ -121,26 +123,38 @@ class _Assigner:
         victims: tuple[Holding, ...] = ()
         if mode is not Mode.FIT:
             short = frozenset(pair for pair in charge if charge[pair] > available(self.usage, self.queue, pair))
-            victims = self._victims(charge, short)
+            victims = find_victims(self.settings, self.usage, self.applicant, charge, short)
             mode = max(mode, Mode.PREEMPT) if victims else Mode.NO_VICTIMS
         sizes = {ask.name: count for ask, count in zip(self.applicant.asks, counts, strict=True)}
         return Attempt(mode, flavors, sizes, charge, borrowing, victims, resume)
 
     def _choose(self, want: Want, count: int, charge: Charge, start: int) -> tuple[str, _Grade, int]:
         """Mirrors Kueue v0.19.2 `findFlavorForPodSets`. Also gives the place at which the next scan would begin."""
-        best, best_grade, borrowing = "", _Grade(Mode.NO_FIT), 0
+        best, best_grade, borrowing = "", _NO_FIT, 0
         listed = self.groups[want.group].flavors
-        for place, flavor in enumerate((each.name for each in listed[start:]), start):
-            if flavor not in want.flavors:
+        for place, each in enumerate(listed[start:], start):
+            flavor = each.name
+            if flavor not in want.flavors or not (grades := self._grades(flavor, want, count, charge)):
                 continue
-            wanted = {Pair(flavor, resource): amount * count for resource, amount in want.amounts}
-            grades = [self._grade(pair, amount + charge.get(pair, 0)) for pair, amount in wanted.items()]
             grade = min(grades, key=self._preference)
             if self._ends_search(grade):
-                return flavor, grade._replace(borrowing=max(g.borrowing for g in grades)), (place + 1) % len(listed)
+                return flavor, _Grade(grade.mode, max(g.borrowing for g in grades)), (place + 1) % len(listed)
             if self._preference(grade) > self._preference(best_grade):
                 best, best_grade, borrowing = flavor, grade, max(g.borrowing for g in grades)
-        return best, best_grade._replace(borrowing=borrowing), 0
+        return best, _Grade(best_grade.mode, borrowing), 0
+
+    def _grades(self, flavor: str, want: Want, count: int, charge: Charge) -> list[_Grade]:
+        """One for each resource. Empty if one of them rules the flavor out."""
+        grades, memo, applicant = [], self.usage.memo, self.applicant
+        for resource, amount in want.amounts:
+            amount = amount * count + (charge.get(Pair(flavor, resource), 0) if charge else 0)
+            key = self.queue, flavor, resource, amount, applicant.priority, applicant.queued
+            if (grade := memo.get(key)) is None:
+                grade = memo[key] = self._grade(Pair(flavor, resource), amount)
+            if grade is _NO_FIT:
+                return []
+            grades.append(grade)
+        return grades
 
     def _grade(self, pair: Pair, amount: int) -> _Grade:
         """Mirrors Kueue v0.19.2 `fitsResourceQuota`."""
@@ -148,21 +162,12 @@ class _Assigner:
         if amount <= available(usage, queue, pair):
             return _Grade(Mode.FIT, self._borrowing(usage, pair, amount))
         if amount > ceiling(queue, pair) or not may_try(self.settings, usage, queue, pair, amount):
-            return _Grade(Mode.NO_FIT)
-        victims = self._victims({pair: amount}, frozenset([pair]))
+            return _NO_FIT
+        victims = find_victims(self.settings, usage, self.applicant, {pair: amount}, frozenset([pair]))
         if not victims:
             return _Grade(Mode.NO_VICTIMS, self._borrowing(usage, pair, amount))
-        after = usage.copy()
-        for victim in victims:
-            after.add(victim.queue, victim.charge, -1)
         mode = Mode.PREEMPT if any(victim.queue is queue for victim in victims) else Mode.RECLAIM
-        return _Grade(mode, self._borrowing(after, pair, amount))
-
-    def _victims(self, charge: Charge, short: frozenset[Pair]) -> tuple[Holding, ...]:
-        key = tuple(charge.items()), short
-        if key not in self._found:
-            self._found[key] = find_victims(self.settings, self.usage, self.applicant, charge, short)
-        return self._found[key]
+        return _Grade(mode, self._borrowing(without(usage, victims), pair, amount))
 
     def _borrowing(self, usage: KueueUsage, pair: Pair, amount: int) -> int:
         return (lowest_fit(usage, self.queue, {pair: amount}) or self.queue.root).height

@@ -12,7 +12,7 @@ from dashboard.model.kueue import Workload
 from dashboard.quota.kueue.admission import Attempt
 from dashboard.quota.kueue.applicant import Applicant
 from dashboard.quota.kueue.settings import KueueSettings
-from dashboard.quota.kueue.shares import precise_share
+from dashboard.quota.kueue.shares import Share, share_at
 from dashboard.quota.kueue.tree import Member
 from dashboard.quota.kueue.usage import KueueUsage
 
@@ -57,14 +57,16 @@ def in_turn(settings: KueueSettings, usage: KueueUsage, entries: Sequence[Entry]
         return iter(sorted(by_age, key=lambda entry: entry.found.borrowing))  # as `makeClassicalIterator`
     ranks = {entry.queue: rank for rank, entry in enumerate(by_age)}
 
-    def key(member: Member, entry: Entry) -> tuple[bool, tuple[float, float], int]:
+    def key(member: Member, entry: Entry) -> tuple[bool, Share, int]:
         """Mirrors Kueue v0.19.2 `entryComparer.less`."""
         charge = entry.found.charge
-        usage.add(entry.queue, charge)
-        borrows = any(amount and usage.over(member, pair) > 0 for pair, amount in charge.items())
-        share = precise_share(usage, member)
-        usage.add(entry.queue, charge, -1)
-        return borrows and settings.gates["FairSharingPrioritizeNonBorrowing"], share, ranks[entry.queue]
+        used = usage.used_with(member, entry.queue, charge)
+        borrows = any(amount and used.get(pair, 0) > member.subtree.get(pair, 0) for pair, amount in charge.items())
+        return (
+            borrows and settings.gates["FairSharingPrioritizeNonBorrowing"],
+            share_at(member, used),
+            ranks[entry.queue],
+        )
 
     return _tournament(entries[0].queue.root, entries, key)
 

@@ -4,6 +4,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from dashboard.model.memo import memoised
 from dashboard.quota.kueue.tree import Member, Pair
 from dashboard.quota.kueue.usage import Charge, KueueUsage
 
@@ -35,9 +36,11 @@ def headroom(usage: KueueUsage, member: Member, pair: Pair, *, borrowing: bool =
 
 def available(usage: KueueUsage, member: Member, pair: Pair) -> int:
     """As if it were active."""
-    return max(0, _descend(usage, member, pair, True, True)[0])
+    room = _descend(usage, member, pair, True, True)[0]
+    return room if room > 0 else 0
 
 
+@memoised
 def ceiling(member: Member, pair: Pair) -> int:
     """Kueue's `potentialAvailable`, which is what is available while nothing runs. As if it were active."""
     return _descend(_IDLE, member, pair, True, True)[0]
@@ -45,10 +48,10 @@ def ceiling(member: Member, pair: Pair) -> int:
 
 def fits(usage: KueueUsage, queue: Member, charge: Charge, borrowing: bool = True) -> bool:
     """With `borrowing=False` it must also stay within the queue's nominal quota."""
-    return all(
-        amount <= available(usage, queue, pair) and (borrowing or usage.over(queue, pair) + amount <= 0)
-        for pair, amount in charge.items()
-    )
+    for pair, amount in charge.items():
+        if amount > available(usage, queue, pair) or not (borrowing or usage.over(queue, pair) + amount <= 0):
+            return False
+    return True
 
 
 def binding_limit(usage: KueueUsage, member: Member, pair: Pair) -> Limit:
@@ -82,6 +85,8 @@ def _descend(
     """The headroom, and the Member whose borrowingLimit cut it last."""
     room, cap = 0, None
     for step in reversed(member.path):
+        if step.parent and not step.has_limits:
+            continue
         quota = (step.subtree if lending else step.total).get(pair, 0)
         used = usage.used(step, pair) if lending else usage.used_below(step, pair)
         if step.parent is None:

@@ -2,7 +2,7 @@
 
 import heapq
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from dashboard.quota.kueue.applicant import Applicant
 from dashboard.quota.kueue.fair_preemption import fair_victims
@@ -29,10 +29,30 @@ def find_victims(
     queue = applicant.queue
     if queue.within_policy == queue.reclaim_policy == "Never":
         return ()
+    charge = {
+        pair: amount for pair, amount in charge.items() if pair in short or not _is_own(usage, queue, pair, amount)
+    }
+    key = find_victims, queue, applicant.priority, applicant.queued, short, *charge.items()
+    if key not in usage.memo:
+        usage.memo[key] = _search(settings, usage, applicant, charge, short)
+    found: tuple[Holding, ...] = usage.memo[key]
+    return found
+
+
+def _is_own(usage: KueueUsage, queue: Member, pair: Pair, amount: int) -> bool:
+    """Whether nobody on the queue's path would borrow it. Then it sways no search, and unlike jobs can share one."""
+    for member in queue.path:  # noqa: SIM110 (a generator would double the time)
+        if usage.over(member, pair) + amount > 0:
+            return False
+    return True
+
+
+def _search(
+    settings: KueueSettings, usage: KueueUsage, applicant: Applicant, charge: Charge, short: frozenset[Pair]
+) -> tuple[Holding, ...]:
+    queue = applicant.queue
     own = own_victims(settings, usage, applicant, short)
-    after = usage.copy()
-    for holding in own:
-        after.add(queue, holding.charge, -1)
+    after = without(usage, own)
     if _breaks_own_cap(after, queue, charge):
         return ()
     if settings.fair_sharing:
@@ -54,8 +74,22 @@ def lowest_fit(usage: KueueUsage, queue: Member, charge: Charge) -> Member | Non
     for member in queue.path:
         if _stays_within(usage, member, left):
             return member
-        left = {pair: max(0, amount - idle_kept(usage, member, pair)) for pair, amount in left.items()}
+        if member.kept:
+            left = {pair: max(0, amount - idle_kept(usage, member, pair)) for pair, amount in left.items()}
     return None
+
+
+def without(usage: KueueUsage, holdings: Sequence[Holding]) -> KueueUsage:
+    """A copy in which their quota is free."""
+    freed: dict[Member, dict[Pair, int]] = {}
+    for holding in holdings:
+        charge = freed.setdefault(holding.queue, {})
+        for pair, amount in holding.charge.items():
+            charge[pair] = charge.get(pair, 0) + amount
+    after = usage.copy()
+    for queue, charge in freed.items():
+        after.add(queue, charge, -1)
+    return after
 
 
 def may_try(settings: KueueSettings, usage: KueueUsage, queue: Member, pair: Pair, amount: int) -> bool:
@@ -167,7 +201,10 @@ def _advantage(settings: KueueSettings, usage: KueueUsage, queue: Member, charge
 
 
 def _stays_within(usage: KueueUsage, member: Member, charge: Charge) -> bool:
-    return all(usage.over(member, pair) + amount <= 0 for pair, amount in charge.items())
+    for pair, amount in charge.items():  # noqa: SIM110 (a generator would double the time)
+        if usage.over(member, pair) + amount > 0:
+            return False
+    return True
 
 
 def _breaks_own_cap(usage: KueueUsage, queue: Member, charge: Charge) -> bool:
@@ -180,13 +217,18 @@ def _needed(
     usage: KueueUsage, queue: Member, charge: Charge, taken: list[Holding], borrowing: bool
 ) -> tuple[Holding, ...]:
     """Mirrors Kueue v0.19.2 `fillBackWorkloads`: victims that turned out not to be needed are put back."""
-    after = usage.copy()
-    for holding in taken:
-        after.add(holding.queue, holding.charge, -1)
-    needed = taken[-1:]
+    if len(taken) < 2:
+        return tuple(taken)
+    after, needed = without(usage, taken), taken[-1:]
+    # Putting others back only leaves less room, so a victim is needed if an equal one of its queue was.
+    last_needed: dict[Member, Charge] = {}
     for holding in reversed(taken[:-1]):
-        after.add(holding.queue, holding.charge)
-        if not fits(after, queue, charge, borrowing):
-            after.add(holding.queue, holding.charge, -1)
-            needed.append(holding)
+        if last_needed.get(holding.queue) != holding.charge:
+            spared = after.copy()
+            spared.add(holding.queue, holding.charge)
+            if fits(spared, queue, charge, borrowing):
+                after = spared
+                continue
+            last_needed[holding.queue] = holding.charge
+        needed.append(holding)
     return tuple(reversed(needed))

@@ -50,12 +50,25 @@ class Member:
     """The part of `subtree` that a lendingLimit withholds from the parent: Kueue's `localQuota`."""
     total: dict[Pair, int] = field(default_factory=dict)
     """All nominal quota at and below it."""
+    has_limits: bool = False
+    """It has a borrowingLimit or a lendingLimit on something."""
     cycle: tuple[str, ...] = ()
     """The Cohorts of the cycle that it is on or below."""
     faults: tuple[Fault, ...] = ()
     counted: bool = True
     """False where Kueue leaves both its quota and its usage out of the cohort."""
     memo: dict[Hashable, Any] = field(default_factory=dict)
+    weight: float = field(init=False)
+    preemption: Preemption = field(init=False)
+    reclaim_policy: str = field(init=False)
+    within_policy: str = field(init=False)
+
+    def __post_init__(self) -> None:
+        weight = self.object.spec.fair_sharing.weight if self.object else None
+        self.weight = 1.0 if weight is None else weight.nano / NANO
+        self.preemption = (self.queue and self.queue.spec.preemption) or _NO_PREEMPTION
+        self.reclaim_policy = self.preemption.reclaim_within_cohort or "Never"
+        self.within_policy = self.preemption.within_cluster_queue or "Never"
 
     @property
     def kind(self) -> str:
@@ -81,23 +94,6 @@ class Member:
     @property
     def root(self) -> "Member":
         return self.path[-1]
-
-    @property
-    def weight(self) -> float:
-        written = self.object.spec.fair_sharing.weight if self.object else None
-        return 1.0 if written is None else written.nano / NANO
-
-    @property
-    def preemption(self) -> Preemption:
-        return (self.queue and self.queue.spec.preemption) or _NO_PREEMPTION
-
-    @property
-    def reclaim_policy(self) -> str:
-        return self.preemption.reclaim_within_cohort or "Never"
-
-    @property
-    def within_policy(self) -> str:
-        return self.preemption.within_cluster_queue or "Never"
 
     @property
     def inactive(self) -> str:
@@ -135,6 +131,7 @@ class Tree:
         written = [*self.cohorts.values(), *self.queues.values()]
         for member in written:
             member.quotas = _quotas(member, settings)
+            member.has_limits = any(limits[1:] != (None, None) for limits in member.quotas.values())
             if member.queue:
                 member.faults = tuple(faults(snapshot, settings, member.queue))
                 member.counted = settings.since(9) or not member.inactive

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 from msgspec import Struct
@@ -13,11 +14,9 @@ from dashboard.quota.kueue.releases import INACTIVE_HOLD_NOTHING
 from dashboard.quota.kueue.tree import Member, Pair, Tree
 
 Charge = Mapping[Pair, int]
-_Counts = dict[tuple[Member, Pair], tuple[int, int]]
-_NOTHING = (0, 0)
 
 
-class Holding(Struct, frozen=True, eq=False):
+class Holding(Struct, frozen=True, eq=False, dict=True):
     """One Workload's quota reservation."""
 
     workload: Workload
@@ -25,66 +24,123 @@ class Holding(Struct, frozen=True, eq=False):
     charge: Charge
     since: datetime
 
+    @cached_property
+    def order(self) -> tuple[bool, int, float, str]:
+        """Its place within one class of victims. Mirrors Kueue v0.19.2 `CandidatesOrdering`."""
+        workload = self.workload
+        return not workload.evicted, workload.spec.priority, -self.since.timestamp(), workload.uid
+
+
+class Holdings:
+    """One queue's reservations. They are never changed, so what is worked out from them outlasts other changes."""
+
+    def __init__(self, each: Sequence[Holding] = ()) -> None:
+        self.each = each
+        self.memo: dict[Hashable, Any] = {}
+
 
 class KueueUsage:
     """Quota in use at each Member. A copy costs only as much as what has changed since `read_usage`."""
 
-    def __init__(
-        self, counts: _Counts | None = None, holdings: Mapping[Member, Sequence[Holding]] | None = None
-    ) -> None:
-        self._base = counts or {}
-        self._base_holdings = holdings or {}
-        self._changed: _Counts = {}
-        self._changed_holdings: dict[Member, Sequence[Holding]] = {}
+    __slots__ = ("_base", "_changed", "memo")
+
+    def __init__(self, base: Mapping[Member, "_Account"] | None = None) -> None:
+        self._base = base or {}
+        self._changed: dict[Member, _Account] = {}
         self.memo: dict[Hashable, Any] = {}
         """For results that hold until the next change."""
 
     def copy(self) -> "KueueUsage":
-        other = KueueUsage(self._base, self._base_holdings)
-        other._changed = dict(self._changed)
-        other._changed_holdings = dict(self._changed_holdings)
+        other = KueueUsage(self._base)
+        other._changed = self._changed.copy()
         return other
 
     def settled(self, holdings: Mapping[Member, Sequence[Holding]]) -> "KueueUsage":
         """The same amounts as the base of a new Usage, whose copies are then free."""
-        return KueueUsage(self._base | self._changed, holdings)
+        for queue, each in holdings.items():
+            self._set_holdings(queue, each)
+        return KueueUsage({**self._base, **self._changed})
+
+    def used_by(self, member: Member) -> Charge:
+        """Kueue's usage: for a Cohort, only what its children use beyond what they keep."""
+        return (self._changed.get(member) or self._base.get(member, _UNUSED))[0]
 
     def used(self, member: Member, pair: Pair) -> int:
-        """Kueue's usage: for a Cohort, only what its children use beyond what they keep."""
-        key = member, pair
-        return (self._changed.get(key) or self._base.get(key, _NOTHING))[0]
+        return (self._changed.get(member) or self._base.get(member, _UNUSED))[0].get(pair, 0)
 
     def used_below(self, member: Member, pair: Pair) -> int:
         """All usage at and below it."""
-        key = member, pair
-        return (self._changed.get(key) or self._base.get(key, _NOTHING))[1]
+        used, kept, _ = self._account(member)
+        return used.get(pair, 0) + kept.get(pair, 0)
 
     def over(self, member: Member, pair: Pair) -> int:
         """What it borrows; negative while some of its quota is unused."""
-        return self.used(member, pair) - member.subtree.get(pair, 0)
+        used = (self._changed.get(member) or self._base.get(member, _UNUSED))[0]
+        return used.get(pair, 0) - member.subtree.get(pair, 0)
+
+    def held_in(self, queue: Member) -> Holdings:
+        return self._account(queue)[2] or Holdings()
 
     def holdings(self, queue: Member) -> Sequence[Holding]:
-        return self._changed_holdings.get(queue, self._base_holdings.get(queue, ()))
+        return self.held_in(queue).each
+
+    def used_with(self, member: Member, queue: Member, charge: Charge, sign: int = 1) -> Charge:
+        """What `used_by` would give after `add`, for the queue or an ancestor."""
+        for step in queue.path if queue.counted else (queue,):
+            if step is member:
+                return _plus(self.used_by(member), charge, sign)
+            if step.kept:
+                charge = _passed_on(step, self.used_by(step), charge, sign)
+        return self.used_by(member)
 
     def add(self, queue: Member, charge: Charge, sign: int = 1) -> None:
         """Mirrors Kueue v0.19.2 `addUsage`; with `sign=-1`, `removeUsage`."""
         self.memo.clear()
-        for pair, amount in charge.items():
-            rising = amount = amount * sign
-            for member in queue.path if queue.counted else (queue,):
-                key = member, pair
-                used, below = self._changed.get(key) or self._base.get(key, _NOTHING)
-                self._changed[key] = used + rising, below + amount
-                if kept := member.kept.get(pair):
-                    rising = max(0, used + rising - kept) - max(0, used - kept)
+        changed, rising = self._changed, charge
+        for member in queue.path if queue.counted else (queue,):
+            used, kept, holdings = changed.get(member) or self._base.get(member, _UNUSED)
+            if rising is not charge:
+                kept = _plus(_plus(kept, charge, sign), rising, -sign)
+            changed[member] = _plus(used, rising, sign), kept, holdings
+            if member.kept:
+                rising = _passed_on(member, used, rising, sign)
 
     def hold(self, holding: Holding) -> None:
         self.add(holding.queue, holding.charge)
-        self._changed_holdings[holding.queue] = [*self.holdings(holding.queue), holding]
+        self._set_holdings(holding.queue, [*self.holdings(holding.queue), holding])
 
     def release(self, holding: Holding) -> None:
         self.add(holding.queue, holding.charge, -1)
-        self._changed_holdings[holding.queue] = [h for h in self.holdings(holding.queue) if h is not holding]
+        self._set_holdings(holding.queue, [h for h in self.holdings(holding.queue) if h is not holding])
+
+    def _account(self, member: Member) -> "_Account":
+        return self._changed.get(member) or self._base.get(member, _UNUSED)
+
+    def _set_holdings(self, queue: Member, each: Sequence[Holding]) -> None:
+        used, kept, _ = self._account(queue)
+        self._changed[queue] = used, kept, Holdings(each)
+
+
+_Account = tuple[Charge, Charge, Holdings | None]
+"""A Member's usage, what those below it use of the quota that they keep, and a queue's holdings. Never changed."""
+_UNUSED: _Account = ({}, {}, None)
+
+
+def _plus(used: Charge, charge: Charge, sign: int) -> Charge:
+    after = {**used}
+    for pair, amount in charge.items():
+        after[pair] = used.get(pair, 0) + amount * sign
+    return after
+
+
+def _passed_on(member: Member, used: Charge, charge: Charge, sign: int) -> Charge:
+    """The part of the charge that reaches its parent, because it lies beyond what the Member keeps."""
+    rising = {**charge}
+    for pair, amount in charge.items():
+        if kept := member.kept.get(pair):
+            beyond = used.get(pair, 0) - kept
+            rising[pair] = (max(0, beyond + amount * sign) - max(0, beyond)) * sign
+    return rising
 
 
 class Reservation(Struct, frozen=True, gc=False):

@@ -2,14 +2,17 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from datetime import UTC, datetime
+from operator import attrgetter
 
 from dashboard.model.kueue import Workload
+from dashboard.model.memo import memoised
 from dashboard.quota.kueue.applicant import Applicant
 from dashboard.quota.kueue.settings import KueueSettings
 from dashboard.quota.kueue.tree import Member, Pair
-from dashboard.quota.kueue.usage import Holding, KueueUsage
+from dashboard.quota.kueue.usage import Holding, Holdings, KueueUsage
 
 _LONG_AGO = datetime.min.replace(tzinfo=UTC)
+_ORDER = attrgetter("order")
 
 
 def queued_at(settings: KueueSettings, workload: Workload) -> datetime:
@@ -52,7 +55,8 @@ def priority_bound(applicant: Applicant) -> int | None:
 
 
 def borrows(usage: KueueUsage, member: Member, pairs: Collection[Pair]) -> bool:
-    return any(usage.over(member, pair) > 0 for pair in pairs)
+    used, quota = usage.used_by(member), member.subtree
+    return any(used.get(pair, 0) > quota.get(pair, 0) for pair in pairs)
 
 
 def branch(queue: Member, other: Member) -> Sequence[Member]:
@@ -62,29 +66,21 @@ def branch(queue: Member, other: Member) -> Sequence[Member]:
     return [member for member in queue.path if member not in other.path]
 
 
-def victim_order(holding: Holding) -> tuple[bool, int, float, str]:
-    """Mirrors Kueue v0.19.2 `CandidatesOrdering`, within one class of victims."""
-    workload = holding.workload
-    return not workload.evicted, workload.spec.priority, -holding.since.timestamp(), workload.uid
-
-
 def holders_in(usage: KueueUsage, queue: Member, pairs: frozenset[Pair]) -> Sequence[Holding]:
     """In the order in which they would be taken."""
-    key = holders_in, queue, pairs
-    if key not in usage.memo:
-        usage.memo[key] = sorted((h for h in usage.holdings(queue) if not pairs.isdisjoint(h.charge)), key=victim_order)
-    found: Sequence[Holding] = usage.memo[key]
-    return found
+    return _holders_among(usage.held_in(queue), pairs)
 
 
+@memoised
+def _holders_among(holdings: Holdings, pairs: frozenset[Pair]) -> Sequence[Holding]:
+    return sorted([each for each in holdings.each if not pairs.isdisjoint(each.charge)], key=_ORDER)
+
+
+@memoised
 def borrowers_in(usage: KueueUsage, root: Member, pairs: frozenset[Pair]) -> Sequence[Holding]:
     """The reservations of the tree's active queues that borrow, in the order in which they would be taken."""
-    key = borrowers_in, root, pairs
-    if key not in usage.memo:
-        queues = (queue for queue in root.walk() if queue.queue and not queue.inactive and borrows(usage, queue, pairs))
-        usage.memo[key] = sorted((h for queue in queues for h in holders_in(usage, queue, pairs)), key=victim_order)
-    found: Sequence[Holding] = usage.memo[key]
-    return found
+    queues = (queue for queue in root.walk() if queue.queue and borrows(usage, queue, pairs) and not queue.inactive)
+    return sorted([each for queue in queues for each in holders_in(usage, queue, pairs)], key=_ORDER)
 
 
 def allowed(
@@ -102,9 +98,11 @@ def allowed(
 def own_victims(
     settings: KueueSettings, usage: KueueUsage, applicant: Applicant, pairs: frozenset[Pair]
 ) -> list[Holding]:
-    if applicant.queue.within_policy == "Never":
+    policy = applicant.queue.within_policy
+    if policy == "Never":
         return []
-    return list(allowed(settings, applicant, holders_in(usage, applicant.queue, pairs), applicant.priority))
+    highest = applicant.priority - (policy == "LowerPriority")
+    return list(allowed(settings, applicant, holders_in(usage, applicant.queue, pairs), highest))
 
 
 def forbidden_by(settings: KueueSettings, usage: KueueUsage, applicant: Applicant, holding: Holding, pair: Pair) -> str:
