@@ -4,14 +4,16 @@ import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
 from dashboard.diagnosis.codes import CauseType, Party
 from dashboard.diagnosis.evidence import weighed
 from dashboard.diagnosis.facts import Facts
-from dashboard.diagnosis.index import LONG_AGO, Index
+from dashboard.diagnosis.index import LONG_AGO, Index, per_index
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.nodefit.autoscalers.checks import autoscaled
 from dashboard.diagnosis.outlook import outlooks
+from dashboard.diagnosis.scheduler import Scheduler
 from dashboard.diagnosis.verdict import Cause, Outcome, Outlook, Unchecked
 from dashboard.model.sentence import joined, say
 
@@ -70,12 +72,21 @@ def outcomes(index: Index, job: Job) -> Iterator[Outcome]:
 
 def diagnose(index: Index) -> tuple[Verdict, ...]:
     """Stuck jobs first, and among those the longest wait."""
-    found = {job: _run_checks(index, job) for job in index.pending}
-    causes = {job: _causes(found[job]) for job in found}
-    outlook = outlooks(causes)
-    verdicts = [_verdict(index, job, causes[job], found[job], outlook[job]) for job in found]
+    outlook = outlooks({job: _judged(index, job).causes for job in index.pending})
+    verdicts = [_verdict(index, job, outlook[job]) for job in index.pending]
     urgency = list(Outlook)
     return tuple(sorted(verdicts, key=lambda v: (urgency.index(v.outlook), v.since or LONG_AGO, v.job.ref)))
+
+
+class _Judgement(NamedTuple):
+    causes: Sequence[Cause]
+    unchecked: tuple[Unchecked, ...]
+
+
+@per_index
+def _judged(index: Index, job: Job) -> _Judgement:
+    found = _run_checks(index, job)
+    return _Judgement(_causes(found), tuple(dict.fromkeys(each for each in found if isinstance(each, Unchecked))))
 
 
 def _run_checks(index: Index, job: Job) -> list[Outcome]:
@@ -98,18 +109,17 @@ def _causes(found: Sequence[Outcome]) -> list[Cause]:
     return [SHOULD_FIT(Facts(), "Every check passes, so it should start shortly; no object shows a reason to wait.")]
 
 
-def _verdict(index: Index, job: Job, causes: Sequence[Cause], found: Sequence[Outcome], outlook: Outlook) -> Verdict:
+def _verdict(index: Index, job: Job, outlook: Outlook) -> Verdict:
+    (cause, *also), unchecked = _judged(index, job)
+    holder, name, queue, since, said, binder_has_queues = _standing(index, job)
+    position = holder.position(index, job)
+    return Verdict(job, cause, tuple(also), unchecked, outlook, name, queue, position, since, said, binder_has_queues)
+
+
+@per_index
+def _standing(index: Index, job: Job) -> tuple[Scheduler, str, str, datetime | None, str, bool]:
+    """The parts of its verdict that no other job affects."""
     holder = index.holder_of(job)
-    return Verdict(
-        job,
-        causes[0],
-        tuple(causes[1:]),
-        tuple(dict.fromkeys(outcome for outcome in found if isinstance(outcome, Unchecked))),
-        outlook,
-        scheduler=holder.name(job),
-        queue=index.queue_of(job),
-        position=holder.position(index, job),
-        since=job.waiting_since,
-        scheduler_said=next(filter(None, holder.messages(index, job)), ""),
-        binder_has_queues=index.binder_of(job).QUEUE_KIND is not None,
-    )
+    said = next(filter(None, holder.messages(index, job)), "")
+    has_queues = index.binder_of(job).QUEUE_KIND is not None
+    return holder, holder.name(job), index.queue_of(job), job.waiting_since, said, has_queues

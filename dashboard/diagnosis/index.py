@@ -1,7 +1,7 @@
 """Look-ups over one Snapshot, each built once and only when a rule first asks for it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar, cast
@@ -21,6 +21,7 @@ from dashboard.model.meta import Object
 from dashboard.model.pod import PodSpec, PodTemplate
 from dashboard.model.snapshot import Snapshot
 from dashboard.placement.requests import Members, spec_requests, with_defaults
+from dashboard.placement.usage import Occupant
 
 if TYPE_CHECKING:
     from dashboard.diagnosis.scheduler import PodScheduler, Scheduler
@@ -45,10 +46,17 @@ class Index:
 
     def derive(self, compute: Callable[..., T], *args: object) -> T:
         """`compute(snapshot, *args)`. A what-if reuses it while `args` and every kind that it read are unchanged."""
+        return cast("T", self.derivation(compute, args).result)
+
+    def derivation(self, compute: Callable[..., object], args: tuple[object, ...]) -> Derived:
         known = self.derived.get(compute)
         if known is None or not known.holds_for(self.snapshot, args):
             known = self.derived[compute] = Derived(self.snapshot, compute, args)
-        return cast("T", known.result)
+        return known
+
+    def step(self, compute: Callable[..., Iterable[T]], *args: Hashable) -> Iterator[T]:
+        """`compute(index, *args)`, as a part of a diagnosis that can carry over to the next Report by itself."""
+        return iter(compute(self, *args))
 
     def inherit(self, earlier: "Index", changed: Collection[str]) -> None:
         """Links only the `changed` namespaces, and shares the rest. Call it before any look-up."""
@@ -88,6 +96,9 @@ class Index:
     def job_of(self, obj: Object) -> Job:
         """The job of one of this Snapshot's own pods, Workloads or PodGroups."""
         return self.namespaces[obj.metadata.namespace].job_by_identity[id(obj)]
+
+    def occupants_of(self, job: Job) -> Sequence[Occupant]:
+        return self.namespaces[job.namespace].occupants[job]
 
     def find(self, job_id: JobId) -> Job | None:
         """The job with this id, or else the one that its object has become a part of."""
@@ -147,7 +158,8 @@ class Index:
 
 
 per_index = memoised
-"""For a function whose first argument is the Index."""
+"""For a function whose first argument is the Index. On a live cluster, its result carries over until something that
+it read has changed, so a look-up with a small result shields its callers from the large ones that it reads."""
 
 
 @per_index

@@ -1,7 +1,7 @@
 """Everything that queuelens concludes from one Snapshot. Pure: no clock, network or disk."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,13 +10,14 @@ from dashboard.diagnosis.checks import unread
 from dashboard.diagnosis.codes import Severity
 from dashboard.diagnosis.diagnose import Verdict, diagnose
 from dashboard.diagnosis.gang import findings as gang_findings
-from dashboard.diagnosis.index import Index
+from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import Job
-from dashboard.diagnosis.namespaces import changed_namespaces
+from dashboard.diagnosis.lookups import Lookups
 from dashboard.diagnosis.nodefit import findings as node_findings
 from dashboard.diagnosis.nodefit.autoscalers import findings as pool_findings
 from dashboard.diagnosis.nodefit.devices import findings as device_findings
 from dashboard.diagnosis.numa import findings as numa_findings
+from dashboard.diagnosis.reader import follow
 from dashboard.diagnosis.schedulers.kueue.quotas import KueueQuotas, kueue_quotas
 from dashboard.diagnosis.schedulers.registry import SCHEDULERS
 from dashboard.diagnosis.schedulers.volcano.queues import VolcanoQueues, volcano_queues
@@ -76,13 +77,16 @@ class Report:
 
     @cached_property
     def findings(self) -> Findings:
-        results = [result for scheduler in SCHEDULERS for result in scheduler.findings(self.index)]
-        results += node_findings.findings(self.index)
-        results += gang_findings.findings(self.index)
-        results += device_findings.findings(self.index)
-        results += pool_findings.findings(self.index)
-        results += numa_findings.findings(self.index)
-        results += manifest_findings.findings(self.index)
+        makers = (
+            *(scheduler.findings for scheduler in SCHEDULERS),
+            node_findings.findings,
+            gang_findings.findings,
+            device_findings.findings,
+            pool_findings.findings,
+            numa_findings.findings,
+            manifest_findings.findings,
+        )
+        results = [result for make in makers for result in _results(self.index, make)]
         order = list(Severity)
         found = [result for result in results if isinstance(result, Finding)]
         found.sort(key=lambda finding: (order.index(finding.type.severity), finding.code, finding.ref))
@@ -109,12 +113,19 @@ class Report:
         for name, member in vars(Report).items():
             if isinstance(member, cached_property):
                 getattr(self, name)
+        if isinstance(self.index.memo, Lookups):
+            self.index.memo.settle()
         return self
 
 
+@per_index
+def _results(index: Index, make: Callable[[Index], Iterable[Finding | Unchecked]]) -> Sequence[Finding | Unchecked]:
+    return tuple(make(index))
+
+
 def analyse(snapshot: Snapshot, earlier: Report | None = None) -> Report:
-    """With an `earlier` Report of the same cluster it is quicker, and gives the same answers."""
+    """With an `earlier` Report of the same cluster, only what a change can reach is worked out again."""
     report = Report(snapshot)
     if earlier:
-        report.index.inherit(earlier.index, changed_namespaces(earlier.snapshot, snapshot))
+        follow(report.index, earlier.index)
     return report

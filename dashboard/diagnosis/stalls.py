@@ -31,7 +31,7 @@ def has_stalled(index: "Index", job: Job, progress: Progress) -> bool:
 
 def eviction_stalled(index: "Index", job: Job) -> bool:
     """Its pods have stopped and it waits to run again, but its Workload has kept the quota."""
-    workload, now = job.workload, index.snapshot.now
+    workload = job.workload
     evicted = workload.status.condition("Evicted") if workload and workload.reserved and workload.evicted else None
     if not (workload and evicted and index.older_than(evicted.last_transition_time, LINGER_SECONDS)):
         return False
@@ -42,7 +42,7 @@ def eviction_stalled(index: "Index", job: Job) -> bool:
         bool(job.owners or live or (job.absent_owner and job.owner_is_unread))
         and index.snapshot.complete(Pod, job.namespace)
         and all(pod.spec.scheduling_gates for pod in live)
-        and not any(moment and moment > now for moment in ahead)
+        and not any(moment and moment > index.snapshot.now for moment in ahead)
     )
 
 

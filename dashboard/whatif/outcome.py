@@ -9,7 +9,7 @@ from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.progress import Progress
 from dashboard.diagnosis.report import Report
 from dashboard.diagnosis.schedulers.kueue.case import case_of
-from dashboard.diagnosis.schedulers.kueue.node_fit import node_fit
+from dashboard.diagnosis.schedulers.kueue.node_fit import shape_ahead
 from dashboard.diagnosis.verdict import Cause, Finding, Unchecked
 from dashboard.quota.kueue.multikueue import is_copy
 from dashboard.whatif.cache import cached
@@ -95,7 +95,8 @@ def has_started(index: Index, job: Job) -> bool:
 def awaiting_copy(index: Index, job: Job) -> Iterator[Cause | Unchecked]:
     """What will stop the pods of a MultiKueue worker's Workload, once the manager has sent its owner after it."""
     if index.progress[job] is Progress.OWNERLESS and is_copy(job.workload):
-        yield from node_fit(case_of(index, job))
+        for shape in shape_ahead(case_of(index, job)):
+            yield from shape.outcomes(index)
 
 
 def _has_quota(job: Job) -> bool:

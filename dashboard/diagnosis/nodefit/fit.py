@@ -2,9 +2,8 @@
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import cast
 
 from dashboard.diagnosis.gang.members import admitted_flavors
 from dashboard.diagnosis.index import Index, per_index
@@ -136,12 +135,8 @@ class NodeFit:
         settled = {labelled[o.node] for o in occupants_of(self.index, self.job) if o.node in labelled}
         return pack_in_one(usage, self.demands, [domains[value] for value in sorted(settled or domains)], holds=holds)
 
-    def shared(self, checks: Callable[["NodeFit"], Iterable[Outcome]]) -> Sequence[Outcome]:
-        """What the checks find, worked out once for all jobs of this shape."""
-        key, memo = (checks, *self._shape()), self.index.memo
-        if key not in memo:
-            memo[key] = tuple(checks(self))
-        return cast("Sequence[Outcome]", memo[key])
+    def shape(self, checks: Callable[["NodeFit"], Iterable[Outcome]]) -> "Shape":
+        return Shape((checks, *self._shape()), checks, (self.job, self.members, self._flavor_of, self._usage))
 
     def _neighbours(self) -> Iterator[Occupant]:
         for members in self.members:
@@ -173,7 +168,7 @@ class NodeFit:
             if need := members.devices:
                 private = need.pins or not need.whole or any(claim.shared for claim in need.claims)
                 yield need, private and namespace, bool(job.pods) and job
-            yield from (id(owners) for _, owners in shunning(node_usage(index), members))
+            yield _shunned_by(index, members) if _has_shunners(index) else ()
 
     def narrowed(self, demands: Sequence[Demand]) -> "NodeFit":
         """The same job on fewer nodes. `demands` are in the order of its own."""
@@ -195,6 +190,33 @@ class NodeFit:
             if step.filter is until:
                 break
         return tuple(steps)
+
+
+@dataclass(frozen=True, slots=True)
+class Shape:
+    """Checks to be put to the nodes for one job. It equals the Shape of any job that would get the same answer."""
+
+    key: Hashable
+    checks: Callable[[NodeFit], Iterable[Outcome]] = field(compare=False)
+    example: tuple[Job, Sequence[Members], Mapping[str, str] | None, NodeUsage | None] = field(compare=False)
+
+    def outcomes(self, index: Index) -> Sequence[Outcome]:
+        return _outcomes(index, self)
+
+
+@per_index
+def _outcomes(index: Index, shape: Shape) -> Sequence[Outcome]:
+    return tuple(shape.checks(NodeFit(index, *shape.example)))
+
+
+@per_index
+def _has_shunners(index: Index) -> bool:
+    return bool(node_usage(index).shunners)
+
+
+@per_index
+def _shunned_by(index: Index, members: Members) -> tuple[int, ...]:
+    return tuple(id(owners) for _, owners in shunning(node_usage(index), members))
 
 
 def _mended(members: Members, funnel: Funnel) -> Members:

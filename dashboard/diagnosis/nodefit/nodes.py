@@ -64,7 +64,7 @@ def _standing(job: Job) -> tuple[int, Job | None]:
 
 
 def occupants_of(index: Index, job: Job) -> Sequence[Occupant]:
-    return index.namespaces[job.namespace].occupants[job]
+    return index.occupants_of(job)
 
 
 def all_occupants(jobs: NamespaceJobs) -> Iterable[Occupant]:

@@ -111,9 +111,12 @@ class KueueCase:
         return written.message if written and written.status == "False" else ""
 
 
-@per_index
 def case_of(index: Index, job: Job) -> KueueCase:
-    return KueueCase(index, job)
+    """A case reads its Index as it goes. As a `per_index` result, it would keep any verdict from carrying over."""
+    if (key := (case_of, job)) not in index.memo:
+        index.memo[key] = KueueCase(index, job)
+    case: KueueCase = index.memo[key]
+    return case
 
 
 @per_index

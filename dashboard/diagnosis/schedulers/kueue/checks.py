@@ -6,6 +6,7 @@ from dataclasses import replace
 from dashboard.diagnosis.checks import Check, run_checks
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.nodefit.fit import Shape
 from dashboard.diagnosis.schedulers.kueue import (
     after_quota,
     claim_checks,
@@ -19,7 +20,7 @@ from dashboard.diagnosis.schedulers.kueue import (
 )
 from dashboard.diagnosis.schedulers.kueue.autoscaling import topology_or_its_pool
 from dashboard.diagnosis.schedulers.kueue.case import KueueCase, case_of
-from dashboard.diagnosis.schedulers.kueue.node_fit import node_fit
+from dashboard.diagnosis.schedulers.kueue.node_fit import shape_ahead
 from dashboard.diagnosis.schedulers.kueue.slices import replaced_slice
 from dashboard.diagnosis.verdict import Cause, Outcome
 
@@ -64,6 +65,12 @@ _WITH_QUOTA: tuple[Check[KueueCase], ...] = (after_quota.admission_check_pending
 
 
 def in_order(index: Index, job: Job) -> Iterator[Outcome]:
+    for found in index.step(_up_to_the_nodes, job):
+        yield from found.outcomes(index) if isinstance(found, Shape) else (found,)
+
+
+def _up_to_the_nodes(index: Index, job: Job) -> Iterator[Outcome | Shape]:
+    """It ends with the question for the nodes and not their answer, which any pod's coming or going can change."""
     case = case_of(index, job)
     found = []
     for outcome in run_checks((*_entry(job), *(_WITH_QUOTA if case.workload.reserved else _SCHEDULING)), case):
@@ -72,7 +79,7 @@ def in_order(index: Index, job: Job) -> Iterator[Outcome]:
     if not found:
         yield from after_quota.not_retried(case)
     elif any(isinstance(outcome, Cause) for outcome in found):
-        yield from node_fit(case)
+        yield from shape_ahead(case)
 
 
 def standing(index: Index, job: Job) -> Iterator[Outcome]:

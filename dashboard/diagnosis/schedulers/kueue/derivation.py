@@ -90,7 +90,7 @@ def total_of(cohort: Member, pair: Pair) -> Derivation:
 @per_index
 def ceiling_of(index: Index, queue: Member, pair: Pair) -> Derivation:
     """As if the queue were active."""
-    idle = idle_usage(index)
+    idle = idle_usage(index, queue.root)
     top = _top(idle, queue, pair)
     terms = [Term(queue.limits(pair).nominal, "own", queue.ref)]
     for below, cohort in zip(queue.path[: queue.path.index(top)], queue.path[1:], strict=False):

@@ -142,7 +142,7 @@ def workload_missing(case: KueueCase) -> Iterator[Outcome]:
 
 def workload_over(case: KueueCase) -> Iterator[Outcome]:
     """A Workload that has finished, or that keeps its quota after an eviction, is in no queue."""
-    workload, now = case.workload, case.snapshot.now
+    workload = case.workload
     if workload.finished and (finished := workload.status.condition("Finished")):
         if not case.index.older_than(finished.last_transition_time, PATIENCE_SECONDS):
             yield Unchecked("its Workload has just finished, and the job has yet to follow", final=True)
@@ -159,8 +159,8 @@ def workload_over(case: KueueCase) -> Iterator[Outcome]:
         lingering = [pod.name for pod in case.job.pods if pod.terminating and pod.holds_room]
         yield EVICTION_STALLED(
             Facts(),
-            f"Kueue evicted it {duration(now - since)} ago and it runs nothing, but its Workload still holds {held} "
-            "and is not queued again.",
+            f"Kueue evicted it {duration(case.snapshot.now - since)} ago and it runs nothing, "
+            f"but its Workload still holds {held} and is not queued again.",
             notes=(f"{listed(lingering)} never stopped: look at the nodes and finalizers.",) if lingering else (),
             final=True,
         )

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 
 from dashboard.diagnosis.index import Index
-from dashboard.diagnosis.nodefit.fit import NodeFit
+from dashboard.diagnosis.nodefit.fit import NodeFit, Shape
 from dashboard.diagnosis.schedulers.kueue.case import KueueCase, Sized
-from dashboard.diagnosis.verdict import Cause, Outcome, Outlook
+from dashboard.diagnosis.verdict import Cause, Outlook
 from dashboard.model.kueue import MULTIKUEUE, AdmissionCheck, ResourceFlavor
 from dashboard.model.pod import PodTemplate, Toleration
 from dashboard.placement.matching import with_flavor
@@ -34,12 +34,10 @@ def provisions_nodes(case: KueueCase, pod_sets: Iterable[Sized] = ()) -> bool:
     return False
 
 
-def node_fit(case: KueueCase) -> Iterator[Outcome]:
-    if not case.sized or provisions_nodes(case):
-        return
-    fit = fit_of(case, case.sized)
-    # Its pods do not exist yet, so jobs of one shape get one answer.
-    yield from fit.shared(case.index.binder_of(case.job).checks_ahead)
+def shape_ahead(case: KueueCase) -> Iterator[Shape]:
+    """Its pods do not exist yet, so jobs of one shape get one answer."""
+    if case.sized and not provisions_nodes(case):
+        yield fit_of(case, case.sized).shape(case.index.binder_of(case.job).checks_ahead)
 
 
 def workable_flavor(case: KueueCase) -> str:
@@ -49,7 +47,7 @@ def workable_flavor(case: KueueCase) -> str:
     for flavors, other in ((choice, name) for choice in choices for name in choice):
         swapped = [replace(s, flavors=tuple(other if f in flavors else f for f in s.flavors)) for s in case.sized]
         if swapped != list(case.sized):
-            found = fit_of(case, swapped).shared(case.index.binder_of(case.job).checks_ahead)
+            found = fit_of(case, swapped).shape(case.index.binder_of(case.job).checks_ahead).outcomes(case.index)
             if not any(isinstance(each, Cause) and each.outlook is Outlook.STUCK for each in found):
                 return other
     return ""

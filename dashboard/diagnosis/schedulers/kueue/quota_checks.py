@@ -243,7 +243,7 @@ def _at_fault(queue: Member, why: Why, limit: Limit) -> Member:
 
 def _limit(index: Index, applicant: Applicant, shortfall: Shortfall) -> Limit:
     queue, pair = applicant.queue, shortfall.pair
-    usage = idle_usage(index) if shortfall.why is Why.EXCEEDS_CEILING else usage_of(index)
+    usage = idle_usage(index, queue.root) if shortfall.why is Why.EXCEEDS_CEILING else usage_of(index)
     if shortfall.why is Why.LENDING_LIMIT and (keeper := largest_keeper(usage, queue, pair)):
         return Limit(LimitKind.LENDING, keeper)
     return binding_limit(usage, queue, pair)

@@ -88,7 +88,7 @@ def queue_quota(index: Index, queue: Member, pair: Pair) -> QueueQuota:
     if inactive:
         now = ever = Limit(LimitKind.INACTIVE, queue)
     else:
-        now, ever = binding_limit(usage, queue, pair), binding_limit(idle_usage(index), queue, pair)
+        now, ever = binding_limit(usage, queue, pair), binding_limit(idle_usage(index, queue.root), queue, pair)
     used = usage.used(queue, pair)
     return QueueQuota(
         queue.name,

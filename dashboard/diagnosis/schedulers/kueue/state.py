@@ -12,7 +12,7 @@ from dashboard.model.quantity import Amounts, amounts, total
 from dashboard.quota.kueue.guarantees import Guarantees
 from dashboard.quota.kueue.releases import Version, stated_release
 from dashboard.quota.kueue.settings import KueueSettings, possible_releases, read_settings
-from dashboard.quota.kueue.tree import Tree
+from dashboard.quota.kueue.tree import Member, Tree
 from dashboard.quota.kueue.usage import KueueUsage, Reservation, read_usage, reservation_of
 
 
@@ -61,8 +61,8 @@ def _reservations(jobs: NamespaceJobs) -> Sequence[Reservation]:
 
 
 @per_index
-def idle_usage(_: Index) -> KueueUsage:
-    """Under which what is available is the ceiling."""
+def idle_usage(_: Index, root: Member) -> KueueUsage:
+    """Under which what is available in that tree is the ceiling."""
     return KueueUsage()
 
 
