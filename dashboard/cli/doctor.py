@@ -1,11 +1,13 @@
 """`queuelens doctor`: which kinds and rights are missing, which answers suffer, and what to ask for."""
 
 import json
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import click
 
+from dashboard.access.settings import AccessError, lets_tenants_in
 from dashboard.cli.affected_answers import AFFECTED_ANSWERS
 from dashboard.cli.options import SourceChoice, output_option, source_options
 from dashboard.model.codec import Json
@@ -18,12 +20,20 @@ from dashboard.model.words import plural, printable
 from dashboard.queries.answer import Answer, coverage_header, to_json
 from dashboard.sources.cluster.access import Access, check_access
 from dashboard.sources.cluster.rbac import least_rules
+from dashboard.sources.cluster.reviews import REVIEW_RULE
 from dashboard.sources.cluster.targets import Target
 from dashboard.sources.configmaps import mounted
 from dashboard.sources.file_errors import DUMP_COMMAND
 from dashboard.whatif.commands import cluster_note, kubectl
 
 _ROLE = "queuelens"
+_REVIEW_RIGHT: Json = {
+    "apiGroup": REVIEW_RULE["apiGroups"][0],
+    "resource": REVIEW_RULE["resources"][0],
+    "namespace": None,
+    "name": None,
+    "verbs": REVIEW_RULE["verbs"],
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,10 +71,16 @@ class DoctorAnswer(Answer, frozen=True):
 def command(source: SourceChoice, namespace: str | None, output: str) -> None:
     """Say which kinds and rights are missing, and what to ask for.
 
-    Tries to list and to watch each kind. With --from, says what the file lacks.
+    Tries to list and to watch each kind. With QUEUELENS_TENANTS=true, it also tries an access review. With --from,
+    says what the file lacks.
     """
     source.refuse_a_tenant("doctor checks the rights that queuelens itself needs, in every namespace")
-    access = check_access(source.kubeconfig, source.context, namespace) if source.live else Access(source.read(), {})
+    try:
+        tenants = lets_tenants_in(os.environ)
+    except AccessError as error:
+        raise click.UsageError(str(error)) from error
+    live = source.live
+    access = check_access(source.kubeconfig, source.context, namespace, tenants) if live else Access(source.read(), {})
     snapshot = access.snapshot
     kinds = [
         _Kind(
@@ -75,8 +91,10 @@ def command(source: SourceChoice, namespace: str | None, output: str) -> None:
         )
         for kind in KINDS
     ]
-    role = _cluster_role(snapshot) if access.refused else None
     missing = [_right_json(target, verbs) for target, verbs in access.refused.items()]
+    if access.may_review is False:
+        missing.append(_REVIEW_RIGHT)
+    role = _cluster_role(snapshot, tenants) if missing else None
     answer = DoctorAnswer(
         **coverage_header(snapshot, [row.kind for row in kinds if not row.seen]),
         kinds=list(map(_kind_json, kinds)),
@@ -89,14 +107,14 @@ def command(source: SourceChoice, namespace: str | None, output: str) -> None:
         print(to_json(answer))
 
 
-def _cluster_role(snapshot: Snapshot) -> Json:
+def _cluster_role(snapshot: Snapshot, tenants: bool) -> Json:
     """The whole role and not only what is missing, so that applying it again never takes a right away."""
     rules = least_rules(config_maps=[name for _, name in mounted(snapshot.all(Deployment), snapshot.all(Pod))])
     return {
         "apiVersion": "rbac.authorization.k8s.io/v1",
         "kind": "ClusterRole",
         "metadata": {"name": _ROLE},
-        "rules": rules,
+        "rules": [*rules, REVIEW_RULE] if tenants else rules,
     }
 
 
@@ -128,12 +146,14 @@ def _print_text(snapshot: Snapshot, kinds: Sequence[_Kind], answer: DoctorAnswer
     out, role = Terminal(), answer.cluster_role
     out.header(answer)
     lacking = [row for row in kinds if row.lacking]
-    out.say(
-        (
-            f"Something is missing for {plural(len(lacking), 'kind')}." if lacking else "No kind or right is missing.",
-            "bold",
-        )
-    )
+    unreviewed = _REVIEW_RIGHT in answer.missing_rights
+    count = len(lacking) + unreviewed
+    out.say((f"Something is missing for {plural(count, 'kind')}." if count else "No kind or right is missing.", "bold"))
+    if unreviewed:
+        out.say()
+        out.say(("subjectaccessreviews.authorization.k8s.io", "bold"), "  ", (State.FORBIDDEN, "warning"))
+        out.say("May not create them.", indent=2)
+        out.say(("Affects: ", "dim"), "tenants, who are shown nothing", indent=2)
     for row in lacking:
         out.say()
         out.say((resource_name(row.kind), "bold"), "  ", (row.coverage.state, "warning"))

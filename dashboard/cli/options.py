@@ -159,13 +159,6 @@ def source_options(handler: Handler) -> Handler:
     return with_source
 
 
-def period_options(handler: Handler) -> Handler:
-    since = click.option(
-        "--since", metavar="TIME", help="The start of the period: RFC 3339, or an age such as 90m or 7d."
-    )
-    return since(click.option("--until", metavar="TIME", help="Its end.")(handler))
-
-
 output_option = click.option(
     "-o", "--output", type=click.Choice(["text", "json"]), default="text", help="Text for people, JSON for programs."
 )

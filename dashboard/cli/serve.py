@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from dashboard.access.settings import AccessError, read_access
 from dashboard.cli.options import SourceChoice, source_options
-from dashboard.ui.access.settings import AccessError, read_access
 
 if TYPE_CHECKING:
     from dashboard.service.recorder import Recorder
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 def command(
     source: SourceChoice, host: str, port: int, namespace: str | None, demo_if_no_cluster: bool, behind_auth_proxy: bool
 ) -> None:
-    """Open the dashboard, with /healthz, /readyz and /metrics beside it.
+    """Open the dashboard, with /api/v1, /healthz, /readyz and /metrics beside it.
 
     Repeat --context to show several clusters (docs/clusters.md).
 
@@ -36,31 +36,35 @@ def command(
     from dashboard.service import Clusters, Service
     from dashboard.service.interpreter import limit_fragmentation
 
-    source.refuse_a_tenant("the dashboard does not take it yet")
     limit_fragmentation()
     try:
-        access = read_access(host, behind_auth_proxy, os.environ)
+        access = replace(read_access(host, behind_auth_proxy, os.environ), ceiling=source.scope)
     except AccessError as error:
         raise click.UsageError(str(error)) from error
     if demo_if_no_cluster and source.live and not source.contexts and not _has_a_cluster(source):
         click.echo("No cluster is configured, so this is the demo: a recorded cluster.", err=True)
         source = replace(source, demo=True)
+    reviewers = {}
     if source.live:
         from dashboard.sources.cluster import watch_cluster
 
         feeds = [watch_cluster(source.kubeconfig, context, namespace) for context in source.contexts or [None]]
         clusters = Clusters({feed.context: Service(feed, recorder=_recorder(source)) for feed in feeds})
+        reviewers = {feed.context: feed.reviewer for feed in feeds}
+    elif access.login and access.login.tenancy:
+        raise click.UsageError("QUEUELENS_TENANTS needs a live cluster, which says what each tenant may see.")
     else:
         snapshot = source.read()
         clusters = Clusters({"": Service(snapshot, history=cache(lambda: source.history_beside(snapshot)))})
     _require_free(host, port)
     _run_as_a_server()
 
+    from dashboard.access.door import Door
     from dashboard.ui.server import serve
 
     url = access.origin or f"http://{f'[{host}]' if ':' in host else host}:{port}"
     click.echo(f"queuelens is at {url} (Ctrl+C stops it)", err=True)
-    serve(clusters, host, port, access)
+    serve(clusters, host, port, Door(access, clusters, reviewers))
 
 
 def _recorder(source: SourceChoice) -> "Recorder | None":

@@ -12,7 +12,7 @@ import streamlit as st
 from cachetools import TTLCache
 
 from dashboard.queries.engine import Report
-from dashboard.ui.viewer import Viewer
+from dashboard.ui.viewer import Viewer, viewer
 
 KEPT_HOURS = 12
 _MOST_OBJECTS, _MOST_DUMPS = 300_000, 30
@@ -66,4 +66,5 @@ def _key(dump_id: str) -> tuple[str, ...]:
     browser = st.session_state.setdefault(
         _COOKIE, sent if re.fullmatch("[0-9a-f]{32}", sent) else secrets.token_hex(16)
     )
-    return browser, str(st.user.get("email", "")), dump_id
+    person = visit.person if (visit := viewer().visit) else None
+    return browser, person.id if person else "", dump_id

@@ -16,6 +16,5 @@ import dashboard.ui
 def preload() -> None:
     for package in (dashboard.queries, dashboard.ui):
         for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
-            if not module.name.startswith("dashboard.ui.access"):  # login is loaded only where it is configured
-                importlib.import_module(module.name)
+            importlib.import_module(module.name)
     plotly.io.to_json(go.Figure([go.Bar(), go.Scatter(), go.Heatmap()]))  # Plotly loads each part at its first use

@@ -6,9 +6,10 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.routing import Route
 
+from dashboard.access.door import bearer_token
+from dashboard.access.settings import AccessSettings
 from dashboard.service import Clusters
 from dashboard.service.metrics import render_clusters
-from dashboard.ui.access.settings import AccessSettings
 
 
 def routes(clusters: Clusters, access: AccessSettings) -> list[Route]:
@@ -20,6 +21,8 @@ def routes(clusters: Clusters, access: AccessSettings) -> list[Route]:
 
     # Not async, so that Starlette renders it in a thread and the probes do not wait for it.
     def metrics(request: Request) -> Response:
+        if access.ceiling.is_tenant:
+            return PlainTextResponse("Metrics are about every namespace, so --as-tenant shuts them.\n", 403)
         if (access.login or access.metrics_token) and not _bears(request, access.metrics_token):
             advice = "Send the value of QUEUELENS_METRICS_TOKEN as a bearer token.\n"
             return PlainTextResponse(advice, 401, {"WWW-Authenticate": "Bearer"})
@@ -33,5 +36,4 @@ def routes(clusters: Clusters, access: AccessSettings) -> list[Route]:
 
 
 def _bears(request: Request, token: str) -> bool:
-    scheme, _, sent = request.headers.get("authorization", "").partition(" ")
-    return bool(token) and scheme.lower() == "bearer" and compare_digest(sent.encode("latin-1"), token.encode())
+    return bool(token) and compare_digest(bearer_token(request).encode("latin-1"), token.encode())

@@ -12,14 +12,14 @@ from typing import Any
 import streamlit as st
 from starlette.formparsers import MultiPartParser
 from starlette.middleware import Middleware
-from starlette.requests import Request
 
-from dashboard.api.app import Caller, api_routes
-from dashboard.queries.scope import WHOLE_CLUSTER
+from dashboard.access.door import Door
+from dashboard.access.hosts import HostGuard
+from dashboard.access.login import LoginGuard
+from dashboard.api.app import api_routes
 from dashboard.service import Clusters
 from dashboard.service.interpreter import shorten_pauses
-from dashboard.ui.access.hosts import HostGuard
-from dashboard.ui.access.settings import AccessSettings
+from dashboard.ui.account import account_footer
 from dashboard.ui.preload import preload
 from dashboard.ui.routes import routes
 from dashboard.ui.shell import SHIPPED, run_shell
@@ -27,26 +27,17 @@ from dashboard.ui.shell import SHIPPED, run_shell
 _GRACE_SECONDS = 3
 
 
-def serve(clusters: Clusters, host: str, port: int, access: AccessSettings) -> None:
+def serve(clusters: Clusters, host: str, port: int, door: Door) -> None:
     """Blocks until the process is told to stop."""
-    guards, secrets = [Middleware(HostGuard, access.origin)], None
+    access = door.settings
+    guards = [Middleware(HostGuard, access.origin)]
     if access.login:
-        # It reaches into Streamlit, so a release that moves those parts breaks only login, and at the start.
-        from dashboard.ui.access import login
-
-        guards.append(Middleware(login.LoginGuard, access.login, access.origin))
-        secrets = login.streamlit_secrets(access.login, access.origin)
-        # The key of a login in progress is chosen before `secrets` is read, and must be the same in every replica.
-        os.environ["STREAMLIT_SERVER_COOKIE_SECRET"] = access.login.cookie_secret
+        guards.append(Middleware(LoginGuard, door))
 
     # A script as the entry would turn on automatic multipage mode, in which a deep link skips the shell.
     def entry() -> None:
-        run_shell(clusters)
-        if access.login:
-            login.account_footer()
-
-    async def admit(request: Request) -> Caller:
-        return Caller(request.client.host if request.client else "", lambda cluster, patience: WHOLE_CLUSTER)
+        run_shell(clusters, door)
+        account_footer()
 
     @asynccontextmanager
     async def lifespan(_: st.App) -> AsyncIterator[None]:
@@ -70,8 +61,7 @@ def serve(clusters: Clusters, host: str, port: int, access: AccessSettings) -> N
     }
     st.App(
         entry,
-        secrets=secrets,
-        routes=[*routes(clusters, access), *api_routes(clusters, admit)],
+        routes=[*routes(clusters, access), *api_routes(clusters, door.admit)],
         middleware=guards,
         lifespan=lifespan,
     ).run(config=config)

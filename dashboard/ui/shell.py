@@ -8,7 +8,10 @@ import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
+from dashboard.access.door import Door
+from dashboard.access.errors import NotSignedIn, Refusal
 from dashboard.service.clusters import ClusterNotNamed, Clusters, NoSuchCluster
+from dashboard.ui.account import follow_login, refused_page
 from dashboard.ui.clusters.choice import follow_cluster, no_such_cluster
 from dashboard.ui.clusters.fleet import fleet_page
 from dashboard.ui.dump_store import cookie_script, follow_address
@@ -42,8 +45,9 @@ _MENU = {
 """Any other file in pages/ is a page too, which only links lead to."""
 
 
-def run_shell(clusters: Clusters) -> None:
+def run_shell(clusters: Clusters, door: Door | None = None) -> None:
     started, refusal = time.monotonic(), follow_cluster(clusters)
+    shut_out = follow_login(door, has_cluster=not refusal) if door else None
     me = viewer()
     st.set_page_config(page_icon=str(_STATIC / "logo.svg"), layout="wide")
     scripts = {script.stem: script for script in sorted((SHIPPED / "pages").glob("*.py"))}
@@ -55,12 +59,15 @@ def run_shell(clusters: Clusters) -> None:
     current = page.url_path or "overview"
     st.set_page_config(page_title=" · ".join(filter(None, (page.title, me.cluster * clusters.several, "queuelens"))))
     _restore_parameters(current)
-    is_open = bool(refusal) or follow_address(me)
-    unopened = "" if refusal else follow_time(me, clusters[me.cluster].history)
+    is_open = bool(refusal or shut_out) or follow_address(me)
+    unopened = "" if refusal or shut_out else follow_time(me, clusters[me.cluster].history)
     for sheet in sorted(_STATIC.glob("*.css")):
         st.html(sheet)
     script = (_STATIC / "links.js").read_text(encoding="utf-8") + cookie_script()
     st.html(f"<script>{script}</script>", unsafe_allow_javascript=True)
+    if shut_out:
+        _without_access(shut_out, page)
+        return
     if refusal:
         _without_a_cluster(refusal, page)
         return
@@ -87,6 +94,19 @@ def run_shell(clusters: Clusters) -> None:
         page.run()
         remember(current)
         me.rest_after(time.monotonic() - started)
+
+
+def _without_access(refusal: Refusal, page: StreamlitPage) -> None:
+    """A tenant who may see nothing in this cluster may still have rights in another."""
+    current, may_move_on = (
+        page.url_path or "overview",
+        viewer().clusters.several and not isinstance(refusal, NotSignedIn),
+    )
+    menu({"clusters": _MENU["clusters"]} if may_move_on else {}, current)
+    if may_move_on and current in ("clusters", "search"):
+        page.run()
+    else:
+        refused_page(refusal)
 
 
 def _without_a_cluster(refusal: NoSuchCluster, page: StreamlitPage) -> None:

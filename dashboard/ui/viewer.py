@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
 import streamlit as st
 
+from dashboard.access.visit import Visit
 from dashboard.history.finding import OpenHistory, no_history
 from dashboard.queries import gate
 from dashboard.queries.engine import Report
@@ -43,6 +44,8 @@ class Viewer:
     kept: dict[str, dict[str, list[str]]] = field(default_factory=dict)
     """By page, the parameters that the menu leads back to."""
     scope: Scope = WHOLE_CLUSTER
+    visit: Visit | None = None
+    """Whose `scope` it is. The shell renews both at each whole run."""
     drawing: bool = False
     """A whole run has begun. It finishes with its Report, or a busy cluster could restart it for ever."""
     rested_at: float = 0
@@ -61,7 +64,15 @@ class Viewer:
 
     def scope_in(self, cluster: str) -> Scope | None:
         """Returns None where this viewer may see nothing. Rights in one cluster say nothing of another."""
-        return self.scope if cluster == self.cluster or not self.scope.is_tenant else None
+        if self.visit is None:
+            return self.scope if cluster == self.cluster or not self.scope.is_tenant else None
+        self.confirm_rights()
+        return found if isinstance(found := self.visit.scope_in(cluster), Scope) else None
+
+    def confirm_rights(self) -> None:
+        """A fragment runs without the shell. If the rights have changed, this ends it and runs the whole page."""
+        if self.visit and not self.visit.still_holds():
+            st.rerun()
 
     def history(self) -> "History":
         """Returns the history that leads up to what is shown. Raises HistoryError."""
@@ -99,6 +110,7 @@ def current_report() -> Report:
 def current_scope() -> Scope:
     """A viewer's own dump and the recorded incident hold nothing of this cluster's tenants, so all of them is shown."""
     me = viewer()
+    me.confirm_rights()
     is_own = me.shown is not None and me.shown is (me.elsewhen if "demo" in me.travel else me.dump)
     return WHOLE_CLUSTER if is_own else me.scope
 

@@ -1,18 +1,14 @@
 """Login through a real OIDC provider on loopback."""
 
-import json
-import subprocess
-import sys
-from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
-from itsdangerous import TimestampSigner
 from playwright.sync_api import expect
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from tests.support.browser import drawn, free_port
+from tests.support.oidc import real_provider, sign_in
 from tests.support.server import AUDITED, LOGIN, contacts, running
 
 USERS = [
@@ -26,12 +22,7 @@ METRICS_TOKEN = "the-metrics-token"
 
 @pytest.fixture(scope="module")
 def provider(chromium, tmp_path_factory):
-    folder, pins = tmp_path_factory.mktemp("provider"), Path(__file__).with_name("oidc-requirements.txt")
-    for step in (["venv", "--python", sys.executable, folder], ["pip", "sync", "--python", folder, pins]):
-        subprocess.run([sys.executable, "-m", "uv", *step], check=True)
-    users = [f"--user-claims={json.dumps(user)}" for user in USERS]
-    command = [folder / "bin/oidc-provider-mock", "--host", "127.0.0.1", "--require-nonce", "true", *users]
-    with running(command, free_port(), probe="/.well-known/openid-configuration") as server:
+    with real_provider(tmp_path_factory, USERS) as server:
         yield server
 
 
@@ -48,19 +39,6 @@ def server(provider):
         yield server
 
 
-@pytest.fixture
-def tab(tab):
-    """The provider's own page asks for a style sheet from outside."""
-    tab.route("**/pico.min.css", lambda route: route.fulfill(body=""))
-    return tab
-
-
-def sign_in(tab, url, button):
-    tab.goto(url)
-    tab.get_by_role("link", name="Sign in").click()
-    tab.get_by_role("button", name=button, exact=True).first.click()
-
-
 def cookies_of(tab):
     return {"Cookie": "; ".join(f"{cookie['name']}={cookie['value']}" for cookie in tab.context.cookies())}
 
@@ -73,17 +51,8 @@ def opens_websocket(server, headers):
         return False
 
 
-def save_snapshot(tab):
-    """The path that it was downloaded from."""
-    tab.get_by_role("button", name="Save snapshot").click()
-    with tab.expect_download() as download:
-        tab.get_by_role("button", name="Download as it is").click()
-    assert download.value.failure() is None
-    return urlsplit(download.value.url).path
-
-
-def assert_shut_out(server, headers, status, download="/media/any.gz"):
-    for path in ("/", "/jobs", download, "/_stcore/metrics"):
+def assert_shut_out(server, headers, status):
+    for path in ("/", "/jobs", "/media/any.gz", "/_stcore/metrics"):
         assert server.request(path, headers=headers).status == status
     assert server.request("/_stcore/upload_file/a/b", "PUT", headers).status == status
     assert server.request("/metrics", headers=headers).status == 401
@@ -100,20 +69,19 @@ def test_an_allowed_domain_or_group_arrives_at_its_deep_link(server, tab, user):
     expect(tab.get_by_text("Demo data")).to_be_visible()
 
 
-def test_a_download_and_the_websocket_need_the_cookie_until_signing_out(server, tab):
+def test_the_pages_and_the_websocket_need_the_cookie_until_signing_out(server, tab):
     sign_in(tab, f"{server.url}/jobs", "colleague")
     expect(tab.get_by_text("18 pending jobs")).to_be_visible()
-    download, mine = save_snapshot(tab), cookies_of(tab)
-    assert server.request(download, headers=mine).status == 200
+    mine = cookies_of(tab)
+    assert server.request("/jobs", headers=mine).status == 200
     assert opens_websocket(server, mine)
 
-    assert_shut_out(server, {}, 401, download)
-    assert_shut_out(server, {"Cookie": mine["Cookie"].replace("_streamlit_user=", "_streamlit_user=x")}, 401, download)
+    assert_shut_out(server, {}, 401)
+    assert_shut_out(server, {"Cookie": mine["Cookie"].replace("queuelens_login=", "queuelens_login=x")}, 401)
 
-    tab.keyboard.press("Escape")
     tab.get_by_role("button", name="Sign out").click()
     tab.wait_for_url("**/oauth2/end_session?*")
-    assert_shut_out(server, cookies_of(tab), 401, download)
+    assert_shut_out(server, mine, 401)
 
 
 @pytest.mark.parametrize(
@@ -135,12 +103,6 @@ def test_the_kubelet_and_prometheus_come_by_the_pods_address(server):
     assert [server.request(path, headers=pod).data for path in ("/healthz", "/readyz")] == [b"ok\n", b"ready\n"]
     scraped = server.request("/metrics", headers=pod | {"Authorization": f"Bearer {METRICS_TOKEN}"})
     assert b"queuelens_pending_jobs{" in scraped.data
-
-
-def test_a_login_in_progress_is_signed_with_the_key_that_replicas_share(server):
-    started = server.request(server.request("/auth/start").headers["Location"])
-    cookie = started.headers["Set-Cookie"].partition("=")[2].partition(";")[0]
-    assert TimestampSigner(LOGIN["QUEUELENS_COOKIE_SECRET"]).validate(cookie)
 
 
 def test_a_visit_contacts_only_the_provider_logs_no_credential_and_ends_at_sigterm(provider, tab):

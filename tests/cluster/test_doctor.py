@@ -89,3 +89,14 @@ def test_only_a_program_that_pods_ask_for_is_taken_for_a_scheduler(cluster, read
     cluster.restore([*map(deployment, ("descheduler", "airflow-scheduler", "hpc-scheduler")), asking])
 
     assert missing(doctor(reader)) == {("configmaps", "hpc-scheduler-settings"): ["list", "watch"]}
+
+
+def test_with_tenants_the_right_to_make_reviews_is_needed_too(cluster, reader):
+    tenants = {"QUEUELENS_TENANTS": "true"}
+    answer = run_json("doctor", "--kubeconfig", reader.kubeconfig, env=tenants)
+    assert missing(answer) == {("subjectaccessreviews", None): ["create"]}
+    assert "tenants, who are shown nothing" in run("doctor", "--kubeconfig", reader.kubeconfig, env=tenants).output
+
+    cluster.grant(reader, answer["clusterRole"]["rules"])
+
+    assert missing(run_json("doctor", "--kubeconfig", reader.kubeconfig, env=tenants)) == {}

@@ -10,10 +10,10 @@ import pytest
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
+from dashboard.access.settings import read_access
 from dashboard.service.history_state import HistoryState
 from dashboard.service.metrics import render_metrics
 from dashboard.sources.demo import read_demo
-from dashboard.ui.access.settings import read_access
 from tests.support.cli import run_json
 from tests.support.cluster_server import eventually
 from tests.support.clusters import live_state

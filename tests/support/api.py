@@ -37,7 +37,7 @@ def api_app(services, scope=WHOLE_CLUSTER, limits=UNLIMITED):
 
 @contextmanager
 def api_client(services, scope=WHOLE_CLUSTER, limits=UNLIMITED):
-    """Yields an httpx client whose paths are relative to /api/v1/. `dashboard.api.commands.QUESTIONS` lists them."""
+    """Yields an httpx2 client whose paths are relative to /api/v1/. `dashboard.api.commands.QUESTIONS` lists them."""
     with TestClient(api_app(services, scope, limits), base_url="http://localhost/api/v1/") as client:
         yield client
 

@@ -3,9 +3,9 @@ from dataclasses import replace
 import pytest
 from starlette.routing import Router
 
+from dashboard.access.settings import read_access
 from dashboard.service import Clusters, Service
 from dashboard.sources.demo import read_demo
-from dashboard.ui.access.settings import read_access
 from dashboard.ui.routes import routes
 from tests.support.asgi import through
 from tests.support.server import LOGIN

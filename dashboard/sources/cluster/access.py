@@ -10,6 +10,7 @@ from dashboard.sources.cluster.api import Api, Refused
 from dashboard.sources.cluster.caches import Cache
 from dashboard.sources.cluster.kubeconfig import find_context
 from dashboard.sources.cluster.list_once import read_store
+from dashboard.sources.cluster.reviews import may_review
 from dashboard.sources.cluster.targets import Target
 from dashboard.sources.cluster.timing import Timing
 
@@ -19,16 +20,19 @@ class Access:
     snapshot: Snapshot
     refused: Mapping[Target, tuple[str, ...]]
     """The verbs that each target lacks. Only what the least RBAC would grant is here, not the fallbacks."""
+    may_review: bool | None = None
+    """Whether it may make SubjectAccessReviews. None where no tenants are let in, so that none was tried."""
 
 
-def check_access(kubeconfig: str | None, context: str | None, namespace: str | None) -> Access:
+def check_access(kubeconfig: str | None, context: str | None, namespace: str | None, tenants: bool = False) -> Access:
     """Raises SourceError if the cluster cannot be reached or signed in to."""
     with closing(Api(find_context(kubeconfig, context), Timing())) as api, ThreadPoolExecutor(8) as pool:
         store = read_store(api, namespace, lambda text: None)
         caches = [cache for cache in store.caches if cache.target.name or not cache.target.namespace]
         verbs = pool.map(lambda cache: _refused_verbs(api, cache), caches)
         refused = {cache.target: lacking for cache, lacking in zip(caches, verbs, strict=True) if lacking}
-    return Access(store.snapshot(), refused)
+        reviews = may_review(api) if tenants else None
+    return Access(store.snapshot(), refused, reviews)
 
 
 def _refused_verbs(api: Api, cache: Cache) -> tuple[str, ...]:

@@ -15,6 +15,7 @@ from dashboard.sources.cluster.health import Health
 from dashboard.sources.cluster.kubeconfig import find_context
 from dashboard.sources.cluster.outage import STARTING, Outage
 from dashboard.sources.cluster.reflector import Reflector
+from dashboard.sources.cluster.reviews import Reviewer
 from dashboard.sources.cluster.store import Store
 from dashboard.sources.cluster.timing import Backoff, Timing
 from dashboard.sources.errors import SourceError
@@ -37,6 +38,7 @@ class ClusterFeed:
     def __init__(self, api: Api, namespace: str | None) -> None:
         self._api, self._timing = api, api.timing
         self.context = api.context.in_kubeconfig
+        self.reviewer = Reviewer(api)
         self._store = Store(api, namespace)
         self._wake = threading.Event()
         self._stopped = threading.Event()

@@ -9,7 +9,7 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
-from dashboard.ui.access.settings import is_loopback
+from dashboard.access.settings import is_loopback
 
 FOR_MACHINES = frozenset({"/healthz", "/readyz", "/metrics"})
 """The kubelet and Prometheus ask for these under the pod's IP, and with no login."""

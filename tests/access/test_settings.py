@@ -1,12 +1,21 @@
 import pytest
 
-from dashboard.ui.access.settings import AccessError, AccessSettings, read_access
+from dashboard.access.errors import NotAdmitted
+from dashboard.access.people import person_of
+from dashboard.access.settings import AccessError, AccessSettings, read_access
 from tests.support.cli import run
 from tests.support.server import LOGIN
 
 
 def with_login(**changes):
     return read_access("0.0.0.0", False, LOGIN | {f"QUEUELENS_{name}": value for name, value in changes.items()})
+
+
+def admits(login, claims):
+    try:
+        return person_of(login, claims).tenant is None
+    except NotAdmitted:
+        return False
 
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "127.0.0.2", "::1", "localhost"])
@@ -48,6 +57,13 @@ def test_the_flag_needs_the_url_and_does_not_turn_login_off():
         ({"OIDC_ISSUER": "", "OIDC_CLIENT_ID": ""}, "QUEUELENS_OIDC_ISSUER, and QUEUELENS_OIDC_CLIENT_ID"),
         ({"ALLOWED_GROUPS": " , ", "ALLOWED_DOMAINS": "@"}, "QUEUELENS_ALLOWED_GROUPS or QUEUELENS_ALLOWED_DOMAINS"),
         ({"COOKIE_SECRET": "short-secret"}, "32 characters"),
+        ({"TENANTS": "yes"}, "true or false"),
+        ({"TENANTS": "true", "TENANT_CACHE_SECONDS": "61"}, "from 1 to 55"),
+        ({"OPERATOR_TOKENS": "short-secret"}, "32 characters"),
+        ({"OPERATOR_TOKENS": "-secret" * 5, "METRICS_TOKEN": "-secret" * 5}, "a token of its own"),
+        ({"TENANT_TOKENS": f"bot={'-secret' * 5}"}, "needs QUEUELENS_TENANTS=true"),
+        ({"TENANTS": "true", "TENANT_TOKENS": f"={'-secret' * 5}"}, "USER=TOKEN"),
+        ({"TENANTS": "true", "TENANT_TOKENS": "-secret" * 5}, "USER=TOKEN"),
     ],
 )
 def test_a_wrong_setting_is_named_and_no_secret_is_quoted(changes, named):
@@ -89,10 +105,43 @@ def test_settings_as_people_write_them():
     ids=str,
 )
 def test_who_is_admitted(claims, admitted):
-    assert with_login().login.admits(claims) is admitted
+    assert admits(with_login().login, claims) is admitted
 
 
 def test_groups_can_come_from_another_claim_and_scope():
     login = with_login(OIDC_GROUPS_CLAIM="roles", OIDC_EXTRA_SCOPES="roles").login
-    assert (login.admits({"roles": ["sre"]}), login.admits({"groups": ["sre"]})) == (True, False)
+    assert (admits(login, {"roles": ["sre"]}), admits(login, {"groups": ["sre"]})) == (True, False)
     assert login.scopes == "email openid profile roles"
+
+
+@pytest.mark.parametrize("name", ["QUEUELENS_TENANTS", "QUEUELENS_OPERATOR_TOKENS"])
+def test_tenants_and_bots_need_login_even_behind_a_proxy(name):
+    with pytest.raises(AccessError, match="only partly set up"):
+        read_access("0.0.0.0", True, {"QUEUELENS_URL": "https://queues.example.com", name: "true"})
+
+
+def test_tenants_need_a_cluster_to_ask():
+    assert "needs a live cluster" in run("serve", "--demo", env=LOGIN | {"QUEUELENS_TENANTS": "true"}, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("settings", "claims", "user", "groups"),
+    [
+        ({}, {"groups": ["dev", "system:masters"]}, "ana@other.example", {"dev"}),
+        ({"USERNAME_PREFIX": "id:", "GROUPS_PREFIX": "g:"}, {"groups": "dev"}, "id:ana@other.example", {"g:dev"}),
+        ({"USERNAME_CLAIM": "sub"}, {}, "https://id.example.com#42", set()),
+        ({"USERNAME_CLAIM": "sub", "USERNAME_PREFIX": "-"}, {"email_verified": False}, "42", set()),
+        ({"USERNAME_CLAIM": "sub", "USERNAME_PREFIX": "-"}, {"sub": "system:kube-scheduler"}, None, None),
+        ({"USERNAME_CLAIM": "upn"}, {}, None, None),
+        ({}, {"email_verified": False}, None, None),
+    ],
+)
+def test_a_tenant_is_named_as_the_api_server_would_name_it(settings, claims, user, groups):
+    login = with_login(TENANTS="true", **{f"TENANT_{name}": value for name, value in settings.items()}).login
+    claims = {"sub": "42", "email": "ana@other.example"} | claims
+    if user is None:
+        with pytest.raises(NotAdmitted):
+            person_of(login, claims)
+    else:
+        tenant = person_of(login, claims).tenant
+        assert (tenant.user, tenant.groups) == (user, {*groups, "system:authenticated"})

@@ -5,14 +5,36 @@ from dataclasses import dataclass, field
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
+from dashboard.queries.scope import WHOLE_CLUSTER, Scope
+
 _PREFIX = "QUEUELENS_"
 _REQUIRED_FOR_LOGIN = ("OIDC_ISSUER", "OIDC_CLIENT_ID", "OIDC_CLIENT_SECRET", "COOKIE_SECRET")
 _ALLOW_LISTS = ("ALLOWED_GROUPS", "ALLOWED_DOMAINS")
-_SHORTEST_COOKIE_SECRET = 32
+_ALSO_NEED_LOGIN = ("OPERATOR_TOKENS", "TENANT_TOKENS")
+_SHORTEST_SECRET = 32
+_LONGEST_CACHE_SECONDS = 55
+"""An open page asks every 2 s, so a right that is withdrawn takes effect within the minute."""
 
 
 class AccessError(Exception):
     """The settings would leave the dashboard open, or shut to all. The message quotes no value."""
+
+
+@dataclass(frozen=True, slots=True)
+class Tenancy:
+    """How a login becomes the user and groups that the cluster knows."""
+
+    username_claim: str
+    username_prefix: str
+    groups_prefix: str
+    cache_seconds: int
+
+
+@dataclass(frozen=True, slots=True)
+class Bot:
+    token: str = field(repr=False)
+    user: str = ""
+    """The cluster's user whose namespaces it sees. Empty for an operator's bot."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,16 +47,11 @@ class Login:
     groups_claim: str
     groups: frozenset[str]
     domains: frozenset[str]
-
-    def admits(self, claims: Mapping[str, object]) -> bool:
-        """By the claims of an ID token."""
-        claimed = claims.get(self.groups_claim)
-        groups = claimed if isinstance(claimed, list) else [claimed]
-        _, at, domain = str(claims.get("email")).rpartition("@")
-        # Some providers send the flag as a string.
-        verified = claims.get("email_verified") in (True, "true")
-        in_domain = verified and at == "@" and domain.isascii() and domain.lower() in self.domains
-        return in_domain or any(group in groups for group in self.groups)
+    prompt: str
+    audiences: frozenset[str]
+    """A bearer token must be meant for one of these."""
+    tenancy: Tenancy | None
+    bots: tuple[Bot, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,12 +60,13 @@ class AccessSettings:
     """Where viewers open the dashboard, as a browser writes it. Empty where only this machine may."""
     login: Login | None = None
     metrics_token: str = field(default="", repr=False)
+    ceiling: Scope = WHOLE_CLUSTER
+    """The most that anyone sees, which `--as-tenant` lowers."""
 
 
 def read_access(host: str, behind_proxy: bool, environment: Mapping[str, str]) -> AccessSettings:
     """For a server that will listen on `host`. Raises AccessError."""
-    # A Secret made from a file ends in a line break.
-    values = {key.removeprefix(_PREFIX): text.strip() for key, text in environment.items() if key.startswith(_PREFIX)}
+    values = _values(environment)
     login, url = _login(values), values.get("URL")
     if login or behind_proxy:
         if not url:
@@ -62,6 +80,11 @@ def read_access(host: str, behind_proxy: bool, environment: Mapping[str, str]) -
     return AccessSettings(_origin(url) if url else "", login, values.get("METRICS_TOKEN", ""))
 
 
+def lets_tenants_in(environment: Mapping[str, str]) -> bool:
+    """Raises AccessError."""
+    return _tenancy(_values(environment)) is not None
+
+
 def is_loopback(host: str) -> bool:
     """No name is resolved: whoever owns a name can point it anywhere."""
     try:
@@ -70,8 +93,14 @@ def is_loopback(host: str) -> bool:
         return False
 
 
+def _values(environment: Mapping[str, str]) -> dict[str, str]:
+    """A Secret made from a file ends in a line break."""
+    return {key.removeprefix(_PREFIX): text.strip() for key, text in environment.items() if key.startswith(_PREFIX)}
+
+
 def _login(values: Mapping[str, str]) -> Login | None:
-    if not any(values.get(name) for name in (*_REQUIRED_FOR_LOGIN, *_ALLOW_LISTS)):
+    tenancy = _tenancy(values)
+    if not tenancy and not any(values.get(name) for name in (*_REQUIRED_FOR_LOGIN, *_ALLOW_LISTS, *_ALSO_NEED_LOGIN)):
         return None
     groups = _listed(values.get("ALLOWED_GROUPS", ""))
     domains = _listed(values.get("ALLOWED_DOMAINS", "").lower().replace("@", ""))
@@ -80,9 +109,9 @@ def _login(values: Mapping[str, str]) -> Login | None:
         missing.append(" or ".join(_PREFIX + name for name in _ALLOW_LISTS))
     if missing:
         raise AccessError(f"Login is only partly set up. Also set {', and '.join(missing)}.")
-    if len(values["COOKIE_SECRET"]) < _SHORTEST_COOKIE_SECRET:
+    if len(values["COOKIE_SECRET"]) < _SHORTEST_SECRET:
         raise AccessError(
-            f"QUEUELENS_COOKIE_SECRET needs {_SHORTEST_COOKIE_SECRET} characters or more. Try `openssl rand -hex 32`."
+            f"QUEUELENS_COOKIE_SECRET needs {_SHORTEST_SECRET} characters or more. Try `openssl rand -hex 32`."
         )
     for name in ("OIDC_ISSUER", "URL"):
         if values.get(name) and not _is_private(values[name]):
@@ -96,7 +125,44 @@ def _login(values: Mapping[str, str]) -> Login | None:
         groups_claim=values.get("OIDC_GROUPS_CLAIM") or "groups",
         groups=groups,
         domains=domains,
+        prompt=values.get("OIDC_PROMPT", ""),
+        audiences=_listed(values.get("OIDC_EXTRA_AUDIENCES", "")) | {values["OIDC_CLIENT_ID"]},
+        tenancy=tenancy,
+        bots=_bots(values, tenancy),
     )
+
+
+def _tenancy(values: Mapping[str, str]) -> Tenancy | None:
+    """The prefix is as in `ToAuthenticationConfig` of kube-apiserver v1.34, for `--oidc-username-prefix`."""
+    switch = values.get("TENANTS", "").lower() or "false"
+    if switch not in ("true", "false"):
+        raise AccessError("QUEUELENS_TENANTS must be true or false.")
+    if switch == "false":
+        return None
+    claim = values.get("TENANT_USERNAME_CLAIM") or "email"
+    prefix = values.get("TENANT_USERNAME_PREFIX") or ("-" if claim == "email" else f"{values.get('OIDC_ISSUER')}#")
+    seconds = values.get("TENANT_CACHE_SECONDS") or str(_LONGEST_CACHE_SECONDS)
+    if not (seconds.isdecimal() and 1 <= int(seconds) <= _LONGEST_CACHE_SECONDS):
+        raise AccessError(f"QUEUELENS_TENANT_CACHE_SECONDS must be a whole number from 1 to {_LONGEST_CACHE_SECONDS}.")
+    return Tenancy(claim, "" if prefix == "-" else prefix, values.get("TENANT_GROUPS_PREFIX", ""), int(seconds))
+
+
+def _bots(values: Mapping[str, str], tenancy: Tenancy | None) -> tuple[Bot, ...]:
+    pairs = [entry.partition("=") for entry in sorted(_listed(values.get("TENANT_TOKENS", "")))]
+    tenants = [Bot(token.strip(), user.strip()) for user, _, token in pairs]
+    if tenants and not tenancy:
+        raise AccessError("QUEUELENS_TENANT_TOKENS needs QUEUELENS_TENANTS=true.")
+    if not all(bot.user and bot.token for bot in tenants):
+        raise AccessError("Write each of QUEUELENS_TENANT_TOKENS as USER=TOKEN.")
+    bots = (*map(Bot, sorted(_listed(values.get("OPERATOR_TOKENS", "")))), *tenants)
+    if any(len(bot.token) < _SHORTEST_SECRET for bot in bots):
+        raise AccessError(f"A bot's token needs {_SHORTEST_SECRET} characters or more. Try `openssl rand -hex 32`.")
+    tokens = [*(bot.token for bot in bots), values.get("METRICS_TOKEN"), values["COOKIE_SECRET"]]
+    if any(tokens.count(bot.token) > 1 for bot in bots):
+        raise AccessError(
+            "Each bot needs a token of its own, which is neither the metrics' token nor the cookie secret."
+        )
+    return bots
 
 
 def _listed(text: str) -> frozenset[str]:

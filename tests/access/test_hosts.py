@@ -2,7 +2,7 @@ from functools import partial
 
 import pytest
 
-from dashboard.ui.access.hosts import HostGuard
+from dashboard.access.hosts import HostGuard
 from tests.support.asgi import through
 
 LOCAL = partial(HostGuard, origin="")

@@ -1,1 +1,0 @@
-"""Who may look. Streamlit gates only its script, so the gates here are middleware around all of its routes."""
