@@ -42,9 +42,9 @@ _WORDS = """
     misconfigured mismatch missing mixed mode modified more most mount mpi mpijob multi multikueue multiple must name
     named names namespace namespaces need needed needs network neuron never new newer next nil no node nodeaffinity
     nodeclaim nodeclass nodegroup nodeinfo nodeorder nodepool nodes nominal nominated non none normal not nothing nouse
-    now numa numatopology number object observability of off omits on once one only open operation operator optimistic
-    or order origin os other out over overcommit overcommitted overhead overreserved overused own owner pack packing
-    paddle paddlejob parallel parent partial partition path pdb pending per percentage permit persistent
+    now numa numatopology number object observability of off offering omits on once one only open operation operator
+    optimistic or order origin os other out over overcommit overcommitted overhead overreserved overused own owner pack
+    packing paddle paddlejob parallel parent partial partition path pdb pending per percentage permit persistent
     persistentvolumeclaim persistentvolumeclaims pid place placed placement plane please plugin plugins pod podgroup
     pods podset podsets podsready point policy pool pools port ports possibly post postfilter posting pre prebuilt
     predicate predicates preempt preemptable preempted preemptee preemptible preempting preemption preemptionpolicy

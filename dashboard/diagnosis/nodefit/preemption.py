@@ -63,6 +63,11 @@ def _priority(pod: Pod) -> int:
     return pod.spec.priority or 0
 
 
+def _was_preempted(pod: Pod) -> bool:
+    condition = pod.status.condition("DisruptionTarget")
+    return condition is not None and condition.reason == "PreemptionByScheduler"
+
+
 def _awaiting(fit: NodeFit) -> Cause | None:
     index = fit.index
     waiting = (pod for pod in fit.job.pods if not (pod.bound or pod.finished or pod.terminating))
@@ -71,7 +76,9 @@ def _awaiting(fit: NodeFit) -> Cause | None:
         return None
     outranks = {pod.status.nominated_node_name: _priority(pod) for pod in nominees}
     leaving = [o for o in terminating_occupants(index) if o.node in outranks]
-    victims = [o for o in leaving if o.pod and _priority(o.pod) < outranks[o.node]]
+    lower = [o for o in leaving if o.pod and _priority(o.pod) < outranks[o.node]]
+    # The scheduler waits for any of these, but one that it did not preempt need not be in the way.
+    victims = [o for o in lower if o.pod and _was_preempted(o.pod)] or lower
     if not victims:
         return None
     jobs = list(held_by_job(index, victims, PODS))

@@ -111,7 +111,7 @@ CONSTRAINT_UNMET = CauseType(
     detected="The pods pack without the claim's `matchAttribute`, and not with it. A device that lacks the attribute "
     "never meets it.",
     fix="Wait for the jobs that hold the devices that belong together, or drop the constraint.",
-    limits="",
+    limits="Constraints other than `matchAttribute`, such as `distinctAttribute`, are not modelled.",
     stage=Stage.NODES,
     outlook=None,
     party=Party.PLATFORM,

@@ -13,6 +13,7 @@ from tests.support.autoscalers import (
     EKS_GROUP,
     EKS_LABEL,
     INSTANCE_TYPE,
+    POOL_LABEL,
     autoscaler_status,
     karpenter_refusal,
     node_claim,
@@ -20,9 +21,9 @@ from tests.support.autoscalers import (
     node_pool,
     pool_node,
 )
-from tests.support.build import condition, lease, listing, node, pod, verdict_for
+from tests.support.build import ago, condition, lease, listing, node, pod, verdict_for
 from tests.support.gang import codes, event, node_affinity, taint
-from tests.support.recordings import FAULTS
+from tests.support.recordings import FAULTS, recorded_snapshot
 
 ZONE = "topology.kubernetes.io/zone"
 SYSTEM = node("system", cpu=4)
@@ -52,6 +53,13 @@ def readable_status(scale_up, target, most):
     )
 
 
+def claim_with(**metadata):
+    claim = node_claim(gpu=8)
+    return claim | {"metadata": claim["metadata"] | metadata}
+
+
+IN_ZONE_B = pod("train", spec={"nodeSelector": {ZONE: "b"}}, gpu=8)
+NO_OFFERING = karpenter_refusal(POD, "no instance type has the required offering")
 OVER_LIMIT = "all available instance types exceed limits for nodepool"
 GKE_GROUP = "https://www.googleapis.com/compute/v1/projects/p/zones/z/instanceGroups/gke-prod-a100-1a2b3c4d-grp"
 GKE_POD = pod("train", spec={"nodeSelector": {"cloud.google.com/gke-nodepool": "a100"}}, gpu=8)
@@ -74,6 +82,34 @@ CASES = {
     ),
     "the coming node is too small": ([POD, gpu_pool(), node_claim(gpu=1)], [MISMATCH], "unknown"),
     "another pool's node is coming": ([POD, node_pool("cpu"), node_claim("cpu-abcde", gpu=8)], [NO_POOL], "stuck"),
+    "the coming node is in its zone": (
+        [IN_ZONE_B, node_pool(), claim_with(labels={POOL_LABEL: "gpu", ZONE: "b"})],
+        [COMING],
+        "waiting",
+    ),
+    "the coming node is in another zone": (
+        [IN_ZONE_B, node_pool(), claim_with(labels={POOL_LABEL: "gpu", ZONE: "a"})],
+        [MISMATCH],
+        "unknown",
+    ),
+    "the node has been coming for hours": (
+        [POD, gpu_pool(), claim_with(creationTimestamp=ago(7200))],
+        [COMING],
+        "unknown",
+    ),
+    "no machine is on offer": ([POD, gpu_pool(), NO_OFFERING], [FAILING], "unknown"),
+    "none is on offer in a pool that would not suit": ([POD, node_pool("cpu"), NO_OFFERING], [NO_POOL], "stuck"),
+    "events: none is on offer": ([POD, NO_OFFERING], [MISMATCH, FAILING], "unknown"),
+    "the limit that it blames is gone": (
+        [POD, gpu_pool(), karpenter_refusal(POD, f"{OVER_LIMIT} (NodePool=gpu)")],
+        [MISMATCH],
+        "unknown",
+    ),
+    "the group's maximum was raised": (
+        [EKS_POD, autoscaler_status(node_group(most=4)), refused("1 max node group size reached")],
+        [MISMATCH],
+        "unknown",
+    ),
     "the launch failed": ([POD, gpu_pool(), node_claim(launched=("Unknown", "LaunchFailed"))], [FAILING], "unknown"),
     "the node class is not ready": (
         [POD, gpu_pool(status={"conditions": [condition("NodeClassReady", "False", "NodeClassNotReady")]})],
@@ -202,6 +238,14 @@ def test_without_the_right_to_read_pools_only_the_outlook_is_in_doubt():
     verdict = verdict_for(replace(snapshot, kinds={**snapshot.kinds, **forbidden}), "train")
     assert told(verdict) == ([MISMATCH], "unknown")
     assert "NodePool objects, which may not be read" in verdict.cause.notes[-1]
+
+
+def test_without_the_right_to_read_pools_quota_above_the_nodes_is_no_finding():
+    snapshot = recorded_snapshot("autoscaling/healthy-quota-above-todays-nodes")
+    objects, kinds = {**snapshot.objects, NodePool: {}}, {**snapshot.kinds, NodePool: Coverage(State.FORBIDDEN)}
+    findings = analyse(replace(snapshot, objects=objects, kinds=kinds)).findings
+    assert not findings.found
+    assert any("flavor h100 has more quota than nodes" in gap.reason for gap in findings.unchecked)
 
 
 def test_a_stock_out_on_gke_is_quoted_and_is_not_stuck():

@@ -29,6 +29,13 @@ def test_only_a_lower_pod_that_is_stopping_is_a_victim(priority, code):
     assert verdict_for(listing(node("a", gpu=8), victim, nominee()), "urgent").cause.code == code
 
 
+def test_a_pod_that_merely_stops_beside_the_victim_is_not_blamed():
+    preempted = {"conditions": [condition("DisruptionTarget", reason="PreemptionByScheduler")]}
+    pods = leaving(pod("bystander", on="a", cpu=1)), leaving(pod("victim", on="a", status=preempted, gpu=8))
+    cause = verdict_for(listing(node("a", cpu=8, gpu=8), *pods, nominee()), "urgent").cause
+    assert cause.facts.blocked_by == "Pod/team/victim"
+
+
 def test_a_victim_whose_job_wants_the_room_back_is_no_deadlock():
     job = batch_job("sweep", gpu=8)
     pods = leaving(pod("sweep-1", on="a", meta={"owner": job}, gpu=8)), pod("sweep-2", meta={"owner": job}, gpu=8)

@@ -40,7 +40,8 @@ SCALING_UP = CauseType(
     "progress in cluster-autoscaler's status.",
     fix="Wait for the new nodes. If they take over 15 minutes, read the NodeClaims' conditions or the node group's "
     "activity in the cloud, and the device plugin's log on any node that has joined.",
-    limits=f"The new nodes may be too few, or go to other jobs. {_EVENTS_ALONE}",
+    limits="The new nodes may be too few, or go to other jobs. Once NodeClaims have taken an hour, the outlook is "
+    f"unknown. {_EVENTS_ALONE}",
     stage=Stage.NODES,
     outlook=Outlook.WAITING,
     party=Party.PLATFORM,
@@ -52,7 +53,7 @@ LAUNCH_FAILING = CauseType(
     title="New nodes fail to launch",
     meaning="The autoscaler wants nodes for the job and does not get them. Most often the cloud has none to give.",
     detected="A node group that suits the pods is in back-off or unhealthy; or such a NodePool is not Ready, or its "
-    "NodeClaim failed to launch.",
+    "NodeClaim failed to launch, or Karpenter finds no machine on offer.",
     fix="If the cloud has no capacity, allow more zones, instance types or capacity types in the NodePool's "
     "`requirements`, add a node group in another zone, or use a reservation. Otherwise mend the cloud quota or the "
     "node class that the error names.",

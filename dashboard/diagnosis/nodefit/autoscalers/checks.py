@@ -3,29 +3,24 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from dashboard.diagnosis.checks import unread
 from dashboard.diagnosis.codes import Trait
-from dashboard.diagnosis.index import Index, per_index
+from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.nodefit.autoscalers.causes import AT_LIMIT, NO_POOL_FITS
 from dashboard.diagnosis.nodefit.autoscalers.events import Answer, autoscaler_events, has_events, quoted
-from dashboard.diagnosis.nodefit.autoscalers.pools import pools
+from dashboard.diagnosis.nodefit.autoscalers.pools import pools, unread_pools
 from dashboard.diagnosis.nodefit.autoscalers.prospects import Prospects, by_event
 from dashboard.diagnosis.nodefit.devices.faults import DEVICE_MISMATCH, NO_DEVICES
 from dashboard.diagnosis.nodefit.eligibility import UNTOLERATED_TAINT
 from dashboard.diagnosis.nodefit.fit import NodeFit
-from dashboard.diagnosis.nodefit.nodes import fleet
 from dashboard.diagnosis.nodefit.shortage import SPREAD_CONFLICT
 from dashboard.diagnosis.numa.shortage import NO_ZONE_FREE
 from dashboard.diagnosis.verdict import Cause, Outcome, Outlook
-from dashboard.model.autoscaling import NODE_POOL_LABEL, NodeClaim, NodePool
 from dashboard.model.sentence import lowered, say
-from dashboard.model.snapshot import State
 from dashboard.placement.requests import Members
 
 NONE_SEEN = "No autoscaler was seen. A node pool that is scaled to zero would look the same."
 _OTHER_NODES_CURE = (UNTOLERATED_TAINT, SPREAD_CONFLICT, NO_DEVICES, DEVICE_MISMATCH, NO_ZONE_FREE)
-_SERVED_BUT_UNREAD = (State.FORBIDDEN, State.LOADING, State.UNAVAILABLE)
 
 
 def is_node_verdict(outcome: Outcome) -> bool:
@@ -39,7 +34,7 @@ def autoscaled(index: Index, job: Job, outcomes: Iterator[Outcome]) -> Iterator[
     for outcome in outcomes:
         if not isinstance(outcome, Cause) or not is_node_verdict(outcome):
             yield outcome
-        elif pools(index) or has_events(index) or _unread_pools(index):
+        elif pools(index) or has_events(index) or unread_pools(index):
             yield from _reconsidered(index, job, outcome, list(outcomes), is_first)
         elif is_first and outcome.outlook is Outlook.STUCK and _lacks_a_kind_of_node(outcome):
             yield _noted(outcome, NONE_SEEN)
@@ -64,7 +59,7 @@ def _reconsidered(index: Index, job: Job, verdict: Cause, rest: Sequence[Outcome
     if not pools(index):
         if events:
             return _by_events_alone(by_event(index, events[-1]), standing, outlook)
-        return _doubted(standing, _unread_pools(index))
+        return _doubted(standing, unread_pools(index))
     shapes = prospects_of(index, job, verdict.facts.resource)
     found = [cause for shape in shapes if (cause := _first_that_applies(shape, lasting))]
     cause = min(found, key=lambda each: list(Outlook).index(each.outlook or Outlook.STUCK), default=None)
@@ -98,7 +93,7 @@ def _unless_a_pool_may_grow(
     index: Index, job: Job, shapes: Sequence[Prospects], standing: Sequence[Outcome], is_first: bool
 ) -> Sequence[Outcome]:
     if not shapes or not all(shape.with_room for shape in shapes):
-        return _doubted(standing, "" if shapes and shapes[0].answer else _unread_pools(index))
+        return _doubted(standing, "" if shapes and shapes[0].answer else unread_pools(index))
     shape = shapes[0]
     pool = shape.with_room[0]
     if shape.answer in (Answer.REFUSED, Answer.AT_LIMIT):
@@ -120,18 +115,6 @@ def _doubted(outcomes: Sequence[Outcome], clause: str) -> Sequence[Outcome]:
         else each
         for each in outcomes
     ]
-
-
-@per_index
-def _unread_pools(index: Index) -> str:
-    """A clause, if Karpenter is seen to be there and its objects are not at hand."""
-    snapshot = index.snapshot
-    for kind in (NodePool, NodeClaim):
-        if snapshot.coverage(kind).state in _SERVED_BUT_UNREAD and (gap := unread(snapshot, "telling that", kind)):
-            return gap.reason
-    if not snapshot.all(NodePool) and fleet(index).labelled(NODE_POOL_LABEL):
-        return "Karpenter made some of the nodes, and its NodePools are not in the input"
-    return ""
 
 
 def _short_shapes(fit: NodeFit, resource: str) -> Sequence[Members]:

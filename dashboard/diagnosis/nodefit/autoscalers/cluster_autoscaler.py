@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from dashboard.diagnosis.index import Index
-from dashboard.diagnosis.nodefit.autoscalers.pool import NODES, Failure, Machine, Misfit, Pool
+from dashboard.diagnosis.nodefit.autoscalers.pool import NODES, Failure, Launch, Machine, Misfit, Pool, accepts
 from dashboard.diagnosis.nodefit.nodes import fleet
 from dashboard.model.core import ConfigMap, Node
 from dashboard.model.node_groups import group_labels, short_name
@@ -27,7 +27,7 @@ class GroupPool(Pool):
 
     def misfit(self, spec: PodSpec) -> Misfit | None:
         if not self.nodes:
-            keys = tuple(key for key, value in self.fixed_labels.items() if not _accepts(spec, key, value))
+            keys = tuple(key for key, value in self.fixed_labels.items() if not accepts(spec, key, value))
             return Misfit(keys) if keys else None
         misfits = [Misfit(_unmet(spec, labels), untolerated(spec.tolerations, self._taints)) for labels in self._labels]
         nearest = min(misfits, key=lambda misfit: len(misfit.keys))
@@ -36,7 +36,7 @@ class GroupPool(Pool):
     def suits(self, spec: PodSpec) -> bool:
         if self.nodes:
             return self.misfit(spec) is None
-        return self.misfit(spec) is None and any(not _accepts(spec, key, "\0") for key in self.fixed_labels)
+        return self.misfit(spec) is None and any(not accepts(spec, key, "\0") for key in self.fixed_labels)
 
     def carries(self, labels: Mapping[str, str]) -> bool:
         return any(labels.items() <= known.items() for known in self._labels or [self.fixed_labels])
@@ -75,6 +75,7 @@ def _pool(source: ConfigMap, group: NodeGroup, label: Mapping[str, str], nodes: 
     coming = max(health.cloud_provider_target - health.node_counts.registered.ready, 0)
     # Without a Ready node, what the group's nodes offer may be incomplete.
     settled = bool(machines) and health.node_counts.registered.ready > 0
+    launch = Launch(machines[0] if settled else None)
     failure = None
     if scale_up.status == "Backoff":
         failure = Failure(scale_up.backoff_info.error_code or scale_up.status)
@@ -89,7 +90,7 @@ def _pool(source: ConfigMap, group: NodeGroup, label: Mapping[str, str], nodes: 
         used={NODES: health.cloud_provider_target},
         machines=machines,
         makes_others=not settled,
-        coming=[machines[0] if settled else None] * coming if running and scale_up.status == "InProgress" else [],
+        coming=[launch] * coming if running and scale_up.status == "InProgress" else [],
         failure=failure,
         grows=running,
         fixed_labels=label,
@@ -106,15 +107,3 @@ def _unmet(spec: PodSpec, labels: Mapping[str, str]) -> tuple[str, ...]:
     )
     keys = [key for key, value in spec.node_selector.items() if labels.get(key) != value]
     return tuple(dict.fromkeys([*keys, *min(terms, key=len, default=[])]))
-
-
-def _accepts(spec: PodSpec, key: str, value: str) -> bool:
-    """Whether the pod could take a node with this label, whatever its others are."""
-    required = spec.affinity.node_affinity.required
-    return spec.node_selector.get(key, value) == value and (
-        required is None
-        or any(
-            all(each.matches({key: value}) for each in term.match_expressions if each.key == key)
-            for term in required.node_selector_terms
-        )
-    )

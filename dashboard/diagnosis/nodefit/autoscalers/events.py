@@ -31,6 +31,8 @@ _GROUP_ERRORS = ("ScaleUpFailed", "FailedToScaleUpGroup", "ScaleUpTimedOut")
 _SKIPPED = re.compile(r"in backoff|not ready for")
 _CLUSTER_LIMIT = re.compile(r"max cluster .{1,200}? limit reached|max total nodes|exceeded quota|node count limit")
 _POOL_LIMIT = re.compile(r"max node group size reached|(?:exceed limits|limits have been exhausted) for nodepool[^;]*")
+# Karpenter takes a machine that the cloud has refused off offer for a few minutes. See its `InstanceTypeFilterError`.
+_NOT_ON_OFFER = re.compile(r"has the required offering|had a required offering|filtered out all available instance")
 _NAME = re.compile(r"[\w.-]+")
 
 
@@ -57,7 +59,13 @@ def answer_of(event: Event) -> Answer:
         return _BY_REASON[event.reason]
     if _SKIPPED.search(event.message):
         return Answer.FAILED
-    return Answer.AT_LIMIT if _POOL_LIMIT.search(event.message) or is_cluster_limit(event) else Answer.REFUSED
+    if _POOL_LIMIT.search(event.message) or is_cluster_limit(event):
+        return Answer.AT_LIMIT
+    return Answer.FAILED if finds_none_on_offer(event) else Answer.REFUSED
+
+
+def finds_none_on_offer(event: Event) -> bool:
+    return bool(_NOT_ON_OFFER.search(event.message))
 
 
 def is_cluster_limit(event: Event) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from dashboard.diagnosis.index import Index
-from dashboard.diagnosis.nodefit.autoscalers.pool import NODES, Failure, Machine, Misfit, Pool
+from dashboard.diagnosis.nodefit.autoscalers.pool import NODES, Failure, Launch, Machine, Misfit, Pool
 from dashboard.diagnosis.nodefit.nodes import fleet
 from dashboard.model.autoscaling import NODE_POOL_LABEL, NodeClaim, NodePool
 from dashboard.model.core import Node
@@ -96,7 +96,7 @@ def _pool(pool: NodePool, nodes: Sequence[Node], claims: Sequence[NodeClaim], ru
         used=used | {NODES: size},
         machines=[_machine(each) for name, each in by_type.items() if name in types or not types],
         makes_others=not types or not by_type.keys() >= set(types),
-        coming=[_machine(claim) if claim.status.allocatable else None for claim in claims if claim.coming],
+        coming=[_launch(claim) for claim in claims if claim.coming],
         failure=next(_failures(pool, claims), None),
         grows=running and pool.spec.replicas is None and not pool.terminating,
         requirements=requirements,
@@ -106,6 +106,10 @@ def _pool(pool: NodePool, nodes: Sequence[Node], claims: Sequence[NodeClaim], ru
 
 def _machine(each: Node | NodeClaim) -> Machine:
     return Machine(amounts(each.status.capacity or each.status.allocatable), amounts(each.status.allocatable))
+
+
+def _launch(claim: NodeClaim) -> Launch:
+    return Launch(_machine(claim) if claim.status.allocatable else None, claim.labels, claim.created)
 
 
 def _failures(pool: NodePool, claims: Sequence[NodeClaim]) -> Iterator[Failure]:

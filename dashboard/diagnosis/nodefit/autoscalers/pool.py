@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
+from types import MappingProxyType
 from typing import ClassVar, NamedTuple
 
 from dashboard.model.core import Node
@@ -22,6 +24,20 @@ class Machine(NamedTuple):
 
     def holds(self, requests: Amounts) -> bool:
         return all(self.allocatable.get(resource, 0) >= amount for resource, amount in requests.items())
+
+
+class Launch(NamedTuple):
+    """A machine that has been asked for, and is no usable node yet."""
+
+    machine: Machine | None
+    """None where its size is not known."""
+    labels: Mapping[str, str] = MappingProxyType({})
+    """Those that it is known to get."""
+    since: datetime | None = None
+
+    def may_take(self, spec: PodSpec, requests: Amounts) -> bool:
+        fits = self.machine is None or self.machine.holds(requests)
+        return fits and all(accepts(spec, key, value) for key, value in self.labels.items())
 
 
 class Misfit(NamedTuple):
@@ -55,8 +71,7 @@ class Pool(ABC):
     """The sizes that it is seen to make."""
     makes_others: bool
     """It may make sizes besides `machines`."""
-    coming: Sequence[Machine | None]
-    """None for a machine whose size is not known."""
+    coming: Sequence[Launch]
     failure: Failure | None
     grows: bool
     """It is not static or being deleted, and its autoscaler has not stopped."""
@@ -112,6 +127,18 @@ class Pool(ABC):
     def _exceeded_by(self, capacity: Amounts) -> str:
         each = {**capacity, NODES: 1}
         return next((r for r, limit in self.limits.items() if self.used.get(r, 0) + each.get(r, 0) > limit), "")
+
+
+def accepts(spec: PodSpec, key: str, value: str) -> bool:
+    """Whether the pod could take a node with this label, whatever its others are."""
+    required = spec.affinity.node_affinity.required
+    return spec.node_selector.get(key, value) == value and (
+        required is None
+        or any(
+            all(each.matches({key: value}) for each in term.match_expressions if each.key == key)
+            for term in required.node_selector_terms
+        )
+    )
 
 
 def pods_on(machine: Machine, requests: Amounts) -> int:

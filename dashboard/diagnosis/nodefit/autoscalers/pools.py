@@ -2,12 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 
+from dashboard.diagnosis.checks import unread
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.nodefit.autoscalers.cluster_autoscaler import node_groups
 from dashboard.diagnosis.nodefit.autoscalers.karpenter import node_pools
 from dashboard.diagnosis.nodefit.autoscalers.pool import NODES, Pool
+from dashboard.diagnosis.nodefit.nodes import fleet
+from dashboard.model.autoscaling import NODE_POOL_LABEL, NodeClaim, NodePool
 from dashboard.model.core import Lease
 from dashboard.model.quantity import Amounts
+from dashboard.model.snapshot import State
+
+_SERVED_BUT_UNREAD = (State.FORBIDDEN, State.LOADING, State.UNAVAILABLE)
 
 
 @per_index
@@ -16,6 +22,18 @@ def pools(index: Index) -> Sequence[Pool]:
         *node_pools(index, _is_running(index, "karpenter-leader-election")),
         *node_groups(index, _is_running(index, "cluster-autoscaler")),
     )
+
+
+@per_index
+def unread_pools(index: Index) -> str:
+    """A clause, if Karpenter is seen to be there and its objects are not at hand."""
+    snapshot = index.snapshot
+    for kind in (NodePool, NodeClaim):
+        if snapshot.coverage(kind).state in _SERVED_BUT_UNREAD and (gap := unread(snapshot, "telling that", kind)):
+            return gap.reason
+    if not snapshot.all(NodePool) and fleet(index).labelled(NODE_POOL_LABEL):
+        return "Karpenter made some of the nodes, and its NodePools are not in the input"
+    return ""
 
 
 def pools_with(index: Index, labels: Mapping[str, str]) -> list[Pool]:

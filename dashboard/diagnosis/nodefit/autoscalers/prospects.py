@@ -20,13 +20,19 @@ from dashboard.diagnosis.nodefit.autoscalers.events import Answer
 from dashboard.diagnosis.nodefit.autoscalers.pool import NODES, Misfit, Pool, pods_on, spelled
 from dashboard.diagnosis.nodefit.autoscalers.pools import pools
 from dashboard.diagnosis.nodefit.wording import agree
-from dashboard.diagnosis.verdict import Cause
+from dashboard.diagnosis.verdict import Cause, Outlook
 from dashboard.model.autoscaling import NodePool
 from dashboard.model.core import Event
 from dashboard.model.pod import Affinity, NodeAffinity, NodeSelector, PodSpec, Toleration
 from dashboard.model.quantity import format_quantity
 from dashboard.model.words import listed, plural
 from dashboard.placement.requests import Members
+
+_OVERDUE_SECONDS = 3600
+_NEVER_INITIALIZED = (
+    "Karpenter waits without limit for a node that has joined to become Ready, lose its startup taints and list its "
+    "devices. The NodeClaim's condition Initialized says which of these it lacks."
+)
 
 
 class Prospects:
@@ -40,9 +46,12 @@ class Prospects:
 
     @cached_property
     def answer(self) -> Answer | None:
-        """Of the newest event. No autoscaler has seen the pools as a what-if leaves them."""
+        """Of the newest event, unless the pools have changed since: in a what-if, or by a limit that was raised."""
         edited = [pool.source for pool in pools(self.index)] != [pool.source for pool in pools(self.index.origin)]
-        return said.answer_of(self.events[-1]) if self.events and not edited else None
+        if edited or not self.events:
+            return None
+        answer = said.answer_of(self.events[-1])
+        return None if answer is Answer.AT_LIMIT and not self._may_be_a_limit(self.events[-1]) else answer
 
     @cached_property
     def possible(self) -> Sequence[Pool]:
@@ -61,11 +70,20 @@ class Prospects:
         return sorted(found, key=lambda pool: pool not in self.suiting)
 
     def scaling_up(self) -> Cause | None:
-        requests = self.members.requests
         for pool in self.suiting:
-            if count := sum(machine is None or machine.holds(requests) for machine in pool.coming):
-                summary = f"{plural(count, 'new node')} of the {pool.title} {agree(count, 'is', 'are')} starting."
-                return SCALING_UP(NodesComing(pool=pool.name, nodes_coming=count), summary, root=pool.source.ref)
+            launches = [each for each in pool.coming if each.may_take(self.members.spec, self.members.requests)]
+            if count := len(launches):
+                summary = f"{plural(count, 'new node')} of the {pool.title} {agree(count, 'is', 'are')} starting"
+                overdue = all(self.index.older_than(each.since, _OVERDUE_SECONDS) for each in launches)
+                return SCALING_UP(
+                    NodesComing(pool=pool.name, nodes_coming=count),
+                    f"{summary}, but {agree(count, 'has', 'have')} been for over an hour."
+                    if overdue
+                    else f"{summary}.",
+                    root=pool.source.ref,
+                    outlook=Outlook.UNKNOWN if overdue else Outlook.WAITING,
+                    notes=(_NEVER_INITIALIZED,) if overdue else (),
+                )
         return None
 
     def launch_failing(self) -> Cause | None:
@@ -81,9 +99,11 @@ class Prospects:
                     root=pool.source.ref,
                     notes=(f"The error: {detail}",) if detail else (),
                 )
-        if self.answer is Answer.FAILED and self.events[-1].reason == "FailedScaleUp":
-            return by_event(self.index, self.events[-1])
-        return None
+        if self.answer is not Answer.FAILED:
+            return None
+        event = self.events[-1]
+        explains = event.reason == "FailedScaleUp" or (said.finds_none_on_offer(event) and self.with_room)
+        return by_event(self.index, event) if explains else None
 
     def at_limit(self) -> Cause | None:
         refused = self.answer is Answer.AT_LIMIT
@@ -99,8 +119,8 @@ class Prospects:
         if used >= limit:
             state = f"is at its limit of {spelled(resource, limit)}"
         else:
-            state = f"has {spelled(resource, used)}, and one more machine would take it over its limit of "
-            state += spelled(resource, limit)
+            has = f"has {spelled(resource, used)}, and one more" if pool.size else "is empty, but even one"
+            state = f"{has} machine would take it over its limit of {spelled(resource, limit)}"
         notes = [f"Also at their limits: {listed([other.name for other in others])}."] if others else []
         return AT_LIMIT(
             PoolLimit(pool=pool.name, limit=str(limit) if resource == NODES else format_quantity(resource, limit)),
@@ -157,6 +177,14 @@ class Prospects:
             return min(left, key=lambda resource: (resource not in requests, left[resource]), default="")
         return ""
 
+    def _may_be_a_limit(self, event: Event) -> bool:
+        """Whether anything is left of the limit that the event blames."""
+        return said.is_cluster_limit(event) or any(
+            pool.binding_limit(self.members.requests)
+            or (pool.limits and pool.makes_others and said.blames_limit_of(event, pool))
+            for pool in self._misfits
+        )
+
     def _was_chosen(self, pool: Pool) -> bool:
         triggers = (event for event in self.events if event.reason == "TriggeredScaleUp")
         return not isinstance(pool.source, NodePool) and any(said.names(event, pool.name) for event in triggers)
@@ -169,6 +197,9 @@ def by_event(index: Index, event: Event) -> Cause:
             return SCALING_UP(NodesComing(), "An autoscaler is adding nodes for it.")
         case Answer.LAUNCHING:
             summary = "An autoscaler began to add nodes for it over 15 minutes ago, and they have not come."
+            return LAUNCH_FAILING(LaunchFailure(reason=event.reason), summary)
+        case Answer.FAILED if said.finds_none_on_offer(event):
+            summary = "Karpenter finds no machine on offer for it. The cloud may be out of them, or may never sell one."
             return LAUNCH_FAILING(LaunchFailure(reason=event.reason), summary)
         case Answer.FAILED:
             return LAUNCH_FAILING(LaunchFailure(reason=event.reason), "The autoscaler's last try to add nodes failed.")

@@ -78,7 +78,7 @@ CLAIM_PINS_NODE = CauseType(
     detected="The nodes of the claim's `status.allocation.nodeSelector` refuse the pod, and another would take it. "
     "Why they refuse it comes next in the verdict.",
     fix="Make room on that node, or give the pod a claim of its own.",
-    limits="",
+    limits="Nothing shows when the other pods that use the claim will end, which frees it to be allocated elsewhere.",
     stage=Stage.NODES,
     outlook=None,
     party=Party.TENANT,

@@ -6,6 +6,7 @@ from dashboard.diagnosis.admission import tolerates_devices
 from dashboard.diagnosis.checks import unread
 from dashboard.diagnosis.codes import FindingType, Lesson, Severity
 from dashboard.diagnosis.index import Index, per_index
+from dashboard.diagnosis.nodefit.autoscalers.pools import unread_pools
 from dashboard.diagnosis.schedulers.kueue.growth import can_get_its_nodes
 from dashboard.diagnosis.schedulers.kueue.quotas import hardware, worker_flavors
 from dashboard.diagnosis.schedulers.kueue.state import allocatable_by_node, pool_of, tree_of
@@ -21,8 +22,8 @@ from dashboard.quota.kueue.tree import Pair
 _FAR_BELOW = 10
 _UNLESS_IT_GROWS = (
     "It is not raised where the flavor's pools may grow to its quota, or a ProvisioningRequest check adds its nodes. "
-    "An autoscaler whose pools were not read goes unseen. A MultiKueue queue's quota describes its workers, and is "
-    "left out."
+    "Nor is it where Karpenter is there and its NodePools were not read. An autoscaler that leaves no object goes "
+    "unseen. A MultiKueue queue's quota describes its workers, and is left out."
 )
 
 
@@ -92,13 +93,21 @@ def capacity_findings(index: Index) -> Iterator[Finding | Unchecked]:
     with_quota = {pair.flavor for pair, row in hardware(index).items() if row.local_quota}
     for flavor in (each for each in index.snapshot.all(ResourceFlavor) if each.name not in worker_flavors(index)):
         pool = pool_of(index, flavor.name)
-        grows = can_get_its_nodes(index, flavor)
         if pool and pool.nodes:
-            yield from () if grows else _exceeds_capacity(index, flavor)
+            yield from _unless_it_grows(index, flavor, list(_exceeds_capacity(index, flavor)))
             yield from _taint_undeclared(index, flavor, pool.nodes)
-        elif pool and flavor.name in with_quota and not grows:
-            yield _matches_no_node(index, flavor)
+        elif pool and flavor.name in with_quota:
+            yield from _unless_it_grows(index, flavor, [_matches_no_node(index, flavor)])
     yield from _far_below(index)
+
+
+def _unless_it_grows(index: Index, flavor: ResourceFlavor, found: list[Finding]) -> Iterator[Finding | Unchecked]:
+    if not found or can_get_its_nodes(index, flavor):
+        return
+    if clause := unread_pools(index):
+        yield Unchecked(f"flavor {flavor.name} has more quota than nodes, which an autoscaler may add: {clause}")
+    else:
+        yield from found
 
 
 @per_index

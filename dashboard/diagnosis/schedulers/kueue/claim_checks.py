@@ -48,7 +48,7 @@ DEVICE_CLASS_UNMAPPED = CauseType(
     detected="A request's class is in no entry of `resources.deviceClassMappings` in Kueue's Configuration, "
     "or Kueue says so.",
     fix="Map the class, restart Kueue, and give the queue quota for the mapped name.",
-    limits="",
+    limits="Kueue reads its Configuration only as it starts, so a mapping that is there may not be in force.",
     stage=Stage.QUEUE,
     outlook=Outlook.STUCK,
     party=Party.PLATFORM,
