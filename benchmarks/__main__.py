@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from benchmarks import files, fixes, freshness, history, live, pages
+from benchmarks import api, files, fixes, freshness, history, live, pages
 from benchmarks.bench import Bench
 from benchmarks.figure import Figure
 
@@ -21,6 +21,7 @@ _PROGRAMS: dict[Callable[[Bench], Iterator[Figure]], tuple[str, ...]] = {
     files.verdicts: (),
     fixes.fixes: (),
     fixes.all_fixes: (),
+    api.api: (),
     pages.pages: ("chromium",),
     pages.jobs: ("chromium",),
     live.live: (*_CONTROL_PLANE, "curl", "kubectl"),
