@@ -1,5 +1,6 @@
 """The OIDC provider, through Authlib: the login flow, and the check of a bearer token."""
 
+import asyncio
 import time
 from urllib.parse import urlencode, urlsplit
 
@@ -16,12 +17,15 @@ from dashboard.access.settings import Login
 
 _KEYS_LAST_SECONDS = 600
 """So that a key which the provider has withdrawn stops working. Authlib fetches a new key by itself."""
+_RETRY_SECONDS = 5
+"""Anyone can cause a fetch, so a provider that is in trouble is not asked once for every request."""
 _LEEWAY_SECONDS = 30
 
 
 class Provider:
     def __init__(self, login: Login, redirect_uri: str) -> None:
-        self._login, self._redirect_uri, self._keys_expire = login, redirect_uri, 0.0
+        self._login, self._redirect_uri = login, redirect_uri
+        self._fetching, self._fetch_at, self._fault = asyncio.Lock(), 0.0, ""
         prompt = {"prompt": login.prompt} if login.prompt else {}
         self._client = OAuth().register(
             "oidc",
@@ -77,12 +81,19 @@ class Provider:
         return f"{endpoint}{'&' if urlsplit(endpoint).query else '?'}{urlencode(query | hint)}"
 
     async def _load(self) -> None:
-        if time.monotonic() < self._keys_expire:
-            return
+        async with self._fetching:
+            if time.monotonic() >= self._fetch_at:
+                self._fault = await self._fetch()
+                self._fetch_at = time.monotonic() + (_RETRY_SECONDS if self._fault else _KEYS_LAST_SECONDS)
+        if self._fault:
+            raise ProviderError(self._fault)
+
+    async def _fetch(self) -> str:
+        """Returns why the provider cannot be used, or nothing."""
         try:
             await self._client.fetch_jwk_set(force=True)
         except (AuthlibBaseError, httpx2.HTTPError, RuntimeError, ValueError) as error:
-            raise ProviderError(f"The provider's settings and keys cannot be fetched: {error!r}") from error
-        if str(self._client.server_metadata.get("issuer")).rstrip("/") != self._login.issuer:
-            raise ProviderError("The provider's settings name another issuer than QUEUELENS_OIDC_ISSUER.")
-        self._keys_expire = time.monotonic() + _KEYS_LAST_SECONDS
+            return f"The provider's settings and keys cannot be fetched: {error!r}"
+        if (issuer := str(self._client.server_metadata.get("issuer"))).rstrip("/") != self._login.issuer:
+            return f"The provider calls itself {issuer!r}. Set QUEUELENS_OIDC_ISSUER to that."
+        return ""

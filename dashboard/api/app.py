@@ -113,10 +113,11 @@ class _Api:
         if isinstance(question, WhatIf):
             return _found(request, await self._what_if(request, question, source, account))
 
-        asked, workers = (cluster, source.scope, where.at, question), {}
+        asked: Hashable = (cluster, source.scope, where.at, question)
+        workers = {}
         if isinstance(question, Why) and source.newest and not where.at:
             workers = await self._wait(partial(self._workers, source.newest, source.scope, caller))
-            question = msgspec.structs.replace(question, workers=workers)
+            asked, question = (asked, frozenset(workers)), msgspec.structs.replace(question, workers=workers)
         reports = [ref(report) for report in (source.newest, *workers.values()) if report]
         current = (asked, source.stale_since, *reports)
         whole = self._paged.get((asked, paging.digest)) or self._recent.get(current)

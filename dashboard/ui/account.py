@@ -7,23 +7,22 @@ from dashboard.access.errors import NotSignedIn, Refusal, RightsUnknown
 from dashboard.access.visit import Visit
 from dashboard.queries.scope import Scope
 from dashboard.ui.markup import show
-from dashboard.ui.viewer import Viewer, viewer
+from dashboard.ui.viewer import NO_RIGHTS, Viewer, viewer
 from dashboard.ui.widgets import heading, nothing
 
 _POLL_SECONDS = 2
 _PATIENCE_SECONDS = 5
-_NOTHING = Scope(frozenset())
 
 
 def follow_login(door: Door, has_cluster: bool) -> Refusal | None:
     """Returns why this viewer is shown nothing of the cluster, if that is so."""
     me, visit = viewer(), Visit(door, dict(st.context.cookies))
-    found = visit.scope_in(me.cluster, _PATIENCE_SECONDS) if has_cluster else visit.refusal or _NOTHING
-    scope = found if isinstance(found, Scope) else _NOTHING
+    found = visit.scope_in(me.cluster, _PATIENCE_SECONDS) if has_cluster else visit.refusal or NO_RIGHTS
+    scope = found if isinstance(found, Scope) else NO_RIGHTS
     if me.visit and (me.visit.person != visit.person or me.scope & scope != me.scope):
         # Whatever the session has kept was found for another person, or with rights that are gone.
         st.session_state.clear()
-        me = st.session_state["viewer"] = Viewer(clusters=me.clusters, cluster=me.cluster)
+        me = st.session_state["viewer"] = Viewer(clusters=me.clusters, cluster=me.cluster, scope=scope)
     me.visit, me.scope = visit, scope
     if door.settings.login:
         st.fragment(_watch, run_every=_POLL_SECONDS)()

@@ -10,6 +10,7 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from dashboard.access.door import Door
 from dashboard.access.errors import NotSignedIn, Refusal
+from dashboard.queries.scope import WHOLE_CLUSTER
 from dashboard.service.clusters import ClusterNotNamed, Clusters, NoSuchCluster
 from dashboard.ui.account import follow_login, refused_page
 from dashboard.ui.clusters.choice import follow_cluster, no_such_cluster
@@ -20,7 +21,7 @@ from dashboard.ui.history.travel import follow_time, no_such_moment, past_bar
 from dashboard.ui.markup import show
 from dashboard.ui.menu import menu, remember
 from dashboard.ui.status import status_bar
-from dashboard.ui.viewer import viewer
+from dashboard.ui.viewer import NO_RIGHTS, viewer
 from dashboard.ui.widgets import nothing
 
 _STATIC = Path(__file__).with_name("static")
@@ -49,6 +50,8 @@ def run_shell(clusters: Clusters, door: Door | None = None) -> None:
     started, refusal = time.monotonic(), follow_cluster(clusters)
     shut_out = follow_login(door, has_cluster=not refusal) if door else None
     me = viewer()
+    if door is None and me.scope is NO_RIGHTS:
+        me.scope = WHOLE_CLUSTER
     st.set_page_config(page_icon=str(_STATIC / "logo.svg"), layout="wide")
     scripts = {script.stem: script for script in sorted((SHIPPED / "pages").glob("*.py"))}
     pages = [

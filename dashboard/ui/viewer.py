@@ -22,6 +22,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 PAUSE_KEY = "paused"
+NO_RIGHTS = Scope(frozenset())
 _REST_PER_DRAWING_SECOND, _LONGEST_REST = 10, 10
 
 
@@ -96,7 +97,8 @@ class Viewer:
 
 
 def viewer() -> Viewer:
-    found: Viewer = st.session_state.setdefault("viewer", Viewer())
+    """A browser can empty its session at any moment, so a new Viewer has no rights until the shell gives it some."""
+    found: Viewer = st.session_state.setdefault("viewer", Viewer(scope=NO_RIGHTS))
     return found
 
 

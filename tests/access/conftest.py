@@ -30,8 +30,8 @@ def provider():
 
 
 @pytest.fixture(scope="session")
-def clusters():
-    return Clusters({"": started(read_demo())})
+def service():
+    return started(read_demo())
 
 
 def _allowed(subject, namespaces):
@@ -47,13 +47,16 @@ async def _accept(socket):
 
 
 @pytest.fixture
-def site(provider, clusters):
+def site(provider, service):
     """`site(TENANTS="true")` gives a client of the guard and the routes, with a stub in place of Streamlit."""
 
-    def make(ceiling=WHOLE_CLUSTER, **settings):
+    def make(ceiling=WHOLE_CLUSTER, reviews=None, **settings):
+        """`reviews` gives each of several clusters, by name, its own way to review a tenant."""
+        reviewers = {name: SimpleNamespace(allowed=review) for name, review in (reviews or {"": _allowed}).items()}
+        clusters = Clusters(dict.fromkeys(reviewers, service))
         changes = {f"QUEUELENS_{name}": value for name, value in ({"OIDC_ISSUER": provider.url} | settings).items()}
         access = replace(read_access("0.0.0.0", False, LOGIN | changes), ceiling=ceiling)
-        door = Door(access, clusters, {"": SimpleNamespace(allowed=_allowed)})
+        door = Door(access, clusters, reviewers)
         stubs = [WebSocketRoute("/{path:path}", _accept), Route("/{path:path}", lambda _: PlainTextResponse("behind"))]
         served = [*routes(clusters, access), *api_routes(clusters, door.admit), *stubs]
         app = Starlette(routes=served, middleware=[Middleware(LoginGuard, door)])

@@ -6,6 +6,7 @@ import json
 import pytest
 from joserfc.jwk import OctKey, RSAKey
 
+from dashboard.sources.errors import SourceError
 from tests.support.browser import free_port
 
 OPERATOR, TENANT = "o" * 32, "t" * 32
@@ -18,9 +19,9 @@ SETTINGS = {
 }
 
 
-def seen(client, token):
+def seen(client, token, **where):
     """The namespaces of the jobs in the answer, or the error's code."""
-    answer = client.get("/api/v1/jobs", headers={"Authorization": f"Bearer {token}"}).json()
+    answer = client.get("/api/v1/jobs", params=where, headers={"Authorization": f"Bearer {token}"}).json()
     return answer["error"]["code"] if "error" in answer else {job["namespace"] for job in answer["jobs"]}
 
 
@@ -38,6 +39,23 @@ def test_a_failed_review_shows_nothing_and_only_the_log_says_why(site, provider,
     response = site(**SETTINGS).get("/api/v1/jobs", headers={"Authorization": f"Bearer {token}"})
     assert (response.status_code, response.json()["error"]["code"]) == (503, "rights-unknown")
     assert ("no reviews" in caplog.text, "no reviews" in response.text) == (True, False)
+
+
+def test_each_cluster_says_for_itself_what_a_tenant_sees(site):
+    def down(*_):
+        raise SourceError("It is down.")
+
+    reviews = {"east": lambda *_: frozenset(["llm"]), "west": lambda *_: frozenset(), "north": down}
+    client = site(reviews=reviews, **SETTINGS)
+    assert [seen(client, TENANT, cluster=name) for name in reviews] == [{"llm"}, "forbidden", "rights-unknown"]
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost"], ids=["usable", "under another name"])
+def test_bad_tokens_do_not_each_cost_the_provider_a_request(site, provider, host):
+    client = site(OIDC_ISSUER=provider.url.replace("127.0.0.1", host))
+    token = provider.token(header={"kid": "unknown"})
+    refusal, before = seen(client, token), provider.requests
+    assert ([seen(client, token) for _ in range(3)], provider.requests) == ([refusal] * 3, before)
 
 
 def test_without_tenants_only_the_allow_lists_get_in(site, provider):

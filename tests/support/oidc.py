@@ -63,6 +63,7 @@ def id_token(provider, sub):
 class SmallProvider:
     def __init__(self):
         self.key, self.url = RSAKey.generate_key(parameters={"kid": "first"}), ""
+        self.requests = 0
         self.signing_in = {}
         """The claims of the next ID token that a code is exchanged for."""
 
@@ -86,6 +87,7 @@ class SmallProvider:
         }
 
         async def answer(request):
+            self.requests += 1
             return JSONResponse(answers[request.url.path]())
 
         with listening(
