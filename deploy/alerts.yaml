@@ -11,7 +11,7 @@ groups:
           severity: page
         annotations:
           runbook_url: docs/runbooks.md#queuelensjobsstuckonplatform
-          summary: "{{ $value }} job(s) in queue {{ $labels.queue }} are stuck: {{ $labels.cause }}"
+          summary: "{{ with $labels.cluster }}{{ . }}: {{ end }}{{ $value }} job(s) in queue {{ $labels.queue }} are stuck: {{ $labels.cause }}"
           description: "Run `queuelens why`, and `queuelens explain {{ $labels.cause }}`."
 
       - alert: QueuelensJobsStuckOnTenant
@@ -21,7 +21,7 @@ groups:
           severity: ticket
         annotations:
           runbook_url: docs/runbooks.md#queuelensjobsstuckontenant
-          summary: "{{ $value }} job(s) in queue {{ $labels.queue }} need their submitter: {{ $labels.cause }}"
+          summary: "{{ with $labels.cluster }}{{ . }}: {{ end }}{{ $value }} job(s) in queue {{ $labels.queue }} need their submitter: {{ $labels.cause }}"
           description: "Run `queuelens why`, and `queuelens explain {{ $labels.cause }}`."
 
       - alert: QueuelensConfigurationError
@@ -31,7 +31,7 @@ groups:
           severity: ticket
         annotations:
           runbook_url: docs/runbooks.md#queuelensconfigurationerror
-          summary: "{{ $value }} object(s) have the error {{ $labels.code }}"
+          summary: "{{ with $labels.cluster }}{{ . }}: {{ end }}{{ $value }} object(s) have the error {{ $labels.code }}"
           description: "Run `queuelens check`. To accept it, annotate the object with queuelens/acknowledge={{ $labels.code }}."
 
       - alert: QueuelensStall
@@ -41,7 +41,7 @@ groups:
           severity: ticket
         annotations:
           runbook_url: docs/runbooks.md#queuelensstall
-          summary: "No job has started for over an hour, although the nodes have room for one that waits"
+          summary: "{{ with $labels.cluster }}{{ . }}: {{ end }}No job has started for over an hour, although the nodes have room for one that waits"
           description: "Run `queuelens why`, and `queuelens changes --since 3h`."
 
       - alert: QueuelensJobUnexplained
@@ -51,7 +51,7 @@ groups:
           severity: ticket
         annotations:
           runbook_url: docs/runbooks.md#queuelensjobunexplained
-          summary: "A job in queue {{ $labels.queue }} has waited for over an hour with no known cause"
+          summary: "{{ with $labels.cluster }}{{ . }}: {{ end }}A job in queue {{ $labels.queue }} has waited for over an hour with no known cause"
           description: "Run `queuelens why`. It says what could not be checked."
 
       - alert: QueuelensJobEvictedRepeatedly
@@ -61,7 +61,7 @@ groups:
           severity: ticket
         annotations:
           runbook_url: docs/runbooks.md#queuelensjobevictedrepeatedly
-          summary: "A job in queue {{ $labels.queue }} was evicted {{ $value }} times within an hour"
+          summary: "{{ with $labels.cluster }}{{ . }}: {{ end }}A job in queue {{ $labels.queue }} was evicted {{ $value }} times within an hour"
           description: "Run `queuelens changes --since 1h --type evicted`."
 
       - alert: QueuelensHistoryFailing
@@ -71,7 +71,7 @@ groups:
           severity: ticket
         annotations:
           runbook_url: docs/runbooks.md#queuelenshistoryfailing
-          summary: "queuelens cannot write its history"
+          summary: "{{ with $labels.cluster }}{{ . }}: {{ end }}queuelens cannot write its history"
           description: "The Changes page says why."
 
       - alert: QueuelensDataStale
@@ -81,7 +81,7 @@ groups:
           severity: page
         annotations:
           runbook_url: docs/runbooks.md#queuelensdatastale
-          summary: queuelens no longer follows the cluster, so its other alerts are blind
+          summary: "{{ with $labels.cluster }}{{ . }}: {{ end }}queuelens no longer follows the cluster, so its other alerts are blind"
           description: "The dashboard's status bar says what is wrong. Run `queuelens doctor`."
 
       - alert: QueuelensAbsent

@@ -43,7 +43,14 @@ replicas: 1
 # Further ConfigMaps that hold a scheduler's settings. `queuelens doctor` names them.
 extraConfigMaps: []
 
-# Further arguments of `queuelens serve`, and what they need, such as a kubeconfig for several clusters.
+# Other clusters, in place of the one that queuelens runs in: see docs/clusters.md. Give both or neither.
+clusters:
+  # A Secret that you make, with a kubeconfig under the key `kubeconfig`. Its other keys are files beside that one.
+  kubeconfigSecret: ""
+  # The contexts of that kubeconfig to show. Each is its cluster's name in addresses and metrics.
+  contexts: []
+
+# Further arguments of `queuelens serve`, and what they need.
 extraArgs: []
 extraEnv: []
 extraVolumes: []

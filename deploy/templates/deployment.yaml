@@ -22,6 +22,15 @@
 {{- $_ = set $settings "TENANT_USERNAME_PREFIX" .Values.tenants.usernamePrefix }}
 {{- $_ = set $settings "TENANT_GROUPS_PREFIX" .Values.tenants.groupsPrefix }}
 {{- end }}
+{{- $clusters := .Values.clusters }}
+{{- $clusterArgs := list }}
+{{- if or $clusters.kubeconfigSecret $clusters.contexts }}
+{{- $_ := required "Set clusters.kubeconfigSecret to the Secret that has these contexts." $clusters.kubeconfigSecret }}
+{{- $_ = required "Name the contexts to show in clusters.contexts." (join "" $clusters.contexts) }}
+{{- range $clusters.contexts }}
+{{- $clusterArgs = append $clusterArgs (printf "--context=%s" .) }}
+{{- end }}
+{{- end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -63,7 +72,7 @@ spec:
         {{- $shared := first (.Files.Get "deployment.yaml" | fromYaml).spec.template.spec.containers }}
         - name: queuelens
           image: {{ printf "%s:%s" $image (.Values.image.tag | default .Chart.AppVersion) | quote }}
-          args: {{ concat $shared.args .Values.extraArgs | toJson }}
+          args: {{ concat $shared.args $clusterArgs .Values.extraArgs | toJson }}
           {{- pick $shared "ports" "startupProbe" "livenessProbe" "readinessProbe" "securityContext" | toYaml | nindent 10 }}
           resources: {{ toJson .Values.resources }}
           envFrom:
@@ -82,12 +91,20 @@ spec:
               valueFrom:
                 secretKeyRef: {name: {{ .Values.existingSecret | quote }}, key: QUEUELENS_HISTORY}
             {{- end }}
+            {{- if $clusterArgs }}
+            # A variable and not an argument, so that `queuelens doctor --context NAME` finds it too.
+            - name: KUBECONFIG
+              value: /etc/queuelens/clusters/kubeconfig
+            {{- end }}
             {{- range .Values.extraEnv }}
             - {{ toJson . }}
             {{- end }}
           volumeMounts:
             {{- if $onVolume }}
             - {name: history, mountPath: /var/lib/queuelens}
+            {{- end }}
+            {{- if $clusterArgs }}
+            - {name: clusters, mountPath: /etc/queuelens/clusters, readOnly: true}
             {{- end }}
             {{- range .Values.extraVolumeMounts }}
             - {{ toJson . }}
@@ -97,6 +114,11 @@ spec:
         - name: history
           persistentVolumeClaim:
             claimName: {{ .Release.Name | quote }}
+        {{- end }}
+        {{- if $clusterArgs }}
+        - name: clusters
+          secret:
+            secretName: {{ $clusters.kubeconfigSecret | quote }}
         {{- end }}
         {{- range .Values.extraVolumes }}
         - {{ toJson . }}

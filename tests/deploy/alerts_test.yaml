@@ -154,10 +154,15 @@ tests:
     input_series:
       - {series: 'queuelens_data_stale{job="queuelens", cluster="east"}', values: 1x20}
       - {series: 'queuelens_data_stale{job="queuelens", cluster="west"}', values: 0x20}
-    promql_expr_test:
+    alert_rule_test:
       - eval_time: 11m
-        expr: count by (alertname, cluster) (ALERTS{alertstate="firing"})
-        exp_samples: [{labels: '{alertname="QueuelensDataStale", cluster="east"}', value: 1}]
+        alertname: QueuelensDataStale
+        exp_alerts:
+          - exp_labels: {severity: page, job: queuelens, cluster: east}
+            exp_annotations:
+              runbook_url: docs/runbooks.md#queuelensdatastale
+              summary: "east: queuelens no longer follows the cluster, so its other alerts are blind"
+              description: "The dashboard's status bar says what is wrong. Run `queuelens doctor`."
 
   - name: no scrape at all pages
     interval: 1m

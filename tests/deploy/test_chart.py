@@ -22,7 +22,8 @@ from tests.support.programs import program
 
 VALUES = Path(__file__).with_name("values.yaml")
 OPTIONAL = ("tenants", "ingress", "serviceMonitor", "prometheusRule", "grafanaDashboard")
-EVERYTHING = tuple(f"--set={part}.enabled=true" for part in OPTIONAL)
+SEVERAL = ("--set=clusters.kubeconfigSecret=fleet,clusters.contexts={east,arn:aws:eks:us-west-2:1:cluster/west}",)
+EVERYTHING = (*(f"--set={part}.enabled=true" for part in OPTIONAL), *SEVERAL)
 
 
 def helm(*arguments):
@@ -62,6 +63,8 @@ def test_it_lints(arguments):
         ("url=", "Set url"),
         ("url=http://queues.example.org", "url"),
         ("tenants.enable=true", "enable"),
+        ("clusters.contexts={east}", "Set clusters.kubeconfigSecret"),
+        ("clusters.kubeconfigSecret=fleet", "clusters.contexts"),
         ("replicas=2", "set history.store to postgresql"),
     ],
 )
@@ -87,6 +90,16 @@ def test_postgresql_needs_no_volume_and_its_port_is_open():
     objects = rendered("--set=history.store=postgresql", "--set=replicas=2")
     assert "PersistentVolumeClaim" not in objects and "QUEUELENS_HISTORY" in environment(objects)
     assert {"port": 5432, "protocol": "TCP"} in objects["NetworkPolicy"]["spec"]["egress"][-1]["ports"]
+
+
+def test_several_clusters_are_read_through_the_kubeconfig_of_a_secret():
+    objects = rendered(*SEVERAL)
+    (container,), volumes = pod_spec(objects)["containers"], pod_spec(objects)["volumes"]
+    assert container["args"][-2:] == ["--context=east", "--context=arn:aws:eks:us-west-2:1:cluster/west"]
+    (volume,) = (each["name"] for each in volumes if each.get("secret") == {"secretName": "fleet"})
+    (folder,) = (each["mountPath"] for each in container["volumeMounts"] if each["name"] == volume)
+    assert environment(objects)["KUBECONFIG"] == f"{folder}/kubeconfig"
+    assert "KUBECONFIG" not in environment(rendered())
 
 
 def test_openshift_chooses_the_user_and_can_be_asked_for_names():
