@@ -6,6 +6,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from dashboard.model.words import plural
+from dashboard.queries.engine import Outlook
 from dashboard.queries.errors import QueryError
 from dashboard.queries.job import JobAnswer, PendingView, job_details
 from dashboard.queries.past import is_a_job
@@ -14,8 +15,9 @@ from dashboard.ui.addresses import url
 from dashboard.ui.findings import finding_cards
 from dashboard.ui.history.job import past_section, show_deleted_job, suspect_cards
 from dashboard.ui.jobs import running, verdict
-from dashboard.ui.jobs.fix_search import latest_search
 from dashboard.ui.jobs.fixes import fix_card
+from dashboard.ui.jobs.searches import latest_remedies
+from dashboard.ui.jobs.start import start_section
 from dashboard.ui.jobs.summary import incident_summary
 from dashboard.ui.jobs.workers import worker_section
 from dashboard.ui.links import link
@@ -62,7 +64,8 @@ def evidence(answer: JobAnswer, pending: PendingView) -> None:
 
 
 def remedies(answer: JobAnswer, pending: PendingView, lead: DeltaGenerator) -> None:
-    search = latest_search(answer)
+    start = None if pending.verdict.outlook is Outlook.STUCK else start_section(answer)
+    search = latest_remedies(answer)
     found = search.value if search else None
     if found:
         with lead:
@@ -81,7 +84,7 @@ def remedies(answer: JobAnswer, pending: PendingView, lead: DeltaGenerator) -> N
     # A browser's first code block loads 1.5 MB of script, even while folded. The verdict does not wait for that.
     if search or summary.open:
         address = urljoin(st.context.url, url("job", ref=answer.job.ref)) if st.context.url else ""
-        summary.code(incident_summary(answer, pending.verdict, fixes, address), language=None, wrap_lines=True)
+        summary.code(incident_summary(answer, pending.verdict, start, fixes, address), language=None, wrap_lines=True)
     with st.expander("About this cause", key="about", icon=":material/menu_book:"):
         show(verdict.about(pending.verdict.cause))
 

@@ -9,6 +9,7 @@ from dashboard.cli.history_text import print_evictions, print_past, print_suspec
 from dashboard.cli.sections import print_finding, print_holders
 from dashboard.cli.terminal import Part, Terminal
 from dashboard.model.words import duration, listed, plural
+from dashboard.queries.engine import Outlook
 from dashboard.queries.grouping import group_by_root
 from dashboard.queries.verdicts import OUTLOOK_MEANS, CauseView, VerdictView, WorkerView
 from dashboard.queries.why import WhyAnswer
@@ -37,6 +38,8 @@ def print_overview(answer: WhyAnswer) -> None:
             out.say((verdict.title, "bold"), (f"  {_place(answer.taken_at, verdict)}", "dim"), indent=2)
             for sentence in (verdict.cause.summary, *(verdict.cause.notes if len(verdicts) <= _FEW else ())):
                 out.say(sentence, indent=4)
+            if verdict.start and (verdict.start.assumes or (len(verdicts) <= _FEW and outlook is Outlook.WAITING)):
+                out.say(verdict.start.summary, indent=4)
             for change in verdict.evictions[-1:]:
                 out.say(change.summary, (f" That was {duration(answer.taken_at - change.at)} ago.", "dim"), indent=4)
             for suspect in verdict.suspects[:1]:
@@ -49,7 +52,9 @@ def print_overview(answer: WhyAnswer) -> None:
                 print_fix(out, verdict.fixes[0], indent=4)
     if verdicts:
         out.say()
-        out.say(("`queuelens why NAME` gives one job's evidence and fixes.", "dim"))
+        for assumption in dict.fromkeys(v.start.assumes for v in verdicts if v.start and v.start.assumes):
+            out.say((assumption, "dim"))
+        out.say(("`queuelens why NAME` gives one job's evidence, expected start and fixes.", "dim"))
     elif answer.finding_count:
         out.say((f"`queuelens check` has {plural(answer.finding_count, 'finding')} about the configuration.", "dim"))
     out.footer(answer, answer.history_notes, unchecked=answer.caveats)
@@ -84,6 +89,11 @@ def _print_verdict(out: Terminal, now: datetime, verdict: VerdictView) -> None:
     out.say((f"{OUTLOOK_MEANS[verdict.outlook]} ({_place(now, verdict)})", "dim"))
     _print_cause(out, now, verdict.cause)
     _print_workers(out, verdict.workers)
+    if verdict.start and verdict.outlook is not Outlook.STUCK:
+        out.heading("When it will start")
+        out.say(verdict.start.summary, indent=2)
+        if verdict.start.assumes:
+            out.say((verdict.start.assumes, "dim"), indent=2)
     if verdict.suspects:
         out.heading("What changed")
         print_suspects(out, verdict.suspects)

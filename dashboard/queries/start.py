@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
-from dashboard.diagnosis.diagnose import SHOULD_FIT, Verdict
+from dashboard.diagnosis.diagnose import CANNOT_TELL, SHOULD_FIT, Verdict
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.progress import Progress
 from dashboard.diagnosis.report import Report
-from dashboard.diagnosis.verdict import Cause, Outlook, Unchecked
+from dashboard.diagnosis.verdict import Blockers, Cause, Outlook, Unchecked
 from dashboard.history.errors import HistoryError
 from dashboard.history.finding import OpenHistory
 from dashboard.history.runs import like_runs
@@ -19,23 +19,33 @@ from dashboard.queries.scope import Scope
 from dashboard.queries.start_view import Basis, StartView
 from dashboard.whatif.counterparts import counterpart
 from dashboard.whatif.forecast.limits import Bound, declared_limits
-from dashboard.whatif.forecast.starts import ByLimits, Expires, Forecast, Guessed, Held, OutOfReach, Roughly
+from dashboard.whatif.forecast.starts import (
+    ByLimits,
+    Expires,
+    Forecast,
+    Guessed,
+    Held,
+    OnPresentNodes,
+    OutOfReach,
+    Roughly,
+)
 
 if TYPE_CHECKING:
     from dashboard.history.store.reader import History
 
 _MOST_NAMED, _LONGEST_LINE = 3, 5
-_UNCHANGED = "no job is submitted, and no setting or node changes"
-_BY_LIMITS = f"It assumes that each job runs to its time limit and no shorter, that {_UNCHANGED}."
+_UNCHANGED = "that no job is submitted, and that no setting or node changes"
+_BY_LIMITS = f"A forecast assumes that each job runs to its time limit, or for ever if it has none, {_UNCHANGED}."
 _BY_HISTORY = (
-    f"It assumes that each job runs to its time limit or, with none, as long as like jobs did, that {_UNCHANGED}."
+    f"A guess assumes that each job runs to its time limit, or as long as like jobs did if it has none, {_UNCHANGED}."
 )
 _STUCK = StartView(None, None, "It does not start unless something is changed.")
+_CANNOT_TELL = "Cannot tell when it starts: "
 _AT_ONCE = "Nothing is in its way, so it should start at any moment."
 
 
 def job_start(report: Report, scope: Scope, history: OpenHistory, name: str) -> StartView | None:
-    """None for a job that is not pending. Without history, the declared limits have to do."""
+    """None for a job that is not pending. Where history is off, the declared limits have to do."""
     verdict = report.verdict_of.get(one_job(report, scope, name))
     if verdict is None:
         return None
@@ -61,15 +71,18 @@ class _Words:
     def __init__(self, forecast: Forecast, has_history: bool, is_list: bool) -> None:
         self.forecast, self.report, self.now = forecast, forecast.report, forecast.report.snapshot.now
         self.has_history, self.is_list = has_history, is_list
+        self._assumes = _BY_HISTORY if forecast.has_guesses else _BY_LIMITS
 
     def view(self, verdict: Verdict) -> StartView:
         match self.forecast.prospect(verdict.job):
             case ByLimits(at, None) if at == self.now:
-                return StartView(at, Basis.LIMITS, _AT_ONCE, assumes=f"It assumes that {_UNCHANGED}.")
+                return StartView(at, Basis.LIMITS, _AT_ONCE, assumes=_BY_LIMITS)
             case ByLimits(at, after):
                 why: Part = ""
                 if after:
-                    how = "has stopped" if after.bound is Bound.GRACE_PERIOD else f"reaches its {after.bound.value}"
+                    how = f"reaches its {after.bound.value}"
+                    if after.bound is Bound.GRACE_PERIOD:
+                        how = "has stopped" + (", if that takes its whole grace period" if at > self.now else "")
                     why = say(", when ", after.job.mention, f" {how}")
                 return StartView(at, Basis.LIMITS, say(f"Expected {self._when(at)}", why, "."), assumes=_BY_LIMITS)
             case Roughly(earliest, latest):
@@ -81,14 +94,20 @@ class _Words:
                 return StartView(latest, Basis.LIMITS, summary, earliest, latest, _BY_LIMITS)
             case Guessed() as guess:
                 return StartView(guess.at, Basis.HISTORY, self._guess(guess), guess.earliest, guess.latest, _BY_HISTORY)
+            case OnPresentNodes(at, is_guess):
+                summary = (
+                    f"{_CANNOT_TELL}an autoscaler may add nodes first. "
+                    f"On the present nodes it is {'guessed' if is_guess else 'expected'} to start {self._when(at)}."
+                )
+                return StartView(None, None, summary, assumes=_BY_HISTORY if is_guess else _BY_LIMITS)
             case Expires(end):
                 summary = f"It is not expected to start: it reaches its own {end.bound.value} {self._when(end.at)}."
-                return StartView(None, None, summary, assumes=_BY_HISTORY if self.has_history else _BY_LIMITS)
-            case OutOfReach(until, is_guess):
-                return self._out_of_reach(until, is_guess)
+                return StartView(None, None, summary, assumes=self._assumes)
+            case OutOfReach(until):
+                return self._out_of_reach(until)
             case Held(by, gets_quota):
                 first = f"It is expected to get its quota {self._when(gets_quota)}. " if gets_quota else ""
-                assumes = (_BY_HISTORY if self.has_history else _BY_LIMITS) if gets_quota else None
+                assumes = self._assumes if gets_quota else None
                 return StartView(None, None, say(first, self._held(verdict, by)), assumes=assumes)
 
     def _when(self, at: datetime) -> str:
@@ -105,7 +124,7 @@ class _Words:
         source = f"This is a guess from {plural(guess.runs, 'earlier run')} of jobs"
         return say(f"Expected {span} {self._when(guess.at)}. {source}", like, ".")
 
-    def _out_of_reach(self, until: datetime, is_guess: bool) -> StartView:
+    def _out_of_reach(self, until: datetime) -> StartView:
         further = " Ask for this job alone to look further." if self.is_list else ""
         if until - self.now < timedelta(seconds=1):
             too_large = f"The cluster is too large to forecast {'every job at once' if self.is_list else 'this job'}."
@@ -114,25 +133,29 @@ class _Words:
             f"Not expected in the next {duration(until - self.now)}, "
             f"which is as far as the forecast looked on a cluster of this size.{further}"
         )
-        return StartView(None, None, summary, assumes=_BY_HISTORY if is_guess else _BY_LIMITS)
+        return StartView(None, None, summary, assumes=self._assumes)
 
     def _held(self, verdict: Verdict, by: Cause | Unchecked | None) -> Part:
         """Names the holders with no end in sight, which may be those that a job ahead of it waits for."""
         if by is None or isinstance(by, Unchecked):
-            return say("Cannot tell when it starts: ", by.reason if by else "the replay does not start it", ".")
+            return say(_CANNOT_TELL, by.reason if by else "the replay does not start it", ".")
         if by.type is SHOULD_FIT:
             return _AT_ONCE
-        behind: Part = ""
+        if by.type is CANNOT_TELL:
+            return f"{_CANNOT_TELL}its cause is not known."
+        waiter: Part = ""
         for _ in range(_LONGEST_LINE):
             ahead = self._waiting_ahead(by)
             if ahead is None:
                 break
-            behind = behind or say("it is behind ", ahead.mention, ", and with that job ")
+            waiter = waiter or say("it is behind ", ahead.mention, ", which")
             then = self.forecast.prospect(ahead)
             if not (isinstance(then, Held) and isinstance(then.by, Cause)):
-                return say("Cannot tell when it starts: it is behind ", ahead.mention, ", whose start is not known.")
+                return say(_CANNOT_TELL, "it is behind ", ahead.mention, ", whose start is not known.")
             by = then.by
-        return say("Cannot tell when it starts: ", behind, self._endless(by), ".")
+        unnamed = f"something that has no known end ({lowered(by.type.title)})"
+        awaited = self._endless(by.blockers) if by.blockers.largest else unnamed
+        return say(_CANNOT_TELL, waiter or "it", " waits for ", awaited, ".")
 
     def _waiting_ahead(self, cause: Cause) -> Job | None:
         """The pending job that it waits for, if that holds nothing."""
@@ -140,10 +163,8 @@ class _Words:
         ahead = counterpart(self.report.index, first[0].job) if first and not first[0].holds else None
         return ahead if ahead in self.report.verdict_of else None
 
-    def _endless(self, cause: Cause) -> Part:
-        known = [counterpart(self.report.index, each.job) or each.job for each in cause.blockers.largest]
-        if not known:
-            return f"no job's end decides that ({lowered(cause.type.title)})"
+    def _endless(self, blockers: Blockers) -> Part:
+        known = [counterpart(self.report.index, each.job) or each.job for each in blockers.largest]
         unlimited = [job for job in known if not self.forecast.has_an_end(job)]
         outran = [job for job in unlimited if self.forecast.has_outrun(job)]
         if named := [job for job in unlimited if job not in outran]:
@@ -153,7 +174,8 @@ class _Words:
             one, many = (f"{has} no time limit and {has} outlasted all like jobs" for has in ("has", "have"))
         else:
             named, one, many = known, "has yet to start its time limit", "have yet to start their time limits"
-        names, count = [job.mention for job in named[:_MOST_NAMED]], cause.blockers.count
-        if count > len(names):
-            return say(f"of the {count:,} jobs that it waits for, ", listed(names), " ", many if names[1:] else one)
-        return say("it waits for ", listed(names), ", which ", many if names[1:] else one)
+        names, lack = listed([job.mention for job in named], _MOST_NAMED), many if named[1:] else one
+        if len(named) == blockers.count:
+            return say(names, f", which {lack}")
+        least = "at least " if blockers.count > len(known) else ""
+        return say(f"{blockers.count:,} jobs, of which {least}{len(named)} {lack}: ", names)

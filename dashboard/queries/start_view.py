@@ -17,6 +17,6 @@ class StartView(View, frozen=True):
     summary: str
     earliest: datetime | None = None
     latest: datetime | None = None
-    """These two are the range of a guess, which may have no upper end."""
+    """These two are the range of a guess, which may have no upper end, or of a forecast that took strides."""
     assumes: str | None = None
     """A sentence, wherever the summary gives a time."""

@@ -16,6 +16,7 @@ from dashboard.queries.change_views import ChangeView, SuspectView
 from dashboard.queries.findings import FindingView
 from dashboard.queries.others import Others, others_among
 from dashboard.queries.scope import Scope
+from dashboard.queries.start_view import StartView
 
 OUTLOOK_MEANS = {
     Outlook.STUCK: "It will not start unless something is changed",
@@ -155,6 +156,8 @@ class VerdictView(View, frozen=True):
     """What would stop it next, in order."""
     unchecked: tuple[str, ...]
     scheduler_said: str
+    start: StartView | UnsetType = UNSET
+    """When it will start. Only `why` fills it."""
     suspects: tuple[SuspectView, ...] = ()
     """The changes that made this verdict worse, the likeliest first. Only `why` fills it, and only from history."""
     evictions: tuple[ChangeView, ...] = ()

@@ -20,6 +20,7 @@ from dashboard.queries.lifecycle import state_of
 from dashboard.queries.lookup import named_jobs
 from dashboard.queries.past import JobPast, evictions_of, pasts
 from dashboard.queries.scope import Scope
+from dashboard.queries.start import start_views
 from dashboard.queries.verdicts import VerdictView, WorkerView, verdict_view
 from dashboard.queries.workers import NO_WORKERS, Workers, on_workers
 
@@ -107,9 +108,10 @@ def _why(
         views, notes = with_suspects(report, scope, history, verdicts, views)
     others = [job for job in named if job not in report.verdict_of]
     evictions = evictions_of(report, scope, history, [*(verdict.job for verdict in verdicts), *others])
+    starts = start_views(report, history, verdicts)
     followed = partial(on_workers, report, scope, workers=workers, fixes=fixes)
     views = [
-        replace(view, evictions=evictions[v.job], workers=followed(v.job))
+        replace(view, start=starts[v.job], evictions=evictions[v.job], workers=followed(v.job))
         for view, v in zip(views, verdicts, strict=True)
     ]
     # A job that gets no cause has all its skipped checks in its sentence already.

@@ -3,6 +3,8 @@
 Each handover from one job to the next takes a second.
 """
 
+import re
+
 import pytest
 
 from dashboard.diagnosis.report import analyse
@@ -11,9 +13,12 @@ from dashboard.queries.scope import WHOLE_CLUSTER
 from dashboard.queries.start import job_start, start_views
 from dashboard.whatif.forecast import starts
 from tests.support import volcano
-from tests.support.build import NOW, ago, batch_job, condition, listing, node, obj, pod, pod_spec
+from tests.support.autoscalers import node_claim, node_pool
+from tests.support.build import NOW, ago, batch_job, condition, listing, namespace, node, obj, pod, pod_spec
+from tests.support.cli import run, run_json, saved
 from tests.support.history import at, recorded
 from tests.support.kueue import admission_check, cluster_queue, holder, kueue_cluster, workload
+from tests.support.pages import links_of, run_page, text_of
 from tests.support.timelines import TIMELINES, seconds, snapshots_at, timeline_truth
 
 NODE, LARGE_NODE = node("n1", cpu=4), node("n1", cpu=64)
@@ -195,7 +200,41 @@ def test_a_preemptor_starts_when_its_victim_has_gone():
     victim = holder("victim", "q", 4, conditions=[condition("Evicted", reason="Preempted")])
     queue = cluster_queue("q", 4, preemption={"withinClusterQueue": "LowerPriority"})
 
-    assert expected(kueue_cluster(LARGE_NODE, queue, victim, workload("urgent", "q", 4, priority=5))) == {"urgent": 1}
+    (view,) = forecast(kueue_cluster(LARGE_NODE, queue, victim, workload("urgent", "q", 4, priority=5))).values()
+
+    assert after(view.expected) == 1
+    assert "when team/victim has stopped" in view.summary
+
+
+@pytest.mark.parametrize("coming", [[], [node_claim(cpu=4)]])
+def test_a_job_that_may_get_new_nodes_is_not_promised_to_wait_for_a_holder(coming):
+    (view,) = forecast(listing(NODE, running("a", 0, 7200), WAITER, node_pool(), *coming)).values()
+
+    assert view.expected is None
+    assert "an autoscaler may add nodes first. On the present nodes it is expected to start at" in view.summary
+
+
+def test_a_pool_that_cannot_help_leaves_the_forecast_as_it_is():
+    full = node_pool(limits={"cpu": 4}, used={"cpu": 4})
+    jobs = holder("a", "q", 4, since=0, spec=limit(30)), workload("b", "q", 4)
+
+    assert expected(listing(NODE, running("a", 0, 100), WAITER, full)) == {"waiter": 101}
+    assert expected(kueue_cluster(LARGE_NODE, node_pool(), cluster_queue("q", 4), *jobs)) == {"b": 31}
+
+
+@pytest.mark.parametrize(
+    ("holders", "said"),
+    [
+        (4, "team/h00, team/h01, team/h02 and 1 more, which have no time limit."),
+        (12, "12 jobs, of which at least 10 have no time limit: team/h00, team/h01, team/h02 and 7 more."),
+    ],
+)
+def test_the_holders_that_are_not_named_are_counted(holders, said):
+    jobs = [holder(f"h{n:02}", "q", 1) for n in range(holders)]
+
+    (view,) = forecast(kueue_cluster(LARGE_NODE, cluster_queue("q", holders), *jobs, workload("w", "q", 1))).values()
+
+    assert view.summary == f"Cannot tell when it starts: it waits for {said}"
 
 
 def test_holders_with_no_limit_are_named_and_cost_no_replay(monkeypatch):
@@ -297,3 +336,44 @@ def test_one_job_is_answered_without_history():
 
     assert after(job_start(report, WHOLE_CLUSTER, no_history, "waiter").expected) == 101
     assert job_start(report, WHOLE_CLUSTER, no_history, "a") is None
+
+
+OTHERS = pod("secret", on="n1", cpu=4, spec=POD_DEADLINE, status={"startTime": ago(10)}, ns="rivals")
+TWO_TEAMS = namespace("kube-system", age=0), namespace("team"), namespace("rivals"), NODE, OTHERS, WAITER
+
+
+@pytest.mark.parametrize("name", [[], ["waiter"]])
+def test_why_gives_the_start_and_what_it_assumes(tmp_path, name):
+    command = "why", *name, "--from", saved(tmp_path, *TWO_TEAMS)
+
+    (job,), text = run_json(*command)["jobs"], " ".join(run(*command).stdout.split())
+
+    assert (seconds(job["start"]["expected"]), job["start"]["basis"]) == (NOW.timestamp() + 91, "limits")
+    assert "when rivals/secret reaches its pods' activeDeadlineSeconds." in text
+    assert "A forecast assumes that each job runs to its time limit" in text
+
+
+def test_a_tenant_gets_the_true_start_and_no_name_of_another_team(tmp_path):
+    dump = saved(tmp_path, *TWO_TEAMS)
+
+    answer = run_json("why", "--from", dump, "--as-tenant", "team")
+
+    start = answer["jobs"][0]["start"]
+    assert seconds(start["expected"]) == NOW.timestamp() + 91
+    assert "when a job of another team reaches" in start["summary"]
+    assert not {"secret", "rivals"} & set(re.findall(r"\w+", str(answer["jobs"])))
+
+
+def test_the_jobs_page_gives_the_start_and_links_the_holder():
+    app = run_page("job", listing(NODE, OTHERS, WAITER), ref="waiter")
+
+    assert "When it will start by declared time limits Expected at" in text_of(app)
+    assert any("secret" in link for link in links_of(app))
+    assert "when rivals/secret reaches" in app.code[-1].value
+
+
+def test_the_jobs_page_marks_a_guess(history):
+    app = run_page("job", listing(NODE, running("eval-9"), WAITER), ref="waiter", history=lambda: history)
+
+    assert "a guess from earlier runs Expected in" in text_of(app)
+    assert "from 3 earlier runs" in text_of(app)

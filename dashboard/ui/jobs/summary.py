@@ -5,12 +5,15 @@ from collections.abc import Sequence
 from dashboard.model.words import duration, listed
 from dashboard.queries.answer import Answer
 from dashboard.queries.others import of_others
+from dashboard.queries.start_view import StartView
 from dashboard.queries.verdicts import OUTLOOK_MEANS, FixView, VerdictView
 from dashboard.ui.text import fenced, literal
 from dashboard.ui.widgets import timestamp
 
 
-def incident_summary(answer: Answer, verdict: VerdictView, fixes: Sequence[FixView], address: str) -> str:
+def incident_summary(
+    answer: Answer, verdict: VerdictView, start: StartView | None, fixes: Sequence[FixView], address: str
+) -> str:
     cause = verdict.cause
     wait = f" for {duration(answer.taken_at - verdict.since)}" if verdict.since else ""
     queue = f" in queue {literal(verdict.queue)}" if verdict.queue else ""
@@ -25,6 +28,7 @@ def incident_summary(answer: Answer, verdict: VerdictView, fixes: Sequence[FixVi
         f"**Cause:** {cause.title} (`{cause.code}`)\n{fenced(cause.summary)}",
         f"**In its way:** {listed(blockers, 5)}" if blockers else "",
         *(f"**After that:** {later.title}\n{fenced(later.summary)}" for later in verdict.also),
+        f"**When it will start**\n{fenced(start.summary)}\n{start.assumes}" if start and start.assumes else "",
         *(_fix(fix) for fix in fixes[:1]),
         f"From {literal(answer.source.name)} ({origin}) at {timestamp(answer.taken_at)}.",
         address,

@@ -65,6 +65,8 @@ class Run:
         self.got_quota: dict[Job, datetime] = {}
         self.ends: dict[Job, End] = {}
         """In order."""
+        self.emptied: list[End] = []
+        """Evictions that were under way, each when its pods had gone."""
         self.sure_until: datetime | None = None
         """Where the work ran out: nothing that is missing from `starts` starts before this."""
         self._limits, self._wanted = dict(limits), set(wanted)
@@ -119,6 +121,7 @@ class Run:
             if limit is None:
                 yield _requeued(later)
             elif limit.bound is Bound.GRACE_PERIOD and self.report.index.progress[job] is Progress.EVICTED:
+                self.emptied.append(End(job, self.now, limit.bound))
                 yield self._emptied(later)
             elif limit in self._limits[job]:  # or an eviction has since stopped its clock
                 self.ends[job] = End(job, self.now, limit.bound)

@@ -6,6 +6,9 @@ from datetime import datetime, timedelta
 
 from dashboard.diagnosis.diagnose import outcomes
 from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.nodefit.autoscalers.causes import SCALING_UP
+from dashboard.diagnosis.nodefit.autoscalers.checks import prospects_of
+from dashboard.diagnosis.nodefit.autoscalers.pools import pools
 from dashboard.diagnosis.progress import Progress
 from dashboard.diagnosis.report import Report
 from dashboard.diagnosis.schedulers.kueue.case import case_of
@@ -48,6 +51,14 @@ class Guessed:
 
 
 @dataclass(frozen=True, slots=True)
+class OnPresentNodes:
+    """It waits for room until then, unless an autoscaler adds nodes first."""
+
+    at: datetime
+    is_guess: bool
+
+
+@dataclass(frozen=True, slots=True)
 class Expires:
     """It reaches a limit of its own while it still waits."""
 
@@ -59,7 +70,6 @@ class OutOfReach:
     """The work ran out."""
 
     sure_until: datetime
-    is_guess: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +80,7 @@ class Held:
     gets_quota: datetime | None = None
 
 
-Prospect = ByLimits | Roughly | Guessed | Expires | OutOfReach | Held
+Prospect = ByLimits | Roughly | Guessed | OnPresentNodes | Expires | OutOfReach | Held
 
 
 class Forecast:
@@ -100,6 +110,10 @@ class Forecast:
         self._by_limits = Run(report, known, wanted, share) if is_declared else None
         self._by_guesses = [Run(report, {**known, **case}, wanted, share) for case in cases]
 
+    @property
+    def has_guesses(self) -> bool:
+        return bool(self._by_guesses)
+
     def has_an_end(self, job: Job) -> bool:
         """Whether it has a limit, or a guess in place of one, running or not."""
         return job in self.limits or job in self._guesses
@@ -119,19 +133,37 @@ class Forecast:
             sure = self._by_limits and self._by_limits.starts.get(job)
             times = [run.starts[job].at for run in self._by_guesses if job in run.starts]
             agreed = len(times) == len(self._by_guesses) and set(times) <= {start.at}
-            if agreed and (not like or (sure and sure.at == start.at)):
-                if start.after < start.at:
-                    return Roughly(start.after, start.at)
-                return ByLimits(start.at, before[-1] if before and before[-1].at == start.at else None)
+            by_limits = agreed and (not like or (sure and sure.at == start.at))
+            if self._may_get_nodes_before(usual, job, start.at):
+                return OnPresentNodes(start.at, is_guess=not by_limits)
+            if by_limits and start.after < start.at:
+                return Roughly(start.after, start.at)
+            if by_limits:
+                before += (end for end in usual.emptied if self._bears_on(usual, end, job))
+                return ByLimits(start.at, next((end for end in reversed(before) if end.at == start.at), None))
             like = like or tuple(end.job for end in usual.ends.values() if end.bound is Bound.GUESS)
             latest = max(times) if len(times) == len(self._by_guesses) else None
             earliest = min(run.starts[job].after for run in self._by_guesses if job in run.starts)
             return Guessed(start.at, earliest, latest, like, self._count_runs(like or self._guesses))
+        if self._has_nodes_coming(job):
+            return Held(self.report.verdict_of[job].cause)
         if (end := usual.ends.get(job)) and end.bound is not Bound.GUESS:
             return Expires(end)
         if usual.sure_until:
             return self._out_of_reach(job, usual.sure_until)
         return self._held(usual, job)
+
+    def _may_get_nodes_before(self, run: Run, job: Job, start: datetime) -> bool:
+        """The run launches no nodes. That matters only to a job which waits in it for room, and not just for quota."""
+        index = self.report.index
+        if start <= run.got_quota.get(job, index.snapshot.now):
+            return False
+        shapes = prospects_of(index, job) if pools(index) else ()
+        return self._has_nodes_coming(job) or any(shape.with_room for shape in shapes)
+
+    def _has_nodes_coming(self, job: Job) -> bool:
+        verdict = self.report.verdict_of[job]
+        return any(cause.type is SCALING_UP for cause in (verdict.cause, *verdict.also))
 
     def _out_of_reach(self, job: Job, sure_until: datetime) -> Prospect:
         """More work would not help a job whose few holders all have no end."""
@@ -139,7 +171,7 @@ class Forecast:
         endless = [each for each in cause.blockers.largest if each.holds and not self.has_an_end(each.job)]
         if 0 < len(endless) == cause.blockers.count:
             return Held(cause)
-        return OutOfReach(sure_until, bool(self._by_guesses))
+        return OutOfReach(sure_until)
 
     def _can_tell(self, wanted: Collection[Job]) -> bool:
         """A job that only waits has a limit that frees nothing, unless it is about to start."""
