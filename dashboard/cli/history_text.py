@@ -44,7 +44,7 @@ def print_usage(answer: "UsageAnswer") -> None:
     out = Terminal()
     out.header(answer)
     period = f"From {_clock(answer.since)} to {_clock(answer.until)} UTC"
-    out.say((f"{period}, of which {duration(answer.observed)} was observed", "bold"))
+    out.say((f"{period}, of which {duration(answer.observed)} was observed" if answer.gaps else period, "bold"))
     if answer.usage:
         out.heading("Resource-hours")
         grid = table(

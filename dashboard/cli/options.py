@@ -94,8 +94,14 @@ class SourceChoice:
     def read(self, namespace: str | None = None) -> Snapshot:
         """`namespace` is where to look if the credentials may not list the whole cluster."""
         if self.at:
+            from dashboard.queries.periods import unobserved
+
             history = self._whole_history()
-            return history.moment(history.time_of(self.at))
+            time = history.time_of(self.at)
+            moment = history.moment(time)
+            if warning := unobserved(history, time):
+                click.echo(warning, err=True)
+            return moment
         if self.incident:
             from dashboard.history.demo import demo_incident
 

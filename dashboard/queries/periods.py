@@ -55,6 +55,14 @@ def period_header(
     return PeriodHeader(**header(known), since=start, until=end, gaps=gaps_in(spans, start, end))
 
 
+def unobserved(history: "History", time: datetime) -> str:
+    """Returns a sentence if the time lies in a gap, where the moment before it may show a false calm."""
+    last = max((span.ended for span in history.observed(None, time)), default=time)
+    if time - last < WRITE_LAG:
+        return ""
+    return f"{_clock(time)} was not observed. This is the last that is known before it, up to {_clock(last)}."
+
+
 def gaps_in(observed: Sequence[Span], since: datetime, until: datetime) -> tuple[Period, ...]:
     edges = [since, *(max(time, since) for span in observed if span.ended >= since for time in span), until]
     return tuple(Period(*pair) for pair in zip(edges[::2], edges[1::2], strict=True) if pair[0] < pair[1])

@@ -214,3 +214,13 @@ def test_moments_are_saved_at_first_before_an_edit_and_at_a_new_fault_but_not_wh
     assert history.moment_times() == [after(0), after(200), after(205)]
     assert [history.moment(after(s)).get(ClusterQueue, "q").stopped for s in (204, 205)] == [False, True]
     assert history.moment(after(204)).source.past
+
+
+@pytest.mark.parametrize(("before", "saved"), [(48, True), (12, False)])
+def test_a_job_that_is_too_large_is_a_new_fault_only_after_a_cut(before, saved):
+    fixed, job = [kueue.flavor(), kueue.local_queue("q"), node("large", cpu=64)], kueue.workload("w", "q", 16)
+    scenes = at(0, *fixed, queue(before)), at(5, *fixed, queue(12)), at(10, *fixed, queue(12), job)
+
+    history = recorded(*scenes, *(at(seconds, *fixed, queue(12), job) for seconds in (20, 30)))
+
+    assert (after(10) in history.moment_times()) == saved

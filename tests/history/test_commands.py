@@ -68,6 +68,14 @@ def test_a_past_moment_says_so_and_so_do_its_fixes(history):
     assert "The first is from 2026-01-01T12:00:00" in run("why", "--at", "2020-01-01", *history, status=2).stderr
 
 
+def test_a_time_in_a_gap_is_not_passed_off_as_calm(history):
+    in_gap, seen = (run("why", "--at", after(seconds).isoformat(), *history) for seconds in (300, 601))
+
+    assert "No job is pending" in in_gap.stdout
+    assert in_gap.stderr.startswith("2026-01-01 12:05:00 UTC was not observed.")
+    assert not seen.stderr
+
+
 def test_commands_find_the_default_history_by_themselves(dumps, tmp_path):
     env = {"XDG_STATE_HOME": str(tmp_path / "state"), "QUEUELENS_HISTORY": None}
     assert run_json("why", "--from", dumps[1], env=env)["jobs"][0]["suspects"] == []

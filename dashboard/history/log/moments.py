@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
 from dashboard.diagnosis.codes import Party
+from dashboard.diagnosis.diagnose import Verdict
 from dashboard.diagnosis.report import Report
+from dashboard.diagnosis.responsibility import responsibility
 from dashboard.diagnosis.verdict import Outlook
 from dashboard.history.records import HEALTH, SETTING_CHANGES, Batch, Change, Moment
 from dashboard.model.snapshot import Snapshot
@@ -15,6 +17,8 @@ FIRST, BEFORE_EDIT, FAULT, INTERVAL = "start of recording", "before an edit", "n
 _LEAST_REST = {FIRST: 0, FAULT: 2, BEFORE_EDIT: 2, INTERVAL: 30}
 _OBJECTS_PER_SECOND = {FIRST: float("inf"), FAULT: 2000, BEFORE_EDIT: 1000, INTERVAL: 300}
 """Saving takes time in proportion to the objects, so a larger cluster is saved less often."""
+_AFTERMATH = timedelta(minutes=1)
+"""A job that gets stuck so soon after a setting changed may be the platform's fault, whatever its cause is."""
 
 
 def least_rest(snapshot: Snapshot, reason: str) -> timedelta:
@@ -28,22 +32,24 @@ class Moments:
         self._latest: Snapshot | None = None
         self._saved_at: datetime | None = None
         self._due = ""
+        self._edited_at: datetime | None = None
         self._faults: set[tuple[str, str]] = set()
 
     def observe(self, report: Report, changes: Sequence[Change], resumed: bool, batch: Batch) -> None:
         """`changes` are those since the Report before. `resumed` says that there was none, or a gap."""
         if self._latest and not resumed and any(change.type in SETTING_CHANGES for change in changes):
             self._save(self._latest, BEFORE_EDIT, self._latest.now, batch)
+            self._edited_at = report.snapshot.now
         self._latest = report.snapshot
-        stuck = (verdict.cause for verdict in report.verdicts if verdict.outlook is Outlook.STUCK)
-        faults = {(cause.code, cause.root) for cause in stuck if cause.type.party is Party.PLATFORM}
+        faults = {(v.cause.code, v.cause.root): v for v in report.verdicts if v.outlook is Outlook.STUCK}
+        new = (self._is_the_platforms(report, faults[fault]) for fault in faults.keys() - self._faults)
         if resumed:
             self._due = FIRST
-        elif faults - self._faults or any(change.field == HEALTH for change in changes):
+        elif any(new) or any(change.field == HEALTH for change in changes):
             self._due = FAULT
         elif changes:
             self._due = self._due or INTERVAL
-        self._faults = faults
+        self._faults = set(faults)
         self.save_if_due(report.snapshot.now, batch)
 
     def save_if_due(self, now: datetime, batch: Batch) -> None:
@@ -53,6 +59,10 @@ class Moments:
     def finish(self, batch: Batch) -> None:
         """Saves the last state of a recording that is over, however soon after the one before."""
         self.save_if_due(datetime.max.replace(tzinfo=UTC), batch)
+
+    def _is_the_platforms(self, report: Report, verdict: Verdict) -> bool:
+        follows_an_edit = self._edited_at is not None and report.snapshot.now - self._edited_at < _AFTERMATH
+        return follows_an_edit or responsibility(report, verdict).party is Party.PLATFORM
 
     def _save(self, snapshot: Snapshot, reason: str, now: datetime, batch: Batch) -> bool:
         rest = least_rest(snapshot, reason)

@@ -9,6 +9,7 @@ from dashboard.history.errors import HistoryError
 from dashboard.history.finding import OpenHistory, no_history
 from dashboard.history.times import time_text
 from dashboard.queries.engine import Report
+from dashboard.queries.periods import unobserved
 from dashboard.service.moments import report_at, shared_report
 from dashboard.ui.links import amending_link
 from dashboard.ui.markup import Content, show, tag
@@ -66,9 +67,11 @@ def past_bar(me: Viewer) -> None:
     if not (is_past or me.travel):
         return
     try:
-        times = me.whole_history().moment_times()
+        history = me.whole_history()
+        times = history.moment_times()
+        gap = unobserved(history, history.time_of(me.travel["at"])) if "at" in me.travel else ""
     except HistoryError:
-        times = []
+        times, gap = [], ""
     earlier, later = [time for time in times if time < now], [time for time in times if time > now]
     is_demo = "demo" in me.travel
     steps: list[Content] = [
@@ -80,7 +83,7 @@ def past_bar(me: Viewer) -> None:
         steps.append(
             amending_link("Leave the recording" if is_demo else "Back to the present", {"at": "", "demo": ""}, "chip")
         )
-    what = ("This is how things were at ", tag("b", timestamp(now)), ". Nothing here is current.")
+    what = ("This is how things were at ", tag("b", timestamp(now)), ". Nothing here is current.", gap and f" {gap}")
     sign = badge(WARNING, "The past" if is_past else "Recorded incident")
     words = tag("span", what if is_past else "This is the end of the recording. Step back to see how it came about.")
     show(
