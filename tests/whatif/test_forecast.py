@@ -168,6 +168,15 @@ def test_a_job_that_is_no_gang_takes_room_pod_by_pod():
     assert expected(listing(NODE, *holders, pair, *pods, pod("later", cpu=2))) == {"pair": 201, "later": None}
 
 
+def test_a_pod_that_has_its_node_and_is_being_set_up_counts_as_starting():
+    pair = batch_job("pair", count=2, cpu=1)
+    first, second = (pod(f"pair-{n}", cpu=1, meta={"owner": pair}) for n in range(2))
+    first["spec"]["nodeName"] = "n1"
+    alone = pod("alone", on="n1", phase="Pending", cpu=1)
+
+    assert expected(listing(NODE, running("a", 0, 100, cpu=2), pair, first, second, alone)) == {"pair": 101, "alone": 0}
+
+
 def test_a_volcano_gang_waits_for_room_for_all_of_it():
     def held(name, deadline):
         pods = {"spec": {"activeDeadlineSeconds": deadline}, "status": {"startTime": ago(0)}}

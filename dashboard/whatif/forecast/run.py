@@ -11,9 +11,12 @@ from itertools import count
 
 from msgspec.structs import replace as replace_fields
 
+from dashboard.diagnosis.codes import Stage
+from dashboard.diagnosis.diagnose import SHOULD_FIT
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.progress import Progress, held_by_kueue
 from dashboard.diagnosis.report import Report
+from dashboard.diagnosis.verdict import Outlook
 from dashboard.whatif.counterparts import counterpart
 from dashboard.whatif.edit import Edit, create
 from dashboard.whatif.edits import finish_job
@@ -89,7 +92,7 @@ class Run:
             if job.workload and (state := job.workload.status.requeue_state) and not job.workload.reserved:
                 self._plan(job, state.requeue_at, None)
         self.world.wake(index.pending)
-        self._settle(Edit())
+        self._settle(self._pods_come_up())
         while self._wanted and self._due and not self.world.is_cut_short:
             self._move_on()
             if self.world.work > self.world.most_work:
@@ -97,6 +100,16 @@ class Run:
             elif operations := [operation for edit in self._edits_due() for operation in edit.operations]:
                 self._settle(Edit(tuple(operations)))
         self.sure_until = self._stride_began if self.world.is_cut_short else None
+
+    def _pods_come_up(self) -> Edit:
+        """A pod that has its node and is still being set up is about to run, unless its job's verdict doubts that."""
+        for verdict in self.report.verdicts:
+            starting = [pod for pod in verdict.job.pods if pod.holds_room and pod.status.phase == "Pending"]
+            hopeful = verdict.outlook is Outlook.WAITING or verdict.cause.type is SHOULD_FIT
+            if starting and hopeful and all(cause.type.stage is not Stage.START for cause in verdict.also):
+                self.world.put(*(replace_fields(p, status=replace_fields(p.status, phase="Running")) for p in starting))
+                self.world.moved.append(verdict.job)
+        return self.world.take_writes()
 
     def _move_on(self) -> None:
         """To the next end while the work allows that, and then in strides that take many ends together."""
