@@ -3,14 +3,14 @@
 import streamlit as st
 
 from dashboard.history.errors import HistoryError
-from dashboard.history.records import ChangeType
+from dashboard.history.records import ChangeOrder, ChangeType
 from dashboard.model.words import plural
 from dashboard.queries.changes import Filters, changes, queue_names, timeline
 from dashboard.queries.errors import QueryError
 from dashboard.queries.jobs import facet_values
 from dashboard.ui.downloads import download_button
 from dashboard.ui.filters import choose_many, page_of
-from dashboard.ui.history.changes import CSV_COLUMNS, change_table
+from dashboard.ui.history.changes import COLUMNS, change_table
 from dashboard.ui.history.controls import chosen_period, gap_note, without_history
 from dashboard.ui.history.figures import timeline_figure
 from dashboard.ui.markup import show, tag
@@ -50,15 +50,16 @@ def draw() -> None:
     figure, height = timeline_figure(answer)
     chart(figure, "timeline", "Changes by type over time, above the number of jobs waiting to start", height)
     places, pager = page_of(range(answer.total), PAGE_SIZE)
-    found = ask_history(changes, filters, PAGE_SIZE, places[0]).changes[::-1] if places else ()
+    order = next((each for each in ChangeOrder if each == st.query_params.get("sort")), ChangeOrder.NEWEST)
+    found = ask_history(changes, filters, PAGE_SIZE, places[0], order).changes[::-1] if places else ()
     none = nothing("No change was observed", "That holds for this period and these filters.")
-    show(gap_note(answer.gaps), change_table(found, answer.until) if found else none)
+    show(gap_note(answer.gaps), change_table(found, answer.until, order) if found else none)
     if found:
         with st.container(horizontal=True, vertical_alignment="center", key="table-foot"):
             show(pager)
             download_button(
                 "CSV" if answer.total <= MOST_EXPORTED else f"CSV of the newest {MOST_EXPORTED:,}",
-                lambda: csv_bytes(ask_history(changes, filters, MOST_EXPORTED).changes, CSV_COLUMNS),
+                lambda: csv_bytes(ask_history(changes, filters, MOST_EXPORTED).changes, COLUMNS),
                 "changes.csv",
             )
 

@@ -47,8 +47,10 @@ COLUMNS: list[Column[Allowance]] = [
         lambda r: tag("b", figure(r, r.available)),
         numeric=True,
     ),
-    Column("note", "Note", lambda row: row.note, lambda row: row.note and tag("span.small", explained(row.note))),
 ]
+NOTE: Column[Allowance] = Column(
+    "note", "Note", lambda r: r.note, lambda r: r.note and tag("span.small", explained(r.note))
+)
 
 
 def draw(answer: NamespaceAnswer) -> None:
@@ -65,7 +67,8 @@ def draw(answer: NamespaceAnswer) -> None:
     )
     none = None if answer.allowances else tag("p.muted", "No queue or quota was seen for it.")
     section("What it can still get", "by quota, now; queues may share it, and nodes must also have room", none)
-    long_table(answer.allowances, COLUMNS, "quota", size=12, prefix="quota-")
+    columns = [*COLUMNS, NOTE] if any(row.note for row in answer.allowances) else COLUMNS
+    long_table(answer.allowances, columns, "quota", size=12, prefix="quota-")
     finished = link(f"and {answer.finished:,} finished", "jobs", state="finished", namespace=answer.name)
     section("Its jobs", finished if answer.finished else None)
     job_table(answer.jobs, answer.taken_at)

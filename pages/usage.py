@@ -14,8 +14,8 @@ from dashboard.queries.usage import QueueUsage, QueueWaits, UsageAnswer, totals,
 from dashboard.ui.filters import choose_many
 from dashboard.ui.history.controls import chosen_period, gap_note, without_history
 from dashboard.ui.history.figures import hours_figure, use_figure, waits_figure
-from dashboard.ui.links import link
-from dashboard.ui.markup import show, tag
+from dashboard.ui.links import link, object_link
+from dashboard.ui.markup import Content, show, tag
 from dashboard.ui.tables import Column, long_table
 from dashboard.ui.viewer import ask, ask_history
 from dashboard.ui.widgets import chart, heading, nothing, section, tile, tiles, timestamp
@@ -38,6 +38,17 @@ def wait_column(key: str, title: str, value: Callable[[QueueWaits], float | None
 
 def count_column(key: str, title: str, value: Callable[[QueueWaits], int]) -> Column[QueueWaits]:
     return Column(key, title, value, total=lambda count: f"{count:,.0f}", numeric=True)
+
+
+def queue_ref(row: QueueUsage) -> str:
+    """Only Kueue's quota is by flavor."""
+    return f"ClusterQueue/{row.queue}" if row.flavor else f"Queue/{row.queue}"
+
+
+def queue_named(answer: UsageAnswer, name: str) -> Content:
+    """Waits are counted by a queue's name alone, so a name that two schedulers use is no link."""
+    refs = {queue_ref(row) for row in answer.usage if row.queue == name}
+    return object_link(refs.pop(), name) if len(refs) == 1 else name or "(no queue)"
 
 
 def key_figures(answer: UsageAnswer, resource: str) -> None:
@@ -63,7 +74,9 @@ def key_figures(answer: UsageAnswer, resource: str) -> None:
             tile(
                 "Evictions",
                 f"{total.evictions:,}",
-                link("See them", "changes", type="evicted", since=since, until=until, queue=queues),
+                link("See them", "changes", type="evicted", since=since, until=until, queue=queues)
+                if total.evictions
+                else None,
             ),
         )
     )
@@ -79,8 +92,13 @@ def resource_hours(answer: UsageAnswer, resource: str) -> None:
     shown = rows[:MOST_BARS]
     chart(hours_figure(shown, unit), "hours", f"Hours of {resource} used and borrowed, by queue", 80 + 26 * len(shown))
     columns: list[Column[QueueUsage]] = [
-        Column("queue", "Queue", lambda row: row.queue),
-        Column("flavor", "Flavor", lambda row: row.flavor),
+        Column("queue", "Queue", lambda row: row.queue, lambda row: object_link(queue_ref(row), row.queue)),
+        Column(
+            "flavor",
+            "Flavor",
+            lambda r: r.flavor,
+            lambda r: r.flavor and object_link(f"ResourceFlavor/{r.flavor}", r.flavor),
+        ),
         Column("resource", "", lambda row: row.resource),
         hours_column("usedHours", "Used", lambda row: row.used_hours, resource),
         hours_column("borrowedHours", "Borrowed", lambda row: row.borrowed_hours, resource),
@@ -94,7 +112,7 @@ def waits(answer: UsageAnswer) -> None:
     longest = sorted(answer.waits, key=lambda row: -(row.p90_seconds or 0))[:MOST_BARS]
     chart(waits_figure(longest), "waits", "Median and 90th percentile of waits, by queue", 100 + 30 * len(longest))
     columns: list[Column[QueueWaits]] = [
-        Column("queue", "Queue", lambda row: row.queue, lambda row: row.queue or "(no queue)"),
+        Column("queue", "Queue", lambda row: row.queue, lambda row: queue_named(answer, row.queue)),
         count_column("started", "Started", lambda row: row.started),
         count_column("stillWaiting", "Still waiting", lambda row: row.still_waiting),
         count_column("gaveUp", "Gave up", lambda row: row.gave_up),

@@ -31,6 +31,19 @@ def run_checks(checks: Iterable[Check[Case]], case: Case) -> Iterator[Outcome]:
                 return
 
 
+def unseen_jobs(snapshot: Snapshot, kinds: Iterable[type[Object]]) -> tuple[Unchecked, ...]:
+    """Says which of these kinds of job are not wholly at hand, in one clause for each reason."""
+    by_reason: dict[str, list[type[Object]]] = {}
+    for kind in kinds:
+        if not snapshot.complete(kind):
+            by_reason.setdefault(_WHY_UNREAD[snapshot.coverage(kind).state], []).append(kind)
+    return tuple(
+        Unchecked(f"jobs may be missing, because {listed(names, most=len(names))} {why}", tuple(lacking))
+        for why, lacking in by_reason.items()
+        for names in [list(dict.fromkeys(f"{kind.KIND}s" for kind in lacking))]
+    )
+
+
 def unread(
     snapshot: Snapshot, check: str, *kinds: type[Object], namespace: str | None = None, final: bool = False
 ) -> Unchecked | None:

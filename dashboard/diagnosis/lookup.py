@@ -37,7 +37,8 @@ class Pasted(NamedTuple):
 
     @classmethod
     def of(cls, text: str) -> "Pasted":
-        *qualifiers, name = text.strip().strip("`'\"").lower().split("/")
+        # No object's name begins or ends with punctuation, so that came along from a sentence.
+        *qualifiers, name = text.strip().strip("`'\",.:;").lower().split("/")
         return cls(tuple(qualifiers), name)
 
     def allows(self, kind: str, group: str, namespace: str) -> bool:

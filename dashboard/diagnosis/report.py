@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from dashboard.diagnosis import manifest_findings
-from dashboard.diagnosis.checks import unread
+from dashboard.diagnosis.checks import unseen_jobs
 from dashboard.diagnosis.codes import Severity
 from dashboard.diagnosis.diagnose import Verdict, diagnose
 from dashboard.diagnosis.gang import findings as gang_findings
@@ -65,7 +65,7 @@ class Report:
             kinds += [
                 job for queue, job in ((ClusterQueue, Workload), (VolcanoQueue, VolcanoPodGroup)) if snapshot.all(queue)
             ]
-        return tuple(filter(None, (unread(snapshot, "finding every pending job", kind) for kind in kinds)))
+        return unseen_jobs(snapshot, kinds)
 
     @cached_property
     def kueue(self) -> KueueQuotas:

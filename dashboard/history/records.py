@@ -90,6 +90,17 @@ class Selection:
     refs: Collection[str] | None = None
 
 
+class ChangeOrder(StrEnum):
+    """Changes that are equal in it come the newest first."""
+
+    NEWEST = "-at"
+    OLDEST = "at"
+    TYPE = "type"
+    TYPE_DESCENDING = "-type"
+    OBJECT = "ref"
+    OBJECT_DESCENDING = "-ref"
+
+
 class Phase(StrEnum):
     WAITING = "waiting"
     RUNNING = "running"

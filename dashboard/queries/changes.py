@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from dashboard.diagnosis.lookup import Pasted
 from dashboard.diagnosis.report import Report
 from dashboard.diagnosis.verdict import Unchecked
-from dashboard.history.records import ChangeType, Selection, split_ref
+from dashboard.history.records import ChangeOrder, ChangeType, Selection, split_ref
 from dashboard.model.kinds import KINDS, resource_name
 from dashboard.queries.answer import View, header
 from dashboard.queries.change_views import ChangeView, Period, change_view
@@ -55,11 +55,19 @@ class Filters(View, frozen=True):
 
 
 def changes(
-    history: "History", scope: Scope, filters: Filters, most: int | None = None, skip: int = 0
+    history: "History",
+    scope: Scope,
+    filters: Filters,
+    most: int | None = None,
+    skip: int = 0,
+    order: ChangeOrder = ChangeOrder.NEWEST,
 ) -> ChangesAnswer:
-    """Gives the `most` newest after the `skip` newest. Of a name, it looks through all of history."""
+    """Takes the first `most` after `skip` in that order, and gives the last of them first.
+
+    Of a name, it looks through all of history.
+    """
     period = period_header(history, filters.since, filters.until, None if filters.name else USUAL_PERIOD)
-    found = history.changes(_selection(history, scope, filters, period), most, skip)
+    found = history.changes(_selection(history, scope, filters, period), most, skip, order)
     return ChangesAnswer(**period, changes=tuple(change_view(scope, change) for change in reversed(found)))
 
 

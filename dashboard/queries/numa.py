@@ -114,7 +114,9 @@ def fits(report: Report, scope: Scope, shape: str, qos: Qos, node: str = "") -> 
     nodes, claimed = numa_nodes(report.index), device_counts(report.index)
     requests = read_shape(shape, fleet(report, scope).resources)
     if kind := next(filter(claimed.__contains__, requests), None):
-        raise QueryError(f"{kind} is handed out through resource claims, which the kubelet does not align by zone.")
+        raise QueryError(
+            f"{kind} is handed out through resource claims, which the kubelet does not align by NUMA zone."
+        )
     found = where_it_fits([nodes[node]] if node else nodes.values(), requests, qos)
     return Fits(
         f"A {qos} pod with {wording.shape(requests)}",

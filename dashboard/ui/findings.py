@@ -7,7 +7,7 @@ from dashboard.model import words
 from dashboard.queries.engine import ACKNOWLEDGE
 from dashboard.queries.explain import code_view
 from dashboard.queries.findings import FindingView
-from dashboard.ui.glossary import explained
+from dashboard.ui.glossary import explained, with_names
 from dashboard.ui.links import lesson_link, object_link
 from dashboard.ui.markup import Html, prose, tag
 from dashboard.ui.palette import SEVERITIES, UNKNOWN
@@ -38,7 +38,7 @@ def _card(code: str, findings: list[FindingView]) -> Html:
 
 def _finding(finding: FindingView, *, own_fix: bool) -> Html:
     acknowledged = tag("span", badge(UNKNOWN, "Acknowledged"), title=f"By its annotation {ACKNOWLEDGE}")
-    evidence = [tag("li", line) for line in finding.evidence[:_MOST_EVIDENCE]]
+    evidence = [tag("li", with_names(line)) for line in finding.evidence[:_MOST_EVIDENCE]]
     return tag(
         "div.item",
         tag("div.row", tag("b", object_link(finding.ref)), acknowledged if finding.acknowledged else None),

@@ -19,9 +19,14 @@ _KINDS = {
     "cohort": "Cohort",
     "flavor": "ResourceFlavor",
     "namespace": "Namespace",
+    "node": "Node",
     "volcano queue": "Queue",
 }
-_NAMED = re.compile(rf"(?<![\w/.-])((?i:{'|'.join(_KINDS)})) (?=([a-z0-9]+(?:[.-]+[a-z0-9]+)*)(?![\w/]))")
+_NAME = "[a-z0-9]+(?:[.-]+[a-z0-9]+)*"
+_NAMED = re.compile(
+    rf"(?<![\w/.-])(?:(?P<kind>(?i:{'|'.join(_KINDS)})) (?=(?P<name>{_NAME})(?![\w/]))"
+    rf"|(?P<ref>(?:{'|'.join(_KINDS.values())}|LocalQueue/{_NAME})/{_NAME})(?![\w/]))"
+)
 
 
 def term(name: str, label: str = "") -> Html:
@@ -29,8 +34,8 @@ def term(name: str, label: str = "") -> Html:
 
 
 def explained(sentence: str) -> list[Content]:
-    """Any plain text, with a tooltip on the first use of each term, and a link on each name that follows its kind."""
-    parts = [each for part in parts_of(sentence) for each in (_with_names(part) if isinstance(part, str) else [part])]
+    """Any plain text, with its names as links and a tooltip on the first use of each term."""
+    parts = with_names(sentence)
     pieces = [each for part in parts for each in (_TERM.split(part) if isinstance(part, str) else [part])]
     shown: list[Content] = list(pieces)
     for word in {piece for piece in pieces if isinstance(piece, str) and _TERM.fullmatch(piece)}:
@@ -38,12 +43,18 @@ def explained(sentence: str) -> list[Content]:
     return shown
 
 
-def _with_names(text: str) -> Iterator[Part]:
+def with_names(sentence: str) -> list[Part]:
+    """Any plain text, with a link on each ref, and on each name that follows its kind."""
+    return [each for part in parts_of(sentence) for each in (_names_in(part) if isinstance(part, str) else [part])]
+
+
+def _names_in(text: str) -> Iterator[Part]:
     """A word that only looks like a name, as in "the flavor that", names nothing that exists, and stays text."""
     end = 0
     for match in _NAMED.finditer(text):
-        ref = f"{_KINDS[match[1].lower()]}/{match[2]}"
+        ref = match["ref"] or f"{_KINDS[match['kind'].lower()]}/{match['name']}"
+        named = "ref" if match["ref"] else "name"
         if viewer().shown and address_of(ref):
-            yield from (text[end : match.start(2)], Mention(ref, match[2]))
-            end = match.end(2)
+            yield from (text[end : match.start(named)], Mention(ref, match[named]))
+            end = match.end(named)
     yield text[end:]

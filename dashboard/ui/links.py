@@ -38,4 +38,4 @@ def object_link(ref: str, label: str = "") -> Content:
 
 
 def lesson_link(entry: CodeView) -> Html | None:
-    return link("Learn why →", "learn", lesson=entry.lesson) if entry.lesson else None
+    return link("Learn why\N{NO-BREAK SPACE}→", "learn", lesson=entry.lesson) if entry.lesson else None

@@ -60,15 +60,19 @@ def long_table(
     ordered = sorted_rows(rows, columns, sort, group_by)
     page, pager = page_of(ordered, size, f"{prefix}page")
     shown = [column for column in columns if column.title]
-    head = tag("tr", [_heading(column, sort.partition(",")[0], prefix) for column in shown])
-    body = tag("tbody", _body(ordered, page, shown, group_by))
-    show(tag(f"div.scroll.{name}", tag("table.table.sortable", tag("thead", head), body)))
+    show(sortable_table(shown, _body(ordered, page, shown, group_by), name, sort, prefix))
     if len(rows) < export_from:
         return page
     with st.container(horizontal=True, vertical_alignment="center", key=f"{prefix}table-foot"):
         show(pager)
         download_button("CSV", lambda: csv_bytes(ordered, columns), f"{name}.csv")
     return page
+
+
+def sortable_table(columns: Sequence[Column[R]], rows: Content, name: str, sort: str, prefix: str = "") -> Html:
+    """For `tr` elements that are already in the order of `sort`. A heading puts another order in the address."""
+    head = tag("tr", [_heading(c, sort.partition(",")[0], prefix) if c.title else tag("th") for c in columns])
+    return tag(f"div.scroll.{name}", tag("table.table.sortable", tag("thead", head), tag("tbody", rows)))
 
 
 def sorted_rows(

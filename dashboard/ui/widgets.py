@@ -62,10 +62,15 @@ def tiles(*each: Html | None) -> Html:
 
 
 def table(columns: Sequence[Content], rows: Iterable[Sequence[Content]]) -> Html:
-    """For a few rows in an order of their own. On a phone each row is a block, and each cell has its column's name."""
+    """For a few rows in an order of their own. A column that is empty in every row is left out.
+
+    On a phone each row is a block, and each cell has its column's name.
+    """
     labels = [html.unescape(re.sub("<[^>]*>", "", render(column))) for column in columns]
-    cells = ([tag("td", cell, data_label=label) for label, cell in zip(labels, row, strict=False)] for row in rows)
-    return table_of(columns, (tag("tr", each) for each in cells))
+    drawn = [[render(cell) for cell in row] for row in rows]
+    filled = sorted({n for row in drawn for n, cell in enumerate(row) if cell}) or range(len(columns))
+    cells = ([tag("td", Html(row[n]), data_label=labels[n]) for n in filled if n < len(row)] for row in drawn)
+    return table_of([columns[n] for n in filled], (tag("tr", each) for each in cells))
 
 
 def table_of(columns: Sequence[Content], rows: Content) -> Html:

@@ -23,7 +23,7 @@ def test_the_incident_is_explained_without_being_asked():
     for command in (["numa"], ["numa", "worker-node-a"], ["check"]):
         output = run(*command, *INCIDENT).stdout
         assert "LeastAllocated, ranks nodes" in output
-        assert "the kubelet then takes the lowest-numbered zone that fits" in output
+        assert "the kubelet then takes the lowest-numbered NUMA zone that fits" in output
 
 
 def test_a_terminal_gets_bars():

@@ -77,3 +77,21 @@ def test_a_broken_database_leaves_the_job_its_verdict_and_fixes():
 
 def test_the_lesson_gives_the_cut_as_its_answer():
     assert "Right: Change 3" in text_of(page("learn", lesson="what-changed", guess="3"))
+
+
+@pytest.mark.parametrize(
+    ("sort", "first"), [("at", "10:43:5"), ("-type", "○ Submitted"), ("type", "● Admitted"), ("nonsense", "10:45:49")]
+)
+def test_the_changes_sort_over_all_pages(sort, first):
+    assert first in text_of(page("changes", sort=sort)).partition("What happened")[2][:25]
+
+
+def test_the_changes_sort_by_their_object():
+    assert (
+        " robotics/"
+        in text_of(page("changes", sort="-ref", namespace=["alignment", "robotics"])).partition("What happened")[2][:40]
+    )
+
+
+def test_the_queues_and_flavors_of_the_usage_page_are_links():
+    assert {"./queues?ref=ClusterQueue/alignment", "./flavors?flavor=a100"} <= set(links_of(page("usage")))

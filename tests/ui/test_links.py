@@ -85,6 +85,12 @@ def test_every_object_is_found_by_its_name(case):
         assert found and address_of(found[0].ref), ref
 
 
+@pytest.mark.parametrize("pasted", ["job.batch/pretrain-30b", "PRETRAIN-30B ", "`pretrain-30b`,", "train-30"])
+def test_a_name_is_found_as_people_paste_it(pasted):
+    matches = search(recorded_report("mixed/showcase"), WHOLE_CLUSTER, pasted).matches
+    assert [match.title for match in matches] == ["llm/pretrain-30b"]
+
+
 def test_a_findings_volcano_queue_does_not_open_kueues_queue_of_that_name():
     report = analyse(read_files([str(FAULTS / "many-queues-two-flavors.json.gz")]))
     (address,) = {href for href, text in links_on(run_page("findings", report)) if text == "Queue/default"}

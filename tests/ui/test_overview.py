@@ -59,3 +59,9 @@ def test_a_name_in_a_sentence_is_a_link_only_if_its_object_exists():
     shown = html_of(run_page("overview", recorded_report("mixed/showcase")))
     assert 'flavor</abbr> <a class="ql-link" href="./flavors?flavor=h100">h100</a>, but' in shown
     assert ">LocalQueue/ranking/trainig</span>" in shown
+
+
+def test_a_ref_or_a_node_in_a_sentence_is_a_link():
+    report = recorded_report("mixed/showcase")
+    assert '">ClusterQueue/llm</a> to Any' in html_of(run_page("job", report, ref="pretrain-30b"))
+    assert 'Node <a class="ql-link" href="./nodes?node=n2-standard-32-08">' in html_of(run_page("findings", report))

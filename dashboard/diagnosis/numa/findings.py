@@ -77,9 +77,9 @@ NUMA_ZONES_IMBALANCED = FindingType(
     meaning="The kubelet fills the lowest-numbered NUMA zone first. `scoringStrategy` chooses between nodes, not "
     "zones.",
     detected="Two or more pods hold exclusive CPUs, and the first NUMA zone's CPUs are at least 25 percentage points "
-    "fuller than the idlest zone's.",
-    fix="No scheduler setting balances NUMA zones. Size pods so that a zone holds few of them, request a device that "
-    "only the wanted zone has, or accept the packing: it keeps a whole zone free for a large pod.",
+    "fuller than the idlest NUMA zone's.",
+    fix="No scheduler setting balances NUMA zones. Size pods so that each holds few of them, request a device that "
+    "only the wanted one has, or accept the packing: it keeps a whole one free for a large pod.",
     limits="The rule that only `MostAllocated` is supported belongs to kube-scheduler's topology-aware workload "
     "scheduling, which places gangs in racks and has no bearing on NUMA.",
     severity=Severity.NOTICE,
@@ -171,7 +171,7 @@ def _policy(nrt: NodeResourceTopology, topology: NodeTopology) -> Iterator[Findi
         yield NUMA_POLICY_NONE(
             nrt,
             f"{nrt.name} has {len(topology.zones)} NUMA zones and Topology Manager policy none, "
-            "so a pod's CPUs, memory and devices can come from different zones.",
+            "so a pod's CPUs, memory and devices can come from different NUMA zones.",
         )
     if topology.policy is Policy.RESTRICTED:
         yield NUMA_POLICY_RESTRICTED(
@@ -196,7 +196,7 @@ def _imbalanced(index: Index, nrt: NodeResourceTopology, topology: NodeTopology)
             nrt,
             f"On {nrt.name}, NUMA zone {lowest.name} has {zone_use(lowest, 'cpu')} in use and {idlest.name} has "
             f"{zone_use(idlest, 'cpu')}, as designed: the scheduler picks only the node, and the kubelet then takes "
-            "the lowest-numbered zone that fits.",
+            "the lowest-numbered NUMA zone that fits.",
             (
                 say(f"{plural(len(pinned), 'pod')} hold exclusive CPUs there: ", names, "."),
                 _strategy(index, pinned),

@@ -22,7 +22,7 @@ from dashboard.placement.numa.topology import Scope
 TOPOLOGY_INCOMPLETE = CauseType(
     code="cosched/topology-incomplete",
     title="NUMA zones do not list a resource",
-    meaning="The NUMA zone filter refuses every pod that asks for CPU, memory or huge pages that no zone lists.",
+    meaning="The NUMA zone filter refuses every pod that asks for CPU, memory or huge pages that no NUMA zone lists.",
     detected="Each remaining node has policy `single-numa-node`, and none of its NUMA zones lists the resource.",
     fix="Set the kubelet's `cpuManagerPolicy: static` or `memoryManagerPolicy: Static`, and restart the exporter.",
     limits="An exporter's exclude list hides a resource in the same way, and is not read.",
@@ -34,7 +34,7 @@ TOPOLOGY_INCOMPLETE = CauseType(
 POD_EXCEEDS_ZONE = CauseType(
     code="numa/pod-exceeds-zone",
     title="Pod larger than any NUMA zone",
-    meaning="The pod must fit one NUMA zone, and would not even if the zones were empty.",
+    meaning="The pod must fit one NUMA zone, and would not even if they were all empty.",
     detected="The scheduler's NUMA zone filter refuses each remaining node with `available` set to `allocatable`.",
     fix="Shrink the pod or split it into more pods, or change the Topology Manager's scope or policy.",
     limits="Checked only where the pod's scheduler runs the NUMA zone filter; elsewhere the kubelet rejects the pod.",
@@ -90,7 +90,7 @@ def _incomplete(index: Index, ask: NumaDemand, nodes: Nodes) -> Cause | None:
     return TOPOLOGY_INCOMPLETE(
         Facts(resource=unlisted[0] if len(unlisted) == 1 else ""),
         f"Its pods ask for {listed(unlisted)}, which no NUMA zone of {_those(nodes)} lists, "
-        "so the scheduler's zone filter refuses them however much is free.",
+        "so the scheduler's NUMA zone filter refuses them however much is free.",
         notes=(
             f"NUMA zones list it only where the kubelet has {listed(sorted(settings))}. Check {listed(sorted(nodes))}.",
         ),

@@ -34,7 +34,7 @@ KUBELET_REJECTED = CauseType(
     detected="A pod is Failed with `TopologyAffinityError`, `SMTAlignmentError` or `UnexpectedAdmissionError`, "
     "no newer pod has taken its place and started, and too few others have started. "
     "All of one owner's rejected pods are one problem.",
-    fix="Size the pod to one NUMA zone and to whole cores, free a zone, or schedule it with "
+    fix="Size the pod to one NUMA zone and to whole cores, free one, or schedule it with "
     "`NodeResourceTopologyMatch`. Then recreate the failed pods.",
     limits="The NUMA zones are those of now, not of the moment of rejection. The kubelet's policy options are not "
     "in any object.",

@@ -56,8 +56,8 @@ TOPOLOGY_STALE = CauseType(
 NO_ZONE_FREE = CauseType(
     code="numa/no-zone-free",
     title="No NUMA zone has room",
-    meaning="Each pod must fit one NUMA zone, and too few zones have enough free, whatever the nodes have in all.",
-    detected="No placement exists in which each pod passes the NUMA zone filter and then uses up its zone.",
+    meaning="Each pod must fit one NUMA zone, and too few of them have enough free, whatever the nodes have in all.",
+    detected="No placement exists in which each pod passes the NUMA zone filter and takes its room there.",
     fix="Wait for, or move, pinned pods until a NUMA zone is free; or use smaller pods.",
     limits="No object says which NUMA zone a pod is on, so the blockers are the jobs that are pinned on those nodes.",
     stage=Stage.ZONES,
@@ -160,7 +160,7 @@ def _no_zone_free(zones: ZoneFit, miss: Miss, stale: Nodes) -> Cause:
     fit, packed, resource = zones.fit, zones.packing, miss.resource
     best = f"{wording.best_zone(miss)} has {number(resource, miss.has)}"
     if packed.fit:
-        rest = f"and the zones hold only {packed.fit:,} of its {packed.needed:,} pods; then {best} left"
+        rest = f"and the NUMA zones hold only {packed.fit:,} of its {packed.needed:,} pods; then {best} left"
     else:
         free = fit.usage.total_free(fit.eligible, resource)
         nodes = "node has" if len(fit.eligible) == 1 else "nodes have"
@@ -205,7 +205,7 @@ def _overreserved(zones: ZoneFit, profile: Profile) -> Cause:
     if zones.cache is Cache.DISCARD:
         how = "bars a node while one member waits on it"
     else:
-        how = "charges each waiting member to every zone of its node"
+        how = "charges each waiting member to every NUMA zone of its node"
     return TOPOLOGY_OVERRESERVED(
         PodsFit(resource=miss.resource if miss else "", pods_needed=packed.needed, pods_fit=packed.sure_fit),
         f"The NUMA zones have room for its {plural(packed.needed, 'pod')}, but the scheduler's cache "

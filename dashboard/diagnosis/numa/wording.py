@@ -47,7 +47,7 @@ def crowded_out(miss: Miss, topology: NodeTopology, free: Free) -> str:
 def best_zone(miss: Miss) -> str:
     """Says so where another zone has more of the resource, but lacks something else that the pod needs."""
     elsewhere = any(short.get(miss.resource, miss.request) > miss.has for short in miss.refusal.short.values())
-    return "the best zone with all else that it needs" if elsewhere and miss.holds_the_rest else "the best zone"
+    return "the best NUMA zone" + " with all else that it needs" * bool(elsewhere and miss.holds_the_rest)
 
 
 def largest_fit(miss: Miss) -> str:

@@ -24,7 +24,7 @@ from sqlalchemy import (
 )
 
 from dashboard.history.errors import HistoryError, NoHistory
-from dashboard.history.records import Change, ChangeType, Phase, Sample, Selection, Span, Spell, split_ref
+from dashboard.history.records import Change, ChangeOrder, ChangeType, Phase, Sample, Selection, Span, Spell, split_ref
 from dashboard.history.store.database import Database
 from dashboard.history.store.tables import NOT_YET, changes, clusters, moments, observed, samples, spells, to_micros
 from dashboard.history.store.writer import unpack_counters
@@ -81,15 +81,17 @@ class History:
         """The last time of which it knows anything."""
         return min(self.cluster.observed_until, self.horizon or NOT_YET)
 
-    def changes(self, selection: Selection, most: int | None = None, skip: int = 0) -> list[Change]:
-        """Returns the newest first."""
-        newest = (
-            select(changes.c.record)
-            .where(*self._matching(selection))
-            .order_by(changes.c.at.desc(), changes.c.id.desc())
-        )
+    def changes(
+        self, selection: Selection, most: int | None = None, skip: int = 0, order: ChangeOrder = ChangeOrder.NEWEST
+    ) -> list[Change]:
+        column, descends = changes.c, order.startswith("-")
+        by_time = [column.at, column.id]
+        keys = {"at": by_time, "type": [column.type], "ref": [column.namespace, column.name]}[order.removeprefix("-")]
+        ties = [] if keys is by_time else [key.desc() for key in by_time]
+        found = select(column.record).where(*self._matching(selection))
+        ordered = found.order_by(*(key.desc() if descends else key.asc() for key in keys), *ties)
         with self.database.reading() as connection:
-            return list(map(_DECODER.decode, connection.scalars(newest.limit(most).offset(skip))))
+            return list(map(_DECODER.decode, connection.scalars(ordered.limit(most).offset(skip))))
 
     def count_by_bin(self, selection: Selection, width: timedelta) -> list[tuple[int, ChangeType, int]]:
         """Returns how many changes of each type fall in each bin, which are numbered from the selection's start."""

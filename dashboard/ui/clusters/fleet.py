@@ -97,7 +97,8 @@ def _count(key: str, title: str, value: Callable[[Row], int | None], **filters: 
         count = value(row)
         if count:
             return link(f"{count:,}", "jobs", cluster=row.cluster, **filters)
-        return "–" if count is None else "0"
+        # Where not every job could be read, none that was seen is not none at all.
+        return "–" if count is None or (row.answer and row.answer.source.unknown) else "0"
 
     return Column(key, title, value, cell, numeric=True)
 

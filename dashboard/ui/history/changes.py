@@ -3,21 +3,22 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
-from dashboard.history.records import SETTING_CHANGES
+from dashboard.history.records import SETTING_CHANGES, ChangeOrder
 from dashboard.history.times import time_text
 from dashboard.queries.change_views import ChangeView
+from dashboard.ui.glossary import with_names
 from dashboard.ui.history.figures import TYPES
 from dashboard.ui.links import link
 from dashboard.ui.markup import Content, Html, tag
-from dashboard.ui.tables import Column
-from dashboard.ui.widgets import badge, table_of, timestamp
+from dashboard.ui.tables import Column, sortable_table
+from dashboard.ui.widgets import badge, timestamp
 
 _QUEUE_KINDS = ("ClusterQueue", "LocalQueue", "Queue")
 
-CSV_COLUMNS: Sequence[Column[ChangeView]] = (
-    Column("at", "", lambda change: change.at),
-    Column("type", "", lambda change: change.type.value),
-    Column("ref", "", lambda change: change.ref),
+COLUMNS: Sequence[Column[ChangeView]] = (
+    Column("at", "Time (UTC)", lambda change: change.at),
+    Column("type", "Type", lambda change: change.type.value),
+    Column("ref", "What happened", lambda change: change.ref, help="Sorts by the namespace and name of the object"),
     Column("queue", "", lambda change: change.queue),
     Column("by", "", lambda change: change.by),
     Column("reason", "", lambda change: change.reason),
@@ -27,13 +28,14 @@ CSV_COLUMNS: Sequence[Column[ChangeView]] = (
 )
 
 
-def change_table(changes: Sequence[ChangeView], now: datetime) -> Html:
+def change_table(changes: Sequence[ChangeView], now: datetime, order: ChangeOrder) -> Html:
+    """The database sorts them, because a period can hold more changes than a page should load."""
     rows = (
         tag(
             "tr",
             tag("td", clock(change.at, now)),
             tag("td", badge(TYPES[change.type])),
-            tag("td.words", change.summary, within_gap(change)),
+            tag("td.words", with_names(change.summary), within_gap(change)),
             tag(
                 "td",
                 moment_before(change, "Before it")
@@ -43,7 +45,8 @@ def change_table(changes: Sequence[ChangeView], now: datetime) -> Html:
         )
         for change in changes
     )
-    return tag("div.changes", table_of(("Time (UTC)", "Type", "What happened", ""), rows))
+    links: Column[ChangeView] = Column("links", "", lambda _: None)
+    return sortable_table([*(column for column in COLUMNS if column.title), links], rows, "changes", order)
 
 
 def moment_before(change: ChangeView, label: str) -> Html:

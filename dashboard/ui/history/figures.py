@@ -36,7 +36,8 @@ _QUEUE_COLOURS = (
     "#6B7280",
 )
 _LANE_PIXELS, _COUNT_PIXELS, _MOST_BANDS = 22, 150, 60
-_LEGEND = {"orientation": "h", "y": 1, "yanchor": "bottom", "x": 0, "traceorder": "normal"}
+# It is placed by the figure's edge. Placed by the plot's, it covers the first bar after a change of width.
+_LEGEND = {"orientation": "h", "yref": "container", "y": 1, "yanchor": "top", "x": 0, "traceorder": "normal"}
 
 
 def timeline_figure(answer: TimelineAnswer) -> tuple[go.Figure, int]:

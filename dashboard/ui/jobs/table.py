@@ -14,7 +14,7 @@ from dashboard.queries.errors import QueryError
 from dashboard.queries.glossary import TERMS
 from dashboard.queries.job import job_details
 from dashboard.queries.jobs import JobRow, JobState
-from dashboard.ui.glossary import explained
+from dashboard.ui.glossary import explained, with_names
 from dashboard.ui.links import amending_link, job_link, object_link
 from dashboard.ui.markup import Content, Html, prose, show, tag
 from dashboard.ui.palette import GOOD, NOTICE, OUTLOOKS, UNKNOWN, WARNING, Meaning
@@ -108,7 +108,7 @@ def _name(row: JobRow) -> Content:
 
 
 def _queue(row: JobRow) -> Content:
-    return tag("div", queue_link(row)), tag("div.small.muted", row.scheduler)
+    return tag("div", queue_link(row) or "–"), tag("div.small.muted", row.scheduler)
 
 
 def _links(kind: str, names: Sequence[str]) -> Content:
@@ -135,7 +135,7 @@ def _cause(row: JobRow, chosen: bool, *, brief: bool) -> Content:
         aria_label=f"{'Deselect' if chosen else 'Select'} {row.title}",
         aria_expanded=str(chosen).lower(),
     )
-    story = _detail(row) if chosen else None if brief else tag("div.small.muted", row.summary)
+    story = _detail(row) if chosen else None if brief else tag("div.small.muted", with_names(row.summary or ""))
     return tag("div", toggle, tag("b", prose(row.cause_title), title=row.cause)), story
 
 

@@ -39,9 +39,9 @@ def shape_fit(node: str = "") -> None:
     counts = Counter(fit.answer for fit in found.nodes)
     meaning = GOOD if counts[Fit.FITS] else UNKNOWN if counts[Fit.UNKNOWN] else WARNING
     if len(found.nodes) == 1:
-        show(banner(meaning, f"{found.pod}: {found.nodes[0].answer}", found.nodes[0].detail))
+        show(banner(meaning, f"{found.pod}: {_words(found.nodes[0].answer)}", found.nodes[0].detail))
         return
-    tally = joined(f"{answer.capitalize()}: {count:,}" for answer, count in counts.items())
+    tally = joined(f"{_label(answer)}: {count:,}" for answer, count in counts.items())
     show(banner(meaning, found.summary, tally))
     columns: list[Column[FitView]] = [
         Column("node", "Node", lambda fit: fit.node, lambda fit: node_link(fit.node)),
@@ -52,4 +52,12 @@ def shape_fit(node: str = "") -> None:
 
 
 def _answer(fit: FitView) -> Html:
-    return badge(_MEANINGS.get(fit.answer, WARNING), fit.answer.capitalize())
+    return badge(_MEANINGS.get(fit.answer, WARNING), _label(fit.answer))
+
+
+def _words(answer: Fit) -> str:
+    return "no NUMA zone" if answer is Fit.NO_ZONE else answer
+
+
+def _label(answer: Fit) -> str:
+    return _words(answer)[0].upper() + _words(answer)[1:]

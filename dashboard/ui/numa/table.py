@@ -38,7 +38,9 @@ def node_table(nodes: Sequence[NodeView], resource: str = "", *, by_pool: bool =
             help="What its pods request",
         ),
         Column("zone", "Fullest NUMA zone" * zoned, lambda n: n.zone_load(resource), lambda n: _zone(n, resource)),
-        Column("policy", "Policy" * zoned, lambda node: node.settings, lambda node: tag("span.small", node.settings)),
+        Column(
+            "policy", "Policy" * zoned, lambda n: n.settings, lambda n: n.settings and tag("span.small", n.settings)
+        ),
     ]
     group_by = (lambda node: node.pool or "no pool") if by_pool else None
     long_table(nodes, columns, "nodes", group_by=group_by, size=_PAGE, prefix=prefix)

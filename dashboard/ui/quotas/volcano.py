@@ -109,7 +109,7 @@ def _picker(volcano: Shares, resource: str, name: str) -> Html:
     facts = [
         f"{volcano.plugin} plugin" if volcano.plugin else "no share plugin",
         f"the nodes hold {held.human(resource)}" if (held := (volcano.total or {}).get(resource)) else None,
-        link("How shares work →", "learn", lesson="volcano-shares"),
+        link("How shares work\N{NO-BREAK SPACE}→", "learn", lesson="volcano-shares"),
     ]
     return tag("div.pickers", chips("Resource", options), tag("span.end.small.muted", joined(facts)))
 

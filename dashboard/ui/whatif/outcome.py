@@ -118,7 +118,7 @@ def finding_changes(answer: WhatIfAnswer) -> None:
 
 def to_copy(script: Script) -> None:
     section("To do it for real", "shown, never applied", [tag("p.small.muted", note) for note in script.notes])
-    blocks = [("\n".join(script.commands), "bash"), ("\n---\n".join(script.diffs[:_MOST_DIFFS]), "diff")]
+    blocks = [("\n".join(script.commands), None), ("\n---\n".join(script.diffs[:_MOST_DIFFS]), "diff")]
     for code, language in reversed(blocks) if script.managed else blocks:
         if code:
             st.code(printable(code), language=language, wrap_lines=True)

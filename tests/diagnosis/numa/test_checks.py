@@ -72,7 +72,7 @@ class TestExceedsZone:
         spec = {"containers": [container(name, cpu=10) for name in "abc"]}
         cause = verdict(*two_zones("a", scope="container"), *gang("sim", 1, spec=spec)).cause
         assert cause.summary == (
-            "Container c needs 10 CPUs in one NUMA zone, but on a the best zone has only 6 "
+            "Container c needs 10 CPUs in one NUMA zone, but on a the best NUMA zone has only 6 "
             "after the containers before it even when empty."
         )
 
@@ -195,7 +195,7 @@ class TestKubeletRejected:
         assert found.cause.facts.strings() == {"reason": "TopologyAffinityError", "node": "a"}
         assert found.cause.summary == (
             "The kubelet on a rejected 300 pods (TopologyAffinityError): "
-            "a pod needs 8 CPUs in one NUMA zone, and the best zone now has 7 free."
+            "a pod needs 8 CPUs in one NUMA zone, and the best NUMA zone now has 7 free."
         )
 
     @pytest.mark.parametrize(

@@ -11,10 +11,12 @@ import pytest
 
 from dashboard.queries.scope import Scope
 from dashboard.queries.search import search
+from dashboard.sources.files import read_files
 from dashboard.ui.viewer import Viewer
 from tests.support.build import condition, listing, namespace, node, pod
 from tests.support.clusters import DOWN, clusters_of, live_state, open_in_shell
 from tests.support.pages import PAGES, links_of, text_of
+from tests.support.recordings import FAULTS
 
 
 def too_large(name, **options):
@@ -48,6 +50,14 @@ def test_the_fleet_page_has_the_worst_first(page):
     places = [text.find(row) for row in rows]
     assert min(places) > 0, text
     assert places == sorted(places)
+
+
+def test_jobs_that_were_not_read_are_not_counted_as_none():
+    unread = live_state("blind", read_files([str(FAULTS / "many-queues-two-flavors.json.gz")]))
+    clusters = clusters_of(east=EAST, blind=unread)
+    assert "not every job could be read – – –" in text_of(open_in_shell(clusters, "clusters"))
+    said = "jobs may be missing, because Pods, Jobs, Workloads and PodGroups are not in the input."
+    assert said in text_of(open_in_shell(clusters, "search", q="train"))
 
 
 @pytest.mark.parametrize("page", sorted(set(PAGES) - {"clusters"}))

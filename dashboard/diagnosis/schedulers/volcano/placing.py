@@ -225,14 +225,14 @@ def _exceeds_zone(case: VolcanoCase, demand: Demand) -> Cause | None:
     if request <= largest:
         summary = (
             f"Its pod's containers need {' + '.join(map(str, containers))} CPUs, each within a NUMA zone, "
-            f"and they do not pack into any node's zones, of which the largest has {largest:,}."
+            f"and they do not pack into any node's NUMA zones, of which the largest has {largest:,}."
         )
         return POD_EXCEEDS_ZONE(Oversize(resource="cpu"), summary)
     return POD_EXCEEDS_ZONE(
         Oversize(
             resource="cpu", request=request * MILLI, largest=largest * MILLI, short_by=(request - largest) * MILLI
         ),
-        f"A container needs {plural(request, 'CPU')} in one NUMA zone, but the largest zone on its nodes "
+        f"A container needs {plural(request, 'CPU')} in one NUMA zone, but the largest on its nodes "
         f"has {largest:,}, so Volcano's numa-aware plugin refuses every node.",
     )
 
@@ -245,9 +245,9 @@ def _no_zone_free(case: VolcanoCase, usage: NodeUsage, demands: Sequence[Demand]
     roomy = [zones[node] for node in usage.slots(demand.nodes, demand.members.requests) if node in zones]
     largest = max((each.most_for(request) for each in roomy), default=0)
     if largest < request:
-        why = f"the most that is free in a zone is {largest:,}"
+        why = f"the most that is free in one is {largest:,}"
     else:
-        why = f"the zones have room for only {packing.at_most:,} of its {plural(packing.needed, 'pod')}"
+        why = f"the NUMA zones have room for only {packing.at_most:,} of its {plural(packing.needed, 'pod')}"
     passes = not pack(fit.emptied, demands, holds=_zones_hold(case, emptied=True)).impossible
     return NO_ZONE_FREE(
         FullZones(resource="cpu", request=request * MILLI, largest_free=largest * MILLI),
