@@ -77,6 +77,13 @@ def _print_node(out: Terminal, node: NodeView, detail: NodeDetail) -> None:
             holders = listed([job.title for job in each.holders]) or each.claim or "-"
             grid.add_row(*map(text, (each.name, each.driver, each.zone or "-", each.state, holders)))
         out.show(grid, indent=2)
+    if detail.cards:
+        out.heading("Cards that Volcano shares")
+        grid = table("CARD", "MEMORY", "VGPUS", "CORES", "HELD BY")
+        for card in detail.cards:
+            used = f"{card.memory_used}/{card.memory}", f"{card.vgpus_used}/{card.vgpus}", f"{card.cores_used}%"
+            grid.add_row(*map(text, (card.name, *used, listed([job.title for job in card.holders]) or "-")))
+        out.show(grid, indent=2)
     if detail.others:
         out.say()
         out.say(detail.others.summary)

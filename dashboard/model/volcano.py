@@ -29,13 +29,27 @@ class DependsOn(Record, frozen=True):
     name: tuple[str, ...] = ()
 
 
+class PartitionPolicy(Record, frozen=True):
+    partition_size: int = 0
+    min_partitions: int = 0
+
+
 class Task(Record, frozen=True):
     name: str = ""
     replicas: int = 0
     min_available: int | None = None
     depends_on: DependsOn | None = None
     topology_policy: str = ""
+    partition_policy: PartitionPolicy | None = None
     template: PodTemplate = PodTemplate()
+
+    @property
+    def minimum(self) -> int:
+        """With the default of Volcano v1.15.1 `mutateSpec`, for a manifest that was never applied."""
+        if self.min_available is not None:
+            return self.min_available
+        policy = self.partition_policy
+        return policy.min_partitions * policy.partition_size if policy and policy.min_partitions else self.replicas
 
 
 class VolcanoJobSpec(Record, frozen=True):
@@ -86,8 +100,7 @@ class VolcanoJob(Owner, frozen=True):
     @property
     def min_available(self) -> int:
         """With the webhook's default, for a manifest that was never applied."""
-        minimums = (task.replicas if task.min_available is None else task.min_available for task in self.spec.tasks)
-        return self.spec.min_available or sum(minimums)
+        return self.spec.min_available or sum(task.minimum for task in self.spec.tasks)
 
 
 class VolcanoPodGroupSpec(Record, frozen=True):

@@ -25,6 +25,7 @@ from dashboard.placement.numa.topology import Policy, Zone, in_reading_order
 from dashboard.placement.requests import pod_requests
 from dashboard.queries.amount import Amount, amount_of, amounts_of
 from dashboard.queries.answer import View, reasons
+from dashboard.queries.cards import CardView, card_views
 from dashboard.queries.devices import DeviceState, DeviceView, States, device_views, states_by_zone, states_on
 from dashboard.queries.findings import FindingView, finding_views
 from dashboard.queries.idle import node_pools
@@ -132,6 +133,8 @@ class NodeDetail(View, frozen=True):
     has_every_pod: bool
     devices: tuple[DeviceView, ...]
     """Those that a driver publishes for resource claims."""
+    cards: tuple[CardView, ...]
+    """Those that Volcano shares as vGPUs."""
     others: Others | UnsetType = UNSET
     """For a tenant, the pods that `pods` leaves out."""
 
@@ -158,6 +161,7 @@ def node_detail(report: Report, scope: Scope, name: str) -> NodeDetail:
         tuple(pods),
         index.snapshot.complete(Pod),
         device_views(index, scope, name),
+        card_views(index, scope, name),
         others_holding([pod_requests(p) for p, _ in pinned_on(index, name) if is_others(scope, p.namespace)], "pod"),
     )
 

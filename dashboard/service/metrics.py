@@ -14,8 +14,10 @@ from dashboard.diagnosis.nodefit.devices.use import DeviceState, device_states
 from dashboard.diagnosis.report import Report
 from dashboard.diagnosis.responsibility import responsibility
 from dashboard.model.kinds import resource_name
+from dashboard.model.multikueue import MultiKueueCluster
 from dashboard.model.quantity import is_cpu
 from dashboard.queries.idle import idle_capacity
+from dashboard.quota.kueue.multikueue import inactive_workers
 from dashboard.service.analysis_loop import ServiceState
 from dashboard.service.clusters import Clusters
 from dashboard.service.stalls import stall_seconds, unknown_seconds
@@ -73,6 +75,7 @@ class _Collector:
             yield from _quotas(state.report)
             yield _devices(state.report)
             yield from _pools(state.report)
+            yield _workers(state.report)
             yield _idle_gpus(state.report)
             yield from _configuration(state.report)
 
@@ -143,6 +146,13 @@ def _pools(report: Report) -> Iterator[GaugeMetricFamily]:
     labels = ("pool", "resource")
     yield _gauge("pool_limit", "A node pool's limit, in nodes, cores, bytes or devices.", labels, limits)
     yield _gauge("pool_used", "What a node pool counts against that limit.", labels, used)
+
+
+def _workers(report: Report) -> GaugeMetricFamily:
+    names = [cluster.name for cluster in report.snapshot.all(MultiKueueCluster)]
+    lost = inactive_workers(report.snapshot, names)
+    active = {(name,): name not in lost for name in names}
+    return _gauge("worker_cluster_active", "1 while the MultiKueue manager reaches this worker.", ("worker",), active)
 
 
 def _idle_gpus(report: Report) -> GaugeMetricFamily:

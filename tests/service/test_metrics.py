@@ -45,6 +45,11 @@ def test_idle_gpus_leave_out_what_pods_request_and_cordoned_nodes():
     assert values(text, "idle_gpus", resource="nvidia.com/gpu") == [5]
 
 
+def test_a_lost_worker_is_told_from_one_that_is_connected():
+    found = samples(rendered("multikueue/idle-worker-is-unreachable"), "worker_cluster_active")
+    assert {sample.labels["worker"]: sample.value for sample in found} == {"east": 0, "west": 1}
+
+
 def test_no_label_holds_a_jobs_name():
     text = rendered("mixed/showcase").decode()
     assert not [v.job.name for v in recorded_report("mixed/showcase").verdicts if v.job.name in text]

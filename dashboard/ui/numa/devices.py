@@ -1,8 +1,9 @@
-"""A node's claimed devices, with who holds each."""
+"""A node's claimed devices and shared cards, with who holds each."""
 
 from collections.abc import Callable, Sequence
 
 from dashboard.model.words import plural
+from dashboard.queries.cards import CardView
 from dashboard.queries.devices import DeviceState, DeviceView
 from dashboard.ui.links import job_link
 from dashboard.ui.markup import Content, joined, tag
@@ -34,6 +35,27 @@ def device_section(devices: Sequence[DeviceView]) -> None:
     rest = more(len(devices) - _MOST_DEVICES, "devices")
     section(
         plural(len(devices), "device"), f"Handed out through resource claims; {free:,} free", table(columns, rows), rest
+    )
+
+
+def card_section(cards: Sequence[CardView]) -> None:
+    if not cards:
+        return
+    rows = (
+        [
+            [tag("div", card.name), tag("div.muted.small", card.model)],
+            f"{card.memory_used:,} of {card.memory:,}",
+            f"{card.vgpus_used:,} of {card.vgpus:,}",
+            f"{card.cores_used:,}%",
+            joined(map(job_link, card.holders), ", ") if card.holders else "–",
+        ]
+        for card in cards[:_MOST_DEVICES]
+    )
+    section(
+        plural(len(cards), "shared card"),
+        "What Volcano has handed out. Each vGPU of a container needs room on a card of its own",
+        table(["Card", "vGPU memory", "vGPUs", "Cores", "Held by"], rows),
+        more(len(cards) - _MOST_DEVICES, "cards"),
     )
 
 

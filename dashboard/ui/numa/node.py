@@ -19,7 +19,7 @@ from dashboard.ui.glossary import explained
 from dashboard.ui.jobs.table import quantities, size
 from dashboard.ui.links import job_link
 from dashboard.ui.markup import Content, Html, show, tag
-from dashboard.ui.numa.devices import device_section
+from dashboard.ui.numa.devices import card_section, device_section
 from dashboard.ui.numa.gauges import gauge
 from dashboard.ui.palette import GOOD, UNKNOWN, WARNING
 from dashboard.ui.tables import Column, long_table
@@ -55,6 +55,7 @@ def node_view(node: NodeView) -> None:
         show(tag("p.muted", tag("b", "No NUMA zones to show. "), why), zone_grid(node))
     show(finding_cards(ask(zone_findings, node.node)))
     device_section(detail.devices)
+    card_section(detail.cards)
     pods = detail.pods
     aside = "No object says which NUMA zone a pod is on" if node.policy and pods else ""
     unread = [] if detail.has_every_pod else why_none(current_report().snapshot, Pod)

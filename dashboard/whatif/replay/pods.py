@@ -80,9 +80,7 @@ def pod_group_of(index: Index, job: Job) -> volcano.VolcanoPodGroup:
     tasks = vcjob.spec.tasks if vcjob else ()
     spec = volcano.VolcanoPodGroupSpec(
         min_member=case.minimum,
-        min_task_member={
-            task.name: task.replicas if task.min_available is None else task.min_available for task in tasks
-        },
+        min_task_member={task.name: task.minimum for task in tasks},
         min_resources=as_quantities(spelled),
         queue=case.queue,
         priority_class_name=vcjob.spec.priority_class_name if vcjob else job.pods[0].spec.priority_class_name,

@@ -90,6 +90,8 @@ def _not_modelled(case: VolcanoCase) -> Iterator[Outcome]:
         yield Unchecked(f"Volcano's settings name the plugin {listed(plugins)}, which is not modelled")
     if case.pod_group and case.pod_group.spec.sub_group_policy:
         yield Unchecked("its PodGroup has a subGroupPolicy, which is not modelled")
+    elif case.vcjob and any(task.partition_policy for task in case.vcjob.spec.tasks):
+        yield Unchecked("one of its tasks has a partitionPolicy, which is not modelled")
     # Other operators fill in the name as they create pods, so their templates say nothing.
     if (case.job.pods or case.vcjob) and (name := case.job.scheduler_name) != SCHEDULER_NAME:
         yield Unchecked(f"its pods name the scheduler {name}, and whether Volcano serves that name was not read")
