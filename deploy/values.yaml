@@ -20,6 +20,10 @@ login:
   allowedDomains: []
   groupsClaim: groups
   extraScopes: []
+  # Such as select_account. By default none is sent.
+  prompt: ""
+  # The API takes the provider's tokens that are meant for clientId, or for one of these.
+  extraAudiences: []
 
 # Lets anyone else who can sign in see the namespaces in which the cluster lets them list pods.
 tenants:
@@ -28,6 +32,14 @@ tenants:
   usernameClaim: email
   usernamePrefix: ""
   groupsPrefix: ""
+
+# Tokens for the API. Each is one key of a Secret that you make, and has at least 32 characters and no comma.
+bots:
+  # These see everything: [{secret: on-call-bot, key: token}]
+  operators: []
+  # These see what the cluster lets that user see, and need tenants.enabled:
+  # [{user: "system:serviceaccount:llm:chat-bot", secret: llm-bot, key: token}]
+  tenants: []
 
 history:
   # memory (lost on a restart), volume (SQLite, one replica), postgresql (its URL is in the Secret) or "off".

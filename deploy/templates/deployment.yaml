@@ -15,12 +15,17 @@
 {{- $_ = set $settings "ALLOWED_DOMAINS" (join "," $login.allowedDomains) }}
 {{- $_ = set $settings "OIDC_GROUPS_CLAIM" $login.groupsClaim }}
 {{- $_ = set $settings "OIDC_EXTRA_SCOPES" (join "," $login.extraScopes) }}
+{{- $_ = set $settings "OIDC_PROMPT" $login.prompt }}
+{{- $_ = set $settings "OIDC_EXTRA_AUDIENCES" (join "," $login.extraAudiences) }}
 {{- $_ = set $settings "HISTORY" (get (dict "volume" "/var/lib/queuelens/history.db" "off" "off") $store) }}
 {{- if .Values.tenants.enabled }}
 {{- $_ = set $settings "TENANTS" "true" }}
 {{- $_ = set $settings "TENANT_USERNAME_CLAIM" .Values.tenants.usernameClaim }}
 {{- $_ = set $settings "TENANT_USERNAME_PREFIX" .Values.tenants.usernamePrefix }}
 {{- $_ = set $settings "TENANT_GROUPS_PREFIX" .Values.tenants.groupsPrefix }}
+{{- end }}
+{{- if and .Values.bots.tenants (not .Values.tenants.enabled) }}
+{{- fail "bots.tenants needs tenants.enabled." }}
 {{- end }}
 {{- $clusters := .Values.clusters }}
 {{- $clusterArgs := list }}
@@ -83,6 +88,21 @@ spec:
             {{- if $value }}
             - name: QUEUELENS_{{ $name }}
               value: {{ quote $value }}
+            {{- end }}
+            {{- end }}
+            {{- range $role, $bots := dict "OPERATOR" .Values.bots.operators "TENANT" .Values.bots.tenants }}
+            {{- $entries := list }}
+            {{- range $number, $bot := $bots }}
+            {{- $variable := printf "%s_BOT_%d" $role $number }}
+            {{- $entries = append $entries (printf "%s$(%s)" (empty $bot.user | ternary "" (print $bot.user "=")) $variable) }}
+            - name: {{ $variable }}
+              valueFrom:
+                secretKeyRef: {name: {{ quote $bot.secret }}, key: {{ quote $bot.key }}}
+            {{- end }}
+            {{- with $entries }}
+            # The kubelet fills in each $(NAME) from the variables above, so no token is in the release.
+            - name: QUEUELENS_{{ $role }}_TOKENS
+              value: {{ join "," . | quote }}
             {{- end }}
             {{- end }}
             {{- if eq $store "postgresql" }}

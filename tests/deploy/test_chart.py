@@ -10,7 +10,7 @@ import pytest
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
-from dashboard.access.settings import read_access
+from dashboard.access.settings import Bot, Tenancy, read_access
 from dashboard.service.history_state import HistoryState
 from dashboard.service.metrics import render_metrics
 from dashboard.sources.demo import read_demo
@@ -24,6 +24,10 @@ VALUES = Path(__file__).with_name("values.yaml")
 OPTIONAL = ("tenants", "ingress", "serviceMonitor", "prometheusRule", "grafanaDashboard")
 SEVERAL = ("--set=clusters.kubeconfigSecret=fleet,clusters.contexts={east,arn:aws:eks:us-west-2:1:cluster/west}",)
 EVERYTHING = (*(f"--set={part}.enabled=true" for part in OPTIONAL), *SEVERAL)
+BOTS = (
+    '--set-json=bots.operators=[{"secret": "on-call", "key": "a"}, {"secret": "on-call", "key": "b"}]',
+    '--set-json=bots.tenants=[{"user": "system:serviceaccount:llm:chat", "secret": "llm-bot", "key": "c"}]',
+)
 
 
 def helm(*arguments):
@@ -65,6 +69,7 @@ def test_it_lints(arguments):
         ("tenants.enable=true", "enable"),
         ("clusters.contexts={east}", "Set clusters.kubeconfigSecret"),
         ("clusters.kubeconfigSecret=fleet", "clusters.contexts"),
+        ("bots.tenants[0].user=u,bots.tenants[0].secret=s,bots.tenants[0].key=k", "needs tenants.enabled"),
         ("replicas=2", "set history.store to postgresql"),
     ],
 )
@@ -74,8 +79,16 @@ def test_a_wrong_value_is_refused_by_name(setting, complaint):
 
 
 def test_the_server_accepts_its_settings():
-    secret = {"QUEUELENS_OIDC_CLIENT_SECRET": "s", "QUEUELENS_COOKIE_SECRET": "c" * 32}
-    access = read_access("0.0.0.0", False, environment(rendered(*EVERYTHING)) | secret)
+    more = "--set=login.prompt=login,login.extraAudiences={kubectl},tenants.groupsPrefix=oidc:"
+    values = {"QUEUELENS_OIDC_CLIENT_SECRET": "s", "QUEUELENS_COOKIE_SECRET": "s" * 32}
+    for each in pod_spec(rendered(*EVERYTHING, *BOTS, more))["containers"][0]["env"]:
+        # As the kubelet does, in order. Each Secret's value is its key many times over, and a line break.
+        written = each.get("value") or each["valueFrom"]["secretKeyRef"]["key"] * 32 + "\n"
+        values[each["name"]] = re.sub(r"\$\((\w+)\)", lambda found: values[found[1]], written)
+    access = read_access("0.0.0.0", False, values)
+    assert access.login.bots == (Bot("a" * 32), Bot("b" * 32), Bot("c" * 32, "system:serviceaccount:llm:chat"))
+    assert (access.login.prompt, access.login.audiences) == ("login", {"queuelens", "kubectl"})
+    assert access.login.tenancy == Tenancy("email", "", "oidc:", 55)
     assert (access.origin, access.login.groups) == ("https://queues.example.org", {"sre", "ml-platform"})
 
 
@@ -108,8 +121,9 @@ def test_openshift_chooses_the_user_and_can_be_asked_for_names():
     assert {"port": 5353, "protocol": "UDP"} in objects["NetworkPolicy"]["spec"]["egress"][0]["ports"]
 
 
-def test_a_restricted_namespace_takes_it_and_its_account_lacks_nothing(cluster, tmp_path):
-    objects = rendered(*EVERYTHING)
+def test_a_restricted_namespace_takes_it_and_its_account_lacks_nothing(cluster, tmp_path, monkeypatch):
+    monkeypatch.setenv("QUEUELENS_TENANTS", "true")
+    objects = rendered(*BOTS, *EVERYTHING)
     built_in = [obj for obj in objects.values() if "coreos" not in obj["apiVersion"]]
     (tmp_path / "chart.yaml").write_text(yaml.safe_dump_all(built_in), encoding="utf-8")
     kubectl(cluster, "apply", "--filename", tmp_path / "chart.yaml")
