@@ -10,6 +10,7 @@ from dashboard.queries.engine import Outlook
 from dashboard.queries.errors import QueryError
 from dashboard.queries.job import JobAnswer, PendingView, job_details
 from dashboard.queries.past import is_a_job
+from dashboard.queries.racks import gangs_of
 from dashboard.queries.search import search
 from dashboard.ui.addresses import url
 from dashboard.ui.findings import finding_cards
@@ -23,6 +24,7 @@ from dashboard.ui.jobs.workers import worker_section
 from dashboard.ui.links import link
 from dashboard.ui.markup import show, tag
 from dashboard.ui.palette import UNKNOWN
+from dashboard.ui.racks import nearness_section
 from dashboard.ui.search import match_table
 from dashboard.ui.viewer import ask
 from dashboard.ui.widgets import banner, heading, not_checked, nothing, section, timestamp
@@ -50,6 +52,7 @@ def evidence(answer: JobAnswer, pending: PendingView) -> None:
     if cause.needs:
         lines = [verdict.need_line(need, pending.verdict.outlook) for need in cause.needs]
         section("What it needs and can get", None, lines)
+    nearness_section(ask(gangs_of, answer.job.ref))
     if cause.funnel:
         section("Node funnel", "nodes left after each filter", verdict.funnel(cause.funnel))
     if cause.notes:

@@ -3,9 +3,11 @@
 import streamlit as st
 
 from dashboard.model.core import Node
+from dashboard.model.kueue import ResourceFlavor, Topology
 from dashboard.model.numa import NodeResourceTopology
 from dashboard.model.spelling import did_you_mean
 from dashboard.queries.nodes import fleet
+from dashboard.queries.racks import has_racks, topologies
 from dashboard.ui.links import link
 from dashboard.ui.markup import joined, show
 from dashboard.ui.numa.fit import shape_fit
@@ -13,6 +15,7 @@ from dashboard.ui.numa.fleet import fleet_view
 from dashboard.ui.numa.gauges import flags
 from dashboard.ui.numa.node import node_view
 from dashboard.ui.numa.table import pool_link
+from dashboard.ui.racks import rack_map
 from dashboard.ui.viewer import ask, current_report
 from dashboard.ui.widgets import heading, not_checked, nothing, section, why_none
 
@@ -37,8 +40,16 @@ elif name:
 elif by_name and st.query_params.get("view") == "fit":
     show(heading("Where would a pod of this shape fit?", link("← All nodes", "nodes"), level=1))
     shape_fit()
+elif st.query_params.get("view") == "racks":
+    show(heading("Blocks and racks", link("← All nodes", "nodes"), level=1))
+    if drawn := ask(topologies):
+        rack_map(drawn)
+    else:
+        why = why_none(current_report().snapshot, ResourceFlavor, Topology)
+        show(nothing("No blocks or racks to show", "No flavor that was read has a Topology.", *why))
 elif by_name:
-    show(heading("Nodes and NUMA", link("Where would a pod fit? →", "nodes", view="fit"), level=1))
+    to_racks = link("Blocks and racks →", "nodes", view="racks") if ask(has_racks) else None
+    show(heading("Nodes and NUMA", joined([to_racks, link("Where would a pod fit? →", "nodes", view="fit")]), level=1))
     fleet_view(everything)
 else:
     show(heading("Nodes and NUMA", level=1), nothing("No nodes to show", *absent))

@@ -15,6 +15,7 @@ from dashboard.questions.numa import Numa
 from dashboard.questions.question import Question
 from dashboard.questions.queues import Queues
 from dashboard.questions.quota import Quota
+from dashboard.questions.racks import Racks
 from dashboard.questions.usage import Usage
 from dashboard.questions.whatif import WhatIf
 from dashboard.questions.why import Why
@@ -25,6 +26,7 @@ _ALL: tuple[type[Question[Any]], ...] = (
     Queues,
     Quota,
     Numa,
+    Racks,
     Check,
     WhatIf,
     Headroom,

@@ -17,6 +17,7 @@ COMMANDS = (
     "queues",
     "quota",
     "numa",
+    "racks",
     "check",
     "whatif",
     "headroom",

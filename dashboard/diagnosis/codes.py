@@ -47,6 +47,7 @@ class Lesson(StrEnum):
     NUMA_ZONE = "numa-zone"
     CLAIMED_DEVICES = "claimed-devices"
     AUTOSCALING = "autoscaling"
+    RACKS = "racks"
     VOLCANO_SHARES = "volcano-shares"
 
 

@@ -12,7 +12,15 @@ POD_GROUP_TOTAL_COUNT = "kueue.x-k8s.io/pod-group-total-count"
 MAX_EXEC_TIME = "kueue.x-k8s.io/max-exec-time-seconds"
 ADMISSION_GATE = "kueue.x-k8s.io/admission"
 ELASTIC_GATE = "kueue.x-k8s.io/elastic-job"
+TOPOLOGY_GATE = "kueue.x-k8s.io/topology"
 MULTIKUEUE = "kueue.x-k8s.io/multikueue"
+REQUIRED_TOPOLOGY = "kueue.x-k8s.io/podset-required-topology"
+PREFERRED_TOPOLOGY = "kueue.x-k8s.io/podset-preferred-topology"
+UNCONSTRAINED_TOPOLOGY = "kueue.x-k8s.io/podset-unconstrained-topology"
+POD_SET_GROUP = "kueue.x-k8s.io/podset-group-name"
+SLICE_TOPOLOGY = "kueue.x-k8s.io/podset-slice-required-topology"
+SLICE_SIZE = "kueue.x-k8s.io/podset-slice-size"
+SLICE_CONSTRAINTS = "kueue.x-k8s.io/podset-slice-required-topology-constraints"
 
 
 class KueueObject(Object, frozen=True):
@@ -227,12 +235,30 @@ class WorkloadPriorityClass(KueueObject, frozen=True):
     value: int = 0
 
 
+class SliceLayer(Record, frozen=True):
+    topology: str = ""
+    size: int = 0
+
+
 class TopologyRequest(Record, frozen=True):
     required: str = ""
     preferred: str = ""
     unconstrained: bool = False
     pod_set_group_name: str = ""
     pod_set_slice_required_topology: str = ""
+    pod_set_slice_size: int = 0
+    podset_slice_required_topology_constraints: tuple[SliceLayer, ...] = ()
+
+    @property
+    def layers(self) -> tuple[SliceLayer, ...]:
+        """Of slices, the widest first."""
+        single = SliceLayer(self.pod_set_slice_required_topology, self.pod_set_slice_size)
+        return self.podset_slice_required_topology_constraints or ((single,) if single.topology else ())
+
+    @property
+    def levels(self) -> tuple[str, ...]:
+        """All that it names."""
+        return tuple(filter(None, (self.level, *(layer.topology for layer in self.layers))))
 
     @property
     def level(self) -> str:
@@ -241,7 +267,7 @@ class TopologyRequest(Record, frozen=True):
     @property
     def explicit(self) -> bool:
         """Kueue also writes a request that holds only the names of index labels."""
-        return bool(self.level or self.unconstrained or self.pod_set_slice_required_topology)
+        return bool(self.level or self.unconstrained or self.layers)
 
 
 class PodSet(Record, frozen=True):
@@ -316,6 +342,7 @@ class PodSetAssignment(Record, frozen=True):
     flavors: dict[str, str] = {}
     resource_usage: Quantities = {}
     topology_assignment: TopologyAssignment | None = None
+    delayed_topology_request: str = ""
 
 
 class Admission(Record, frozen=True):
@@ -354,6 +381,7 @@ class WorkloadStatus(Status, frozen=True):
     reclaimable_pods: tuple[ReclaimablePods, ...] = ()
     requeue_state: RequeueState | None = None
     resource_requests: tuple[PodSetRequest, ...] = ()
+    unhealthy_nodes: tuple[Named, ...] = ()
     cluster_name: str = ""
     nominated_cluster_names: tuple[str, ...] = ()
     accumulated_past_execution_time_seconds: int = 0
@@ -387,6 +415,25 @@ class Workload(KueueObject, frozen=True):
     @property
     def evicted(self) -> bool:
         return self.status.is_true("Evicted")
+
+    @property
+    def topology_assignments(self) -> dict[str, TopologyAssignment]:
+        """By pod set, while it holds its quota."""
+        parts = self.status.admission.pod_set_assignments if self.status.admission else ()
+        found = {each.name: each.topology_assignment for each in parts if each.topology_assignment}
+        return found if found and self.reserved else {}
+
+    @property
+    def awaits_topology(self) -> bool:
+        """It has its quota, and gets its domains once its admission checks have passed."""
+        parts = self.status.admission.pod_set_assignments if self.status.admission and self.reserved else ()
+        return any(each.delayed_topology_request == "Pending" for each in parts)
+
+    @property
+    def unhealthy_nodes(self) -> tuple[str, ...]:
+        """Those of its topology assignment that Kueue has yet to replace."""
+        names = tuple(each.name for each in self.status.unhealthy_nodes)
+        return names if names and self.admitted and not self.evicted else ()
 
     @property
     def replaces(self) -> str:

@@ -80,7 +80,7 @@ def _compare(before: Report, edit: Edit) -> WhatIf:
     volcano = volcano_queues(before.index), volcano_queues(after.index)
     findings = (
         *outcome.refusals,
-        *refused_updates(before.snapshot, after.snapshot, edit),
+        *refused_updates(before.index, after.snapshot, edit),
         *cuts_below_use(before.index, after.index, edit),
         *after.findings.found,
     )

@@ -17,14 +17,16 @@ from dashboard.diagnosis.nodefit.nodes import fleet, node_usage
 from dashboard.diagnosis.numa.topologies import demand_of, topologies
 from dashboard.diagnosis.report import Report
 from dashboard.diagnosis.schedulers.kueue.after_quota import waiting_for_pods_ready
-from dashboard.diagnosis.schedulers.kueue.case import KueueCase
+from dashboard.diagnosis.schedulers.kueue.case import KueueCase, Sized
 from dashboard.diagnosis.schedulers.kueue.contention import flavors_after_skips, skipped
-from dashboard.diagnosis.schedulers.kueue.node_fit import flavored
+from dashboard.diagnosis.schedulers.kueue.node_fit import flavored, provisions_nodes
 from dashboard.diagnosis.schedulers.kueue.order import line
 from dashboard.diagnosis.schedulers.kueue.quota_checks import exceeds_max_quota, quota_short
 from dashboard.diagnosis.schedulers.kueue.quotas import is_for_workers
 from dashboard.diagnosis.schedulers.kueue.request_checks import flavor_mismatch, resource_not_covered
 from dashboard.diagnosis.schedulers.kueue.state import settings_of, tree_of
+from dashboard.diagnosis.schedulers.kueue.topology.placing import placings
+from dashboard.diagnosis.schedulers.kueue.topology.usage import reserved_usage
 from dashboard.diagnosis.schedulers.volcano.shared_cards import card_limits, cards_of, unknown_cards, unmodelled_sharing
 from dashboard.diagnosis.schedulers.volcano.state import shares_of
 from dashboard.diagnosis.verdict import Cause, Unchecked
@@ -42,6 +44,7 @@ from dashboard.placement.devices.need import DeviceNeed
 from dashboard.placement.devices.room import slots_for
 from dashboard.placement.fleet import NONE, deliberate_taints
 from dashboard.placement.funnel import Filter, Funnel, narrow
+from dashboard.placement.kueue.domains import rooms
 from dashboard.placement.matching import untolerated, with_flavor
 from dashboard.placement.numa.kubelet import admit_in_turn
 from dashboard.placement.requests import Members
@@ -132,6 +135,7 @@ def _in_kueue(index: Index, queue: Member, template: PodTemplate, requests: Amou
             found = Headroom(most, None, None, flavors, unchecked=(_ON_WORKERS,))
             break
         found = replace(_on_nodes(index, flavored(index, template, flavors), requests), by_quota=most, flavors=flavors)
+        found = _in_topology(probe(1), found)
         # Kueue takes the first flavor whose quota holds the job, so fewer pods may land on other nodes.
         if not most or flavors_for(max(found.pods, 1)) == flavors:
             break
@@ -145,6 +149,26 @@ def _in_kueue(index: Index, queue: Member, template: PodTemplate, requests: Amou
     notes = why * (found.binds == "quota" or not most) + found.notes * (found.binds == "nodes")
     notes += (_NEEDS_THE_FILTER,) * (found.binds == "zones")
     return replace(found, notes=notes, unchecked=_present(gap, *found.unchecked))
+
+
+def _in_topology(case: KueueCase, found: Headroom) -> Headroom:
+    """Kueue admits a job to a flavor with a Topology only if it finds a place for every pod."""
+    sized = [Sized(each, 1, found.flavors) for each in case.workload.spec.pod_sets]
+    gangs = [] if found.by_nodes is None or provisions_nodes(case, sized) else placings(case, sized)
+    if not gangs or found.by_nodes is None:
+        return found
+    gang = gangs[0].gang
+    room = rooms(reserved_usage(case.index), gang)
+    most, *by_level = (min(max((room.of[d].pods for d in row), default=0), found.by_nodes) for row in room.at_depth)
+    notes = list(found.notes)
+    if most < found.by_nodes:
+        notes.append(
+            f"The nodes have room for {found.by_nodes:,}, but Kueue counts only those in its topology, and not the "
+            "places that it has assigned to other jobs."
+        )
+    if within := [f"{pods:,} in one {level}" for level, pods in zip(gang.levels, by_level, strict=True) if pods < most]:
+        notes.append(f"A job that requires a topology level has less room: {listed(within, len(within))}.")
+    return replace(found, by_nodes=most, notes=tuple(notes))
 
 
 def _why_closed(index: Index, queue: Member, case: KueueCase) -> tuple[str, ...]:

@@ -28,7 +28,7 @@ def refusals(index: Index, old: Object | None, new: Object, queues: Queues) -> I
     """Each as a clause. `old` is None for a new object, and `queues` are Volcano's at the moment of the write."""
     if old is None and not _SUBDOMAIN.fullmatch(new.name):
         yield "its name is not a lowercase DNS subdomain"
-    if old and (problem := immutable_change(old, new)):
+    if old and (problem := immutable_change(index, old, new)):
         yield problem
     match new:
         case kueue.ClusterQueue() | kueue.Cohort():
@@ -46,23 +46,27 @@ def refusals(index: Index, old: Object | None, new: Object, queues: Queues) -> I
             yield from _label_problems(index, old, new)
 
 
-def immutable_change(old: Object, new: Object) -> str:
-    """A clause on the field that differs although a CRD of Kueue v0.19.2 holds it fixed, or an empty string."""
-    after = _immutable(old, new)
-    for field, value in _immutable(old, old).items():
+def immutable_change(index: Index, old: Object, new: Object) -> str:
+    """A clause on the field that differs although a CRD of Kueue holds it fixed, or an empty string."""
+    after = _immutable(index, old, new)
+    for field, value in _immutable(index, old, old).items():
         if after[field] != value:
             return f"its {field} {f'is {value} and ' if isinstance(value, str) else ''}cannot be changed"
     return ""
 
 
-def _immutable(old: Object, obj: Object) -> dict[str, object]:
+def _immutable(index: Index, old: Object, obj: Object) -> dict[str, object]:
     match obj, old:
         case kueue.LocalQueue() as queue, _:
             return {"clusterQueue": queue.spec.cluster_queue}
         case kueue.AdmissionCheck() as check, _:
             return {"controllerName": check.spec.controller_name}
         case kueue.ResourceFlavor(spec=spec), kueue.ResourceFlavor(spec=earlier) if earlier.topology_name:
-            return {"topologyName": spec.topology_name, "nodeLabels": spec.node_labels, "tolerations": spec.tolerations}
+            before_0_20 = {"nodeLabels": spec.node_labels, "tolerations": spec.tolerations}
+            return {"topologyName": spec.topology_name, **({} if kueue_settings_of(index).since(20) else before_0_20)}
+        case kueue.Topology() as topology, kueue.Topology() as former:
+            by_host = topology.levels[-1:] == former.levels[-1:] == (HOSTNAME,)
+            return {"levels": () if by_host and kueue_settings_of(index).since(20) else topology.levels}
         case kueue.Workload() as workload, kueue.Workload(reserved=True):
             return {"queueName": workload.spec.queue_name}
     return {}

@@ -23,6 +23,7 @@ ON_THE_DEMO = {
     "quota?queue=llm&resource=gpu": "quota llm --resource gpu",
     "numa": "numa",
     "numa?node=l40s-03&fit=gpu%3D1&burstable=true": "numa l40s-03 --fit gpu=1 --burstable",
+    "racks": "racks",
     "check": "check",
     "headroom?queue=search&shape=gpu%3D1": "headroom search gpu=1",
     "why?as-tenant=llm": "why --as-tenant llm",

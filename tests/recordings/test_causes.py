@@ -8,7 +8,7 @@ import pytest
 from dashboard.diagnosis.catalogue import CAUSES
 from dashboard.model.quantity import parse_quantity
 from tests.support.cli import run_json
-from tests.support.recordings import CASES, REPORTS, ROOT, dump_path, recorded_report, truth
+from tests.support.recordings import CASES, REPORTS, dump_path, recorded_report, truth
 
 GRADED_FACTS = ("resource", "flavor", "short_by", "pods_fit", "blocked_by")
 HELD_BY_OTHERS = {
@@ -21,7 +21,6 @@ HELD_BY_OTHERS = {
     "volcano/held-by-inqueue",
 }
 LABELLED_FINDINGS = {finding["code"] for case in CASES for finding in truth(case)["findings"]}
-NOT_YET = {f"reports/{name}" for name in (ROOT / "reports" / "not-yet.txt").read_text(encoding="utf-8").split()}
 
 
 def value(text):
@@ -73,13 +72,7 @@ def check_findings(case):
         assert not {(code, ref) for code, ref in raised - wanted if code in graded}
 
 
-@pytest.mark.parametrize(
-    "case",
-    [
-        pytest.param(case, marks=pytest.mark.xfail(case in NOT_YET, reason="listed in not-yet.txt", strict=True))
-        for case in (*CASES, *REPORTS)
-    ],
-)
+@pytest.mark.parametrize("case", [*CASES, *REPORTS])
 def test_the_answer_is_the_truth(case):
     check_listed(case)
     for want in truth(case)["jobs"]:

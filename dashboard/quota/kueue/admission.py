@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from dashboard.model.kueue import TopologyAssignment
 from dashboard.quota.kueue.applicant import Applicant, Want
 from dashboard.quota.kueue.headroom import available, ceiling
 from dashboard.quota.kueue.preemption import find_victims, lowest_fit, may_try, without
@@ -41,6 +42,8 @@ class Attempt(Struct, frozen=True):
     """It fits once these are gone."""
     resume: Starts = ()
     """Where the next scan would begin: after the flavors at which this one stopped."""
+    topology: Mapping[str, TopologyAssignment] = {}
+    """By pod set, its domains. Only the cycles look for them."""
 
     @property
     def fits(self) -> bool:

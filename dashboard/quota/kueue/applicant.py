@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dashboard.model.kueue import PodSet, ResourceFlavor, ResourceGroup, Topology
 from dashboard.model.pod import PodSpec
@@ -56,6 +57,25 @@ class Applicant(Struct, frozen=True, cache_hash=True):
     asks: tuple[Ask, ...]
     held: tuple[tuple[Pair, int], ...] = ()
     """What an elastic job has already. Its `asks` come on top of that, so no wait frees it for them."""
+
+
+def without_flavor(applicant: Applicant, pod_sets: Collection[str], flavor: str) -> Applicant:
+    """As if these pod sets could not use the flavor."""
+
+    def narrowed(ask: Ask) -> Ask:
+        wants = (replace(want, flavors=tuple(name for name in want.flavors if name != flavor)) for want in ask.wants)
+        return replace(ask, wants=tuple(wants))
+
+    return replace(applicant, asks=tuple(narrowed(ask) if ask.name in pod_sets else ask for ask in applicant.asks))
+
+
+def on_flavors(applicant: Applicant, flavors: Mapping[str, Mapping[str, str]]) -> Applicant:
+    """Held to the flavors that an attempt gave it, by pod set and resource."""
+
+    def held(ask: Ask) -> Ask:
+        return replace(ask, wants=tuple(replace(w, flavors=(flavors[ask.name][w.amounts[0][0]],)) for w in ask.wants))
+
+    return replace(applicant, asks=tuple(map(held, applicant.asks)))
 
 
 def ask_of(
@@ -134,7 +154,7 @@ def _topology_rejection(
             return None
         return Rejection(flavor.name, "level", request.level, "has no Topology, but the job asks for one")
     topology = snapshot.get(Topology, name)
-    for level in filter(None, (request.level, request.pod_set_slice_required_topology)):
+    for level in request.levels:
         if topology and level not in topology.levels:
             clause = f"has no topology level {level} (Topology {name} has {', '.join(topology.levels)})"
             return Rejection(flavor.name, "level", level, clause)

@@ -19,6 +19,7 @@ from msgspec.structs import replace
 from dashboard.model.kueue import Workload
 from dashboard.model.meta import Condition
 from dashboard.quota.kueue.admission import Attempt, Mode, Starts, scan
+from dashboard.quota.kueue.applicant import on_flavors
 from dashboard.quota.kueue.entries import Entry, Waiter, in_turn
 from dashboard.quota.kueue.headroom import available
 from dashboard.quota.kueue.settings import KueueSettings
@@ -48,8 +49,20 @@ class Permission(Enum):
     STOP = auto()
 
 
+class Floor(Protocol):
+    """The room in blocks and racks. It never changes; an admission or an eviction makes another."""
+
+    def place(self, entry: Entry, quota: KueueUsage, starts: Starts) -> Attempt:
+        """An attempt that has won its quota: now with its domains, with the victims that clear them, or failed."""
+
+    def holding(self, entry: Entry) -> "Floor":
+        """With its domains taken."""
+
+    def without(self, workloads: Iterable[Workload]) -> "Floor": ...
+
+
 class Surroundings(Protocol):
-    """What the cycles need to know besides quota."""
+    """What else the cycles need to know."""
 
     def permit(self, entry: Entry, cycles: "Cycles") -> Permission:
         """Whether a head that has won its quota may now be admitted, or preempt."""
@@ -74,6 +87,7 @@ class Cycles:
         self,
         settings: KueueSettings,
         usage: KueueUsage,
+        floor: Floor,
         now: datetime,
         surroundings: Surroundings,
         timing: Timing = Timing(),
@@ -81,6 +95,7 @@ class Cycles:
         """`usage` is not changed."""
         self._settings, self._usage, self._now = settings, usage, now + timedelta(seconds=1)
         self._surroundings, self._timing = surroundings, timing
+        self.floor = floor
         self.lines: dict[Member, list[Waiter]] = {}
         """Each queue's Workloads that are not parked, in order."""
         self.parked: list[Waiter] = []
@@ -92,6 +107,8 @@ class Cycles:
         self.never_ran: dict[str, Workload] = {}
         """By ref, those that were preempted within a requeue period of their admission, before any pod could start."""
         self.skips: dict[Waiter, Skip] = {}
+        self.crowded_out: dict[Waiter, Attempt] = {}
+        """Those that won their quota, as this attempt, and then found no domain."""
         self.stopped = self.endless = self._left_together = self._tied = False
         self._preemptions: Counter[str] = Counter()
         self._leaving: list[Holding] = []
@@ -158,7 +175,7 @@ class Cycles:
         entries = list(filter(None, map(self._nominate, list(self.lines))))
         if hopeful := sum(entry.found.succeeds for entry in entries):
             self._tied |= len({entry.waiter.place.queued for entry in entries}) < len(entries)
-            cycle = _Cycle(self._usage)
+            cycle = _Cycle(self._usage, self.floor)
             for entry in in_turn(self._settings, cycle.usage, entries, self._timing.flip_ties):
                 if entry.found.succeeds:
                     self._process(entry, cycle)
@@ -168,21 +185,49 @@ class Cycles:
                     cycle.set_aside(entry, _reserved(cycle.usage, entry))
         for waiter, found in entries:
             if not found.succeeds:
-                self._fail(waiter, found.resume, with_equals=True)
+                self._fail(waiter, found.resume, with_equals=waiter not in self.crowded_out)
 
     def _nominate(self, queue: Member) -> Entry | None:
         while queue in self.lines and _shape(head := self.head(queue)) in self._refused:
             self._fail(head)
         if queue not in self.lines:
             return None
-        known = len(self._usage.memo)
-        found = scan(self._settings, self._usage, head.applicant, self._starts.get(head, ()))
-        self.scans += len(self._usage.memo) > known
-        return Entry(head, found)
+        return self._assigned(head, self._usage, self.floor, self._starts.get(head, ()))
+
+    def _assigned(self, waiter: Waiter, usage: KueueUsage, floor: Floor, starts: Starts) -> Entry:
+        """Mirrors Kueue v0.19.2 `getAssignments`."""
+        known = len(usage.memo)
+        entry = Entry(waiter, scan(self._settings, usage, waiter.applicant, starts))
+        self.scans += len(usage.memo) > known
+        if not entry.found.succeeds or (placed := floor.place(entry, usage, starts)) is entry.found:
+            return entry
+        if not placed.succeeds:
+            self.crowded_out[waiter] = entry.found
+        return Entry(waiter, placed)
+
+    def _reassigned(self, entry: Entry, cycle: "_Cycle") -> tuple[Entry, bool]:
+        """Mirrors Kueue v0.19.2 `updateAssignmentIfNeeded`. True if the victims of earlier entries free its room."""
+        waiter, found = entry
+        if self._settings.gates["RecomputeAssignmentUponPreemptionTargetsOverlap"] and cycle.claims_any(found.victims):
+            pinned = Waiter(waiter.workload, on_flavors(waiter.applicant, found.flavors), waiter.place)
+            again = self._assigned(pinned, *cycle.once_victims_are_gone(), ()).found
+            self.crowded_out.pop(pinned, None)
+            return (Entry(waiter, again), again.fits) if again.succeeds else (entry, False)
+        if found.topology and cycle.floor is not cycle.first_floor and not cycle.skip(entry):
+            return self._assigned(waiter, cycle.first_usage, cycle.floor, self._starts.get(waiter, ())), False
+        return entry, False
 
     def _process(self, entry: Entry, cycle: "_Cycle") -> None:
         """Mirrors Kueue v0.19.2 `processEntry`."""
+        entry, deferred = self._reassigned(entry, cycle)
         waiter, found = entry
+        if not found.succeeds:
+            self._fail(waiter, found.resume)
+            return
+        if deferred:
+            cycle.set_aside(entry, found.charge)
+            self._resume(waiter, ())
+            return
         if skip := cycle.skip(entry):
             self.skips[waiter] = skip
             self._resume(waiter, found.resume * self._settings.gates["FlavorFungibilityPreserveScanProgress"])
@@ -202,6 +247,7 @@ class Cycles:
         self._usage = self._usage.copy()
         self._usage.hold(Holding(_with_conditions(entry.waiter.workload), entry.queue, entry.found.charge, self._now))
         self.admitted[entry.waiter.workload.ref] = entry
+        self.floor = self.floor.holding(entry)
 
     def _preempt(self, entry: Entry) -> None:
         if not _is_strict(entry.queue) and self._settings.since(14):
@@ -223,7 +269,9 @@ class Cycles:
         step = self._timing.one_by_one
         self._left_together |= len(self._leaving) > 1
         self._usage = self._usage.copy()
-        for victim in self._leaving[::step][:1] if step else list(self._leaving):
+        gone = self._leaving[::step][:1] if step else list(self._leaving)
+        self.floor = self.floor.without(victim.workload for victim in gone)
+        for victim in gone:
             self._leaving.remove(victim)
             self._usage.release(victim)
             if waiter := self._surroundings.requeued(victim.workload):
@@ -278,12 +326,31 @@ class Cycles:
 class _Cycle:
     """The quota as one cycle hands it out. Victims still count as using theirs."""
 
-    def __init__(self, usage: KueueUsage) -> None:
-        self._at_first, self.usage, self._without_victims = usage, usage.copy(), usage.copy()
+    def __init__(self, usage: KueueUsage, floor: Floor) -> None:
+        self.first_usage, self.usage, self._without_victims = usage, usage.copy(), usage.copy()
+        self.first_floor = self._floor = floor
+        self._unplaced: list[Entry] = []
         self._largest: dict[Pair, tuple[Entry, int]] = {}
         self._claimed: dict[Holding, Entry] = {}
 
+    @property
+    def floor(self) -> Floor:
+        """Worked out only when a later entry asks."""
+        while self._unplaced:
+            self._floor = self._floor.holding(self._unplaced.pop(0))
+        return self._floor
+
+    def claims_any(self, victims: Iterable[Holding]) -> bool:
+        return not self._claimed.keys().isdisjoint(victims)
+
+    def once_victims_are_gone(self) -> tuple[KueueUsage, Floor]:
+        usage = self.usage.copy()
+        for victim in self._claimed:
+            usage.release(victim)
+        return usage, self.floor.without(victim.workload for victim in self._claimed)
+
     def set_aside(self, entry: Entry, charge: Charge) -> None:
+        self._unplaced.append(entry)
         self.usage.add(entry.queue, charge)
         self._without_victims.add(entry.queue, charge)
         for victim in entry.found.victims:
@@ -297,7 +364,7 @@ class _Cycle:
         """None if it still fits, and shares no victim with an earlier entry."""
         found, usage = entry.found, self._without_victims.copy()
         for pair, amount in found.charge.items() if found.fits else ():
-            if amount > available(self._at_first, entry.queue, pair):
+            if amount > available(self.first_usage, entry.queue, pair):
                 return Skip(found, pair)
         for victim in found.victims:
             if peer := self._claimed.get(victim):
@@ -328,4 +395,5 @@ def _is_strict(queue: Member) -> bool:
 
 
 def _shape(waiter: Waiter) -> Hashable:
-    return waiter.applicant.queue, waiter.applicant.priority, waiter.applicant.asks
+    requests = tuple(each.topology_request for each in waiter.workload.spec.pod_sets)
+    return waiter.applicant.queue, waiter.applicant.priority, waiter.applicant.asks, requests

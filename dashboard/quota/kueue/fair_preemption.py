@@ -11,7 +11,7 @@ from dashboard.quota.kueue.settings import FINAL_SHARE, KueueSettings
 from dashboard.quota.kueue.shares import Share, precise_share, share_at
 from dashboard.quota.kueue.tree import Member, Pair
 from dashboard.quota.kueue.usage import Charge, Holding, Holdings, KueueUsage
-from dashboard.quota.kueue.victims import allowed, borrows, branch, holders_in
+from dashboard.quota.kueue.victims import Clears, allowed, borrows, branch, holders_in
 
 _Rank = tuple[float, float, bool, tuple[object, ...], str, Member]
 _LOWEST = (-1.0, 0.0)
@@ -24,11 +24,12 @@ def fair_victims(
     charge: Charge,
     short: frozenset[Pair],
     own: list[Holding],
+    clears: Clears | None,
 ) -> list[Holding]:
     """Empty if they would not make room."""
     search = _Search(settings, usage, applicant, charge, short, own)
     first, *others = settings.fair_strategies
-    found = search.run(first == FINAL_SHARE, once=False) or (bool(others) and search.run(False, once=True))
+    found = search.run(first == FINAL_SHARE, False, clears) or (bool(others) and search.run(False, True, clears))
     return search.taken if found else []
 
 
@@ -55,10 +56,12 @@ class _Search:
         self.taken: list[Holding] = []
         self.changed = set(self.queue.path)
 
-    def run(self, by_final_share: bool, once: bool) -> bool:
+    def run(self, by_final_share: bool, once: bool, clears: Clears | None) -> bool:
         """The second strategy takes at most one victim from each queue."""
         evictions = self._evictions(self.queue.root, by_final_share, once)
-        return any(fits(self.emptied, self.queue, self.charge) for _ in evictions)
+        return any(
+            fits(self.emptied, self.queue, self.charge) and (not clears or clears(self.taken)) for _ in evictions
+        )
 
     def _evictions(self, member: Member, by_final_share: bool, once: bool) -> Iterator[Holding]:
         """Evicts one more below `member` at each step, always under the child with the highest share."""

@@ -11,6 +11,7 @@ from dashboard.quota.kueue.settings import KueueSettings
 from dashboard.quota.kueue.tree import Member, Pair
 from dashboard.quota.kueue.usage import Charge, Holding, KueueUsage
 from dashboard.quota.kueue.victims import (
+    Clears,
     allowed,
     borrowers_in,
     borrows,
@@ -39,6 +40,18 @@ def find_victims(
     return found
 
 
+def find_victims_for_a_domain(
+    settings: KueueSettings,
+    usage: KueueUsage,
+    applicant: Applicant,
+    charge: Charge,
+    pairs: frozenset[Pair],
+    clears: Clears,
+) -> tuple[Holding, ...]:
+    """Any holder of these pairs is a candidate, even where quota is free: see v0.19.2 `updateModeForTASRequests`."""
+    return _search(settings, usage, applicant, charge, pairs, clears)
+
+
 def _is_own(usage: KueueUsage, queue: Member, pair: Pair, amount: int) -> bool:
     """Whether nobody on the queue's path would borrow it. Then it sways no search, and unlike jobs can share one."""
     for member in queue.path:  # noqa: SIM110 (a generator would double the time)
@@ -48,7 +61,12 @@ def _is_own(usage: KueueUsage, queue: Member, pair: Pair, amount: int) -> bool:
 
 
 def _search(
-    settings: KueueSettings, usage: KueueUsage, applicant: Applicant, charge: Charge, short: frozenset[Pair]
+    settings: KueueSettings,
+    usage: KueueUsage,
+    applicant: Applicant,
+    charge: Charge,
+    short: frozenset[Pair],
+    clears: Clears | None = None,
 ) -> tuple[Holding, ...]:
     queue = applicant.queue
     own = own_victims(settings, usage, applicant, short)
@@ -56,12 +74,13 @@ def _search(
     if _breaks_own_cap(after, queue, charge):
         return ()
     if settings.fair_sharing:
-        return _needed(usage, queue, charge, fair_victims(settings, usage, applicant, charge, short, own), True)
+        taken = fair_victims(settings, usage, applicant, charge, short, own, clears)
+        return _needed(usage, queue, charge, taken, True, clears)
     can_stay_within = _stays_within(after, queue, charge)
     search = _Classical(settings, usage, applicant, charge, short, own)
     for borrowing in search.attempts():
-        if (borrowing or can_stay_within) and (taken := search.run(borrowing)):
-            return _needed(usage, queue, charge, taken, borrowing)
+        if (borrowing or can_stay_within) and (taken := search.run(borrowing, clears)):
+            return _needed(usage, queue, charge, taken, borrowing, clears)
     return ()
 
 
@@ -147,9 +166,9 @@ class _Classical:
             return (True,)
         return (True, False) if any(self._outside_home()) else (False, True)
 
-    def run(self, borrowing: bool) -> list[Holding]:
+    def run(self, borrowing: bool, clears: Clears | None) -> list[Holding]:
         after = self.usage.copy()
-        taken = [] if borrowing else self._to_stay_within(after)
+        taken = [] if borrowing or clears else self._to_stay_within(after)
         if taken and fits(after, self.queue, self.charge, borrowing):
             return taken
         classes = self._outside_home(), self._inside_home(borrowing), [h for h in self.own if h not in taken]
@@ -158,7 +177,7 @@ class _Classical:
             if all(borrows(after, member, self.short) for member in branch(holding.queue, self.queue)):
                 after.add(holding.queue, holding.charge, -1)
                 taken.append(holding)
-                if fits(after, self.queue, self.charge, borrowing):
+                if fits(after, self.queue, self.charge, borrowing) and (not clears or clears(taken)):
                     return taken
         return []
 
@@ -214,19 +233,20 @@ def _breaks_own_cap(usage: KueueUsage, queue: Member, charge: Charge) -> bool:
 
 
 def _needed(
-    usage: KueueUsage, queue: Member, charge: Charge, taken: list[Holding], borrowing: bool
+    usage: KueueUsage, queue: Member, charge: Charge, taken: list[Holding], borrowing: bool, clears: Clears | None
 ) -> tuple[Holding, ...]:
     """Mirrors Kueue v0.19.2 `fillBackWorkloads`: victims that turned out not to be needed are put back."""
     if len(taken) < 2:
         return tuple(taken)
     after, needed = without(usage, taken), taken[-1:]
-    # Putting others back only leaves less room, so a victim is needed if an equal one of its queue was.
+    # Putting others back only leaves less room, so by quota a victim is needed if an equal one of its queue was.
     last_needed: dict[Member, Charge] = {}
-    for holding in reversed(taken[:-1]):
-        if last_needed.get(holding.queue) != holding.charge:
+    for place in reversed(range(len(taken) - 1)):
+        holding = taken[place]
+        if clears or last_needed.get(holding.queue) != holding.charge:
             spared = after.copy()
             spared.add(holding.queue, holding.charge)
-            if fits(spared, queue, charge, borrowing):
+            if fits(spared, queue, charge, borrowing) and (not clears or clears([*taken[:place], *needed])):
                 after = spared
                 continue
             last_needed[holding.queue] = holding.charge

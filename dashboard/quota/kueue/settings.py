@@ -74,6 +74,12 @@ def read_settings(snapshot: Snapshot, possible: tuple[Version, ...]) -> KueueSet
         "PrioritySortingWithinCohort": True,
         "FairSharingPreemptWithinNominal": releases.has(version, releases.PREEMPT_WITHIN_NOMINAL),
         "PartialAdmission": True,
+        "TASProfileMixed": version >= (0, 15, 0),
+        "TASFailedNodeReplacement": version >= (0, 14, 0),
+        "TASFailedNodeReplacementFailFast": version >= (0, 14, 0),
+        "TASReplaceNodeOnNodeTaints": version >= (0, 17, 0),
+        "RecomputeAssignmentUponPreemptionTargetsOverlap": version >= (0, 20, 0),
+        "WorkloadPriorityClassDefaulting": version >= (0, 20, 0),
     }
     return KueueSettings(version, possible, config, assumed, namespace, defaults | config.feature_gates)
 

@@ -1,7 +1,8 @@
 """Which reservations a Workload may preempt, and the rule that protects each of the others."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from datetime import UTC, datetime
+from itertools import chain
 from operator import attrgetter
 
 from dashboard.model.kueue import Workload
@@ -11,7 +12,11 @@ from dashboard.quota.kueue.settings import KueueSettings
 from dashboard.quota.kueue.tree import Member, Pair
 from dashboard.quota.kueue.usage import Holding, Holdings, KueueUsage
 
+Clears = Callable[[Sequence[Holding]], bool]
+"""Whether a Workload has room in its topology once these are gone."""
+
 _LONG_AGO = datetime.min.replace(tzinfo=UTC)
+_BUFFER_SECONDS = 300
 _ORDER = attrgetter("order")
 
 
@@ -35,7 +40,8 @@ def policy_allows(settings: KueueSettings, applicant: Applicant, holding: Holdin
         case "LowerPriority":
             return priority < applicant.priority
         case "LowerOrNewerEqualPriority":
-            newer = queued_at(settings, holding.workload) > (applicant.queued or _LONG_AGO)
+            lead = queued_at(settings, holding.workload) - (applicant.queued or _LONG_AGO)
+            newer = lead.total_seconds() > _BUFFER_SECONDS * settings.gates.get("SchedulerTimestampPreemptionBuffer", 0)
             return priority < applicant.priority or (priority == applicant.priority and newer)
     return False
 
@@ -105,6 +111,25 @@ def own_victims(
     return list(allowed(settings, applicant, holders_in(usage, applicant.queue, pairs), highest))
 
 
+def candidates(
+    settings: KueueSettings, usage: KueueUsage, applicant: Applicant, pairs: frozenset[Pair]
+) -> frozenset[Holding]:
+    """All that its queue's policies let it preempt. The rules on borrowing and on fair shares may leave it fewer."""
+    queue = applicant.queue
+    key = candidates, queue, applicant.priority, applicant.queued, pairs
+    if key not in usage.memo:
+        others = borrowers_in(usage, queue.root, pairs) if queue.reclaim_policy != "Never" else ()
+        found = chain(holders_in(usage, queue, pairs), others)
+        usage.memo[key] = frozenset(
+            each
+            for each in found
+            if policy_allows(settings, applicant, each)
+            and all(borrows(usage, member, pairs) for member in branch(each.queue, queue))
+        )
+    known: frozenset[Holding] = usage.memo[key]
+    return known
+
+
 def forbidden_by(settings: KueueSettings, usage: KueueUsage, applicant: Applicant, holding: Holding, pair: Pair) -> str:
     """The rule that keeps it from being a candidate, as a clause. Empty if it is one."""
     queue, theirs = applicant.queue, holding.workload.spec.priority
@@ -122,5 +147,6 @@ def forbidden_by(settings: KueueSettings, usage: KueueUsage, applicant: Applican
     if policy_allows(settings, applicant, holding):
         return ""
     if policy == "LowerOrNewerEqualPriority" and theirs == applicant.priority:
-        return f"{field} is {policy}, and it has the same priority ({theirs}) but was queued earlier"
+        later = ", or under 5 minutes later" * settings.gates.get("SchedulerTimestampPreemptionBuffer", False)
+        return f"{field} is {policy}, and it has the same priority ({theirs}) but was queued earlier{later}"
     return f"{field} is {policy}, and its priority {theirs} is not below this job's {applicant.priority}"

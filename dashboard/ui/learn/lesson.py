@@ -8,6 +8,7 @@ from dashboard.queries.derivations import quota_lines
 from dashboard.queries.engine import Lesson, Report
 from dashboard.queries.flavors import flavors
 from dashboard.queries.nodes import fleet
+from dashboard.queries.racks import topologies
 from dashboard.queries.scope import WHOLE_CLUSTER
 from dashboard.queries.shares import share_lines
 from dashboard.ui.glossary import explained
@@ -22,6 +23,7 @@ from dashboard.ui.quotas.hardware import hardware_of
 from dashboard.ui.quotas.member import cohort_sum
 from dashboard.ui.quotas.tree import cohort_tree
 from dashboard.ui.quotas.volcano import share_tree
+from dashboard.ui.racks import rack_drawing
 from dashboard.ui.widgets import banner, card, heading, nothing
 from dashboard.whatif.lessons import EXERCISES
 from dashboard.whatif.lessons.builders import CPUS, GPU, GPUS
@@ -101,6 +103,8 @@ _FIGURES: Mapping[Lesson, Callable[[Report], Content]] = {
     Lesson.QUOTA_IS_NOT_HARDWARE: _quota_and_nodes,
     Lesson.FRAGMENTATION: _nodes,
     Lesson.NUMA_ZONE: lambda report: map(zone_grid, fleet(report, WHOLE_CLUSTER).nodes),
+    Lesson.CLAIMED_DEVICES: _nodes,
     Lesson.AUTOSCALING: _quota_and_nodes,
+    Lesson.RACKS: lambda report: map(rack_drawing, topologies(report, WHOLE_CLUSTER)),
     Lesson.VOLCANO_SHARES: lambda report: share_tree(share_lines(report, WHOLE_CLUSTER, "cpu"), linked=False),
 }

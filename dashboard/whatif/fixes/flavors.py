@@ -3,12 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from dashboard.diagnosis.nodefit.fit import NodeFit
 from dashboard.diagnosis.schedulers.kueue.case import case_of
-from dashboard.diagnosis.schedulers.kueue.node_fit import flavored
 from dashboard.diagnosis.schedulers.kueue.queue_checks import InactiveQueue, MissingClusterQueue
 from dashboard.diagnosis.schedulers.kueue.request_checks import InvalidRequest, UncoveredRequest, UnsuitedFlavor
-from dashboard.diagnosis.schedulers.kueue.topology import TopologyFit
 from dashboard.model import kueue
 from dashboard.model.core import LimitRange
 from dashboard.model.meta import LabelSelector, ObjectMeta
@@ -22,7 +19,6 @@ from dashboard.quota.kueue.multikueue import multikueue_check
 from dashboard.quota.kueue.request import computed_request
 from dashboard.whatif.edit import create
 from dashboard.whatif.edits import HOSTNAME, set_field
-from dashboard.whatif.fixes import hardware
 from dashboard.whatif.fixes.gang import raised
 from dashboard.whatif.fixes.queueing import api_version, retry
 from dashboard.whatif.fixes.resubmit import Changes, reselect, resubmit_templates, smaller_pods, tolerate
@@ -31,7 +27,6 @@ from dashboard.whatif.patches import patch, pointer
 from dashboard.whatif.replay.accounts import as_quantities
 
 _FLAVORS_TRIED = 2
-_REQUIRED, _PREFERRED = (f"kueue.x-k8s.io/podset-{mode}-topology" for mode in ("required", "preferred"))
 
 
 def create_cluster_queue(case: FixCase[MissingClusterQueue]) -> Iterator[Step]:
@@ -127,7 +122,7 @@ def suit_a_flavor(case: FixCase[UnsuitedFlavor]) -> Iterator[Step]:
     elif meant and (topology := case.snapshot.get(kueue.Topology, meant.spec.topology_name)) and facts.level:
         near = nearest_name(facts.level, topology.levels)
         for level in sorted(topology.levels, key=lambda level: level != near)[:_FLAVORS_TRIED]:
-            yield from _ask_for_topology(case, f"asking for the topology level {level}", _REQUIRED, level)
+            yield from _ask_for_level(case, facts.level, level)
     elif key := facts.key:
         values = dict.fromkeys(flavor.spec.node_labels.get(key) for flavor in flavors)
         for value in list(values)[:_FLAVORS_TRIED]:
@@ -138,31 +133,13 @@ def suit_a_flavor(case: FixCase[UnsuitedFlavor]) -> Iterator[Step]:
             yield from _add_flavor(case, queue, flavor)
 
 
-def loosen_topology(case: FixCase[TopologyFit]) -> Iterator[Step]:
-    level = case.facts.level
-    for step in _ask_for_topology(case, f"preferring one {level} without requiring it", _PREFERRED, level):
-        yield replace(step, cost=Cost.POLICY, notes=(*step.notes, "Its pods may then be further apart."))
-
-
-def more_nodes_in_a_domain(case: FixCase[TopologyFit]) -> Iterator[Step]:
-    index, job = case.index, case.job
-    members = [
-        index.members_from(
-            job.namespace, each.pod_set.name, flavored(index, each.pod_set.template, each.flavors), each.count
-        )
-        for each in case_of(index, job).sized
-    ]
-    lacking = case.facts.pods_needed - (case.facts.pods_fit or 0)
-    return hardware.more_nodes(case, NodeFit(index, job, members), [case.facts.level], lacking)
-
-
-def _ask_for_topology(case: FixCase, change: str, key: str, level: str) -> Iterator[Step]:
+def _ask_for_level(case: FixCase, wrong: str, level: str) -> Iterator[Step]:
     def annotated(template: PodTemplate) -> Changes:
-        had = next((each for each in (_REQUIRED, _PREFERRED) if each in template.metadata.annotations), None)
-        wanted = had if key == _REQUIRED else key
-        return {pointer("metadata", "annotations", k): v for k, v in ((had, None), (wanted, level)) if had and k}
+        keys = (kueue.REQUIRED_TOPOLOGY, kueue.PREFERRED_TOPOLOGY, kueue.SLICE_TOPOLOGY)
+        written = template.metadata.annotations
+        return {pointer("metadata", "annotations", key): level for key in keys if written.get(key) == wrong}
 
-    return resubmit_templates(case, change, Cost.RESUBMIT, annotated)
+    return resubmit_templates(case, f"asking for the topology level {level}", Cost.RESUBMIT, annotated)
 
 
 def _add_flavor(case: FixCase, queue: kueue.ClusterQueue, flavor: kueue.ResourceFlavor) -> Iterator[Step]:

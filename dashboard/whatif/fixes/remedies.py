@@ -62,7 +62,9 @@ from dashboard.diagnosis.schedulers.kueue.quota_checks import (
 )
 from dashboard.diagnosis.schedulers.kueue.request_checks import FLAVOR_MISMATCH, INVALID_REQUESTS, RESOURCE_NOT_COVERED
 from dashboard.diagnosis.schedulers.kueue.submission_checks import JOB_NOT_MANAGED, PRIORITY_CLASS_MISSING
-from dashboard.diagnosis.schedulers.kueue.topology import TOPOLOGY_NO_FIT
+from dashboard.diagnosis.schedulers.kueue.topology.no_fit import TOPOLOGY_NO_FIT
+from dashboard.diagnosis.schedulers.kueue.topology.remainder import TOPOLOGY_SLICE_REMAINDER
+from dashboard.diagnosis.schedulers.kueue.topology.replacement import AWAITING_NODE_REPLACEMENT
 from dashboard.diagnosis.schedulers.volcano.control_checks import (
     ACTION_MISSING,
     QUEUE_CLOSED,
@@ -82,7 +84,7 @@ from dashboard.diagnosis.schedulers.volcano.quota_checks import (
 )
 from dashboard.diagnosis.schedulers.volcano.room_checks import SHARE_NOT_RECLAIMED
 from dashboard.diagnosis.verdict import Cause
-from dashboard.whatif.fixes import claims, flavors, gang, handovers, nodes, pools, queueing, quota, volcano
+from dashboard.whatif.fixes import claims, flavors, gang, handovers, nodes, pools, queueing, quota, topology, volcano
 from dashboard.whatif.fixes.holders import end_holders
 from dashboard.whatif.fixes.step import Cost, FixCase, Preference, Step
 from dashboard.whatif.fixes.vetting import vetted
@@ -97,7 +99,7 @@ def steps_for(case: FixCase, first: Preference = lambda _: False) -> Iterator[St
     Those that end jobs are slow to choose, so they are worked out only if the caller gets that far.
     """
     remedies = (pools.more_nodes,) if pools.needs_only_growth(case) else REMEDIES.get(case.cause.type, ())
-    ending = (end_holders, nodes.free_nodes, nodes.free_zones)
+    ending = (end_holders, nodes.free_nodes, nodes.free_zones, topology.free_a_domain)
     steps = [(step, remedy) for remedy in remedies if remedy not in ending for step in remedy(case)]
     steps.sort(key=lambda pair: (not first(pair[0]), pair[0].cost))
     for step, remedy in chain(steps, ((step, each) for each in remedies if each in ending for step in each(case))):
@@ -131,6 +133,7 @@ def _for(cause: CauseType[F], *remedies: Remedy[F]) -> tuple[CauseType[F], tuple
 
 _SHORT_OF_QUOTA = (quota.mend_cohort_name, quota.raise_quota, quota.outrank, quota.run_fewer, end_holders)
 _SHORT_OF_NODES = (pools.more_nodes, nodes.run_fewer, nodes.free_nodes)
+_SHORT_OF_A_DOMAIN = (topology.use_idle_nodes, topology.more_nodes_in_a_domain, topology.free_a_domain)
 
 REMEDIES: Mapping[CauseType[Any], tuple[Remedy[Any], ...]] = dict(
     (
@@ -158,7 +161,9 @@ REMEDIES: Mapping[CauseType[Any], tuple[Remedy[Any], ...]] = dict(
         _for(BORROWING_LIMIT, *_SHORT_OF_QUOTA),
         _for(LENDING_LIMIT, *_SHORT_OF_QUOTA),
         _for(QUOTA_IN_USE, *_SHORT_OF_QUOTA),
-        _for(TOPOLOGY_NO_FIT, flavors.loosen_topology, flavors.more_nodes_in_a_domain, nodes.free_zones),
+        _for(TOPOLOGY_NO_FIT, topology.loosen_level, topology.smaller_slices, topology.run_fewer, *_SHORT_OF_A_DOMAIN),
+        _for(AWAITING_NODE_REPLACEMENT, topology.start_elsewhere, *_SHORT_OF_A_DOMAIN),
+        _for(TOPOLOGY_SLICE_REMAINDER, topology.whole_slices),
         _for(QUOTA_HELD_FOR_PEER, queueing.let_others_pass, _help_the_other),
         _for(FLAVOR_MISJUDGED, queueing.drop_preference),
         _for(BEHIND_SKIPPED_HEAD, quota.outrank, _help_the_other),

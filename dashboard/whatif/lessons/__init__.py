@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from dashboard.diagnosis.codes import Lesson
-from dashboard.whatif.lessons import autoscaling, cohorts, devices, hardware, sharing
+from dashboard.whatif.lessons import autoscaling, cohorts, devices, hardware, racks, sharing
 from dashboard.whatif.lessons.exercise import Exercise
 
 EXERCISES: Mapping[Lesson, Exercise] = {
@@ -16,5 +16,6 @@ EXERCISES: Mapping[Lesson, Exercise] = {
     Lesson.NUMA_ZONE: hardware.NUMA_ZONE,
     Lesson.CLAIMED_DEVICES: devices.CLAIMED_DEVICES,
     Lesson.AUTOSCALING: autoscaling.AUTOSCALING,
+    Lesson.RACKS: racks.RACKS,
     Lesson.VOLCANO_SHARES: sharing.VOLCANO_SHARES,
 }

@@ -15,6 +15,7 @@ from dashboard.model.pod import Pod
 from dashboard.model.volcano import GROUP_NAME, VolcanoJob, VolcanoPodGroup
 from dashboard.quota.kueue.multikueue import is_dispatched
 from dashboard.whatif.replay.pods import pod_group_of, pods_of
+from dashboard.whatif.replay.topology import pinned
 from dashboard.whatif.replay.workloads import create_workload
 from dashboard.whatif.replay.world import Actor, World
 
@@ -79,5 +80,6 @@ def _create_pods(world: World, job: Job) -> bool:
     shapes = [members for members in wanted if members.role not in later]
     if overruns(world.index, job) or not world.may_make(sum(members.count for members in shapes), job.title):
         return False
-    world.put(*pods_of(world.index, job, shapes))
+    pods = pods_of(world.index, job, shapes)
+    world.put(*pinned(job, job.workload, pods) if job.workload else pods)
     return bool(shapes)

@@ -10,10 +10,11 @@ from dashboard.diagnosis.schedulers.kueue.checks import standing
 from dashboard.diagnosis.schedulers.kueue.contention import dry_run, waiter_of, waiters_in
 from dashboard.diagnosis.schedulers.kueue.request_checks import INVALID_REQUESTS
 from dashboard.diagnosis.schedulers.kueue.state import blocks_admission, settings_of, tree_of, usage_of
-from dashboard.diagnosis.schedulers.kueue.topology import fits_topology
+from dashboard.diagnosis.schedulers.kueue.topology.floor import Domains
+from dashboard.diagnosis.schedulers.kueue.topology.usage import job_of
 from dashboard.diagnosis.verdict import Unchecked
-from dashboard.model.kueue import ClusterQueue, Cohort, ResourceFlavor, Workload
-from dashboard.quota.kueue.cycles import Cycles, Permission, Timing
+from dashboard.model.kueue import ClusterQueue, Cohort, Workload
+from dashboard.quota.kueue.cycles import Cycles, Floor, Permission, Timing
 from dashboard.quota.kueue.entries import Entry, Waiter
 from dashboard.quota.kueue.tree import Member
 from dashboard.whatif.counterparts import counterpart
@@ -44,6 +45,8 @@ class _Turn:
         self.world, self.index = world, world.index
         self._runs: list[Cycles] = []
         self._may_stop = True
+        self._first_floor = Domains(self.index)
+        self._floor: Floor = self._first_floor
 
     def schedule(self, root: Member, woken: Collection[str]) -> None:
         """A parked Workload among the `woken` brings back all that are parked in its tree."""
@@ -59,7 +62,8 @@ class _Turn:
             return (self.world.most_work - self.world.work) / per_scan
 
         def run(timing: Timing) -> Cycles:
-            cycles = Cycles(settings_of(self.index), usage_of(self.index), self.index.snapshot.now, self, timing)
+            index = self.index
+            cycles = Cycles(settings_of(index), usage_of(index), self._floor, index.snapshot.now, self, timing)
             cycles.most_scans = scans_left()
             self.world.work += per_scan * cycles.run(in_line, parked, requeue).scans
             self.world.is_cut_short |= cycles.scans > cycles.most_scans
@@ -70,13 +74,19 @@ class _Turn:
         usual = run(Timing())
         timings = usual.other_timings if self.world.edited is not self.world.report.index else []
         if usual.endless or len(timings) * usual.scans > min(MOST_SCANS, max(scans_left(), 0)):
-            self._doubt_all(usual)
+            endless = "jobs would go on preempting each other"
+            self._doubt_all(usual, endless if usual.endless else "there are too many to try")
+        elif usual.evicted and root.children and settings_of(self.index).gates.get("PrioritizePreemptorWorkloads"):
+            self._doubt_all(usual, "the feature gate PrioritizePreemptorWorkloads is not modelled")
         elif timings:
             self._may_stop = False
             self._note_races([run(Timing()) if usual.stopped else usual, *map(run, timings)])
         self.world.parked |= {waiter.workload.ref: False for waiter in waiters}
         self.world.parked |= {waiter.workload.ref: True for waiter in usual.parked}
+        if self.world.edited is not self.world.report.index:
+            self._note_shared_racks(usual)
         self._runs.append(usual)
+        self._floor = usual.floor
 
     def write(self) -> None:
         """Evictions come first, as a victim may have been admitted again."""
@@ -104,13 +114,11 @@ class _Turn:
         case = case_of(self.index, job)
         if any(standing(self.index, job)) or self._is_not_retried(job):
             return Permission.REFUSE
-        flavors = (self.index.snapshot.get(ResourceFlavor, pair.flavor) for pair in entry.found.charge)
-        by_topology = any(flavor and flavor.spec.topology_name for flavor in flavors)
-        # These checks read an Index, which has yet to count what the cycles have done.
-        reads_index = by_topology or blocks_admission(self.index)
+        # This check reads an Index, which has yet to count what the cycles have done.
+        reads_index = blocks_admission(self.index)
         if self._may_stop and reads_index and any(run.admitted or run.evicted for run in (cycles, *self._runs)):
             return Permission.STOP
-        if (by_topology and not fits_topology(case)) or any(waiting_for_pods_ready(case)):
+        if any(waiting_for_pods_ready(case)):
             return Permission.REFUSE
         return Permission.GO
 
@@ -120,7 +128,7 @@ class _Turn:
         return waiter_of(case) if comes_back(job) and not any(standing(self.index, job)) else None
 
     def _job(self, workload: Workload) -> Job:
-        return self.index.job_of(self.index.snapshot.get(Workload, workload.name, workload.namespace) or workload)
+        return job_of(self.index, workload)
 
     def _is_parked(self, waiter: Waiter) -> bool:
         """As the last turn left it. Before the first, as the cluster's own cycles have, unless it was edited."""
@@ -130,11 +138,23 @@ class _Turn:
         queue = tree_of(before).queues.get(waiter.applicant.queue.name)
         return queue is not None and dry_run(before, queue.root).parked.get(workload.ref) is workload
 
-    def _doubt_all(self, cycles: Cycles) -> None:
+    def _doubt_all(self, cycles: Cycles, why: str) -> None:
         moved = (*cycles.evicted.values(), *(entry.waiter.workload for entry in cycles.admitted.values()))
         self.world.races += map(self._job, moved)
-        why = "jobs would go on preempting each other" if cycles.endless else "there are too many to try"
         self.world.unchecked.append(Unchecked(f"the other orders in which Kueue may admit and preempt: {why}"))
+
+    def _note_shared_racks(self, cycles: Cycles) -> None:
+        """Each tree is requeued on a timer of its own, so of two that want one rack either may come first."""
+        winners = [entry for run in self._runs for entry in run.admitted.values() if entry.found.topology]
+        for waiter, found in cycles.crowded_out.items() if winners else ():
+            lost = waiter.workload.ref not in cycles.admitted
+            if lost and self._first_floor.place(Entry(waiter, found), usage_of(self.index), ()).fits:
+                flavors = {pair.flavor for pair in found.charge}
+                rivals = [e.waiter for e in winners if any(pair.flavor in flavors for pair in e.found.charge)]
+                for each in (waiter, *rivals) if rivals else ():
+                    self.world.depends_on_timing(self._job(each.workload), "starts")
+                if rivals:
+                    return
 
     def _note_races(self, runs: Sequence[Cycles]) -> None:
         """Of the jobs that end with quota under some timings only, or are evicted under some only."""

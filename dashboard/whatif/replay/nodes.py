@@ -14,8 +14,6 @@ from dashboard.diagnosis.numa.rejected import KUBELET_REJECTED
 from dashboard.diagnosis.numa.topologies import demand_of, topologies
 from dashboard.diagnosis.numa.zone_fit import zone_fit_applies
 from dashboard.diagnosis.roles import role_of
-from dashboard.diagnosis.schedulers.kueue.case import case_of
-from dashboard.diagnosis.schedulers.kueue.topology import required_levels
 from dashboard.model.meta import Condition
 from dashboard.model.numa import NodeResourceTopology
 from dashboard.model.pod import Pod, PodStatus
@@ -49,8 +47,6 @@ class Room:
     def packing(self, job: Job, members: Sequence[Members]) -> Packing:
         """As its scheduler would place them."""
         fit = NodeFit(self.index, job, members, usage=self.usage(job))
-        if job.workload and (levels := required_levels(case_of(self.index, job))):
-            fit.confined_by = levels  # Kueue has chosen one such domain for it
         return self.index.binder_of(job).place(fit, self._zones)
 
     def bind(self, job: Job, packing: Packing) -> list[Pod] | None:

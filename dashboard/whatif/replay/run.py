@@ -19,6 +19,7 @@ from dashboard.whatif.edit import Edit, Target
 from dashboard.whatif.replay.api_server import accepted, drained_pods, stalled_drains
 from dashboard.whatif.replay.binding import bind_pods
 from dashboard.whatif.replay.controllers import run_controllers
+from dashboard.whatif.replay.failed_nodes import replace_failed_nodes
 from dashboard.whatif.replay.kueue import admit_workloads
 from dashboard.whatif.replay.losses import disrupt
 from dashboard.whatif.replay.pods import pods_wanted, service_pods
@@ -33,7 +34,7 @@ JOBS_RELINKED = 300_000
 """A bound on the work: the number of rounds times the number of jobs in the cluster."""
 FEWEST_ROUNDS, MOST_ROUNDS = 12, 300
 
-_TURNS = (run_controllers, enqueue, run_controllers, bind_pods, admit_workloads)
+_TURNS = (run_controllers, enqueue, run_controllers, replace_failed_nodes, bind_pods, admit_workloads)
 
 
 def replay(report: Report, edit: Edit, restless: Iterable[Job], most_work: float = math.inf) -> World:

@@ -29,6 +29,7 @@ from dashboard.whatif.patches import changed
 from dashboard.whatif.replay.accounts import as_quantities
 from dashboard.whatif.replay.losses import lose_bare_pods
 from dashboard.whatif.replay.pods import owned_by
+from dashboard.whatif.replay.topology import pinned
 from dashboard.whatif.replay.world import World
 from dashboard.whatif.submission import submitted
 
@@ -53,6 +54,8 @@ def hold_on_arrival(world: World, job: Job) -> None:
     if not uses_kueue(index) or (verdict and not (by_default and only_unlabelled)):
         return
     labels = {kueue.QUEUE_NAME: "default"} if by_default and not named else {}
+    if settings.gates["WorkloadPriorityClassDefaulting"] and world.snapshot.get(kueue.WorkloadPriorityClass, "default"):
+        labels[kueue.PRIORITY_CLASS] = carrier.labels.get(kueue.PRIORITY_CLASS) or "default"
     for obj in job.pods if isinstance(carrier, Pod) or job.pods else job.owners:
         held = _gated(obj) if isinstance(obj, Pod) else _suspended(obj, True)
         world.put(replace(held, metadata=replace(obj.metadata, labels={**obj.labels, **labels})))
@@ -83,6 +86,7 @@ def admit(world: World, job: Job, workload: kueue.Workload, applicant: Applicant
             count,
             dict(found.flavors[ask.name]),
             as_quantities({resource: amount * count for want in ask.wants for resource, amount in want.amounts}),
+            found.topology.get(ask.name),
         )
         for ask in applicant.asks
         for count in [found.counts[ask.name]]
@@ -105,7 +109,8 @@ def admit(world: World, job: Job, workload: kueue.Workload, applicant: Applicant
     world.moved.append(job)
     if not checks:
         world.put(*(_suspended(owner, False) for owner in (*job.owners, *job.children) if owner.suspended))
-        world.put(*(_ungated(world, pod, found) for pod in job.pods if pod.spec.scheduling_gates))
+        ungated = (_ungated(world, pod, found) for pod in job.pods if pod.spec.scheduling_gates)
+        world.put(*pinned(job, admitted, ungated))
     return admitted
 
 

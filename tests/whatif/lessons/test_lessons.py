@@ -29,6 +29,8 @@ ANSWERS = {
     ],
     # Two machines of 8 fit under a limit of 20, and five of 4.
     Lesson.AUTOSCALING: [({}, 2 * 8), ({"size": 4}, 5 * 4), ({"limit": 24}, 24), ({"quota": 12}, 12)],
+    # Racks of 5 and 3 hold one slice of 4, and three of 2.
+    Lesson.RACKS: [({}, 0), ({"size": 2}, 0), ({"size": 1}, 8), ({"size": 1, "level": "rack"}, 0), ({"pods": 4}, 4)],
     Lesson.VOLCANO_SHARES: [({}, 24 - 6), ({"asked": 24}, 24 // (3 + 1)), ({"capability": 8}, 8)],
 }
 

@@ -10,7 +10,7 @@ from dashboard.diagnosis.nodefit.autoscalers.checks import prospects_of
 from dashboard.diagnosis.nodefit.autoscalers.pools import pools
 from dashboard.diagnosis.schedulers.kueue.case import KueueCase, case_of
 from dashboard.diagnosis.schedulers.kueue.node_fit import fit_of
-from dashboard.diagnosis.schedulers.kueue.topology import TOPOLOGY_NO_FIT, topology_no_fit
+from dashboard.diagnosis.schedulers.kueue.topology.no_fit import TOPOLOGY_NO_FIT, topology_no_fit
 from dashboard.diagnosis.verdict import Cause, Finding, Outcome, Outlook
 from dashboard.model.autoscaling import ProvisioningRequest
 from dashboard.model.kueue import AdmissionCheck, Workload

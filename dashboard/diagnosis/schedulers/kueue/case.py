@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import cached_property
 
-from msgspec import Struct
+from msgspec import DecodeError, Struct, json
 from msgspec.structs import replace
 
 from dashboard.diagnosis.index import Index, per_index
@@ -164,8 +164,21 @@ def _expected_workload(index: Index, job: Job) -> Workload:
 
 
 def _topology_request(template: PodTemplate) -> TopologyRequest:
-    required, preferred, unconstrained = (
-        template.metadata.annotations.get(f"kueue.x-k8s.io/podset-{mode}-topology", "")
-        for mode in ("required", "preferred", "unconstrained")
+    """Mirrors Kueue v0.19.2 `podSetTopologyRequestBuilder.Build`. Slices that cannot be read get the size 0."""
+    written = template.metadata.annotations
+    required = written.get(kueue.REQUIRED_TOPOLOGY, "")
+    preferred = "" if required else written.get(kueue.PREFERRED_TOPOLOGY, "")
+    size = written.get(kueue.SLICE_SIZE, "")
+    try:
+        layers = json.decode(written.get(kueue.SLICE_CONSTRAINTS, "[]"), type=tuple[kueue.SliceLayer, ...])
+    except DecodeError:
+        layers = (kueue.SliceLayer(),)
+    return TopologyRequest(
+        required,
+        preferred,
+        written.get(kueue.UNCONSTRAINED_TOPOLOGY) == "true",
+        written.get(kueue.POD_SET_GROUP, "") if required or preferred else "",
+        written.get(kueue.SLICE_TOPOLOGY, ""),
+        int(size) if size.isdecimal() and len(size) <= 10 else 0,
+        layers,
     )
-    return TopologyRequest(required, preferred, unconstrained == "true")

@@ -22,6 +22,7 @@ from dashboard.diagnosis.schedulers.kueue.autoscaling import topology_or_its_poo
 from dashboard.diagnosis.schedulers.kueue.case import KueueCase, case_of
 from dashboard.diagnosis.schedulers.kueue.node_fit import shape_ahead
 from dashboard.diagnosis.schedulers.kueue.slices import replaced_slice
+from dashboard.diagnosis.schedulers.kueue.topology.no_fit import topology_no_fit
 from dashboard.diagnosis.verdict import Cause, Outcome
 
 _WITHOUT_WORKLOAD: tuple[Check[KueueCase], ...] = (
@@ -61,7 +62,7 @@ _SCHEDULING: tuple[Check[KueueCase], ...] = (
     topology_or_its_pool,
     after_quota.waiting_for_pods_ready,
 )
-_WITH_QUOTA: tuple[Check[KueueCase], ...] = (after_quota.admission_check_pending,)
+_WITH_QUOTA: tuple[Check[KueueCase], ...] = (topology_no_fit, after_quota.admission_check_pending)
 
 
 def in_order(index: Index, job: Job) -> Iterator[Outcome]:

@@ -10,11 +10,12 @@ from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.schedulers.kueue.case import KueueCase, case_of
 from dashboard.diagnosis.schedulers.kueue.order import line, order_key
 from dashboard.diagnosis.schedulers.kueue.state import settings_of, usage_of
+from dashboard.diagnosis.schedulers.kueue.topology.floor import Domains
 from dashboard.diagnosis.verdict import Blockers, Cause, Outcome, Outlook
 from dashboard.model.kueue import Workload
 from dashboard.model.sentence import say
 from dashboard.model.words import human
-from dashboard.quota.kueue.admission import attempt
+from dashboard.quota.kueue.admission import Attempt, Starts, attempt
 from dashboard.quota.kueue.cycles import Cycles, Permission, Skip
 from dashboard.quota.kueue.entries import Entry, Waiter
 from dashboard.quota.kueue.headroom import available, fits
@@ -86,13 +87,21 @@ BEHIND_SKIPPED_HEAD = CauseType(
 )
 
 
+class _StrictHeads(Domains):
+    """Only a StrictFIFO head stays in line when it finds no domain, and so goes on keeping quota from others."""
+
+    def place(self, entry: Entry, quota: KueueUsage, starts: Starts) -> Attempt:
+        strict = entry.queue.parent and entry.queue.queue and entry.queue.queue.strict_fifo
+        return super().place(entry, quota, starts) if strict else entry.found
+
+
 class DryRun:
     """Kueue's cycles at the present usage. A head that would be admitted, or would preempt, only steps aside."""
 
     def __init__(self, index: Index, waiters: Iterable[Waiter]) -> None:
         self.passed: dict[str, set[str]] = {}
         """The flavors that each of those heads would get, by its ref."""
-        cycles = Cycles(settings_of(index), usage_of(index), index.snapshot.now, self).run(waiters)
+        cycles = Cycles(settings_of(index), usage_of(index), _StrictHeads(index), index.snapshot.now, self).run(waiters)
         self.heads = {queue: cycles.head(queue) for queue in cycles.lines}
         """Those that Kueue tries again and again."""
         self.skips = {w.workload.ref: skip for w, skip in cycles.skips.items() if w.workload.ref not in self.passed}

@@ -9,6 +9,7 @@ from dashboard.diagnosis.schedulers.kueue.capacity import capacity_findings
 from dashboard.diagnosis.schedulers.kueue.job_findings import job_findings
 from dashboard.diagnosis.schedulers.kueue.quotas import uses_kueue
 from dashboard.diagnosis.schedulers.kueue.spec_findings import dangling_references, webhook_refusals
+from dashboard.diagnosis.schedulers.kueue.topology.findings import nodes_outside_topology
 from dashboard.diagnosis.schedulers.kueue.tree_findings import tree_findings
 from dashboard.diagnosis.verdict import Finding, Unchecked
 from dashboard.model.kueue import ClusterQueue
@@ -24,5 +25,6 @@ def findings(index: Index) -> Iterator[Finding | Unchecked]:
         capacity_findings,
         job_findings,
         stalled_provisioning,
+        nodes_outside_topology,
     ):
         yield from family(index)

@@ -16,7 +16,7 @@ from dashboard.diagnosis.schedulers.kueue.submission_checks import controller_do
 from dashboard.diagnosis.sizing import is_live, needed_now
 from dashboard.diagnosis.stalls import PATIENCE_SECONDS, eviction_stalled
 from dashboard.diagnosis.verdict import Cause, Outcome, Outlook, Unchecked
-from dashboard.model.kueue import ADMISSION_GATE, ELASTIC_GATE, QUEUE_NAME, Workload
+from dashboard.model.kueue import ADMISSION_GATE, ELASTIC_GATE, QUEUE_NAME, TOPOLOGY_GATE, Workload
 from dashboard.model.meta import Object
 from dashboard.model.owners import LeaderWorkerSet
 from dashboard.model.pod import Pod
@@ -24,8 +24,7 @@ from dashboard.model.words import duration, human, listed, plural
 from dashboard.quota.kueue.usage import charge_of
 
 _PREBUILT = "kueue.x-k8s.io/prebuilt-workload-name"
-_TOPOLOGY_GATE = "kueue.x-k8s.io/topology"
-_GATES = (ADMISSION_GATE, _TOPOLOGY_GATE, ELASTIC_GATE)
+_GATES = (ADMISSION_GATE, TOPOLOGY_GATE, ELASTIC_GATE)
 
 
 class WorkloadName(Facts, frozen=True, kw_only=True):
@@ -198,7 +197,7 @@ def _not_ungated(index: Index, job: Job, admitted: datetime | None) -> Cause | N
     if not gated or len(live) - len(gated) >= needed_now(job):
         return None
     ((gate, _),) = Counter(gate for pod in gated for gate in _gates(pod)).most_common(1)
-    if gate == _TOPOLOGY_GATE and not _has_a_place_for_each(job, job.workload):
+    if gate == TOPOLOGY_GATE and not _has_a_place_for_each(job, job.workload):
         return None
     unlabelled = gate == ADMISSION_GATE and any(QUEUE_NAME not in pod.labels for pod in gated)
     ignored = unlabelled and not settings_of(index).config.manage_jobs_without_queue_name

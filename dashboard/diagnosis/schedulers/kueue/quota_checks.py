@@ -144,7 +144,7 @@ def exceeds_max_quota(case: KueueCase) -> Iterator[Outcome]:
 
 
 def awaiting_preemption(case: KueueCase) -> Iterator[Outcome]:
-    victims = _victims_by_preemptor(case.index).get(case.workload.uid)
+    victims = victims_by_preemptor(case.index).get(case.workload.uid)
     if victims:
         one = len(victims) == 1
         yield AWAITING_PREEMPTION(
@@ -158,6 +158,8 @@ def awaiting_preemption(case: KueueCase) -> Iterator[Outcome]:
             blockers=Blockers(tuple(blocker(case.index, victim) for victim in victims[:MOST_BLOCKERS]), len(victims)),
             root=victims[0].ref,
         )
+    elif case.settings.gates.get("PrioritizePreemptorWorkloads") and victims_by_preemptor(case.index):
+        yield Unchecked("under PrioritizePreemptorWorkloads a job that has preempted goes first, which is not modelled")
 
 
 def quota_short(case: KueueCase) -> Iterator[Outcome]:
@@ -274,7 +276,7 @@ def _protected(index: Index, holding: Holding, pair: Pair, rule: str) -> Blocker
 
 
 @per_index
-def _victims_by_preemptor(index: Index) -> Mapping[str, Sequence[Job]]:
+def victims_by_preemptor(index: Index) -> Mapping[str, Sequence[Job]]:
     victims = defaultdict(list)
     for workload in index.snapshot.all(Workload):
         evicted = workload.status.condition("Evicted")

@@ -13,7 +13,9 @@ from dashboard.diagnosis.schedulers.kueue.case import case_of
 from dashboard.diagnosis.schedulers.kueue.evidence import against_kueue_causes
 from dashboard.diagnosis.schedulers.kueue.health import kueue_health
 from dashboard.diagnosis.schedulers.kueue.node_fit import fit_of
-from dashboard.diagnosis.schedulers.kueue.topology_pins import stale_topology_pin
+from dashboard.diagnosis.schedulers.kueue.topology.pins import stale_topology_pin
+from dashboard.diagnosis.schedulers.kueue.topology.remainder import slice_remainder
+from dashboard.diagnosis.schedulers.kueue.topology.replacement import awaiting_node_replacement
 from dashboard.diagnosis.verdict import Cause, Evidence, Finding, Outcome, Unchecked
 from dashboard.model.kueue import QUEUE_NAME, ClusterQueue, LocalQueue
 
@@ -31,6 +33,9 @@ class Kueue(Scheduler):
         return checks.in_order(index, job)
 
     def after_release(self, index: Index, job: Job) -> Iterator[Outcome]:
+        if job.workload and job.workload.topology_assignments and not job.suspended:
+            yield from awaiting_node_replacement(case_of(index, job))
+            yield from slice_remainder(job.workload)
         yield from handover.after_admission(index, job)
         if job.workload:
             yield from stale_topology_pin(job)

@@ -4,6 +4,7 @@ import pytest
 
 from dashboard.diagnosis.catalogue import CAUSES
 from dashboard.diagnosis.report import analyse
+from tests.support import racks
 from tests.support.build import (
     GPU,
     ago,
@@ -277,6 +278,12 @@ CASES = {
         [A, UNREADY, JOB],
     ),
     "admission-check-pending": ([A, checked("Pending")], [A, checked("Ready")]),
+    "awaiting-node-replacement": tuple(
+        [A, *racks.admitted(racks.gang(2), ["a1"], failed=failed), *RACKS] for failed in (["a1"], [])
+    ),
+    "topology-slice-remainder": tuple(
+        [A, *racks.admitted(racks.gang(3, slices=[("rack", size)]), ["a1", "a2"]), *RACKS] for size in (2, 1)
+    ),
     "stale-topology-pin": (pinned_to("a2"), pinned_to("a1")),
     "not-retried": ([A, refused(61)], [A, refused(60)]),
     "not-retried reactivated": (

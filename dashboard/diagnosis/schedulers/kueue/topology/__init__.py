@@ -1,0 +1,1 @@
+"""Topology-aware scheduling: the only step at which Kueue looks at Nodes."""
