@@ -10,15 +10,17 @@ from benchmarks.bench import Bench
 from benchmarks.figure import Figure
 from benchmarks.site import Dashboard, dashboard
 
+_WITH_FIXES = ("kueue/quota-in-use", "volcano/capability-in-use", "numa/no-zone-free")
+
 
 def api(bench: Bench) -> Iterator[Figure]:
-    """One job's answer on a large cluster, from the request to its last byte. The jobs are of every cause."""
+    """One job's answer on a large cluster, from the request to its last byte."""
     dump = bench.dump("large")
     by_cause: dict[str, list[str]] = {}
     for job, cause in dump.causes.items():
         by_cause.setdefault(cause, []).append(job)
     jobs = [job for alike in by_cause.values() for job in alike[: bench.runs]]
-    firsts = [alike[0] for alike in by_cause.values()]
+    firsts = [by_cause[cause][0] for cause in _WITH_FIXES]
     with dashboard(bench, "--from", dump.path) as server:
         yield _answers(server, "without fixes", jobs, 100, fixes="false")
         yield _answers(server, "with fixes", firsts, None)
