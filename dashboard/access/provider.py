@@ -7,7 +7,7 @@ from urllib.parse import urlencode, urlsplit
 import httpx2
 from authlib.common.errors import AuthlibBaseError
 from authlib.integrations.starlette_client import OAuth
-from authlib.oauth2.claims import JWTClaims
+from authlib.oauth2.claims import ClaimsOption, JWTClaims
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -55,10 +55,10 @@ class Provider:
         if token.count(".") != 2 or not token.isascii():
             raise NotSignedIn("The token is neither a bot's token nor a JWT.")
         await self._load()
-        required: dict[str, dict[str, object]] = {name: {"essential": True} for name in ("iss", "sub", "aud", "exp")}
+        required: dict[str, ClaimsOption] = {name: {"essential": True} for name in ("iss", "sub", "aud", "exp")}
         required["aud"]["values"] = sorted(self._login.audiences)  # Authlib adds the issuer's value
         try:
-            claims: Claims = await self._client.parse_id_token(
+            claims: Claims | None = await self._client.parse_id_token(
                 {"id_token": token}, None, required, JWTClaims, _LEEWAY_SECONDS
             )
         except httpx2.HTTPError as error:
@@ -69,6 +69,7 @@ class Provider:
             ) from error
         except (ValueError, TypeError) as error:
             raise NotSignedIn("The token cannot be read.") from error
+        assert claims is not None  # only a reply without an ID token gives none
         return claims
 
     async def sign_out_url(self, id_token: str) -> str | None:

@@ -144,7 +144,10 @@ class _Api:
         return found
 
     async def _answer(self, question: Question[Any], source: Served, account: Account, key: Hashable) -> Written:
-        if not question.replays:
+        is_slow = question.replays
+        if isinstance(question, Why) and not is_slow:
+            is_slow = await self._compute(account, partial(question.forecasts_at_length, source))
+        if not is_slow:
             return await self._compute(account, lambda: Written.of(question.put(source)))
         return await self._in_a_worker(question.put, source, account, shared_as=key)
 

@@ -1,6 +1,7 @@
 """When each pending job will start, or why that cannot be told."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
@@ -53,6 +54,14 @@ def job_start(report: Report, scope: Scope, history: OpenHistory, name: str) -> 
         return start_views(report, history(), [verdict])[verdict.job]
     except HistoryError:
         return start_views(report, None, [verdict])[verdict.job]
+
+
+def may_replay(report: Report, scope: Scope, history: OpenHistory) -> bool:
+    """Whether a forecast may have limits or earlier runs to go by, and so take seconds. It reads no history."""
+    with suppress(HistoryError):
+        history()
+        return True
+    return bool(declared_limits(report.index))
 
 
 def start_views(report: Report, history: "History | None", verdicts: Sequence[Verdict]) -> dict[Job, StartView]:

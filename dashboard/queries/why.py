@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from dashboard.diagnosis.diagnose import Verdict
@@ -62,6 +63,7 @@ def why(
     *,
     namespace: str | None = None,
     fixes: bool | None = None,
+    start: bool = True,
     history: OpenHistory = no_history,
     workers: Workers = NO_WORKERS,
     progress: Callable[[int, int], None] = lambda done, total: None,
@@ -70,10 +72,11 @@ def why(
     fixes = bool(name) if fixes is None else fixes
     try:
         opened = history() if name or report.verdicts else None
-        return _why(report, scope, name, namespace, fixes, opened, workers, progress)
+        return _why(report, scope, name, namespace, fixes, start, opened, workers, progress)
     except HistoryError as error:
         notes = () if isinstance(error, NoHistory) else (f"History is off. {error}",)
-        return replace(_why(report, scope, name, namespace, fixes, None, workers, progress), history_notes=notes)
+        answer = _why(report, scope, name, namespace, fixes, start, None, workers, progress)
+        return replace(answer, history_notes=notes)
 
 
 def _why(
@@ -82,6 +85,7 @@ def _why(
     name: str | None,
     namespace: str | None,
     fixes: bool,
+    start: bool,
     history: "History | None",
     workers: Workers,
     progress: Callable[[int, int], None],
@@ -108,10 +112,10 @@ def _why(
         views, notes = with_suspects(report, scope, history, verdicts, views)
     others = [job for job in named if job not in report.verdict_of]
     evictions = evictions_of(report, scope, history, [*(verdict.job for verdict in verdicts), *others])
-    starts = start_views(report, history, verdicts)
+    starts = start_views(report, history, verdicts) if start else {}
     followed = partial(on_workers, report, scope, workers=workers, fixes=fixes)
     views = [
-        replace(view, start=starts[v.job], evictions=evictions[v.job], workers=followed(v.job))
+        replace(view, start=starts.get(v.job, UNSET), evictions=evictions[v.job], workers=followed(v.job))
         for view, v in zip(views, verdicts, strict=True)
     ]
     # A job that gets no cause has all its skipped checks in its sentence already.

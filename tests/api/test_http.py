@@ -117,6 +117,16 @@ def test_a_caller_over_its_allowance_waits_and_others_do_not(demo_service, limit
     assert 0 < int(responses[1].headers["retry-after"]) <= 60
 
 
+@pytest.mark.parametrize(("start", "workers"), [("true", 1), ("false", 0)])
+def test_one_jobs_forecast_from_history_is_kept_out_of_the_server(incident_service, monkeypatch, start, workers):
+    asked, pool = [], app.pool
+    monkeypatch.setattr(app, "pool", lambda: asked.append(1) or pool())
+    with api_client(incident_service) as api:
+        name = api.get("why").json()["jobs"][0]["ref"]
+        [job] = api.get("why", params={"name": name, "fixes": "false", "start": start}).json()["jobs"]
+    assert (len(asked), "start" in job) == (workers, bool(workers))
+
+
 def test_a_caller_has_only_so_many_requests_open(demo_service):
     arrived, release = threading.Event(), threading.Event()
 
