@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from dashboard.diagnosis.report import analyse
-from tests.support import kueue, vgpu, volcano
+from tests.support import kueue, racks, vgpu, volcano
 from tests.support.build import GPU, condition, listing, node, obj, pod
 from tests.support.devices import (
     ATTRIBUTES,
@@ -39,6 +39,20 @@ def native_group(**spec):
 
 def scheduled_by(name, annotations=None, **amounts):
     return listing(NODE, pod("job", spec={"schedulerName": name}, meta={"annotations": annotations}, cpu=1, **amounts))
+
+
+def gate(name):
+    return kueue.configuration(featureGates={name: True})
+
+
+def on_a_rack(*objects, **queue):
+    return racks.rack_cluster(*racks.racks(b1_r1=3), *objects, **queue)
+
+
+PREEMPTED = condition("Evicted", reason="Preempted", message="Preempted to accommodate a workload (UID: u)")
+GROWS = {"kueue.x-k8s.io/workload-slice-replacement-for": "team/old"}
+TWO_SETS = racks.waiting(racks.gang(1, "one", preferred="rack"), racks.gang(2, "two", required="rack"))
+LED = racks.waiting(*(racks.gang(n, f"set{n}", n, group="g", required="rack") for n in (1, 2)))
 
 
 def counted_by_sources():
@@ -117,6 +131,35 @@ CASES = {
     "`allocationMode: All` in an alternative other than the first": (
         [claiming(2, [exactly(3), exactly("All")])],
         "all devices",
+    ),
+    "the feature gate `PrioritizePreemptorWorkloads`, while a preemption is under way": (
+        [on_a_rack(kueue.holder("x", "a", 1, conditions=[PREEMPTED]), TWO_SETS, gate("PrioritizePreemptorWorkloads"))],
+        "PrioritizePreemptorWorkloads",
+    ),
+    "An elastic job that grows": (
+        [
+            on_a_rack(
+                kueue.holder("old", "a", 1, conditions=[condition("PodsReady")]),
+                racks.waiting(racks.gang(2), annotations=GROWS),
+            )
+        ],
+        "resizes",
+    ),
+    "a pod set group whose two sets alone would get different flavors": (
+        [on_a_rack(kueue.flavor("big", topologyName="dc"), LED, groups=[kueue.group(default=1, big=99)])],
+        "pod set group",
+    ),
+    "the gate `SchedulerLibraryIntegration`": ([on_a_rack(TWO_SETS, gate("SchedulerLibraryIntegration"))], "filters"),
+    "a job's later pod sets under `TASBalancedPlacement` or `TASRespectNodeAffinityPreferred`, or before 0.11": (
+        [
+            on_a_rack(TWO_SETS, other)
+            for other in (
+                gate("TASBalancedPlacement"),
+                gate("TASRespectNodeAffinityPreferred"),
+                kueue.controller("v0.10.0"),
+            )
+        ],
+        "room for the next",
     ),
     "Preemption gates": (
         [

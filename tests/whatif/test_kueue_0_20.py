@@ -13,7 +13,7 @@ from dashboard.whatif.compare import what_if
 from dashboard.whatif.edits import set_field
 from dashboard.whatif.manifests import apply_manifests
 from dashboard.whatif.outcome import outcome_of
-from tests.support.build import batch_job, condition, obj, paste, verdict_for
+from tests.support.build import batch_job, obj, paste
 from tests.support.kueue import (
     API,
     case_for,
@@ -97,13 +97,6 @@ def test_the_timestamp_buffer_spares_an_equal_that_came_within_five_minutes(buff
     gates = configuration(featureGates={"SchedulerTimestampPreemptionBuffer": buffer})
     snapshot = kueue_cluster(queue, gates, workload("job", "a", age=400), holder("x", "a", 1, age=400 - later))
     assert len(case_for(snapshot).attempt.victims) == victims
-
-
-def test_where_preemptors_go_first_a_job_beside_one_gets_no_verdict():
-    evicted = condition("Evicted", reason="Preempted", message="Preempted to accommodate a workload (UID: u)")
-    objects = cluster_queue("a", 2), holder("x", "a", 1, conditions=[evicted]), workload("job", "a")
-    assert verdict_for(kueue_cluster(*objects), "job").cause.code == "unknown/should-fit"
-    assert verdict_for(kueue_cluster(*objects, FIRST_TO_PREEMPTORS), "job").cause.code == "unknown/cannot-tell"
 
 
 @pytest.mark.parametrize(("gates", "races"), [([], 0), ([FIRST_TO_PREEMPTORS], 2)])

@@ -82,6 +82,8 @@ class Rooms(Struct, frozen=True, eq=False):
     of: Mapping[Domain, Room]
     children: Mapping[Domain, Sequence[Domain]]
     at_depth: Sequence[Sequence[Domain]]
+    most: Sequence[int]
+    """By depth, the most slices that one domain holds beside the leader. It is -1 if none takes the leader."""
 
 
 def rooms(usage: NodeUsage, gang: Gang) -> Rooms:
@@ -102,8 +104,7 @@ def holds(room: Room, gang: Gang) -> bool:
 
 
 def fits(usage: NodeUsage, gang: Gang) -> bool:
-    found = rooms(usage, gang)
-    return any(holds(found.of[domain], gang) for domain in found.at_depth[gang.bound])
+    return rooms(usage, gang).most[gang.bound] >= gang.slices
 
 
 @memoised
@@ -142,7 +143,8 @@ def _rooms(
         children |= siblings
         size = inner_size(layers, depth)
         row = {parent: _summed(map(of.__getitem__, below), size) for parent, below in siblings.items()}
-    return Rooms(of, children, at_depth)
+    most = [max((of[d].slices_led for d in row if of[d].takes_leader), default=-1) for row in at_depth]
+    return Rooms(of, children, at_depth, most)
 
 
 def inner_size(layers: Sequence[Layer], depth: int) -> int:

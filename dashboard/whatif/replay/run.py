@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.progress import Progress
 from dashboard.diagnosis.report import Report
+from dashboard.diagnosis.schedulers.kueue.state import blocks_admission
 from dashboard.diagnosis.verdict import Unchecked
 from dashboard.model.groups import Group
 from dashboard.model.kinds import kind_of
@@ -62,11 +63,13 @@ def carry_on(world: World, edit: Edit) -> None:
 
 def _take_turns(world: World) -> None:
     for _ in range(min(max(JOBS_RELINKED // max(len(world.report.index.jobs), 1), FEWEST_ROUNDS), MOST_ROUNDS)):
-        moved = len(world.moved), len(world.evicted)
+        moved, evicted = len(world.moved), len(world.evicted)
         for turn in _TURNS:
             turn(world)
             world.commit()
-        if moved != (len(world.moved), len(world.evicted)) and kueue_watches_pods(world):
+        # A job that starts frees no room in a topology, but may be the one that blocks every admission.
+        unblocks = len(world.moved) > moved and blocks_admission(world.index)
+        if unblocks or (len(world.evicted) > evicted and kueue_watches_pods(world)):
             world.wake(world.index.pending, Actor.KUEUE)
         if world.is_still and not world.is_cut_short:
             return

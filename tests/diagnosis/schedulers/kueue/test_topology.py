@@ -9,7 +9,7 @@ from dashboard.diagnosis.report import analyse
 from dashboard.diagnosis.schedulers.kueue.topology.placing import assignments, first_misfit, placings
 from dashboard.diagnosis.schedulers.kueue.topology.usage import reserved_usage
 from tests.support.build import condition, finding_refs, node, verdict_for
-from tests.support.kueue import admission_check, case_for, configuration, controller, flavor, group, holder
+from tests.support.kueue import admission_check, case_for, configuration, flavor, group, holder
 from tests.support.racks import HOST, admitted, gang, host, outsider, rack_cluster, racks, waiting
 from tests.support.recordings import CASES, recorded_report, truth
 
@@ -287,28 +287,3 @@ def test_an_assignment_keeps_its_room_when_a_pod_has_finished():
 def test_a_whole_number_of_slices_runs():
     job = admitted(gang(2, slices=[("rack", 2)]), ["b1-r1-1", "b1-r1-2"])
     assert not analyse(rack_cluster(*racks(b1_r1=2), *job)).verdicts
-
-
-TWO_SETS = waiting(gang(1, "one", preferred="rack"), gang(2, "two", required="rack"))
-
-
-@pytest.mark.parametrize(
-    "objects",
-    [
-        [TWO_SETS, configuration(featureGates={"TASBalancedPlacement": True})],
-        [TWO_SETS, configuration(featureGates={"TASRespectNodeAffinityPreferred": True})],
-        [TWO_SETS, controller("v0.10.0")],
-        [waiting(gang(1, required="rack")), configuration(featureGates={"SchedulerLibraryIntegration": True})],
-        [
-            holder("old", "a", 1),
-            waiting(gang(2), annotations={"kueue.x-k8s.io/workload-slice-replacement-for": "team/old"}),
-        ],
-    ],
-)
-def test_what_is_not_modelled_gives_no_verdict(objects):
-    assert answer(*racks(b1_r1=2), *objects) == "unknown/cannot-tell"
-
-
-def test_a_group_whose_pod_sets_would_get_different_flavors_gives_no_verdict():
-    objects = flavor("big", topologyName="dc"), *racks(b1_r1=2), pair(2, 1, required="rack")
-    assert answer(*objects, groups=[group(default=1, big=99)]) == "unknown/cannot-tell"

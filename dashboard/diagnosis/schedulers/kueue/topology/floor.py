@@ -94,8 +94,9 @@ class Domains:
         if victims := self._victims(case, found, quota, gangs):
             topology = assignments(self._cleared(frozenset(victims)), gangs)
             return replace(found, mode=Mode.PREEMPT, victims=victims, topology=topology)
-        hopeless = first_misfit(_without_workloads(self._index), gangs)
-        return replace(found, mode=Mode.NO_FIT if hopeless else Mode.NO_VICTIMS, victims=())
+        # Kueue sets quota aside for a head that only its own Workloads keep out, which matters only in a cohort.
+        keeps = case.queue and case.queue.parent and not first_misfit(_without_workloads(self._index), gangs)
+        return replace(found, mode=Mode.NO_VICTIMS if keeps else Mode.NO_FIT, victims=())
 
     def _victims(
         self, case: KueueCase, found: Attempt, quota: KueueUsage, gangs: Sequence[Placing]
