@@ -16,7 +16,9 @@ def print_racks(answer: RacksAnswer) -> None:
     out.header(answer)
     if answer.job and not answer.gangs:
         out.say()
-        out.say(f"{answer.job.title} waits for no place in a topology.")
+        out.say(
+            f"{answer.job.title} has no pods to compare with the racks. `queuelens why` says whether it waits, and why."
+        )
     for gang in answer.gangs:
         _print_gang(out, answer.job.title if answer.job else "", gang)
     for topology in answer.topologies:
@@ -34,8 +36,14 @@ def _print_gang(out: Terminal, job: str, gang: GangView) -> None:
     grid = table("Domain", "Room", "Now", "When empty", "Holds it", *parts, right=("Now", "When empty"))
     for each in gang.domains[:_MOST_DOMAINS]:
         inside = listed([f"{name}: {pods:,}" for name, pods in each.parts.items()], _MOST_PARTS)
-        cells = ("/".join(each.path) or "all", bar((each.pods_fit / gang.pods_needed, "own")), f"{each.pods_fit:,}")
-        grid.add_row(*map(text, (*cells, f"{each.pods_when_empty:,}", _holds(each), *[inside] * len(parts))))
+        grid.add_row(
+            text("/".join(each.path) or "all"),
+            bar((min(each.pods_fit / gang.pods_needed, 1), "own")),
+            text(f"{each.pods_fit:,}"),
+            text(f"{each.pods_when_empty:,}"),
+            text(_holds(each)),
+            *[text(inside)] * len(parts),
+        )
     out.show(grid, indent=2)
     if gang.domains[_MOST_DOMAINS:]:
         out.say(f"… and {len(gang.domains) - _MOST_DOMAINS:,} that come no nearer", indent=2)

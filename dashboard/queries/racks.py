@@ -7,8 +7,10 @@ from dashboard.diagnosis.checks import unread
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.nodefit.nodes import emptied_usage, fleet
+from dashboard.diagnosis.progress import Progress
 from dashboard.diagnosis.report import Report
 from dashboard.diagnosis.schedulers.kueue.case import case_of
+from dashboard.diagnosis.schedulers.kueue.topology.no_fit import unmodelled_choice, unmodelled_request
 from dashboard.diagnosis.schedulers.kueue.topology.placing import Turn, in_turn, nodes_in_topology, nodes_of_flavor
 from dashboard.diagnosis.schedulers.kueue.topology.replacement import gangs_to_place
 from dashboard.diagnosis.schedulers.kueue.topology.usage import reserved_usage, usage_alone
@@ -182,15 +184,23 @@ class _Drawing:
 
 
 def _gangs(index: Index, job: Job) -> tuple[GangView, ...]:
-    if job not in index.namespaces[job.namespace].pending or unread(index.snapshot, "", Node, Pod):
+    if not job.workload or index.progress[job] is not Progress.PENDING or unread(index.snapshot, "", Node):
         return ()
-    gangs = gangs_to_place(case_of(index, job)) if job.workload else []
-    empty = usage_alone(index, job) if job.workload and job.workload.reserved else emptied_usage(index)
-    turns = zip(in_turn(reserved_usage(index), gangs), (*in_turn(empty, gangs), *[None] * len(gangs)), strict=False)
-    return tuple(_gang(turn, alone.usage if alone else empty) for turn, alone in turns if not turn.placing.flaw)
+    case = case_of(index, job)
+    gangs = [] if unmodelled_request(case, case.sized) else gangs_to_place(case)
+    gangs = gangs[:1] if unmodelled_choice(case) else gangs
+    empty = usage_alone(index, job) if job.workload.reserved else emptied_usage(index)
+    when_empty = [turn.usage for turn in in_turn(empty, gangs)]
+    lost = next(iter(job.workload.unhealthy_nodes), "")
+    return tuple(
+        _gang(turn, when_empty[min(place, len(when_empty) - 1)], lost)
+        for place, turn in enumerate(in_turn(reserved_usage(index), gangs))
+        # Pods that were not read can only take room away, so they leave a shortage certain and room not.
+        if not turn.placing.flaw and not (turn.fits and unread(index.snapshot, "", Pod, Workload))
+    )
 
 
-def _gang(turn: Turn, empty: NodeUsage) -> GangView:
+def _gang(turn: Turn, empty: NodeUsage, lost_node: str) -> GangView:
     placing, gang = turn.placing, turn.placing.gang
     now, alone, size = rooms(turn.usage, gang).of, rooms(empty, gang).of, gang.slice.size
     lowest = len(gang.levels) - (gang.levels[-1] == HOSTNAME)
@@ -205,6 +215,7 @@ def _gang(turn: Turn, empty: NodeUsage) -> GangView:
         for has, had in [(now.get(path, NO_ROOM), alone.get(path, NO_ROOM))]
     ]
     leader = placing.leader.pod_set.name if placing.leader else None
+    pods = f"{plural(gang.count, 'pod')} of {placing.name}{f' and the leader {leader}' if leader else ''}"
     return GangView(
         placing.name,
         leader,
@@ -212,7 +223,7 @@ def _gang(turn: Turn, empty: NodeUsage) -> GangView:
         placing.request.required or None,
         gang.levels[part - 1] if part > gang.bound else None,
         gang.count,
-        f"{plural(gang.count, 'pod')} of {placing.name}{f' and the leader {leader}' if leader else ''} {placing.rule}.",
+        f"{pods} lost the node {lost_node}, and may go only here." if lost_node else f"{pods} {placing.rule}.",
         tuple(sorted(views, key=lambda view: (not view.fits, not view.fits_when_empty, -view.pods_fit))),
     )
 

@@ -52,6 +52,12 @@ def test_the_command_prints_the_racks_and_the_job():
     assert "40 of 40 GPUs" in text
 
 
+def test_without_the_pods_a_rack_is_still_too_small_but_its_free_room_is_unknown():
+    found = run_json("racks", "pretrain", "--from", dump_path("topology/failed-node-evicts-the-job"))
+    assert [(each["podsWhenEmpty"], each["fitsWhenEmpty"]) for each in found["gangs"][0]["domains"]] == [(2, False)] * 2
+    assert found["topologies"][0]["whole"]["free"] is None
+
+
 def test_a_tenant_cannot_ask_about_anothers_job():
     result = run("racks", "moe-1", "--from", dump_path(SLICES), "--as-tenant", "other", status=2)
     assert "team-a" not in result.output

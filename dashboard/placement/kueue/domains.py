@@ -93,10 +93,9 @@ def rooms(usage: NodeUsage, gang: Gang) -> Rooms:
     return _rooms(usage, gang.levels, gang.nodes, requests, gang.leader, gang.layers)
 
 
-def pods_in(usage: NodeUsage, gang: Gang) -> dict[Domain, int]:
-    """For each domain that could have the whole gang: how many of its pods fit there, in whole slices."""
-    found = rooms(usage, gang)
-    return {domain: found.of[domain].slices_led * gang.slice.size for domain in found.at_depth[gang.bound]}
+def most_pods(usage: NodeUsage, gang: Gang) -> int:
+    """How many of its pods the best domain holds, in whole slices and beside the leader."""
+    return max(rooms(usage, gang).most[gang.bound], 0) * gang.slice.size
 
 
 def holds(room: Room, gang: Gang) -> bool:

@@ -15,7 +15,7 @@ from dashboard.diagnosis.schedulers.kueue.topology.placing import Turn
 from dashboard.diagnosis.schedulers.kueue.topology.usage import job_behind, reserved_usage
 from dashboard.diagnosis.verdict import Blockers
 from dashboard.placement.fleet import Nodes
-from dashboard.placement.kueue.domains import NO_ROOM, Domain, Gang, holds, pods_in, rooms
+from dashboard.placement.kueue.domains import NO_ROOM, Domain, Gang, Rooms, rooms
 from dashboard.placement.requests import devices_first
 from dashboard.placement.usage import PODS
 from dashboard.quota.kueue.tree import Member
@@ -23,23 +23,23 @@ from dashboard.quota.kueue.usage import Holding
 from dashboard.quota.kueue.victims import forbidden_by
 
 
-def nearest_first(index: Index, turn: Turn) -> list[Domain]:
-    """The domains that would hold the gang if they were empty."""
-    gang, now = turn.placing.gang, pods_in(turn.usage, turn.placing.gang)
-    empty = rooms(emptied_usage(index), gang)
-    able = [domain for domain in empty.at_depth[gang.bound] if holds(empty.of[domain], gang)]
-    return sorted(able, key=lambda domain: (-now.get(domain, 0), domain))
+@per_index
+def _nearest_first(_: Index, now: Rooms, empty: Rooms, depth: int, slices: int) -> tuple[Domain, ...]:
+    """The domains that would hold so many slices if they were empty."""
+    able = (d for d in empty.at_depth[depth] if empty.of[d].takes_leader and empty.of[d].slices_led >= slices)
+    return tuple(sorted(able, key=lambda domain: (-now.of.get(domain, NO_ROOM).slices_led, domain)))
 
 
 def domain_holders(case: KueueCase, turn: Turn, *, preempts: bool = True) -> Blockers:
     """Those of the nearest domain come first, as a job that ends in each of ten racks frees no rack."""
     index, gang = case.index, turn.placing.gang
-    domains = nearest_first(index, turn) if not turn.placing.flaw else []
+    now, empty = rooms(turn.usage, gang), rooms(emptied_usage(index), gang)
+    domains = () if turn.placing.flaw else _nearest_first(index, now, empty, gang.bound, gang.slices)
     held: dict[Job, Counter[str]] = defaultdict(Counter)
     count = 0
     for node, short in _short_nodes(index, turn, domains):
         if len(held) >= MOST_BLOCKERS:
-            count = len(_jobs_in(index, gang.levels[: gang.bound], gang.nodes, frozenset(domains), short[0]))
+            count = len(_jobs_in(index, gang.levels[: gang.bound], gang.nodes, domains, short[0]))
             break
         for occupant in reserved_usage(index).on(node):
             job = None if occupant.pod and stays(occupant.pod) else job_behind(index, occupant)
@@ -99,7 +99,7 @@ def _by_domain(index: Index, levels: tuple[str, ...], nodes: Nodes) -> Mapping[D
 
 @per_index
 def _jobs_in(
-    index: Index, levels: tuple[str, ...], nodes: Nodes, domains: frozenset[Domain], resource: str
+    index: Index, levels: tuple[str, ...], nodes: Nodes, domains: tuple[Domain, ...], resource: str
 ) -> set[Job | None]:
     by_domain, usage = _by_domain(index, levels, nodes), reserved_usage(index)
     occupants = (occupant for domain in domains for node in by_domain[domain] for occupant in usage.on(node))

@@ -29,7 +29,7 @@ from dashboard.model.core import Node
 from dashboard.model.kueue import Workload
 from dashboard.model.pod import Pod, PodSpec
 from dashboard.model.words import listed, plural
-from dashboard.placement.kueue.domains import Mode, fits, pods_in
+from dashboard.placement.kueue.domains import Mode, fits, most_pods
 from dashboard.placement.usage import NodeUsage
 from dashboard.quota.kueue.admission import Attempt, attempt
 from dashboard.quota.kueue.applicant import without_flavor
@@ -149,7 +149,7 @@ def _fits_another_flavor(case: KueueCase, failed: Turn | None, quota: KueueUsage
 
 def _no_fit(case: KueueCase, gangs: Sequence[Placing], failed: Turn) -> Cause:
     index, placing, gang = case.index, failed.placing, failed.placing.gang
-    fit = 0 if placing.flaw else max(pods_in(failed.usage, gang).values(), default=0)
+    fit = 0 if placing.flaw else most_pods(failed.usage, gang)
     never = first_misfit(emptied_usage(index), gangs)
     idle = idle_usage(index, case.queue.root) if case.queue else KueueUsage()
     in_time = _fits_another_flavor(case, never, idle, emptied_usage(index))
@@ -197,7 +197,7 @@ def _on_the_request(failed: Turn) -> Iterator[str]:
     gang = failed.placing.gang
     loose = structs.replace(gang, mode=Mode.PREFERRED)
     if gang.mode is Mode.REQUIRED and not failed.placing.flaw and fits(failed.usage, loose):
-        anywhere = pods_in(failed.usage, loose)[()]
+        anywhere = most_pods(failed.usage, loose)
         yield f"Over all domains there is room for {anywhere}, so a preferred topology would fit."
     if failed.placing.leader or gang.slice.size > 1:
         yield "Kueue's own message counts slices and leaves out a leader, so its figures may differ."

@@ -28,7 +28,7 @@ from dashboard.model.kueue import TopologyAssignment, Workload
 from dashboard.model.pod import Pod
 from dashboard.model.words import plural
 from dashboard.placement.fleet import NONE
-from dashboard.placement.kueue.domains import Domain, Gang, Layer, Mode, pods_in
+from dashboard.placement.kueue.domains import Domain, Gang, Layer, Mode, most_pods
 
 
 class LostNode(PodsFit, frozen=True, kw_only=True):
@@ -130,7 +130,7 @@ def _cause(case: KueueCase, node: str, lost: Sequence[Replacement]) -> Cause:
     index, gangs = case.index, [each.placing for each in lost]
     *_, turn = in_turn(reserved_usage(index), gangs)
     gang, domain = turn.placing.gang, lost[gangs.index(turn.placing)].domain
-    level, fit = gang.levels[len(domain) - 1] if domain else "", max(pods_in(turn.usage, gang).values(), default=0)
+    level, fit = gang.levels[len(domain) - 1] if domain else "", most_pods(turn.usage, gang)
     where = f"{level} {domain[-1]}" if domain else f"flavor {turn.placing.flavor.name}"
     alone = usage_alone(index, case.job)
     stale = next((each.stale for each in lost if each.stale), "")

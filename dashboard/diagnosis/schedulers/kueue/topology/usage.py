@@ -84,9 +84,19 @@ def nodes_of(nodes_at_hand: Fleet, assignment: TopologyAssignment, domain: Topol
 def _unused_places(index: Index) -> Mapping[Job, Sequence[Occupant]]:
     found = {}
     for job in index.jobs:
-        if (workload := job.workload) and (assignments := workload.topology_assignments):
+        if (
+            (workload := job.workload)
+            and not _fills_its_places(job, workload)
+            and (assignments := workload.topology_assignments)
+        ):
             found[job] = list(places(index, workload, assignments, job.pods))
     return found
+
+
+def _fills_its_places(job: Job, workload: Workload) -> bool:
+    """True of most jobs, whose assignments then need not be unpacked."""
+    running = sum(pod.holds_room and not pod.terminating for pod in job.pods)
+    return running >= sum(each.count for each in workload.spec.pod_sets)
 
 
 @per_index
