@@ -9,6 +9,10 @@ from functools import cache
 import pytest
 
 
+def pytest_addoption(parser):
+    parser.addoption("--every-tenant", action="store_true", help="Walk the pages as each tenant of each recording.")
+
+
 def _refuse_skip(report):
     """CI installs every tool, so a skip there means that a test silently did not run."""
     if os.environ.get("CI") and report.skipped and not hasattr(report, "wasxfail"):

@@ -7,7 +7,7 @@ import pytest
 
 from dashboard.diagnosis.report import analyse
 from dashboard.queries.answer import to_json
-from dashboard.queries.fixes import fix_view
+from dashboard.queries.fixes import fix_views
 from dashboard.queries.scope import WHOLE_CLUSTER
 from dashboard.sources.files import read_bytes
 from dashboard.whatif.compare import what_if
@@ -56,7 +56,8 @@ def with_patches(case, patches):
 def test_checked_patches_clear_the_job_in_the_raw_dump(case, caplog):
     for verdict, fixes in fixes_in(case):
         for fix in (fix for fix in fixes if fix.checked and fix.patches):
-            after = with_patches(case, json.loads(to_json(fix_view(WHOLE_CLUSTER, fix)))["patches"])
+            (view,) = fix_views(recorded_report(case), WHOLE_CLUSTER, verdict.job, [fix])
+            after = with_patches(case, json.loads(to_json(view))["patches"])
             causes = [later.cause.code for later in after.verdicts if verdict.job.ref in later.job.refs]
             if len(fix.starts) == 1 and not fix.evicts:
                 assert set(causes) <= set(EVERY_CHECK_PASSES), fix.summary
