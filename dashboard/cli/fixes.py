@@ -1,9 +1,6 @@
 """A fix as text."""
 
-from rich.console import Group
-from rich.padding import Padding
-
-from dashboard.cli.terminal import Terminal, text
+from dashboard.cli.terminal import Terminal
 from dashboard.model.words import listed, printable
 from dashboard.queries.verdicts import FixView
 
@@ -14,14 +11,16 @@ def print_fix(out: Terminal, fix: FixView, indent: int) -> None:
     if fix.request:
         _print_request(out, fix, indent)
         return
-    details = [text(note) for note in fix.remarks]
+    out.say(_label(fix), "  ", fix.summary, indent=indent)
+    for note in fix.remarks:
+        out.say(note, indent=indent + 2)
     if len(fix.starts) > 1:
-        details.append(text("Starts ", listed([job.title for job in fix.started_jobs], 5), "."))
+        out.say("Starts ", listed([job.title for job in fix.started_jobs], 5), ".", indent=indent + 2)
     if fix.evicts:
-        details.append(text(("Evicts ", "warning"), listed([job.title for job in fix.evicted_jobs], 5), "."))
+        out.say(("Evicts ", "warning"), listed([job.title for job in fix.evicted_jobs], 5), ".", indent=indent + 2)
     if fix.diff and (fix.managed_by or not fix.patches):
-        details += [text((line, _DIFF_STYLES.get(line[:1], "dim"))) for line in fix.diff.splitlines()]
-    out.show(Group(text(_label(fix), "  ", fix.summary), Padding(Group(*details), (0, 0, 0, 2), expand=False)), indent)
+        for line in fix.diff.splitlines():
+            out.say((line, _DIFF_STYLES.get(line[:1], "dim")), indent=indent + 2)
     for line in fix.script:  # printed apart, because a terminal must not wrap a command
         print(" " * (indent + 2) + printable(line))
 

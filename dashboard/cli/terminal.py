@@ -1,19 +1,26 @@
-"""Text for a terminal or a pipe. Names and messages are untrusted, so nothing here reads markup or escapes."""
+"""Text for a terminal or a pipe. Names and messages are untrusted, so nothing here reads markup or escapes.
 
+Rich is imported only where it draws something, since it takes a tenth of a short command's time.
+"""
+
+import os
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC
-
-from rich.console import Console, RenderableType
-from rich.padding import Padding
-from rich.table import Table
-from rich.text import Text
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeAlias
 
 from dashboard.model.snapshot import Origin
 from dashboard.model.words import printable
 from dashboard.queries.answer import Answer
 
-Part = str | tuple[str, str] | Text
+if TYPE_CHECKING:
+    from rich.console import Console, RenderableType
+    from rich.table import Table
+    from rich.text import Text
+
+Part: TypeAlias = "str | tuple[str, str] | Text"
 """Plain text, or text with a style."""
 
 STYLES = {
@@ -28,31 +35,42 @@ STYLES = {
     "free": "dim",
 }
 _PIPE_WIDTH = 10_000
+_FORCE_A_TERMINAL = ("FORCE_COLOR", "TTY_COMPATIBLE")
 
 
-def text(*parts: Part) -> Text:
-    """One line: a line end in a message is spelled out too, so that it cannot pose as our own output."""
+def text(*parts: Part) -> "Text":
+    from rich.text import Text
+
     line = Text()
     for part in parts:
         if isinstance(part, Text):
             line.append_text(part)
         else:
-            content, style = (part, "") if isinstance(part, str) else part
-            line.append(printable(content).replace("\n", r"\n"), STYLES.get(style, style))
+            style = "" if isinstance(part, str) else part[1]
+            line.append(_plain(part), STYLES.get(style, style))
     return line
 
 
-def table(*headers: str, right: Sequence[str] = ()) -> Table:
+def _plain(part: Part) -> str:
+    """One line: a line end in a message is spelled out too, so that it cannot pose as our own output."""
+    if not isinstance(part, (str, tuple)):
+        return part.plain
+    return printable(part if isinstance(part, str) else part[0]).replace("\n", r"\n")
+
+
+def table(*headers: str, right: Sequence[str] = ()) -> "Table":
     """Fill it with `text` cells. The columns named in `right` hold numbers."""
+    from rich.table import Table
+
     grid = Table(box=None, pad_edge=False, header_style="dim", show_header=any(headers))
     for title in headers:
         grid.add_column(title, justify="right" if title in right else "left", overflow="fold")
     return grid
 
 
-def bar(*segments: tuple[float, str], width: int = 16) -> Text:
+def bar(*segments: tuple[float, str], width: int = 16) -> "Text":
     """Shares of a whole, each `own` or `borrowed`. Their glyphs differ, for a terminal without colour."""
-    drawn = Text()
+    drawn = text()
     for share, meaning in segments:
         cells = min(max(round(share * width), share > 0), width - len(drawn))
         drawn.append(("▒" if meaning == "borrowed" else "█") * cells, STYLES[meaning])
@@ -63,24 +81,33 @@ class Terminal:
     """Wraps and colours in a terminal. In a pipe each line is whole and plain, so that grep finds it."""
 
     def __init__(self) -> None:
-        self.console = Console(markup=False, emoji=False, highlight=False)
-        self.interactive = self.console.is_terminal
-        if not self.interactive:
-            self.console.width = _PIPE_WIDTH
+        may_be = sys.stdout.isatty() or any(name in os.environ for name in _FORCE_A_TERMINAL)
+        self.interactive = may_be and self._console.is_terminal
+
+    @cached_property
+    def _console(self) -> "Console":
+        from rich.console import Console
+
+        console = Console(markup=False, emoji=False, highlight=False)
+        if not console.is_terminal:
+            console.width = _PIPE_WIDTH
+        return console
 
     def say(self, *parts: Part, indent: int = 0) -> None:
-        line = text(*parts)
         if self.interactive:
-            self.show(line, indent=indent)
+            self.show(text(*parts), indent=indent)
         else:
-            print(" " * indent + line.plain if line else "")
+            line = "".join(map(_plain, parts))
+            print(" " * indent + line if line else "")
 
-    def show(self, renderable: RenderableType, indent: int = 0) -> None:
+    def show(self, renderable: "RenderableType", indent: int = 0) -> None:
+        from rich.padding import Padding
+
         if self.interactive:
-            self.console.print(Padding(renderable, (0, 0, 0, indent), expand=False))
+            self._console.print(Padding(renderable, (0, 0, 0, indent), expand=False))
             return
-        with self.console.capture() as capture:
-            self.console.print(renderable)
+        with self._console.capture() as capture:
+            self._console.print(renderable)
         for line in capture.get().splitlines():
             print((" " * indent + line).rstrip())
 
@@ -114,6 +141,8 @@ class Terminal:
 @contextmanager
 def spinner() -> Iterator[Callable[[str], None]]:
     """Progress on standard error, gone when the work is done. It appears at the first step, after any login prompt."""
+    from rich.console import Console
+
     status = Console(stderr=True).status("")
 
     def show(step: str) -> None:

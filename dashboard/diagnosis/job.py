@@ -1,7 +1,6 @@
 """A job as people know it: an owner, its Workload, its PodGroup and its pods, whichever of them exist."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
@@ -33,8 +32,7 @@ KUBELET_REJECTIONS = ("TopologyAffinityError", "SMTAlignmentError", "UnexpectedA
 _NAMED_BY_ANNOTATION = [kind for kind in KINDS if issubclass(kind, Group) and kind.NAMED_BY_ANNOTATION]
 
 
-@dataclass(frozen=True, slots=True)
-class Membership:
+class Membership(Struct, frozen=True):
     """The gang that a pod or a template names, whether or not it exists."""
 
     kind: type[Group] | None

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
+
+from msgspec import Struct
 
 from dashboard.diagnosis import manifest_findings
 from dashboard.diagnosis.checks import unseen_jobs
@@ -31,8 +32,7 @@ from dashboard.model.snapshot import Origin, Snapshot
 from dashboard.model.volcano import VolcanoJob, VolcanoPodGroup, VolcanoQueue
 
 
-@dataclass(frozen=True, slots=True)
-class Findings:
+class Findings(Struct, frozen=True):
     found: tuple[Finding, ...]
     """The most severe first."""
     unchecked: tuple[Unchecked, ...]

@@ -58,8 +58,7 @@ class Need(Struct, frozen=True, gc=False):
     available: int
 
 
-@dataclass(frozen=True, slots=True)
-class FunnelStep:
+class FunnelStep(Struct, frozen=True):
     label: str
     """Follows the count: `match the selector`."""
     nodes: int
@@ -93,8 +92,7 @@ class Cause(Generic[F_co]):
         return trait in self.type.traits
 
 
-@dataclass(frozen=True, slots=True)
-class Unchecked:
+class Unchecked(Struct, frozen=True):
     """A check that could not be made. It turns `unknown/should-fit` into `unknown/cannot-tell`."""
 
     reason: str
@@ -106,8 +104,7 @@ class Unchecked:
 Outcome = Cause | Unchecked
 
 
-@dataclass(frozen=True, slots=True)
-class Evidence:
+class Evidence(Struct, frozen=True):
     """Something in the cluster that speaks against a stuck cause."""
 
     clause: str
@@ -119,8 +116,7 @@ class Evidence:
 ACKNOWLEDGE = "queuelens/acknowledge"
 
 
-@dataclass(frozen=True, slots=True)
-class Finding:
+class Finding(Struct, frozen=True):
     """A problem in the configuration. Made by calling a FindingType."""
 
     type: "FindingType"

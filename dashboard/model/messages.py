@@ -59,20 +59,19 @@ _HINT = re.compile(
     r"exec|command|cmd|arg|entrypoint|env|hook|logs|--|@|://|pass|pwd|token|secret|credential|key|bearer|basic|"
     r"eyj|hf_|gh._|sk-|xox|akia|asia"
 )
-"""Few messages have any of these in lower case, and the patterns below are slow."""
-_COMMAND = re.compile(
-    r"""((?<![\w./-])(?<!pod set )(?:exec|command|cmd|args|arguments|entrypoint|hook)(?=:| ?[=(\["'`])"""
-    r"|\.(?:command|args|env)(?=[\[:])|\benv(?=: ?\[)|\bavailable logs|(?<![\w-])(?=--[a-z]|-----BEGIN)).*",
-    re.IGNORECASE | re.DOTALL,
+"""Few messages have any of these in lower case, and the patterns below are slow to compile and to run."""
+_COMMAND = (
+    r"""(?is)((?<![\w./-])(?<!pod set )(?:exec|command|cmd|args|arguments|entrypoint|hook)(?=:| ?[=(\["'`])"""
+    r"|\.(?:command|args|env)(?=[\[:])|\benv(?=: ?\[)|\bavailable logs|(?<![\w-])(?=--[a-z]|-----BEGIN)).*"
 )
 """Nothing marks where a command, a log or a key ends, so the rest of the message goes with it."""
-_URL = re.compile(r"""://(?:\S*@)?([^\s/?#"']*)(?:[/?#][^\s"']*)?""")
-_CREDENTIAL = re.compile(
+_URL = r"""://(?:\S*@)?([^\s/?#"']*)(?:[/?#][^\s"']*)?"""
+_CREDENTIAL = (
+    r"(?i)"
     r"""((?:password|passwd|pwd|token|secret|credentials?|(?:api|access|account|secret|private)[-_]?key)["']?[=:] ?"""
     r"""|\b(?:bearer|authorization: basic) )(?:…|"[^"]*"|'[^']*'|\S+)"""
     r"|(?<![\w./:-])[\w.-]+:[^\s@]{1,200}(?=@(?!sha\d))"
-    r"|(?-i:\b(?:eyJ|hf_|gh[opsu]_|sk-(?=[\w-]{40})|xox[abp]-|AKIA|ASIA)[\w.-]{12,})",
-    re.IGNORECASE,
+    r"|(?-i:\b(?:eyJ|hf_|gh[opsu]_|sk-(?=[\w-]{40})|xox[abp]-|AKIA|ASIA)[\w.-]{12,})"
 )
 
 
@@ -85,5 +84,5 @@ def trim_message(record: Struct, message: str, in_use: bool = True) -> None:
 def _without_secrets(message: str) -> str:
     if not _HINT.search(message.lower()):
         return message
-    message = _COMMAND.sub(lambda found: f"{found[1]} {_LEFT_OUT}" if found[1] else _LEFT_OUT, message)
-    return _CREDENTIAL.sub(rf"\1{_LEFT_OUT}", _URL.sub(r"://\1", message))
+    message = re.sub(_COMMAND, lambda found: f"{found[1]} {_LEFT_OUT}" if found[1] else _LEFT_OUT, message)
+    return re.sub(_CREDENTIAL, rf"\1{_LEFT_OUT}", re.sub(_URL, r"://\1", message))

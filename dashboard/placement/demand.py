@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from msgspec import Struct
+
 from dashboard.placement.fleet import Nodes
 from dashboard.placement.requests import Members
 from dashboard.placement.usage import Occupant
@@ -17,8 +19,7 @@ Counts = Sequence[Mapping[str, int]]
 """For each demand, how many of its pods go on each node."""
 
 
-@dataclass(frozen=True, slots=True)
-class Demand:
+class Demand(Struct, frozen=True):
     members: Members
     nodes: Nodes
     """Those that the pods may use."""

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import reduce
 
+from msgspec import Struct
+
 from dashboard.model.memo import memoised
 from dashboard.model.pod import NodeSelector, PodSpec, Toleration
 from dashboard.model.quantity import Amounts
@@ -37,8 +39,7 @@ class FilterStep:
     """Where resources leave no node: those at fault, each with the most that a node has of it."""
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Funnel:
+class Funnel(Struct, frozen=True, eq=False):
     """A step that leaves no node is taken to be mended, so that later steps show what would stop the pod next."""
 
     steps: tuple[FilterStep, ...]

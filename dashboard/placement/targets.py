@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from dashboard.model.memo import memoised
 from dashboard.model.meta import LabelSelector, Requirement
@@ -30,8 +31,7 @@ def requirements_of(
     )
 
 
-@dataclass(frozen=True, slots=True)
-class AffinityTarget:
+class AffinityTarget(Struct, frozen=True):
     labels: Requirements
     namespaces: frozenset[str]
     namespace_labels: Requirements = None

@@ -7,9 +7,10 @@ import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO, cast
+
+from msgspec import Struct
 
 from dashboard.sources.errors import SourceError
 from dashboard.sources.file_errors import refusal
@@ -28,8 +29,7 @@ _SUFFIXES = ("", ".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".txt", ".out", 
 Bytes = bytes | bytearray
 
 
-@dataclass(frozen=True, slots=True)
-class File:
+class File(Struct, frozen=True):
     name: str
     data: Bytes
     is_member: bool

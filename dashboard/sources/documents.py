@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 import msgspec
+from msgspec import Struct
 
 from dashboard.model.kinds import KINDS
 from dashboard.sources.archives import Bytes
@@ -35,8 +36,7 @@ _TELLING_WORDS = (b"apiVersion", b"metadata", b"spec:", b"items", b"kind:", b"Na
 _CONTROLS = bytes([*range(1, 9), 11, 12, *range(14, 32), 127])
 
 
-@dataclass(frozen=True, slots=True)
-class Json:
+class Json(Struct, frozen=True):
     start: int
     end: int
 

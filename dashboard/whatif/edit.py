@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import jsonpatch
 import msgspec
 from jsonpointer import JsonPointerException
+from msgspec import Struct
 
 from dashboard.model.codec import Json, from_builtins, to_builtins
 from dashboard.model.meta import Object, make_ref
@@ -17,8 +18,7 @@ class EditError(Exception):
     """Its message is for the user."""
 
 
-@dataclass(frozen=True, slots=True)
-class Target:
+class Target(Struct, frozen=True):
     kind: type[Object]
     namespace: str
     name: str

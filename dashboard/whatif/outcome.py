@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import Job
@@ -22,8 +23,7 @@ _STARTED = (Progress.RUNNING, Progress.CRASH_LOOPING, Progress.OWNERLESS)
 """An admitted Workload with no owner has nothing more to wait for."""
 
 
-@dataclass(frozen=True, slots=True)
-class Outcome:
+class Outcome(Struct, frozen=True):
     """Its jobs are those of the Report, but for new ones."""
 
     index: Index

@@ -1,7 +1,8 @@
 """A job with too few pods: whether its owner is about to create the rest, or never will."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from dashboard.diagnosis.checks import unread
 from dashboard.diagnosis.codes import CauseType, Party, Stage, Trait
@@ -51,8 +52,7 @@ MEMBERS_MISSING = CauseType(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class _Reason:
+class _Reason(Struct, frozen=True):
     clause: str = ""
     """Ends the sentence that counts the pods."""
     outlook: Outlook = Outlook.STUCK

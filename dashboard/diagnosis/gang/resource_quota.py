@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from dashboard.diagnosis.blockers import largest_blockers
@@ -60,8 +60,7 @@ REPLICAS_EXCEED_RESOURCE_QUOTA = FindingType(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Overrun:
+class Overrun(Struct, frozen=True):
     quota: ResourceQuota
     key: str
     hard: int

@@ -1,7 +1,8 @@
 """An owner that starts its pods in stages, inside a gang that waits for them all."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from dashboard.diagnosis.codes import FindingType, Severity
 from dashboard.diagnosis.job import Job
@@ -25,8 +26,7 @@ STAGED_START_IN_GANG = FindingType(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Deadlock:
+class Deadlock(Struct, frozen=True):
     owner: Owner
     first: int
     """How many pods it creates before any runs."""

@@ -3,7 +3,6 @@
 import heapq
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import chain, compress, filterfalse
 from operator import attrgetter
 
@@ -107,8 +106,7 @@ class _Holder(Struct, frozen=True, gc=False):
     occupants: Sequence[Occupant]
 
 
-@dataclass(frozen=True, slots=True)
-class _Holdings:
+class _Holdings(Struct, frozen=True):
     """Of one resource. A job's rank is its position in `largest_first`."""
 
     largest_first: Sequence[_Holder]

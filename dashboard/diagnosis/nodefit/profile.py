@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.model.core import ConfigMap
@@ -20,8 +21,7 @@ from dashboard.model.settings import (
 _DECISIVE_POINT = {"Coscheduling": "permit", "CapacityScheduling": "preFilter"}
 
 
-@dataclass(frozen=True, slots=True)
-class Profile:
+class Profile(Struct, frozen=True):
     config_map: ConfigMap
     _written: KubeSchedulerProfile
     _election: LeaderElection

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from msgspec import Struct
+
 from dashboard.model.devices import DeviceClaim, DeviceConstraint, ExactRequest
 from dashboard.model.memo import memoised
 from dashboard.model.pod import Toleration
@@ -42,8 +44,7 @@ class Candidates:
         return next(filter(None, (device.unmodelled for device in self.matching)), "")
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Ask:
+class Ask(Struct, frozen=True, eq=False):
     """A request, or one of its alternatives."""
 
     name: str

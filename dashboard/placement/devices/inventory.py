@@ -54,8 +54,7 @@ class Device(Struct, frozen=True, eq=False, gc=False):
         return "counted against the node's own resources" if self.details.node_allocatable_resource_mappings else ""
 
 
-@dataclass(frozen=True, slots=True)
-class DevicePool:
+class DevicePool(Struct, frozen=True):
     """Its newest generation. Mirrors dynamic-resource-allocation v0.36.2 `GatherPools`."""
 
     driver: str
@@ -81,8 +80,7 @@ class DevicePool:
         return len({device.name for device in self.devices}) < len(self.devices)
 
 
-@dataclass(frozen=True, slots=True)
-class SelectorFailure:
+class SelectorFailure(Struct, frozen=True):
     position: int
     """Among the class's selectors and then the request's."""
     error: str

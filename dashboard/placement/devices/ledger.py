@@ -1,9 +1,10 @@
 """Which claim holds each device, and so which devices are in use beside any given pods."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+
+from msgspec import Struct
 
 from dashboard.model.devices import ResourceClaim
 from dashboard.model.memo import memoised
@@ -14,8 +15,7 @@ from dashboard.placement.fleet import Nodes
 from dashboard.placement.usage import NodeUsage, Occupant
 
 
-@dataclass(frozen=True, slots=True)
-class Holding:
+class Holding(Struct, frozen=True):
     claim: ResourceClaim
     pods: Sequence[Pod]
     """Those for which it is reserved, if they still exist."""

@@ -6,6 +6,8 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Self
 
+from msgspec import Struct
+
 from dashboard.model.pod import Container, PodSpec
 from dashboard.model.qos import Qos, is_extended, qos_of
 from dashboard.model.quantity import Amounts, amounts, total
@@ -23,8 +25,7 @@ class Part(StrEnum):
     APP = "container"
 
 
-@dataclass(frozen=True, slots=True)
-class Unit:
+class Unit(Struct, frozen=True):
     """What is aligned in one step: the pod, or one container."""
 
     part: Part

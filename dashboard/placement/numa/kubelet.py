@@ -5,7 +5,8 @@ How full a zone is plays no part: of the sets of zones that will do, the narrowe
 
 import heapq
 from collections.abc import Iterable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from dashboard.model.quantity import Amounts
 from dashboard.placement.numa.demand import NumaDemand, Part, Unit
@@ -13,16 +14,14 @@ from dashboard.placement.numa.refusal import Refusal
 from dashboard.placement.numa.topology import Free, NodeTopology, Policy, Scope
 
 
-@dataclass(frozen=True, slots=True)
-class Choice:
+class Choice(Struct, frozen=True):
     unit: Unit
     zones: tuple[str, ...]
     preferred: bool
     """As few zones as the unit could ever have on this machine. Otherwise they are only where it finds room."""
 
 
-@dataclass(frozen=True, slots=True)
-class KubeletAdmission:
+class KubeletAdmission(Struct, frozen=True):
     choices: tuple[Choice, ...]
     """Empty where nothing is pinned, or the policy is `none` and each manager allocates by itself."""
     free: Free

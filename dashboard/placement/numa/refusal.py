@@ -1,14 +1,14 @@
 """Why no zone takes a pod. The scheduler's and the kubelet's messages name neither the resource nor the zone."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from dashboard.model.quantity import Amounts
 from dashboard.placement.numa.demand import Unit
 
 
-@dataclass(frozen=True, slots=True)
-class Refusal:
+class Refusal(Struct, frozen=True):
     unit: Unit
     short: Mapping[str, Amounts]
     """For each zone by name, what it has of each resource that it has too little of."""
@@ -16,8 +16,7 @@ class Refusal:
     """CPU, memory or huge pages that the unit asks for and no zone lists."""
 
 
-@dataclass(frozen=True, slots=True)
-class Miss:
+class Miss(Struct, frozen=True):
     """The zone that comes nearest to holding a unit, and the resource that stops it."""
 
     node: str

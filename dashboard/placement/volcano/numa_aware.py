@@ -3,7 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from dashboard.model.pod import PodSpec
 from dashboard.model.qos import Qos, qos_of
@@ -13,8 +14,7 @@ from dashboard.model.volcano import Numatopology
 _CPU_RANGE = re.compile(r"(\d{1,6})(?:-(\d{1,6}))?")
 
 
-@dataclass(frozen=True, slots=True)
-class CpuZones:
+class CpuZones(Struct, frozen=True):
     """One node's zones, in whole CPUs."""
 
     policy: str

@@ -1,8 +1,9 @@
 """Volcano's deviceshare plugin: each vGPU of a container lies on a card of its own, and takes memory of that card."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from dashboard.model import vgpu
 from dashboard.model.memo import memoised
@@ -38,8 +39,7 @@ class Load(NamedTuple):
         return Load(self.shares + 1, self.memory + memory, self.cores + cores)
 
 
-@dataclass(frozen=True, slots=True)
-class NodeCards:
+class NodeCards(Struct, frozen=True):
     cards: tuple[Card, ...]
     loads: tuple[Load, ...]
     policy: str

@@ -1,7 +1,8 @@
 """Why a ClusterQueue admits nothing, worked out from the objects: its own `Active` condition can be wrong or old."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from dashboard.model.kueue import MULTIKUEUE, AdmissionCheck, ClusterQueue, ResourceFlavor, Topology
 from dashboard.model.meta import Object
@@ -13,8 +14,7 @@ PROVISIONING = "kueue.x-k8s.io/provisioning-request"
 _REASON_ABOUT: dict[str, type[Object]] = {"Flavor": ResourceFlavor, "Check": AdmissionCheck, "Topology": Topology}
 
 
-@dataclass(frozen=True, slots=True)
-class Fault:
+class Fault(Struct, frozen=True):
     clause: str
     """Follows `because`: `its ResourceFlavor spot does not exist`."""
     reference: str = ""

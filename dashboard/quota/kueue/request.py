@@ -1,7 +1,8 @@
 """What a pending Workload asks of its queue's quota."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from dashboard.model.core import LimitRange
 from dashboard.model.kueue import PodSet, Workload
@@ -64,8 +65,7 @@ def _transformed(settings: KueueSettings, requests: Amounts) -> Amounts:
     return {resource: to_units(resource, nano) for resource, nano in kept.items() if nano}
 
 
-@dataclass(frozen=True, slots=True)
-class Violation:
+class Violation(Struct, frozen=True):
     subject: str
     """`container main`, or `a pod`."""
     verb: str

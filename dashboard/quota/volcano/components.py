@@ -1,7 +1,8 @@
 """Volcano's own programs, as their Deployments and pods show them."""
 
 import re
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from dashboard.model.owners import Deployment
 from dashboard.model.pod import Container, Pod, PodSpec
@@ -14,8 +15,7 @@ _RELEASE_LABELS = ("app.kubernetes.io/version", "helm.sh/chart")
 _IMAGES = {"volcano-scheduler": "vc-scheduler", "volcano-controller": "vc-controller-manager"}
 
 
-@dataclass(frozen=True, slots=True)
-class Component:
+class Component(Struct, frozen=True):
     deployment: Deployment | None
     pods: tuple[Pod, ...]
 

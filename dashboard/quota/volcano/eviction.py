@@ -1,8 +1,9 @@
 """Which pods the reclaim and preempt actions may evict for a waiting group, or the rule that stops them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from fractions import Fraction
+
+from msgspec import Struct
 
 from dashboard.model.pod import Pod
 from dashboard.model.quantity import Amounts
@@ -16,8 +17,7 @@ PREEMPTABLE = "volcano.sh/preemptable"
 Member = tuple[Pod, Amounts]
 
 
-@dataclass(frozen=True, slots=True)
-class Offer:
+class Offer(Struct, frozen=True):
     """The most that one running group may lose. Volcano evicts only as many of them as make room."""
 
     victims: tuple[Member, ...] = ()

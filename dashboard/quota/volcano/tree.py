@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from dashboard.model.core import Node
 from dashboard.model.meta import ObjectMeta
@@ -14,8 +15,7 @@ from dashboard.quota.volcano.settings import VolcanoSettings
 ROOT = "root"
 
 
-@dataclass(frozen=True, slots=True)
-class RealCapability:
+class RealCapability(Struct, frozen=True):
     """Upstream's `realCapability` of one queue and resource, with its terms. None is unlimited."""
 
     capability: int | None

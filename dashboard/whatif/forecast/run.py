@@ -5,10 +5,11 @@ The Snapshot's own time stands still, or every Lease would lapse. The run keeps 
 
 import heapq
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import count
 
+from msgspec import Struct
 from msgspec.structs import replace as replace_fields
 
 from dashboard.diagnosis.codes import Stage
@@ -35,15 +36,13 @@ _WORK_PER_JOB = 10
 """About what a stride costs, for each job in the cluster."""
 
 
-@dataclass(frozen=True, slots=True)
-class End:
+class End(Struct, frozen=True):
     job: Job
     at: datetime
     bound: Bound
 
 
-@dataclass(frozen=True, slots=True)
-class Start:
+class Start(Struct, frozen=True):
     at: datetime
     after: datetime
     """It is before `at` only where the run took a stride, somewhere within which the job starts."""

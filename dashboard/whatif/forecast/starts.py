@@ -1,8 +1,10 @@
 """Each pending job's start, from the declared limits alone or, failing that, from the runs of like jobs."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from dashboard.diagnosis.diagnose import outcomes
 from dashboard.diagnosis.job import Job
@@ -15,7 +17,9 @@ from dashboard.diagnosis.schedulers.kueue.case import case_of
 from dashboard.diagnosis.verdict import Cause, Outlook, Unchecked
 from dashboard.whatif.counterparts import counterpart
 from dashboard.whatif.forecast.limits import Bound, Limit, declared_limits, guesses, leaving
-from dashboard.whatif.forecast.run import End, Run
+
+if TYPE_CHECKING:
+    from dashboard.whatif.forecast.run import End, Run
 
 WORK_FOR_ALL, WORK_FOR_ONE = 30_000, 300_000
 """In the unit of `World.work`. A list of jobs must come at once, and one job's answer may take a few seconds."""
@@ -24,23 +28,20 @@ _LEAST_WORK_PER_JOB = 5
 """With less for each job in the cluster, a run would not get past the first few ends."""
 
 
-@dataclass(frozen=True, slots=True)
-class ByLimits:
+class ByLimits(Struct, frozen=True):
     at: datetime
-    after: End | None
+    after: "End | None"
     """The end that lets it in. None where it waits for none."""
 
 
-@dataclass(frozen=True, slots=True)
-class Roughly:
+class Roughly(Struct, frozen=True):
     """By the limits too, but in a stride that took many ends together."""
 
     earliest: datetime
     latest: datetime
 
 
-@dataclass(frozen=True, slots=True)
-class Guessed:
+class Guessed(Struct, frozen=True):
     at: datetime
     earliest: datetime
     latest: datetime | None
@@ -50,30 +51,26 @@ class Guessed:
     runs: int
 
 
-@dataclass(frozen=True, slots=True)
-class OnPresentNodes:
+class OnPresentNodes(Struct, frozen=True):
     """It waits for room until then, unless an autoscaler adds nodes first."""
 
     at: datetime
     is_guess: bool
 
 
-@dataclass(frozen=True, slots=True)
-class Expires:
+class Expires(Struct, frozen=True):
     """It reaches a limit of its own while it still waits."""
 
-    end: End
+    end: "End"
 
 
-@dataclass(frozen=True, slots=True)
-class OutOfReach:
+class OutOfReach(Struct, frozen=True):
     """The work ran out."""
 
     sure_until: datetime
 
 
-@dataclass(frozen=True, slots=True)
-class Held:
+class Held(Struct, frozen=True):
     """What is still in its way once all has ended that is known to."""
 
     by: Cause | Unchecked | None
@@ -101,14 +98,16 @@ class Forecast:
         self._is_too_large = can_tell and _LEAST_WORK_PER_JOB * len(index.jobs) > self._work
         if self._is_too_large or not can_tell:
             return
+        from dashboard.whatif.forecast import run  # it loads the replay, which most answers do not need
+
         known: dict[Job, Sequence[Limit]] = dict(self.limits)
         known |= {job: (*known.get(job, ()), limit) for job in index.progress if (limit := leaving(index, job))}
         is_declared = any(limit.since for limits in known.values() for limit in limits) or not self._guesses
         cases = [{job: found[case : case + 1] for job, (_, found) in self._guesses.items()} for case in range(3)]
         cases = [] if not self._guesses else cases[:1] if cases[0] == cases[2] else cases
         share = self._work / (len(cases) + is_declared)
-        self._by_limits = Run(report, known, wanted, share) if is_declared else None
-        self._by_guesses = [Run(report, {**known, **case}, wanted, share) for case in cases]
+        self._by_limits = run.Run(report, known, wanted, share) if is_declared else None
+        self._by_guesses = [run.Run(report, {**known, **case}, wanted, share) for case in cases]
 
     @property
     def has_guesses(self) -> bool:
@@ -153,7 +152,7 @@ class Forecast:
             return self._out_of_reach(job, usual.sure_until)
         return self._held(usual, job)
 
-    def _may_get_nodes_before(self, run: Run, job: Job, start: datetime) -> bool:
+    def _may_get_nodes_before(self, run: "Run", job: Job, start: datetime) -> bool:
         """The run launches no nodes. That matters only to a job which waits in it for room, and not just for quota."""
         index = self.report.index
         if start <= run.got_quota.get(job, index.snapshot.now):
@@ -184,7 +183,7 @@ class Forecast:
         starting = (verdicts[job].outlook is Outlook.UNKNOWN for job in self.limits if job in verdicts)
         return bool(wanted) and (any(running) or any(guessed) or any(starting))
 
-    def _bears_on(self, run: Run, end: End, job: Job) -> bool:
+    def _bears_on(self, run: "Run", end: "End", job: Job) -> bool:
         """Whether the ended job held quota or nodes that this one could use."""
         return self._root(end.job) == self._root(job) is not None or bool(run.nodes_of(end.job) & run.nodes_of(job))
 
@@ -203,7 +202,7 @@ class Forecast:
             counts[id(self._runs[job])] = max(counts.get(id(self._runs[job]), 0), self._guesses[job][0])
         return sum(counts.values())
 
-    def _held(self, run: Run, job: Job) -> Prospect:
+    def _held(self, run: "Run", job: Job) -> Prospect:
         index = run.world.index
         later = counterpart(index, job)
         if index is self.report.index or later is None or index.progress[later] is not Progress.PENDING:

@@ -1,7 +1,9 @@
 """Turns a pod's claims into what the packer is asked for."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+
+from msgspec import Struct
 
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.nodefit.devices.faults import source_fault, spec_fault
@@ -16,8 +18,7 @@ from dashboard.placement.devices.need import DeviceNeed
 from dashboard.placement.requests import Members, spec_requests
 
 
-@dataclass(frozen=True, slots=True)
-class PodClaims:
+class PodClaims(Struct, frozen=True):
     sources: tuple[ClaimSource, ...]
     served: tuple[str, ...]
     """The extended resources that are left to a class."""

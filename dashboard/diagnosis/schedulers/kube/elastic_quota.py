@@ -2,8 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from dashboard.diagnosis.blockers import largest_blockers
@@ -61,8 +61,7 @@ ELASTIC_QUOTA_MIN = CauseType(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class _Use:
+class _Use(Struct, frozen=True):
     """What the bound pods of some namespaces request."""
 
     total: Amounts
@@ -123,8 +122,7 @@ def _over_min(fit: NodeFit, needed: Amounts) -> Iterator[Cause]:
         yield excess.cause(fit, ELASTIC_QUOTA_MIN, why, "")
 
 
-@dataclass(frozen=True, slots=True)
-class _Excess:
+class _Excess(Struct, frozen=True):
     resource: str
     limit: int
     used: int

@@ -1,7 +1,8 @@
 """Whether Kueue's controller is at work."""
 
-from dataclasses import dataclass
 from datetime import datetime
+
+from msgspec import Struct
 
 from dashboard.diagnosis.index import LONG_AGO, Index, per_index
 from dashboard.diagnosis.liveness import SchedulerHealth, lapsed_lease, lease_health, lease_is_held, unrenewed_for
@@ -15,8 +16,7 @@ from dashboard.quota.kueue.releases import is_controller
 STOCK_LEASE = "c1f6bfd2.kueue.x-k8s.io"
 
 
-@dataclass(frozen=True, slots=True)
-class Outage:
+class Outage(Struct, frozen=True):
     subject: Lease | Deployment
     clause: str
 

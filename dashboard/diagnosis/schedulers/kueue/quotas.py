@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from msgspec import Struct
 
@@ -51,8 +50,7 @@ class QueueQuota(Struct, frozen=True, gc=False):
     guarantee: Guarantee
 
 
-@dataclass(frozen=True, slots=True)
-class FlavorHardware:
+class FlavorHardware(Struct, frozen=True):
     """All quota of a flavor beside what its Nodes hold. None where those were not read."""
 
     flavor: str
@@ -69,8 +67,7 @@ class FlavorHardware:
         return self.quota - self.on_workers
 
 
-@dataclass(frozen=True, slots=True)
-class KueueQuotas:
+class KueueQuotas(Struct, frozen=True):
     queues: tuple[QueueQuota, ...]
     """In the order of the cohort tree, depth first."""
     notes: tuple[str, ...]

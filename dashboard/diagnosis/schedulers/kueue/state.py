@@ -1,7 +1,8 @@
 """Kueue's view of one Snapshot, each part built once."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.namespaces import NamespaceJobs, per_namespace
@@ -93,8 +94,7 @@ def assumptions(index: Index) -> tuple[str, ...]:
     return tuple(notes)
 
 
-@dataclass(frozen=True, slots=True)
-class Pool:
+class Pool(Struct, frozen=True):
     """The Nodes that carry a flavor's labels."""
 
     nodes: tuple[Node, ...]

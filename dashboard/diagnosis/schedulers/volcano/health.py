@@ -1,7 +1,8 @@
 """Whether Volcano's own programs are at work."""
 
-from dataclasses import dataclass
 from datetime import datetime, timedelta
+
+from msgspec import Struct
 
 from dashboard.diagnosis.index import LONG_AGO, Index, per_index
 from dashboard.diagnosis.liveness import last_bound_at
@@ -16,8 +17,7 @@ from dashboard.quota.volcano.components import Component, find_component
 LONGEST_SILENCE = timedelta(minutes=5)
 
 
-@dataclass(frozen=True, slots=True)
-class VolcanoHealth:
+class VolcanoHealth(Struct, frozen=True):
     scheduler_ready: bool | None
     """None where neither its pods nor its Deployment were seen."""
     controller_ready: bool | None

@@ -1,6 +1,6 @@
 """What each Volcano queue deserves, holds and may have, and which of those numbers cannot be known."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from dashboard.diagnosis.checks import unread
 from dashboard.diagnosis.index import Index, per_index
@@ -19,8 +19,7 @@ from dashboard.quota.volcano.shares import Share
 from dashboard.quota.volcano.tree import ROOT, QueueTree
 
 
-@dataclass(frozen=True, slots=True)
-class QueueShare:
+class QueueShare(Struct, frozen=True):
     """One queue and resource, in scheduler units. None is not known, unless the field says otherwise."""
 
     queue: str
@@ -40,8 +39,7 @@ class QueueShare:
     guarantee: int
 
 
-@dataclass(frozen=True, slots=True)
-class VolcanoQueues:
+class VolcanoQueues(Struct, frozen=True):
     rows: tuple[QueueShare, ...] = ()
     """By name, each parent before its children."""
     resources: tuple[str, ...] = ()

@@ -1,7 +1,9 @@
 """Checks about room on the nodes, and about a share that another queue has borrowed."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+
+from msgspec import Struct
 
 from dashboard.diagnosis.checks import unread
 from dashboard.diagnosis.codes import CauseType, Lesson, Party, Stage, Trait
@@ -45,8 +47,7 @@ SHARE_NOT_RECLAIMED = CauseType(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class _Loan:
+class _Loan(Struct, frozen=True):
     """The pods above their minMember in queues that hold more of a resource than they deserve."""
 
     queues: Sequence[str]

@@ -1,6 +1,6 @@
 """Which workers a job that holds the manager's quota has been offered to."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import Job
@@ -10,8 +10,7 @@ from dashboard.model.words import listed
 from dashboard.quota.kueue.multikueue import configured_workers, inactive_workers, multikueue_check, worker_of
 
 
-@dataclass(frozen=True, slots=True)
-class Offers:
+class Offers(Struct, frozen=True):
     workers: tuple[str, ...]
     """All that its queue may use, as far as they are known."""
     nominated: tuple[str, ...]
