@@ -247,7 +247,7 @@ def test_the_holders_that_are_not_named_are_counted(holders, said):
 
 
 def test_holders_with_no_limit_are_named_and_cost_no_replay(monkeypatch):
-    monkeypatch.setattr(starts, "Run", None)
+    monkeypatch.setattr("dashboard.whatif.forecast.run.Run", None)
     queue = cluster_queue("q", 4, queueingStrategy="StrictFIFO")
     jobs = holder("a", "q", 2), holder("b", "q", 1), workload("head", "q", 4, age=30), workload("small", "q", 1)
 
