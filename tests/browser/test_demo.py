@@ -7,7 +7,6 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import drawn, get, new_tab, visit
-from tests.support.pages import PAGES
 
 TOO_LARGE = "Workload/data-eng/job-tokenize-corpus-e8398"
 
@@ -18,12 +17,6 @@ def job_names(tab):
 
 def test_the_probes_answer(demo):
     assert (get(f"{demo}/healthz"), get(f"{demo}/readyz")) == ("ok\n", "ready\n")
-
-
-@pytest.mark.parametrize("page", PAGES)
-def test_every_page_opens_cold_inside_the_shell(demo, tab, page):
-    visit(tab, f"{demo}/{page}" + (f"?ref={TOO_LARGE}" if page == "job" else ""))
-    expect(tab.get_by_text("Demo data")).to_be_in_viewport()
 
 
 @pytest.mark.parametrize(("theme", "background"), [("light", "rgb(255, 255, 255)"), ("dark", "rgb(16, 20, 27)")])

@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from playwright.sync_api import expect
 
-from tests.support.browser import visit
+from tests.support.browser import follow, visit
 from tests.support.cli import saved
 from tests.support.hostile import AS_SHOWN, NAME, NAME_AS_SHOWN, hostile_objects
 from tests.support.pages import PAGES
@@ -15,8 +15,9 @@ LIVE = 'img[src="x"], img[src*="evil"], a[href^="https://evil"], a[href^="evil"]
 
 def test_in_pages_charts_the_csv_and_the_summary(tab, serve, tmp_path):
     url = serve("--from", saved(tmp_path, *hostile_objects(), name="**y** <b>x<b>.json"))
+    visit(tab, url)
     for page in PAGES:
-        visit(tab, f"{url}/{page}")
+        follow(tab, f"/{page.removeprefix('overview')}")
         expect(tab.locator(LIVE)).to_have_count(0)
         expect(tab.get_by_text("**y** <b>x<b>.json")).to_be_visible()
 

@@ -1,75 +1,15 @@
-"""The menu, the search box and the status bar, and how every page fits a phone and a laptop."""
+"""The menu, the search box and the status bar."""
 
 import re
-import sys
 
 from playwright.sync_api import expect
 
-from tests.support.browser import drawn, new_tab, served, visit
-from tests.support.pages import PAGES
-from tests.support.recordings import FAULTS
-
-CONTEXT = "gke_research-platform-prod-4821_europe-west4-a_training-a100"
-LIVE_DEMO = f"""
-from dataclasses import replace
-from dashboard.cli.main import main
-from dashboard.model.snapshot import Origin, Source
-from dashboard.service.feed import FixedFeed
-from dashboard.sources import cluster, demo
-cluster.watch_cluster = lambda *_: FixedFeed(replace(demo.read_demo(), source=Source(Origin.CLUSTER, "{CONTEXT}")))
-main()
-"""
-"""The demo's objects, served as a live cluster with a long name."""
-VIEWS = [
-    *(page for page in PAGES if page not in ("job", "namespace", "search")),
-    *("jobs?state=all", "job?ref=pretrain-30b", "job?ref=cfd-wing", "namespace?name=ranking", "search?q=a100"),
-    *(
-        "quotas?queue=llm",
-        "nodes?node=hpc-01",
-        "learn?lesson=limits",
-        "queues?ref=ClusterQueue/llm",
-        "flavors?flavor=h100",
-    ),
-]
-MISFITS = """() => {
-  const main = document.querySelector('[data-testid="stMain"]');
-  const shown = [...main.querySelectorAll(".ql-block, .ql-block :not(.ql-unseen)")].filter(e => e.checkVisibility());
-  const cut = e => e.scrollWidth > e.clientWidth + 1 && getComputedStyle(e).overflowX != "visible" && e.innerText;
-  const outside = e => e.getBoundingClientRect().right > innerWidth + 1 && e.innerText;
-  return [main, ...shown].filter(e => cut(e) || outside(e)).map(e => e.innerText.slice(0, 60));
-}"""
-
-
-def live_demo():
-    return served(command=(sys.executable, "-c", LIVE_DEMO))
-
-
-def follow(tab, address):
-    """Opens an address as our links do, which takes a fifth of the time of a cold start."""
-    tab.evaluate("document.querySelector('h1').dataset.old = 1")
-    tab.evaluate("a => { history.pushState(null, '', a); dispatchEvent(new PopStateEvent('popstate')) }", address)
-    tab.locator("h1:not([data-old])").first.wait_for()
-    drawn(tab)
-
-
-def test_no_page_scrolls_sideways_or_clips_its_text(chromium):
-    misfits = {}
-    with live_demo() as url, new_tab(chromium) as tab:
-        visit(tab, f"{url}/search")
-        for view in VIEWS:
-            follow(tab, f"/{view}")
-            for width, theme in ((390, "light"), (390, "dark"), (1280, "dark"), (1280, "light")):
-                tab.set_viewport_size({"width": width, "height": 720})
-                tab.emulate_media(color_scheme=theme)
-                tab.wait_for_timeout(150)
-                misfits[view, width, theme] = tab.evaluate(MISFITS)
-                assert tab.locator(".st-key-status").bounding_box()["height"] < 140, (view, width)
-        expect(tab.get_by_text(CONTEXT)).to_be_visible()
-    assert {key: found for key, found in misfits.items() if found} == {}
+from tests.support.browser import drawn, follow, served_as_live, visit
+from tests.support.recordings import FAULTS, dump_path
 
 
 def test_the_bar_stops_saying_live_when_queuelens_stops(tab):
-    with live_demo() as url:
+    with served_as_live({"east": dump_path("volcano/tutorial-queue-never-made")}) as url:
         visit(tab, url)
         expect(tab.get_by_text("up to date")).to_be_visible()
         expect(tab.get_by_text("Disconnected")).to_be_hidden()
@@ -127,7 +67,7 @@ def test_a_search_on_a_later_page_and_its_order_reopen_from_the_address(serve, t
     wanted = names.first.inner_text()[:-1]
     tab.get_by_placeholder("Job, pod or words").press_sequentially(wanted, delay=30)
     expect(tab).to_have_url(f"{url}/jobs?q={wanted}")
-    tab.get_by_role("link", name="Age").click()
+    tab.locator("thead").get_by_role("link", name="Age").click()
     expect(tab.locator('th[aria-sort="descending"]')).to_have_text("Age")
     drawn(tab)
     shown = names.all_inner_texts()

@@ -1,14 +1,18 @@
 """An open page follows a real API server, and leaves alone what its viewer is doing."""
 
 import re
+from urllib.parse import urlencode
 
 import pytest
 from playwright.sync_api import expect
 
 from dashboard.model.core import Node
-from tests.support.browser import visit
+from dashboard.ui.whatif.address import written
+from dashboard.whatif.stack.changes import Drain
+from tests.support.browser import follow, visit
 from tests.support.build import condition, namespace, node, pod
 from tests.support.cluster import rules_without
+from tests.support.kueue import cluster_queue, flavor
 
 
 def too_large(name):
@@ -74,6 +78,36 @@ def test_a_changed_quota_reaches_the_open_page(cluster, serve, tab):
     cohort["spec"]["resourceGroups"][0]["flavors"][0]["resources"][0]["nominalQuota"] = "0"
     cluster.patch(cohort, {"spec": cohort["spec"]})
     expect(tab.get_by_text("4 of the Cohort itself")).to_have_count(0)
+    assert tab.evaluate("window.neverReloaded")
+
+
+def test_quotas_nodes_and_what_if_get_new_figures_and_keep_what_was_chosen(cluster, serve, tab):
+    queue = cluster_queue("research", 4)
+    cluster.restore([namespace("team"), flavor(), queue, node("n1", cpu=4), node("other", cpu=4), too_large("big")])
+    url = serve("--kubeconfig", cluster.account().kubeconfig)
+
+    visit(tab, f"{url}/quotas?queue=research&number=ceiling")
+    tab.evaluate("window.neverReloaded = true")
+    opened = tab.locator(".ql-reason[aria-current]")
+    expect(opened).to_contain_text(re.compile("Ceiling.*= 4 "))
+    cluster.patch(queue, {"spec": cluster_queue("research", 7)["spec"]})
+    expect(opened).to_contain_text(re.compile("Ceiling.*= 7 "))
+
+    follow(tab, "/nodes?sort=-node")
+    search, nodes = tab.locator(".st-key-q input"), tab.locator('td[data-column="node"] a')
+    search.fill("n1")
+    expect(nodes).to_have_text(["n1"])
+    cluster.restore([node("n10", cpu=4)])
+    expect(nodes).to_have_text(["n10", "n1"])
+    expect(search).to_be_focused()
+
+    follow(tab, "/whatif?" + urlencode({"kind": "Manifests", "change": written([Drain(("other",))])}, doseq=True))
+    tab.get_by_label("A new job").press_sequentially("kind: Jo")
+    expect(tab.locator(".ql-banner")).to_contain_text("No job")
+    cluster.restore([pod("small", cpu=1, on="other")])
+    expect(tab.locator(".ql-banner")).to_contain_text("team/small")
+    tab.keyboard.type("b")
+    expect(tab.get_by_label("A new job")).to_have_value("kind: Job")
     assert tab.evaluate("window.neverReloaded")
 
 
