@@ -6,7 +6,7 @@ from statistics import median
 
 import urllib3
 
-from benchmarks.bench import Bench
+from benchmarks.bench import QUEUELENS, Bench
 from benchmarks.figure import Figure
 from benchmarks.site import Dashboard, dashboard
 
@@ -14,17 +14,20 @@ _WITH_FIXES = ("kueue/quota-in-use", "volcano/capability-in-use", "numa/no-zone-
 
 
 def api(bench: Bench) -> Iterator[Figure]:
-    """One job's answer on a large cluster, from the request to its last byte."""
+    """One job's answer on a large cluster with history, from the request to its last byte."""
     dump = bench.dump("large")
     by_cause: dict[str, list[str]] = {}
     for job, cause in dump.causes.items():
         by_cause.setdefault(cause, []).append(job)
     jobs = [job for alike in by_cause.values() for job in alike[: bench.runs]]
     firsts = [by_cause[cause][0] for cause in _WITH_FIXES]
-    with dashboard(bench, "--from", dump.path) as server:
-        yield _answers(server, "without fixes", jobs, 100, fixes="false")
-        yield _answers(server, "with fixes", firsts, None)
-        yield _answers(server, "with fixes, asked again", firsts, 100)
+    history = bench.folder / "api.db"
+    bench.run([QUEUELENS, "record", "--from", dump.path, "--history", history])
+    with dashboard(bench, "--from", dump.path, "--history", history) as server:
+        yield _answers(server, "its cause", jobs, 100, fixes="false", start="false")
+        yield _answers(server, "with its start", firsts, None, fixes="false")
+        yield _answers(server, "with its start and fixes", firsts, None)
+        yield _answers(server, "the same again", firsts, 100)
 
 
 def _answers(server: Dashboard, name: str, jobs: Sequence[str], most: float | None, **more: str) -> Figure:
