@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import threading
 import tomllib
 from collections.abc import AsyncIterator, Iterator, Mapping
@@ -12,6 +13,7 @@ from typing import Any
 import streamlit as st
 from starlette.formparsers import MultiPartParser
 from starlette.middleware import Middleware
+from streamlit.web.server.starlette import starlette_server
 
 from dashboard.access.door import Door
 from dashboard.access.hosts import HostGuard
@@ -52,6 +54,7 @@ def serve(clusters: Clusters, host: str, port: int, door: Door) -> None:
 
     # Never spool an upload to a disk, which may be read-only. Streamlit keeps it in memory anyway.
     MultiPartParser.spool_max_size = 0
+    send_without_delay()
     config = {
         **shipped_config(),
         "server.address": host,
@@ -65,6 +68,21 @@ def serve(clusters: Clusters, host: str, port: int, door: Door) -> None:
         middleware=guards,
         lifespan=lifespan,
     ).run(config=config)
+
+
+def send_without_delay() -> None:
+    """Turns off Nagle's algorithm, which holds a reply's body for 40 ms after its headers.
+
+    asyncio does so only for a socket that names TCP as its protocol, and Streamlit's does not.
+    """
+    bind = starlette_server._bind_socket
+
+    def bind_without_delay(address: str, port: int, backlog: int) -> socket.socket:
+        listener = bind(address, port, backlog)
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # each connection inherits it
+        return listener
+
+    starlette_server._bind_socket = bind_without_delay
 
 
 def _bound_the_shutdown() -> None:
