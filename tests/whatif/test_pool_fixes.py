@@ -26,7 +26,7 @@ def first_fixes(report):
     [
         ("karpenter-pool-at-its-gpu-limit", "Raise the limit of the NodePool h100 to 16 GPUs"),
         ("group-at-max-size", "from 2 to 3"),
-        ("karpenter-pool-taint-not-tolerated", "nvidia.com/gpu"),
+        ("karpenter-pool-taint-not-tolerated", "nvidia.com/gpu=true:NoSchedule; then wait for Karpenter"),
         ("topology-hides-the-job-from-karpenter", "NodePool h100 start 2 nodes"),
     ],
 )

@@ -89,7 +89,7 @@ def cards_on(usage: NodeUsage, node: str, policy: str) -> NodeCards | None:
     if cards is None:
         return None
     loads = {card.uuid: Load() for card in cards}
-    unassigned = []
+    unassigned: list[Ask] = []
     for occupant in usage.on(node):
         shares = [share for share in (assigned_shares(occupant.pod) if occupant.pod else ()) if share.uuid in loads]
         for share in shares:

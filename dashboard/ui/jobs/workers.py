@@ -53,6 +53,6 @@ def _card(worker: WorkerView) -> Html:
         top,
         tag("p", explained(worker.summary)),
         [tag("p.small", explained(each)) for each in details],
-        tag("p.small", joined([cause and tag("code", cause.code), worker.ref and onwards])),
+        tag("p.small", joined([tag("code", cause.code) if cause else None, worker.ref and onwards])),
         meaning=meaning,
     )

@@ -113,7 +113,8 @@ def _rewrites(steps: Sequence[Step]) -> list[tuple[Object, Object]]:
 
 def _told(steps: Sequence[Step]) -> list[Step]:
     """In the order in which to do them, and of several on one topic only the last."""
-    return list({step.topic or step.summary: step for step in sorted(steps, key=lambda step: step.restarts)}.values())
+    in_order = sorted(steps, key=lambda step: (step.follows, step.restarts))
+    return list({step.topic or step.summary: step for step in in_order}.values())
 
 
 def _uncovered(steps: Sequence[Step]) -> Iterator[str]:

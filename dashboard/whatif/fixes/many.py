@@ -7,9 +7,11 @@ from dashboard.diagnosis.diagnose import Verdict
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.report import Report
 from dashboard.diagnosis.verdict import Outlook
+from dashboard.whatif.fixes.advice import advice_for
 from dashboard.whatif.fixes.budget import Budget
 from dashboard.whatif.fixes.chains import Chains, settled, work_for_one_job
 from dashboard.whatif.fixes.fix import Fix
+from dashboard.whatif.fixes.multikueue import worker_advice
 from dashboard.whatif.fixes.search import OUT_OF_TIME, due_to_start, fixes_for, for_the_finding, noting, untried
 from dashboard.whatif.fixes.step import Cost
 from dashboard.whatif.fixes.trial import Trial, fixes_of
@@ -49,8 +51,10 @@ class _SharedSearch:
 
     def fixes(self, verdict: Verdict) -> tuple[Fix, ...]:
         report, job = self._report, verdict.job
+        if on_workers := worker_advice(report.index, job, verdict.cause):
+            return tuple(on_workers)
         if self._sizing.is_out_of_time:
-            return noting([Fix(verdict.cause.type.fix)], OUT_OF_TIME)
+            return noting([advice_for(report.index, verdict.cause)], OUT_OF_TIME)
         if due := due_to_start(report, verdict):
             return (due,)
         if shared := self._proven.get(job):

@@ -100,7 +100,8 @@ def _grow(case: FixCase, shape: Prospects, pool: Pool) -> Iterator[Step]:
     raised = {r: amount for r, amount in needed.items() if amount > pool.limits[r]}
     step = Step("", Cost.HARDWARE, effect=effect, doubt=_DOUBT, topic=pool.title)
     if pool in shape.with_room and not raised:
-        yield replace(step, summary=f"Wait for {pool.AUTOSCALER} to add {plural(count, 'node')} to the {pool.title}")
+        summary = f"Wait for {pool.AUTOSCALER} to add {plural(count, 'node')} to the {pool.title}"
+        yield replace(step, summary=summary, follows=True)
     elif not isinstance(pool.source, NodePool):
         summary = f"Raise the maximum size of the {pool.title} from {pool.limits[NODES]:,} to {needed[NODES]:,}"
         yield replace(step, summary=summary, notes=("That is set at the cloud, or in the autoscaler's --nodes flag.",))

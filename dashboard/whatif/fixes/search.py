@@ -9,6 +9,7 @@ from dashboard.diagnosis.report import Report
 from dashboard.diagnosis.verdict import Outlook
 from dashboard.whatif.cache import cached
 from dashboard.whatif.counterparts import counterpart
+from dashboard.whatif.fixes.advice import advice_for
 from dashboard.whatif.fixes.budget import Budget
 from dashboard.whatif.fixes.chains import Chains, settled, work_for_one_job
 from dashboard.whatif.fixes.fix import Fix, written_out
@@ -62,11 +63,11 @@ def noting(fixes: Sequence[Fix], note: str) -> tuple[Fix, ...]:
 def untried(report: Report, verdict: Verdict, budget: Budget) -> Fix:
     """The least costly step, with no replay. Where there is none, or no budget to size one, the cause's own advice."""
     step = None if budget.is_spent else Chains(report, verdict, budget).least_costly_step()
-    return written_out(report.index, [step]) if step else Fix(verdict.cause.type.fix)
+    return written_out(report.index, [step]) if step else advice_for(report.index, verdict.cause)
 
 
 def _search(report: Report, verdict: Verdict, budget: Budget) -> tuple[Fix, ...]:
-    advice, job = [Fix(verdict.cause.type.fix)], verdict.job
+    advice, job = [advice_for(report.index, verdict.cause)], verdict.job
     if on_workers := worker_advice(report.index, job, verdict.cause):
         return tuple(on_workers)
     if budget.is_out_of_time:

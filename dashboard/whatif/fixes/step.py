@@ -60,6 +60,8 @@ class Step:
     notes: tuple[str, ...] = ()
     restarts: bool = False
     """It makes the job try afresh, so it is done after every other step."""
+    follows: bool = False
+    """It comes about by itself once every other step is done, a restart included."""
     doubt: str = ""
     """Why no replay can prove it, as a clause."""
     topic: str = ""
