@@ -58,7 +58,7 @@ def evidence(answer: JobAnswer, pending: PendingView) -> None:
     if cause.notes:
         section("Details", None, verdict.notes(cause))
     if cause.blocker_count:
-        blockers = verdict.blocker_table(answer.taken_at, cause.blocker_details, cause.blocker_count)
+        blockers = verdict.blocker_table(answer.taken_at, cause.blocker_details, cause.blocker_count, cause.others)
         section("In its way", plural(cause.blocker_count, "job"), blockers)
     if also:
         section("What would stop it next", None, map(verdict.next_cause, also))

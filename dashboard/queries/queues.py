@@ -165,7 +165,7 @@ def _detail(report: Report, scope: Scope, queue: QueueView) -> QueueDetail:
 def _others(scope: Scope, rows: Sequence[JobRow]) -> str | UnsetType:
     states = Counter(row.state for row in rows if is_others(scope, row.namespace))
     counts = listed([f"{count:,} {state}" for state, count in sorted(states.items())])
-    return f"It also has {of_others(states.total())}: {counts}." if states else UNSET
+    return f"Its figures include {of_others(states.total())}: {counts}." if states else UNSET
 
 
 @per_index

@@ -20,6 +20,7 @@ from dashboard.ui.links import job_link, link, object_link
 from dashboard.ui.markup import Content, Html, joined, prose, tag
 from dashboard.ui.palette import ERROR, GOOD, IDLE, OUTLOOKS, SEVERITIES, UNKNOWN, Meaning
 from dashboard.ui.text import plotly_text
+from dashboard.ui.viewer import current_scope
 from dashboard.ui.widgets import age, amount, badge, banner, card, swatch, tile, tiles
 
 MOST_POOLS = 8
@@ -50,7 +51,8 @@ def _idle_tile(idle: IdleCapacity | None) -> Html:
     if idle is None:
         return tile("Idle GPUs", "–", "Needs all Nodes and Pods")
     whole = tag("span.muted.small", " of ", amount(idle.resource, idle.allocatable, bare=True))
-    wanted = ("Pending jobs want ", amount(idle.resource, idle.wanted)) if idle.wanted else "No pending job wants any"
+    whose = "All teams' jobs" if current_scope().is_tenant else "Pending jobs"
+    wanted = (whose, " want ", amount(idle.resource, idle.wanted)) if idle.wanted else "No pending job wants any"
     return tile(f"Idle {unit_of(idle)}", (amount(idle.resource, idle.idle, bare=True), whole), wanted)
 
 

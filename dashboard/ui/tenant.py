@@ -8,13 +8,13 @@ from dashboard.queries.queues import QueuesAnswer
 from dashboard.queries.scope import Scope
 from dashboard.service import ServiceState
 from dashboard.ui.jobs.table import job_table
-from dashboard.ui.links import link, object_link
-from dashboard.ui.markup import Content, joined, show, tag
+from dashboard.ui.links import object_link
+from dashboard.ui.markup import Content, joined, tag
 from dashboard.ui.palette import NOTICE
 from dashboard.ui.queues.table import queue_table
-from dashboard.ui.widgets import badge, more, section
+from dashboard.ui.widgets import badge, section
 
-_MOST_NAMED, _MOST_JOBS = 4, 10
+_MOST_NAMED = 4
 
 
 def whose_view(scope: Scope) -> Content:
@@ -42,5 +42,4 @@ def own_work(running: JobsAnswer, queues: QueuesAnswer) -> None:
     queue_table(queues.queues, prefix="queues-")
     if running.jobs:
         section("Your running jobs", plural(len(running.jobs), "job"))
-        job_table(running.jobs[:_MOST_JOBS], running.taken_at, "running-jobs", prefix="running-")
-        show(more(len(running.jobs) - _MOST_JOBS, link("more", "jobs", state="running")))
+        job_table(running.jobs, running.taken_at, "running-jobs", prefix="running-")

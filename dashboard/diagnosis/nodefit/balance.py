@@ -7,6 +7,7 @@ from dashboard.diagnosis.nodefit.fit import NodeFit, union
 from dashboard.diagnosis.nodefit.nodes import node_holders, terminating_occupants
 from dashboard.diagnosis.nodefit.wording import usable_nodes
 from dashboard.diagnosis.verdict import Blockers, Need
+from dashboard.model.sentence import Mention, say
 from dashboard.model.words import human, listed
 from dashboard.placement.fleet import Nodes
 from dashboard.placement.packing import Demand, pack
@@ -60,8 +61,8 @@ class Balance:
         resource = self.resource
         if leaving := [o for o in terminating_occupants(fit.index) if o.node in self.nodes and o.holds(resource)]:
             held = human(resource, sum(occupant.holds(resource) for occupant in leaving))
-            names = listed([f"{o.namespace}/{o.pod.name}" for o in leaving if o.pod])
-            yield f"Pods that are being deleted still hold {held} there: {names}."
+            names = listed([Mention(o.pod.ref, f"{o.namespace}/{o.pod.name}") for o in leaving if o.pod])
+            yield say(f"Pods that are being deleted still hold {held} there: ", names, ".")
 
 
 def resource_balances(usage: NodeUsage, demands: Sequence[Demand]) -> Iterator[Balance]:

@@ -12,6 +12,8 @@ WITHHELD = "(withheld)"
 _JOB_KINDS = {"", *(kind.KIND for kind in LINKED_KINDS)}
 """A title, such as `ml/train`, gives no kind."""
 _ENDS_IN_A_NOUN = re.compile(r"\b(?:[Jj]ob|[Pp]od|claim|[Ww]orkload|Deployment|Lease|[A-Z]\w+[A-Z][a-z]+)s? $")
+_ENDS_IN_A_BARE_NOUN = re.compile(r"(?:^|(?<=\()|(?<=\. ))(?:[Jj]ob|[Pp]od) $")
+"""With its name gone, `Job ml/train` needs an article."""
 _ENDS_IN_NAMESPACE = re.compile(r"\b(?:the )?[Nn]amespace $")
 _SEPARATORS = (", ", " and ")
 
@@ -29,8 +31,8 @@ def reworded(parts: Sequence[Part]) -> list[Part]:
             continue
         before = said.pop() if said and isinstance(said[-1], str) else ""
         assert isinstance(before, str)
-        opens = (not before and not said and len(parts) > 2 * len(run) - 1) or before.endswith(". ")
         before, phrase = _phrase(before, run)
+        opens = (not before and not said and len(parts) > 2 * len(run) - 1) or before.endswith(". ")
         said.append(before + (phrase[0].upper() + phrase[1:] if opens else phrase))
     return said
 
@@ -58,7 +60,10 @@ def _phrase(before: str, run: Sequence[Withheld]) -> tuple[str, str]:
     is_platform = kind in ("ConfigMap", "Lease") or title.partition("/")[0].endswith("-system")
     owner = "the platform" if is_platform else "another team"
     if kind == "Namespace":
-        return _ENDS_IN_NAMESPACE.sub("", before), "another namespace" if len(run) == 1 else "other namespaces"
+        one = "a namespace of the platform" if is_platform else "another namespace"
+        return _ENDS_IN_NAMESPACE.sub("", before), one if len(run) == 1 else "other namespaces"
+    if bare := not first.quoted and _ENDS_IN_A_BARE_NOUN.search(before):
+        return before[: bare.start()], of_others(len(run), bare[0].strip().lower(), owner)
     if _ENDS_IN_A_NOUN.search(before) and not first.quoted:
         return before, f"of {owner}"
     if first.quoted or not first.ref:
