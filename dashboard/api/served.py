@@ -11,7 +11,7 @@ from dashboard.api.protocol import try_later
 from dashboard.history.finding import OpenHistory
 from dashboard.queries.answer import Answer
 from dashboard.queries.engine import Report
-from dashboard.queries.gate import ask
+from dashboard.queries.gate import ask, discreet_history
 from dashboard.queries.scope import Scope
 from dashboard.service import Service
 from dashboard.service.lent_history import lent
@@ -34,10 +34,10 @@ class Served:
 
     @classmethod
     def of(cls, service: Service, scope: Scope, at: str | None) -> "Served":
-        state = service.state()
+        state, history = service.state(), discreet_history(scope, service.history)
         if at or not state.stale or state.age is None:
-            return cls(state.report, service.history, scope, at)
-        return cls(state.report, service.history, scope, None, (datetime.now(UTC) - state.age).replace(microsecond=0))
+            return cls(state.report, history, scope, at)
+        return cls(state.report, history, scope, None, (datetime.now(UTC) - state.age).replace(microsecond=0))
 
     def ask(self, query: Callable[Concatenate[Report, Scope, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         answer = ask(query, self.report(), self.scope, *args, **kwargs)

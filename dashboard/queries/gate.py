@@ -5,6 +5,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from msgspec.structs import replace
 
+from dashboard.history.errors import HistoryError, NoHistory
 from dashboard.queries.scope import Scope
 
 P = ParamSpec("P")
@@ -28,6 +29,20 @@ def ask(
     except Exception as error:
         error.args = tuple(veil.text(each) if isinstance(each, str) else each for each in error.args)
         raise
+
+
+def discreet_history(scope: Scope, history: Callable[[], T]) -> Callable[[], T]:
+    """A recorder's fault quotes the database, which can quote any row. A tenant hears only that there is one."""
+
+    def opened() -> T:
+        try:
+            return history()
+        except NoHistory:
+            raise
+        except HistoryError:
+            raise HistoryError("queuelens cannot use its history. If that lasts, tell the platform team.") from None
+
+    return opened if scope.is_tenant else history
 
 
 def as_shown(subject: object, scope: Scope, value: T) -> T:

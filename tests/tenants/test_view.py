@@ -7,6 +7,7 @@ from datetime import timedelta
 import pytest
 
 from dashboard.diagnosis.report import analyse
+from dashboard.history.errors import HistoryError
 from dashboard.history.finding import no_history
 from dashboard.model.pod import Pod
 from dashboard.model.sentence import Mention, say
@@ -15,10 +16,11 @@ from dashboard.queries.errors import NotFound
 from dashboard.queries.gate import ask
 from dashboard.queries.jobs import jobs
 from dashboard.queries.queues import queues
-from dashboard.queries.scope import Scope
+from dashboard.queries.scope import WHOLE_CLUSTER, Scope
 from dashboard.queries.why import why
 from dashboard.service import ServiceState
 from dashboard.ui.tenant import problems_for
+from tests.support.api import api_client, started
 from tests.support.build import namespace, paste
 from tests.support.cli import run, run_json, saved
 from tests.support.kueue import cluster_queue, flavor, holder, local_queue, workload
@@ -113,6 +115,17 @@ def test_the_status_bar_quotes_nothing_of_others(report):
     assert "moonshot" not in text
     state = ServiceState(report, 1, True, timedelta(), False, ("Cannot decode rivals/moonshot-0.",), "")
     assert "moonshot" not in "".join(problems_for(TEAM, state))
+
+
+def test_nor_does_a_fault_of_history(report):
+    def broken():
+        raise HistoryError("Cannot use the history in db.internal: the key (moonshot) exists.")
+
+    assert "moonshot" in Browser(report, broken, WHOLE_CLUSTER).open("./changes")[0]
+    texts = [Browser(report, broken, TEAM).open(address)[0] for address in ("./changes", "./usage", "./jobs?at=1h")]
+    with api_client(started(report.snapshot, history=broken), TEAM) as api:
+        texts += [api.get(path).text for path in ("changes", "why")]
+    assert all("tell the platform team" in text and "moonshot" not in text for text in texts)
 
 
 JOB, POD = Mention("Workload/rivals/moonshot", "rivals/moonshot"), Mention("Pod/kueue-system/manager-0", "manager-0")

@@ -9,6 +9,7 @@ from dashboard.history.errors import HistoryError
 from dashboard.history.finding import OpenHistory, no_history
 from dashboard.history.times import time_text
 from dashboard.queries.engine import Report
+from dashboard.queries.gate import discreet_history
 from dashboard.queries.periods import unobserved
 from dashboard.service.moments import report_at, shared_report
 from dashboard.ui.links import amending_link
@@ -28,6 +29,7 @@ def follow_time(me: Viewer, served: OpenHistory) -> str:
     demo = INCIDENT if st.query_params.get("demo") == INCIDENT else ""
     at = st.query_params.get("at", "") if demo or me.dump is None else ""
     asked = {key: value for key, value in (("demo", demo), ("at", at)) if value}
+    served = discreet_history(me.scope, served)
     me.whole_history = (
         incident_history if demo else partial(no_history, "A dump that you open has no history.") if me.dump else served
     )
