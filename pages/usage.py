@@ -45,10 +45,10 @@ def queue_ref(row: QueueUsage) -> str:
     return f"ClusterQueue/{row.queue}" if row.flavor else f"Queue/{row.queue}"
 
 
-def queue_named(answer: UsageAnswer, name: str) -> Content:
+def queue_named(answer: UsageAnswer, name: str | None) -> Content:
     """Waits are counted by a queue's name alone, so a name that two schedulers use is no link."""
     refs = {queue_ref(row) for row in answer.usage if row.queue == name}
-    return object_link(refs.pop(), name) if len(refs) == 1 else name or "(no queue)"
+    return object_link(refs.pop(), name) if name and len(refs) == 1 else name or "(no queue)"
 
 
 def key_figures(answer: UsageAnswer, resource: str) -> None:

@@ -258,8 +258,9 @@ def _kept_off(index: Index, funnel: Funnel, members: Members) -> Iterator[str]:
             room = (
                 f" with room for {sum(slots.values()):,} more" if slots else ". None of them has room for it now either"
             )
+            noun, keep = ("taints", "keep") if len(taints) > 1 else ("taint", "keeps")
             yield (
-                f"The pod does not tolerate the taint {listed(list(taints))}, which keeps it off "
+                f"The pod does not tolerate the {noun} {listed(list(taints))}, which {keep} it off "
                 f"{plural(len(nodes), 'node')}{room}."
             )
         elif not step.after:

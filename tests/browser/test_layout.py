@@ -13,6 +13,7 @@ LONG = "gke_research-platform-prod-4821_europe-west4-a_training-a100"
 DUMPS = {
     LONG: None,
     "claims": dump_path("dra/six-free-but-two-per-node"),
+    "racks": dump_path("topology/slices-do-not-fit-the-racks"),
     "many-queues": FAULTS / "many-queues-two-flavors.json.gz",
 }
 VIEWS = {
@@ -26,6 +27,7 @@ VIEWS = {
         *("changes?demo=incident", "usage?demo=incident", "overview?demo=incident"),
     ],
     "claims": ["nodes?node=h100-1"],
+    "racks": ["nodes?view=racks", "job?ref=moe-1"],
     "many-queues": ["quotas?cohort=level-0"],
 }
 MISFITS = """() => {
