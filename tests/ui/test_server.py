@@ -5,7 +5,9 @@ import subprocess
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
+from streamlit.web.server.starlette import starlette_server
 
+from dashboard.ui.server import send_without_delay
 from tests.support.browser import free_port
 from tests.support.programs import program
 from tests.support.server import AUDITED, contacts, running
@@ -51,3 +53,12 @@ def test_sigterm_does_not_wait_for_a_client_that_has_stopped_reading():
         client.sendall(f"GET /static/js/{script} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode() * 200)
         assert client.recv(12) == b"HTTP/1.1 200"
         server.terminate()
+
+
+def test_a_connection_to_streamlits_socket_sends_at_once(monkeypatch):
+    monkeypatch.setattr(starlette_server, "_bind_socket", starlette_server._bind_socket)  # so that it is put back
+    send_without_delay()
+    listener, _ = starlette_server._bind_server_socket("127.0.0.1", "127.0.0.1", 0, 1)
+    listener.settimeout(10)
+    with listener, socket.create_connection(listener.getsockname()), listener.accept()[0] as connection:
+        assert connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
