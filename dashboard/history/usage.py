@@ -1,8 +1,8 @@
 """Resource-hours and waits over a period, computed with pandas. Time that was not observed adds nothing to any."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import pandas as pd
 
@@ -37,7 +37,8 @@ def waits_by_queue(history: History, selection: Selection) -> pd.DataFrame:
     as long as it then was. Without the latter, a queue in which nothing starts would look the best.
     """
     assert selection.until
-    waits, until = _waits(history, selection), to_micros(min(selection.until, history.until))
+    waits = pd.DataFrame(history.waits(selection), columns=["queue", "outcome", "began", "ended"], dtype=object)
+    waits, until = waits.astype({"began": "int64", "ended": "int64"}), to_micros(min(selection.until, history.until))
     waits["still_waiting"] = waits["ended"] > until
     waits["started"] = ~waits["still_waiting"] & (waits["outcome"] == "started")
     waits["gave_up"] = ~waits["still_waiting"] & ~waits["started"]
@@ -48,20 +49,15 @@ def waits_by_queue(history: History, selection: Selection) -> pd.DataFrame:
 
 
 def waiting_at(history: History, selection: Selection, times: Sequence[datetime]) -> list[int]:
-    """Returns how many jobs were waiting to start at each time."""
-    waits, micros = _waits(history, selection), [to_micros(time) for time in times]
-    began, ended = (waits[column].sort_values().searchsorted(micros, side="right") for column in ("began", "ended"))
-    return [int(a - b) for a, b in zip(began, ended, strict=True)]
+    """Returns how many jobs were waiting to start at each time. The times divide the period evenly."""
+    waits = history.waits_over_edges(selection, max(times[1] - times[0], timedelta(seconds=1)))
+    began, ended = (sorted(wait[column] for wait in waits) for column in range(2))
+    return [bisect_right(began, time) - bisect_right(ended, time) for time in map(to_micros, times)]
 
 
 def csv_text(rows: Sequence[Sequence[object]], columns: Sequence[str]) -> str:
     cells = [[spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows]
     return pd.DataFrame(cells, columns=list(columns), dtype=object).to_csv(index=False, lineterminator="\n")
-
-
-def _waits(history: History, selection: Selection) -> pd.DataFrame:
-    waits = pd.DataFrame(history.waits(selection), columns=["queue", "outcome", "began", "ended"], dtype=object)
-    return waits.astype({"began": "int64", "ended": "int64"})
 
 
 def _counters_at(history: History, times: Sequence[datetime], ending: str = "") -> list[pd.DataFrame]:

@@ -97,3 +97,18 @@ def test_waits_count_the_jobs_that_still_wait(database):
     (earlier,) = usage(history, WHOLE_CLUSTER, until=after(5).isoformat()).waits
     assert (earlier.started, earlier.still_waiting, earlier.p90_seconds) == (0, 4, 5)
     assert ask(usage, history, Scope(frozenset(["other"]))).waits == ()
+
+
+@pytest.mark.parametrize("filters", [Filters(), Filters(namespaces=("team",))])
+def test_the_time_line_counts_changes_by_bin_and_waits_at_each_edge(database, filters):
+    def scene(hours, *waiting):
+        return at(hours * HOUR, node("n"), *(pod(name, meta={"age": -since * HOUR}) for name, since in waiting))
+
+    # There are 96 bins of an hour. One wait lies within a bin, one begins on an edge, and one lasts to the end.
+    scenes = scene(0), scene(1.25, ("a", 1.25)), scene(1.75), scene(3, ("b", 3)), scene(4.5), scene(95.5, ("c", 95.5))
+    history = recorded(*scenes, scene(96, ("c", 95.5)), into=database)
+
+    answer = timeline(history, WHOLE_CLUSTER, filters)
+
+    assert [edge for edge, count in enumerate(answer.waiting) if count] == [3, 4, 96]
+    assert {number: count for number, count in enumerate(answer.counts["submitted"]) if count} == {1: 1, 3: 1, 95: 1}

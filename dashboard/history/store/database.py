@@ -27,6 +27,7 @@ _FAULTS = {
     "53100": "its disk is full",
     "55P03": "another program has locked it",
 }
+_DAMAGED_RECORD = (msgspec.DecodeError, zlib.error)
 
 
 class Unwritable(HistoryError):
@@ -63,7 +64,7 @@ class Database:
         try:
             with self._turn, self._engine.connect() as connection:
                 yield connection
-        except (SQLAlchemyError, msgspec.DecodeError, zlib.error) as error:
+        except (SQLAlchemyError, self._engine.dialect.loaded_dbapi.Error, *_DAMAGED_RECORD) as error:
             raise HistoryError(f"Cannot use the history in {self.location}: {_reason(error)}.") from error
 
     @contextmanager
@@ -155,7 +156,7 @@ def _postgresql(url: str) -> Engine:
 
 
 def _reason(error: Exception) -> str:
-    if not isinstance(error, SQLAlchemyError):
+    if isinstance(error, _DAMAGED_RECORD):
         return f"a record in it is damaged ({error})"
     cause = error.orig if isinstance(error, DBAPIError) else error
     code = getattr(cause, "sqlstate", None) or "_".join(getattr(cause, "sqlite_errorname", "").split("_")[:2])

@@ -17,6 +17,7 @@ from sqlalchemy import (
     bindparam,
     func,
     literal_column,
+    or_,
     select,
     tuple_,
     type_coerce,
@@ -37,6 +38,7 @@ from dashboard.sources.saved import load_snapshot
 
 _DECODER = msgspec.json.Decoder(Change)
 _MOST_NAMESAKES = 200
+_TICK = timedelta(microseconds=1)
 _LONG_AGO = datetime.min.replace(tzinfo=UTC)
 
 
@@ -96,9 +98,27 @@ class History:
     def count_by_bin(self, selection: Selection, width: timedelta) -> list[tuple[int, ChangeType, int]]:
         """Returns how many changes of each type fall in each bin, which are numbered from the selection's start."""
         assert selection.since
+        if selection.namespaces is None and selection.queues is None and selection.refs is None:
+            return self._count_in_index(selection, width)
         number = _bin(changes.c.at, selection.since, width)
         counts = select(number, changes.c.type, func.count()).where(*self._matching(selection))
         return [(n, ChangeType(kind), count) for n, kind, count in self._rows(counts.group_by(number, changes.c.type))]
+
+    def _count_in_index(self, selection: Selection, width: timedelta) -> list[tuple[int, ChangeType, int]]:
+        """Each count is one range of an index. To group a million rows, the database would first sort them."""
+        assert selection.since and selection.until
+        kinds = list(dict.fromkeys(selection.types or ChangeType))
+        in_bin = select(func.count()).where(
+            changes.c.cluster == self.cluster.id, changes.c.at.between(bindparam("first"), bindparam("last"))
+        )
+        counts = select(*(in_bin.where(changes.c.type == kind.value).scalar_subquery() for kind in kinds))
+        until, found = min(selection.until, self.horizon or NOT_YET), []
+        with self.database.reading() as connection:
+            for number in range((until - selection.since) // width + 1):
+                first = selection.since + number * width
+                row = connection.execute(counts, {"first": first, "last": min(first + width - _TICK, until)}).one()
+                found += [(number, kind, count) for kind, count in zip(kinds, row, strict=True) if count]
+        return found
 
     def evictions(self, selection: Selection) -> list[tuple[str, int, int]]:
         """Returns for each queue how many evictions it had, and the most that any one of its jobs had."""
@@ -110,9 +130,11 @@ class History:
 
     def named(self, name: str) -> list[tuple[str, bool]]:
         """Returns the refs of all that had this name, each with whether it was only its Workload's or PodGroup's."""
+        # Given the bare column, SQLite would walk the index of times instead of looking the name up.
+        known = [type_coerce(changes.c.at, BigInteger) + 0 <= to_micros(self.horizon)] if self.horizon else []
         found = (
             select(changes.c.kind, changes.c.namespace, changes.c.name).where(
-                changes.c.cluster == self.cluster.id, column == printable(name), *self._known(changes.c.at)
+                changes.c.cluster == self.cluster.id, column == printable(name), *known
             )
             for column in (changes.c.name, changes.c.alias)
         )
@@ -152,18 +174,34 @@ class History:
 
     def waits(self, selection: Selection) -> Sequence[Any]:
         """Returns the queue, outcome, start and end of each wait that touches the period. Times are microseconds."""
-        assert selection.since and selection.until
         times = (type_coerce(column, BigInteger) for column in (spells.c.began, spells.c.ended))
-        return self._rows(
-            select(spells.c.queue, spells.c.outcome, *times).where(
-                spells.c.cluster == self.cluster.id,
-                spells.c.phase == Phase.WAITING.value,
-                spells.c.ended >= selection.since,
-                spells.c.began <= min(selection.until, self.until),
-                *_among(spells, selection),
-                *([spells.c.ref.in_(map(printable, selection.refs))] if selection.refs is not None else ()),
-            )
+        found = select(spells.c.queue, spells.c.outcome, *times).where(*self._waits_in(selection))
+        with self.database.reading() as connection:
+            # There may be hundreds of thousands, and the driver's plain tuples cost half as much as Rows.
+            return connection.execute(found).cursor.fetchall()
+
+    def waits_over_edges(self, selection: Selection, width: timedelta) -> Sequence[tuple[int, int]]:
+        """Returns the start and end, in microseconds, of each wait that does not lie well within one bin."""
+        assert selection.since and selection.until
+        slack = timedelta(milliseconds=1)  # an edge is rounded, and so is the width
+        first, last = (
+            _bin(spells.c.began, selection.since + slack, width),
+            _bin(spells.c.ended, selection.since - slack, width),
         )
+        crosses = or_(first != last, spells.c.began <= selection.since + slack, spells.c.ended >= selection.until)
+        times = (type_coerce(column, BigInteger) for column in (spells.c.began, spells.c.ended))
+        return self._rows(select(*times).where(*self._waits_in(selection), crosses))
+
+    def _waits_in(self, selection: Selection) -> list[ColumnElement[bool]]:
+        assert selection.since and selection.until
+        return [
+            spells.c.cluster == self.cluster.id,
+            spells.c.phase == Phase.WAITING.value,
+            spells.c.ended >= selection.since,
+            spells.c.began <= min(selection.until, self.until),
+            *_among(spells, selection),
+            *([spells.c.ref.in_(map(printable, selection.refs))] if selection.refs is not None else ()),
+        ]
 
     def finished_runs(self, families: Collection[str], most: int) -> dict[str, list[tuple[timedelta, str]]]:
         """Returns for each family the length and the shape of its newest runs that ended by themselves."""
