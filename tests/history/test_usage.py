@@ -99,7 +99,9 @@ def test_waits_count_the_jobs_that_still_wait(database):
     assert ask(usage, history, Scope(frozenset(["other"]))).waits == ()
 
 
-@pytest.mark.parametrize("filters", [Filters(), Filters(namespaces=("team",))])
+@pytest.mark.parametrize(
+    "filters", [Filters(since=time(0), until=time(96), namespaces=each) for each in ((), ("team",))]
+)
 def test_the_time_line_counts_changes_by_bin_and_waits_at_each_edge(database, filters):
     def scene(hours, *waiting):
         return at(hours * HOUR, node("n"), *(pod(name, meta={"age": -since * HOUR}) for name, since in waiting))
