@@ -12,7 +12,6 @@ from benchmarks.figure import Figure
 from benchmarks.site import live_site
 from dashboard.model.pod import Pod
 from dashboard.service import Service
-from dashboard.service.interpreter import limit_fragmentation, shorten_pauses
 from dashboard.sources.cluster import watch_cluster
 from tests.support.cluster_server import eventually
 
@@ -38,8 +37,6 @@ def freshness(bench: Bench) -> Iterator[Figure]:
 
 def _follow(kubeconfig: str, steps: int) -> tuple[float, list[float]]:
     """Runs the service as `serve` does. Returns when its first Report with pods came, and when each step reached it."""
-    limit_fragmentation()
-    shorten_pauses()
     service, arrivals = Service(watch_cluster(kubeconfig, None)), list[float]()
 
     def arrived() -> int:

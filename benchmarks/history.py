@@ -23,7 +23,6 @@ from dashboard.history.store.database import Database
 from dashboard.history.store.retention import prune
 from dashboard.history.store.writer import Writer
 from dashboard.service import Service
-from dashboard.service.interpreter import shorten_pauses
 from dashboard.service.recorder import Recorder
 from dashboard.sources.cluster import watch_cluster
 from dashboard.sources.files import read_files
@@ -40,7 +39,6 @@ def recorder(bench: Bench) -> Iterator[Figure]:
     with live_site(bench, "large") as site:
         location = Location(bench.folder / "recorder.db")
         service = Service(watch_cluster(str(site.account.kubeconfig), None), recorder=Recorder(location, Limits()))
-        shorten_pauses()
         service.start()
         try:
             eventually(lambda: location.path.exists() and location.path.stat().st_size > 2**20, "a write", patience=300)

@@ -46,6 +46,7 @@ _DOCUMENT = "openapi.json"
 _REUSED_SECONDS = 5
 """A new Report ends that sooner. History grows without one."""
 _REVIEW_PATIENCE_SECONDS, _WORKER_PATIENCE_SECONDS = 20, 2
+_GLANCE_SECONDS = 0.25
 _KEPT_BYTES = 64 * 2**20
 _HEADERS = {"Cache-Control": "private, no-cache", "X-Content-Type-Options": "nosniff"}
 
@@ -122,7 +123,7 @@ class _Api:
         current = (asked, source.stale_since, *reports)
         whole = self._paged.get((asked, paging.digest)) or self._recent.get(current)
         if whole is None:
-            whole = self._recent[current] = await self._answer(question, source, account, current)
+            whole = self._recent[current] = await self._answer(request, question, source, account, current)
         if not kind.PAGED:
             return _found(request, whole)
         page, token = await self._compute(account, partial(paging.cut, whole, kind.PAGED))
@@ -143,13 +144,15 @@ class _Api:
                     found[name] = report
         return found
 
-    async def _answer(self, question: Question[Any], source: Served, account: Account, key: Hashable) -> Written:
+    async def _answer(
+        self, request: Request, question: Question[Any], source: Served, account: Account, key: Hashable
+    ) -> Written:
         is_slow = question.replays
         if isinstance(question, Why) and not is_slow:
             is_slow = await self._compute(account, partial(question.forecasts_at_length, source))
         if not is_slow:
             return await self._compute(account, lambda: Written.of(question.put(source)))
-        return await self._in_a_worker(question.put, source, account, shared_as=key)
+        return await self._in_a_worker(request, question.put, source, account, shared_as=key)
 
     async def _what_if(self, request: Request, question: WhatIf, source: Served, account: Account) -> Written:
         kind, body = reading.media_type(request), await reading.read_body(request)
@@ -158,15 +161,27 @@ class _Api:
             manifests, base = reading.read_proposal(body, kind)
             return msgspec.structs.replace(question, manifests=manifests, base=base).put(lent)
 
-        return await self._in_a_worker(put, source, account)
+        return await self._in_a_worker(request, put, source, account)
 
     async def _in_a_worker(
-        self, put: Callable[[Served], object], source: Served, account: Account, shared_as: Hashable = None
+        self,
+        request: Request,
+        put: Callable[[Served], object],
+        source: Served,
+        account: Account,
+        shared_as: Hashable = None,
     ) -> Written:
         lent = await self._compute(account, source.for_a_worker)
         share = (lent.report(), shared_as) if shared_as else None
         async with account.worker:
-            return await self._wait(lambda: pool().run(lambda: Written.of(put(lent)), share=share, background=True))
+            ticket = pool().submit(lambda: Written.of(put(lent)), share=share, background=True)
+            try:
+                while not await self._wait(partial(ticket.wait, _GLANCE_SECONDS)):
+                    if await request.is_disconnected():
+                        raise ClientDisconnect
+            finally:
+                ticket.cancel()
+            return ticket.result()
 
     async def _compute(self, account: Account, work: Callable[[], T]) -> T:
         return await anyio.to_thread.run_sync(account.charged()(work), limiter=self._computing)

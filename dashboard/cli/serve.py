@@ -34,12 +34,13 @@ def command(
     Off loopback it needs OIDC login, set by QUEUELENS_* variables (docs/deployment.md), or --behind-auth-proxy.
     """
     from dashboard.service import Clusters, Service
-    from dashboard.service.interpreter import limit_fragmentation
+    from dashboard.service.capacity import CapacityError
+    from dashboard.service.workers import pool
 
-    limit_fragmentation()
     try:
         access = replace(read_access(host, behind_auth_proxy, os.environ), ceiling=source.scope)
-    except AccessError as error:
+        pool()
+    except (AccessError, CapacityError) as error:
         raise click.UsageError(str(error)) from error
     if demo_if_no_cluster and source.live and not source.contexts and not _has_a_cluster(source):
         click.echo("No cluster is configured, so this is the demo: a recorded cluster.", err=True)

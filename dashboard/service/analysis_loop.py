@@ -1,6 +1,5 @@
 """The one thread that turns a feed's Snapshots into Reports."""
 
-import gc
 import logging
 import threading
 import time
@@ -17,6 +16,7 @@ from dashboard.history.finding import SWITCHED_OFF, OpenHistory, no_history
 from dashboard.model.core import ConfigMap, Lease
 from dashboard.model.pod import Pod
 from dashboard.model.snapshot import Snapshot, State
+from dashboard.service.collector import collect_new
 from dashboard.service.confirm import StuckConfirmation
 from dashboard.service.feed import Feed, FixedFeed
 from dashboard.service.history_state import HistoryState, Sighting
@@ -26,8 +26,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_REST_PER_BUSY_SECOND = 0.15
-"""Analysis shares the interpreter with the viewers."""
 _IDLE_PER_BUSY_SECOND = 200
 """Passes that only move the clock on take half a percent of a core."""
 
@@ -37,6 +35,7 @@ class Pace:
     """In seconds."""
 
     least_rest: float = 0.1
+    """Changes come in bursts, and this lets one pass take in a whole burst."""
     confirm_stuck: float = 3
     least_idle: float = 10
     most_idle: float = 180
@@ -161,13 +160,12 @@ class Service:
             self._pass()
             if not self._live:
                 return
-            rested_at = time.monotonic() + max(pace.least_rest, (time.monotonic() - started) * _REST_PER_BUSY_SECOND)
-            gc.collect()  # a Report is cyclic, and the last one should be gone before the next is built
+            collect_new()
             idle = max((time.thread_time() - cpu) * _IDLE_PER_BUSY_SECOND, pace.least_idle)
             due = time.monotonic() + min(idle, pace.most_idle, pace.after_change if changed else idle)
             if self._confirmation.wait and not self._outcome.failure:
                 due = min(due, started + self._confirmation.wait)
-            self._stopped.wait(rested_at - time.monotonic())
+            self._stopped.wait(pace.least_rest)
 
     def _pass(self) -> None:
         last = self._outcome

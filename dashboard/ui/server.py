@@ -4,6 +4,7 @@ import os
 import signal
 import socket
 import threading
+import time
 import tomllib
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager
@@ -20,13 +21,16 @@ from dashboard.access.hosts import HostGuard
 from dashboard.access.login import LoginGuard
 from dashboard.api.app import api_routes
 from dashboard.service import Clusters
-from dashboard.service.interpreter import shorten_pauses
+from dashboard.service.uploads import budget
 from dashboard.ui.account import account_footer
+from dashboard.ui.dump_store import close_forgotten
 from dashboard.ui.preload import preload
 from dashboard.ui.routes import routes
+from dashboard.ui.sessions import release_the_departed, unread_bytes
 from dashboard.ui.shell import SHIPPED, run_shell
+from dashboard.ui.upload_guard import UploadGuard
 
-_GRACE_SECONDS = 3
+_GRACE_SECONDS, _TIDY_SECONDS = 3, 2
 
 
 def serve(clusters: Clusters, host: str, port: int, door: Door) -> None:
@@ -45,7 +49,8 @@ def serve(clusters: Clusters, host: str, port: int, door: Door) -> None:
     async def lifespan(_: st.App) -> AsyncIterator[None]:
         _bound_the_shutdown()
         preload()
-        shorten_pauses()
+        budget().unread_bytes = unread_bytes
+        threading.Thread(target=_tidy, name="tidying", daemon=True).start()
         clusters.start()
         try:
             yield
@@ -65,7 +70,7 @@ def serve(clusters: Clusters, host: str, port: int, door: Door) -> None:
     st.App(
         entry,
         routes=[*routes(clusters, access), *api_routes(clusters, door.admit)],
-        middleware=guards,
+        middleware=[*guards, Middleware(UploadGuard)],
         lifespan=lifespan,
     ).run(config=config)
 
@@ -83,6 +88,13 @@ def send_without_delay() -> None:
         return listener
 
     starlette_server._bind_socket = bind_without_delay
+
+
+def _tidy() -> None:
+    while True:
+        time.sleep(_TIDY_SECONDS)
+        release_the_departed()
+        close_forgotten()
 
 
 def _bound_the_shutdown() -> None:

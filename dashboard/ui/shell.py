@@ -1,6 +1,5 @@
 """What surrounds every page: the menu, the status bar, and the wait for the first Report."""
 
-import time
 from pathlib import Path
 from urllib.parse import parse_qs
 
@@ -20,6 +19,7 @@ from dashboard.ui.dumps import closed_dump
 from dashboard.ui.history.travel import follow_time, no_such_moment, past_bar
 from dashboard.ui.markup import show
 from dashboard.ui.menu import menu, remember
+from dashboard.ui.sessions import attend
 from dashboard.ui.status import status_bar
 from dashboard.ui.viewer import NO_RIGHTS, viewer
 from dashboard.ui.widgets import nothing
@@ -47,9 +47,10 @@ _MENU = {
 
 
 def run_shell(clusters: Clusters, door: Door | None = None) -> None:
-    started, refusal = time.monotonic(), follow_cluster(clusters)
+    refusal = follow_cluster(clusters)
     shut_out = follow_login(door, has_cluster=not refusal) if door else None
     me = viewer()
+    attend(me)
     if door is None and me.scope is NO_RIGHTS:
         me.scope = WHOLE_CLUSTER
     st.set_page_config(page_icon=str(_STATIC / "logo.svg"), layout="wide")
@@ -96,7 +97,6 @@ def run_shell(clusters: Clusters, door: Door | None = None) -> None:
         past_bar(me)
         page.run()
         remember(current)
-        me.rest_after(time.monotonic() - started)
 
 
 def _without_access(refusal: Refusal, page: StreamlitPage) -> None:

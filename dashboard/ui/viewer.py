@@ -1,6 +1,5 @@
 """Which Report one viewer is looking at: the service's newest, one held by a pause, or that of their own dump."""
 
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -23,10 +22,9 @@ T = TypeVar("T")
 
 PAUSE_KEY = "paused"
 NO_RIGHTS = Scope(frozenset())
-_REST_PER_DRAWING_SECOND, _LONGEST_REST = 10, 10
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, weakref_slot=True, eq=False)
 class Viewer:
     shown: Report | None = None
     current_at: datetime | None = None
@@ -49,8 +47,8 @@ class Viewer:
     """Whose `scope` it is. The shell renews both at each whole run."""
     drawing: bool = False
     """A whole run has begun. It finishes with its Report, or a busy cluster could restart it for ever."""
-    rested_at: float = 0
-    """By `time.monotonic`. Until then a new Report does not redraw the page."""
+    was_paused: bool = False
+    """At its last run. Unlike `paused`, any thread can read it."""
 
     @property
     def paused(self) -> bool:
@@ -84,11 +82,8 @@ class Viewer:
         whole, past = self.whole_history, self.elsewhen
         return (lambda: whole().up_to(past.snapshot.now)) if past else whole
 
-    def rest_after(self, drawing_seconds: float) -> None:
-        """A busy server draws slowly, so its pages refresh less often and leave time for those that people open."""
-        self.rested_at = time.monotonic() + min(drawing_seconds * _REST_PER_DRAWING_SECOND, _LONGEST_REST)
-
     def follow(self, state: ServiceState) -> None:
+        self.was_paused = self.paused
         if own := self.elsewhen or self.dump:
             self.shown, self.current_at = own, own.snapshot.now
         elif not self.paused:
@@ -104,8 +99,8 @@ def viewer() -> Viewer:
 
 def current_report() -> Report:
     """For pages, which the shell runs only once there is a Report. It is the same for the whole run."""
-    report = viewer().shown
-    assert report is not None
+    if (report := viewer().shown) is None:  # another tab has closed the dump, or this one was disconnected
+        st.rerun()
     return report
 
 

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from dashboard.diagnosis.report import analyse
 from dashboard.sources.files import read_files
-from tests.support.browser import new_tab, visit
+from tests.support.browser import new_tab, served, visit
 from tests.support.build import pod
 from tests.support.recordings import dump_path
 
@@ -53,6 +53,33 @@ def test_an_upload_is_for_that_viewer_alone_and_lasts_until_closed(demo, tab):
     expect(tab.locator("h1")).to_have_text("This dump is closed")
     tab.get_by_role("link", name="Go to this server's own data").click()
     expect(tab.get_by_text("Demo data")).to_be_visible()
+
+
+def test_all_uploads_share_one_budget(tab):
+    def open_one(viewer):
+        visit(viewer, f"{url}/jobs")
+        viewer.get_by_role("button", name="Open a dump").click()
+        paste(viewer, json.dumps(pod("pasted", cpu=1)))
+
+    # The smallest dump is charged 4 MiB, so there is room for one.
+    with served("--demo", env={"QUEUELENS_UPLOAD_MEMORY": "7Mi"}) as url:
+        with new_tab(tab.context.browser) as first:
+            open_one(first)
+            expect(first.get_by_text("Your dump")).to_be_visible()
+            open_one(tab)
+            expect(tab.get_by_text("of the 7 MiB that all share")).to_be_visible()
+            with tab.expect_response("**/upload_file/**") as sent:
+                file = {"name": "big.json", "mimeType": "application/json", "buffer": b" " * 2**21}
+                tab.locator('input[type="file"]').set_input_files(file)
+            assert sent.value.status == 413
+
+            first.get_by_role("button", name="Close the dump").click()
+            expect(first.get_by_text("Demo data")).to_be_visible()
+            open_one(first)
+            expect(first.get_by_text("Your dump")).to_be_visible()
+        # Its viewer has left without closing it.
+        open_one(tab)
+        expect(tab.get_by_text("Your dump")).to_be_visible()
 
 
 def test_a_bad_paste_is_explained_and_kept_for_mending(demo, tab):

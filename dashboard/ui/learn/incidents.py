@@ -24,6 +24,7 @@ from dashboard.queries.verdicts import VerdictView
 from dashboard.queries.why import why
 from dashboard.sources.demo import read_demo
 from dashboard.ui.addresses import url
+from dashboard.ui.dump_store import keep
 from dashboard.ui.glossary import explained
 from dashboard.ui.jobs.verdict import path
 from dashboard.ui.links import link
@@ -203,7 +204,7 @@ def _explore(incident: Incident, report: Report) -> None:
     if me.dump is report:
         show(tag("p", "Every page now shows this recording. ", link("See it there →", incident.page)))
     elif me.dump is None and st.button("Open this recording on every page"):
-        me.dump = report
+        keep(me, report)
         st.rerun()
     if incident.lesson:
         show(tag("p", link(f"Lesson: {EXERCISES[incident.lesson].title} →", "learn", lesson=incident.lesson)))

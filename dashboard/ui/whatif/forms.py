@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import get_args
 
 import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from dashboard.model.core import Node
 from dashboard.model.kueue import ClusterQueue, Cohort, Workload
@@ -15,6 +16,7 @@ from dashboard.queries.shares import shares
 from dashboard.queries.stack import Choices, choices, settings, stack, unfinished_jobs
 from dashboard.ui.markup import show, tag
 from dashboard.ui.palette import ERROR
+from dashboard.ui.sessions import discard
 from dashboard.ui.viewer import ask, current_report
 from dashboard.ui.whatif.address import MOST_CHANGES, save
 from dashboard.ui.whatif.manifests import read_pasted
@@ -151,7 +153,7 @@ def _manifests(changes: Sequence[Change], there: Choices) -> None:
         uploads = st.file_uploader("Or files", accept_multiple_files=True, key=f"uploaded{turn}")
         files = [(upload.getvalue(), upload.name) for upload in uploads]
         files += [(text.encode(), "the pasted text")] if text.strip() else []
-        _submit(changes, lambda: read_pasted(there.config_maps, files))
+        _submit(changes, lambda: read_pasted(there.config_maps, files), uploads)
     show(tag("p.small.muted", "Environment values and arguments are dropped, so the page's address never holds them."))
 
 
@@ -163,12 +165,12 @@ def _gpus_first(resources: Iterable[str]) -> list[str]:
     return sorted(resources, key=lambda resource: not is_gpu(resource))
 
 
-def _submit(changes: Sequence[Change], change: Callable[[], Change]) -> None:
+def _submit(changes: Sequence[Change], change: Callable[[], Change], uploads: Sequence[UploadedFile] = ()) -> None:
     if st.form_submit_button("Add the change", type="primary"):
-        _add(changes, change)
+        _add(changes, change, uploads)
 
 
-def _add(changes: Sequence[Change], change: Callable[[], Change]) -> None:
+def _add(changes: Sequence[Change], change: Callable[[], Change], uploads: Sequence[UploadedFile] = ()) -> None:
     try:
         changes = with_change(changes, change())
     except EditError as error:
@@ -180,5 +182,7 @@ def _add(changes: Sequence[Change], change: Callable[[], Change]) -> None:
         problem(refusal)
     else:
         st.session_state[_ADDED] = st.session_state.get(_ADDED, 0) + 1
+        for upload in uploads:
+            discard(upload)
         save(changes)
         st.rerun()

@@ -1,6 +1,7 @@
 """Manifests from a paste, an upload or the page's editor."""
 
 from collections.abc import Collection, Sequence
+from functools import partial
 
 import yaml_rs
 
@@ -8,9 +9,11 @@ from dashboard.model.codec import to_builtins
 from dashboard.model.core import ConfigMap
 from dashboard.model.meta import Object
 from dashboard.model.words import listed
+from dashboard.service.workers import WorkerError, pool
 from dashboard.sources.configmaps import has_stock_name
 from dashboard.sources.errors import SourceError
 from dashboard.sources.files import Manifest, manifests_in
+from dashboard.ui.apart import awaited
 from dashboard.whatif.edit import EditError, create
 from dashboard.whatif.link import from_token, to_token
 from dashboard.whatif.stack.changes import Manifests
@@ -21,6 +24,13 @@ _LONGEST_TOKEN = 50_000
 
 def read_pasted(known: Collection[str], files: Sequence[tuple[bytes, str]]) -> Manifests:
     """`known` are the refs of the ConfigMaps at hand, and each file is its content and its name. Raises EditError."""
+    try:
+        return awaited(pool().submit(partial(_read, known, files)))
+    except WorkerError as error:
+        raise EditError(str(error)) from error
+
+
+def _read(known: Collection[str], files: Sequence[tuple[bytes, str]]) -> Manifests:
     try:
         manifests = [manifest for data, name in files for manifest in manifests_in(data, name)]
     except SourceError as error:
