@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from benchmarks import api, files, fixes, freshness, history, live, pages
+from benchmarks import api, files, fixes, freshness, history, live, pages, uploads
 from benchmarks.bench import Bench
 from benchmarks.figure import Figure
 
@@ -23,9 +23,11 @@ _PROGRAMS: dict[Callable[[Bench], Iterator[Figure]], tuple[str, ...]] = {
     fixes.all_fixes: (),
     api.api: (),
     pages.pages: ("chromium",),
+    uploads.uploads: ("chromium",),
     pages.jobs: ("chromium",),
     live.live: (*_CONTROL_PLANE, "curl", "kubectl"),
     freshness.freshness: _CONTROL_PLANE,
+    freshness.limit_freshness: _CONTROL_PLANE,
     pages.busy: ("chromium", *_CONTROL_PLANE),
     pages.viewers: _CONTROL_PLANE,
     history.recorder: _CONTROL_PLANE,
@@ -39,7 +41,7 @@ _BY_NAME = {benchmark.__name__: benchmark for benchmark in _PROGRAMS}
 @click.command()
 @click.argument("names", nargs=-1, type=click.Choice(list(_BY_NAME)))
 @click.option("--runs", type=click.IntRange(1), default=5, show_default=True, help="Of each command, for the median.")
-@click.option("--minutes", type=click.FloatRange(0.5), default=15, show_default=True, help="Of churn, for `memory`.")
+@click.option("--minutes", type=click.FloatRange(0.5), default=10, show_default=True, help="Of churn, for `memory`.")
 def main(names: tuple[str, ...], runs: int, minutes: float) -> None:
     """Run the named benchmarks, or all of them."""
     chosen = [_BY_NAME[name] for name in names or _BY_NAME]

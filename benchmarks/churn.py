@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from itertools import count
+from itertools import count, cycle
 from multiprocessing.connection import Connection
 from threading import Event
 
@@ -19,7 +19,7 @@ from tests.support.cluster_etcd import Etcd
 MARKER = ("marker", "services")
 """The name and namespace of a pod whose label `step` says how far the churn has come."""
 _STEP_SECONDS, _BORN_EACH_STEP = 0.1, 5
-_STAGES, _STEPS_PER_STAGE = 4, 3
+_STAGES, _STEPS_PER_STAGE = 4, 15
 
 
 @contextmanager
@@ -72,15 +72,15 @@ class Tasks:
     """Short-lived pods under new names. Each is created, bound, relabelled and deleted, so the size stays the same."""
 
     def __init__(self, namespaces: Sequence[str]) -> None:
-        self._namespaces, self._make = namespaces, Factory(2, datetime.now(UTC))
+        self._namespaces, self._make = cycle(namespaces), Factory(2, datetime.now(UTC))
         self._spec = self._make.pod_spec("batch", {"cpu": "10m", "memory": "16Mi"})
         self._born: dict[int, list[Json]] = {}
 
     def step(self, number: int) -> tuple[list[Json], list[Json]]:
-        """The pods to write, and those to delete. Each stage of a step falls in another namespace."""
-        make, namespace = self._make, self._namespaces[number % len(self._namespaces)]
+        """The pods to write, and those to delete. Each pod is in the next namespace, so all of them take turns."""
+        make = self._make
         self._born[number] = [
-            make.pod(f"task-{number}-{i}", namespace, self._spec, None) for i in range(_BORN_EACH_STEP)
+            make.pod(f"task-{number}-{i}", next(self._namespaces), self._spec, None) for i in range(_BORN_EACH_STEP)
         ]
         new, unbound, bound = (self._born.get(number - stage * _STEPS_PER_STAGE, []) for stage in range(_STAGES - 1))
         marker = make.pod(*MARKER, self._spec, "batch-0003", labels={"step": str(number)})

@@ -19,20 +19,29 @@ _STEPS_IN_A_RUN = 300
 
 
 def freshness(bench: Bench) -> Iterator[Figure]:
-    """From a pod's change in etcd to a Report that has it, under 200 pod changes a second."""
-    for size, most in (("typical", 2), ("large", 8)):
-        with (
-            live_site(bench, size) as site,
-            Churn(site).running() as churn,
-            ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as server,
-        ):
-            loaded, arrivals = server.submit(_follow, site.account.kubeconfig, bench.runs * _STEPS_IN_A_RUN).result()
-        steps = zip(churn.steps, arrivals, strict=False)
-        delays = [arrived - sent for sent, arrived in steps if sent >= loaded]
-        slowest = [max(delays[at : at + _STEPS_IN_A_RUN]) for at in range(0, len(delays), _STEPS_IN_A_RUN)]
-        detail = f"of all {len(delays):,}: the slowest {max(delays):.2f} s, the median {median(delays):.2f} s"
-        yield Figure(f"{size}: the slowest change in 30 s", median(slowest), "s", most, detail)
-        yield churn.rate()
+    """From a pod's change in etcd to a Report that has it, under 200 pod changes a second in all namespaces."""
+    for size, most in (("typical", 1), ("large", 3)):
+        yield from _measured(bench, size, most)
+
+
+def limit_freshness(bench: Bench) -> Iterator[Figure]:
+    """The same at the limit size."""
+    yield from _measured(bench, "limit", 8)
+
+
+def _measured(bench: Bench, size: str, most: float) -> Iterator[Figure]:
+    with (
+        live_site(bench, size) as site,
+        Churn(site).running() as churn,
+        ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as server,
+    ):
+        loaded, arrivals = server.submit(_follow, site.account.kubeconfig, bench.runs * _STEPS_IN_A_RUN).result()
+    steps = zip(churn.steps, arrivals, strict=False)
+    delays = [arrived - sent for sent, arrived in steps if sent >= loaded]
+    slowest = [max(delays[at : at + _STEPS_IN_A_RUN]) for at in range(0, len(delays), _STEPS_IN_A_RUN)]
+    detail = f"of all {len(delays):,}: the slowest {max(delays):.2f} s, the median {median(delays):.2f} s"
+    yield Figure(f"{size}: the slowest change in 30 s", median(slowest), "s", most, detail)
+    yield churn.rate()
 
 
 def _follow(kubeconfig: str, steps: int) -> tuple[float, list[float]]:

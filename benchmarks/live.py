@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterator
 from functools import partial
 from statistics import median
-from threading import Event
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from benchmarks.bench import QUEUELENS, Bench, Command
@@ -14,7 +13,7 @@ from benchmarks.site import Dashboard, Site, dashboard, live_site
 from benchmarks.sizes import SIZES
 from benchmarks.viewer import addresses, browsing, connected
 
-_IDLE_SECONDS, _SEARCH_SECONDS = 120, 15
+_IDLE_SECONDS, _SETTLING_SECONDS, _VIEWERS = 120, 30, 4
 
 
 def live(bench: Bench) -> Iterator[Figure]:
@@ -41,31 +40,33 @@ def idle(bench: Bench) -> Iterator[Figure]:
 
 
 def memory(bench: Bench) -> Iterator[Figure]:
-    """Resident memory on a large cluster under churn: of a server alone, and of one whose viewer opens every page."""
+    """The memory of the server and its workers on a large cluster under churn, while viewers open every page."""
     with (
         live_site(bench, "large") as site,
-        dashboard(bench, "--kubeconfig", site.account.kubeconfig) as alone,
-        dashboard(bench, "--kubeconfig", site.account.kubeconfig) as viewed,
+        dashboard(bench, "--kubeconfig", site.account.kubeconfig) as server,
         Churn(site).running() as churn,
     ):
-        # A first page or search raises the memory once, which is not growth.
-        with connected(viewed.url) as viewer:
+        yield Figure("no viewer: peak", max(_sampled(server, _SETTLING_SECONDS)), "MiB")
+        # A first page raises the memory once, which is not growth.
+        with connected(server.url) as viewer:
             for view in addresses(site.causes):
                 viewer.open(view)
-                viewer.stay(_SEARCH_SECONDS if view.startswith("job?") else 0, Event())
-        samples: dict[Dashboard, list[float]] = {alone: [], viewed: []}
-        with browsing(viewed.url, site.causes, viewers=1):
-            for _ in range(round(bench.minutes * 60)):
-                time.sleep(1)
-                for server, resident in samples.items():
-                    resident.append(server.memory_mib("VmRSS"))
-        for name, server in (("no viewer", alone), ("one viewer", viewed)):
-            length = len(samples[server]) // 5
-            fifths = [median(samples[server][n * length : (n + 1) * length]) for n in range(5)]
-            detail = f"{', '.join(f'{mib:.0f}' for mib in fifths)} MiB"
-            yield Figure(f"{name}: peak", server.memory_mib("VmHWM"), "MiB", 700)
-            yield Figure(f"{name}: last fifth against second", fifths[4] / fifths[1], "×", 1.05, detail)
+        with browsing(server.url, site.causes, _VIEWERS):
+            samples = _sampled(server, round(bench.minutes * 60))
+    length = len(samples) // 5
+    fifths = [median(samples[n * length : (n + 1) * length]) for n in range(5)]
+    detail = f"{', '.join(f'{mib:.0f}' for mib in fifths)} MiB"
+    yield Figure(f"{_VIEWERS} viewers: peak", max(samples), "MiB", 1024)
+    yield Figure(f"{_VIEWERS} viewers: last fifth against second", fifths[4] / fifths[1], "×", 1.05, detail)
     yield churn.rate()
+
+
+def _sampled(server: Dashboard, seconds: int) -> list[float]:
+    samples = []
+    for _ in range(seconds):
+        time.sleep(1)
+        samples.append(server.memory_mib())
+    return samples
 
 
 def _lists(site: Site) -> list[str]:

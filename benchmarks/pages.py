@@ -62,7 +62,7 @@ def busy(bench: Bench) -> Iterator[Figure]:
         dashboard(bench, "--kubeconfig", site.account.kubeconfig) as server,
         Churn(site).running() as churn,
     ):
-        yield from drawing(bench, server.url, addresses(site.causes), most_at_first=None)
+        yield from drawing(bench, server.url, addresses(site.causes), most_at_first=1, most=0.5)
     yield churn.rate()
 
 
@@ -83,13 +83,13 @@ def viewers(bench: Bench) -> Iterator[Figure]:
     yield churn.rate()
 
 
-def drawing(bench: Bench, url: str, views: list[str], most_at_first: float | None) -> Iterator[Figure]:
+def drawing(bench: Bench, url: str, views: list[str], most_at_first: float | None, most: float = 1) -> Iterator[Figure]:
     """At a first visit the browser is still loading scripts, on the same cores as the server and the cluster."""
     with sync_playwright() as playwright, new_tab(launch(playwright, shutil.which("chromium"))) as tab:
         visit(tab, url)
         first, *later = ([_draw(tab, view) for view in views] for _ in range(bench.runs + 1))
     for view, seconds in zip(views, zip(*later, strict=True), strict=True):
-        yield Figure(f"/{view}: draw", median(seconds), "s", 1, f"the slowest took {max(seconds):.2f} s")
+        yield Figure(f"/{view}: draw", median(seconds), "s", most, f"the slowest took {max(seconds):.2f} s")
     seconds_at_first, slowest = max(zip(first, views, strict=True))
     yield Figure("the slowest first visit", seconds_at_first, "s", most_at_first, f"/{slowest}")
 

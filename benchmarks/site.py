@@ -10,6 +10,8 @@ from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import psutil
+
 from benchmarks import generate
 from benchmarks.bench import QUEUELENS, Bench
 from benchmarks.sizes import SIZES
@@ -50,10 +52,13 @@ class Dashboard:
         fields = Path(f"/proc/{self.pid}/stat").read_text(encoding="utf-8").rpartition(")")[2].split()
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
-    def memory_mib(self, field: str) -> float:
-        """`VmRSS` for now, `VmHWM` for the peak."""
-        status = Path(f"/proc/{self.pid}/status").read_text(encoding="utf-8")
-        return int(status.partition(f"{field}:")[2].split()[0]) / 1024
+    def memory_mib(self) -> float:
+        """With its workers. A page that they share counts once, as it does against a container's limit."""
+        server, total = psutil.Process(self.pid), 0
+        for process in (server, *server.children()):
+            with suppress(psutil.Error):  # a worker may end at any moment
+                total += process.memory_full_info().pss
+        return total / 2**20
 
     def ready(self) -> bool:
         with suppress(OSError):
@@ -62,9 +67,9 @@ class Dashboard:
 
 
 @contextmanager
-def dashboard(bench: Bench, *source: str | Path) -> Iterator[Dashboard]:
+def dashboard(bench: Bench, *source: str | Path, **settings: str) -> Iterator[Dashboard]:
     port = free_port()
-    with subprocess.Popen([QUEUELENS, "serve", f"--port={port}", *source], env=bench.env) as process:
+    with subprocess.Popen([QUEUELENS, "serve", f"--port={port}", *source], env=bench.env | settings) as process:
         try:
             served = Dashboard(f"http://127.0.0.1:{port}", process.pid)
             eventually(served.ready, "the first Report", patience=300)

@@ -33,6 +33,9 @@ LONG_AGO = datetime.min.replace(tzinfo=UTC)
 
 
 class Index:
+    follows = False
+    """It follows an earlier Index of a live cluster, so it pays to cut a look-up into parts that carry over."""
+
     def __init__(self, snapshot: Snapshot, schedulers: Sequence["Scheduler"]) -> None:
         self.snapshot = snapshot
         self.schedulers = schedulers

@@ -43,6 +43,11 @@ class Lookups(Memo):
         """Lets go of the earlier results that nothing has asked for."""
         self._earlier = {}
 
+    def clear(self) -> None:
+        """The next Index may still be reading the results, so they are let go and not emptied."""
+        super().clear()
+        self._results, self._earlier = {}, {}
+
     def work_out(self, call: Call) -> Any:
         return self.result(call, is_probe=False).value
 

@@ -25,13 +25,12 @@ _NO_OBJECTS: Mapping[Any, Any] = {}
 _MALFORMED = attrgetter("snapshot.malformed")
 
 
-def follow(index: Index, earlier: Index, *, afresh: bool = False) -> None:
-    """Lets a new Index take over whatever still holds of an earlier one's. `afresh` takes over only the jobs."""
+def follow(index: Index, earlier: Index) -> None:
+    """Lets a new Index take over whatever still holds of an earlier one's."""
     index.inherit(earlier, changed_namespaces(earlier.snapshot, index.snapshot))
-    index.memo = Lookups(index, _Reader, None if afresh else earlier.memo)
-    if not afresh:
-        known = dict(earlier.derived).items()
-        index.derived = {compute: each for compute, each in known if each.outlasts(earlier.snapshot, index.snapshot)}
+    index.memo, index.follows = Lookups(index, _Reader, earlier.memo), True
+    known = dict(earlier.derived).items()
+    index.derived = {compute: each for compute, each in known if each.outlasts(earlier.snapshot, index.snapshot)}
 
 
 def _whole(path: str) -> Any:
@@ -119,6 +118,8 @@ class _ReadMemo(Memo):
 
 
 class _Reader(Index):
+    follows = True
+
     def __init__(self, reads: Reads) -> None:
         self._reads = reads
         self.snapshot = _ReadSnapshot(reads)

@@ -45,6 +45,12 @@ class Report:
         self.snapshot = snapshot
         self.index = Index(snapshot, SCHEDULERS)
 
+    def __del__(self) -> None:
+        """A live cluster makes a Report a second, and they must not pile up until the collector walks them."""
+        if self.index.follows:
+            self.index.release()
+            self.index.memo = {}
+
     @cached_property
     def verdicts(self) -> tuple[Verdict, ...]:
         return diagnose(self.index)

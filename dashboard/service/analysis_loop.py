@@ -173,7 +173,8 @@ class Service:
             if (snapshot := self._feed.snapshot()) is None:
                 return
             taken = time.time()
-            report = self._analyse(snapshot, last.report)
+            # Only a Report that follows another notes what it reads, which the second pass needs of the first.
+            report = self._analyse(snapshot, last.report or (Report(snapshot) if self._live else None))
             report.verdicts = self._confirmation.apply(snapshot, report.verdicts)
             self._outcome = _Outcome(report.complete(), last.generation + 1, sighting=Sighting(report, taken))
             unknown = (verdict.job.id for verdict in report.verdicts if verdict.outlook is Outlook.UNKNOWN)

@@ -50,6 +50,11 @@ class KueueUsage:
         self.memo: dict[Hashable, Any] = {}
         """For results that hold until the next change."""
 
+    @classmethod
+    def joined(cls, trees: Iterable["KueueUsage"]) -> "KueueUsage":
+        """Of what `read_usage` gave for separate roots."""
+        return cls({member: account for usage in trees for member, account in usage._base.items()})
+
     def copy(self) -> "KueueUsage":
         other = KueueUsage(self._base)
         other._changed = self._changed.copy()
@@ -160,7 +165,9 @@ def reservation_of(workload: Workload) -> Reservation | None:
     return Reservation(workload, admission.cluster_queue, charge_of(workload), since)
 
 
-def read_usage(snapshot: Snapshot, tree: Tree, reservations: Iterable[Reservation]) -> KueueUsage:
+def read_usage(
+    snapshot: Snapshot, tree: Tree, reservations: Iterable[Reservation], root: Member | None = None
+) -> KueueUsage:
     """From the Workloads, as a queue's status omits flavors that it has dropped; from the status if some are unread."""
     holdings: dict[Member, list[Holding]] = defaultdict(list)
     inactive_ones_count = not tree.settings.has(INACTIVE_HOLD_NOTHING)
@@ -169,7 +176,7 @@ def read_usage(snapshot: Snapshot, tree: Tree, reservations: Iterable[Reservatio
             holdings[queue].append(Holding(held.workload, queue, held.charge, held.since or snapshot.now))
     usage = KueueUsage()
     from_status = not snapshot.complete(Workload)
-    for queue in tree.queues.values():
+    for queue in (member for member in root.walk() if member.queue) if root else tree.queues.values():
         charge: dict[Pair, int] = defaultdict(int)
         for holding in holdings.get(queue, ()):
             for pair, amount in holding.charge.items():

@@ -9,7 +9,7 @@ from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.schedulers.kueue.case import KueueCase, case_of
 from dashboard.diagnosis.schedulers.kueue.order import line, order_key
-from dashboard.diagnosis.schedulers.kueue.state import settings_of, usage_of
+from dashboard.diagnosis.schedulers.kueue.state import settings_of, usage_around
 from dashboard.diagnosis.schedulers.kueue.topology.floor import Domains
 from dashboard.diagnosis.verdict import Blockers, Cause, Outcome, Outlook
 from dashboard.model.kueue import Workload
@@ -98,10 +98,11 @@ class _StrictHeads(Domains):
 class DryRun:
     """Kueue's cycles at the present usage. A head that would be admitted, or would preempt, only steps aside."""
 
-    def __init__(self, index: Index, waiters: Iterable[Waiter]) -> None:
+    def __init__(self, index: Index, root: Member, waiters: Iterable[Waiter]) -> None:
         self.passed: dict[str, set[str]] = {}
         """The flavors that each of those heads would get, by its ref."""
-        cycles = Cycles(settings_of(index), usage_of(index), _StrictHeads(index), index.snapshot.now, self).run(waiters)
+        usage = usage_around(index, root)
+        cycles = Cycles(settings_of(index), usage, _StrictHeads(index), index.snapshot.now, self).run(waiters)
         self.heads = {queue: cycles.head(queue) for queue in cycles.lines}
         """Those that Kueue tries again and again."""
         self.skips = {w.workload.ref: skip for w, skip in cycles.skips.items() if w.workload.ref not in self.passed}
@@ -120,15 +121,15 @@ class DryRun:
 
 @per_index
 def dry_run(index: Index, root: Member) -> DryRun:
-    return DryRun(index, waiters_in(index, root))
+    return DryRun(index, root, waiters_in(index, root))
 
 
 @per_index
 def _with_heads(index: Index, root: Member) -> KueueUsage:
     """The usage with all that the heads ask for set aside. What fits beside that is never skipped."""
-    usage = usage_of(index).copy()
+    usage = usage_around(index, root).copy()
     for queue, head in dry_run(index, root).heads.items():
-        usage.add(queue, attempt(settings_of(index), usage_of(index), head.applicant).charge)
+        usage.add(queue, attempt(settings_of(index), usage_around(index, root), head.applicant).charge)
     return usage
 
 
@@ -169,7 +170,8 @@ def flavors_after_skips(case: KueueCase) -> set[str]:
 
 def _as_head(case: KueueCase, queue: Member) -> DryRun:
     heads = dry_run(case.index, queue.root).heads
-    return DryRun(case.index, [waiter_of(case), *(other for each, other in heads.items() if each is not queue)])
+    others = (other for each, other in heads.items() if each is not queue)
+    return DryRun(case.index, queue.root, [waiter_of(case), *others])
 
 
 def _behind(index: Index, queue: Member, head: Job) -> Cause:
@@ -198,7 +200,7 @@ def _held(case: KueueCase, skip: Skip, peer: Entry) -> Cause:
 
 def _misjudged(case: KueueCase, queue: Member, skip: Skip) -> Cause:
     flavor, resource = skip.pair
-    short_by = skip.skipped.charge[skip.pair] - available(usage_of(case.index), queue, skip.pair)
+    short_by = skip.skipped.charge[skip.pair] - available(usage_around(case.index, queue), queue, skip.pair)
     return FLAVOR_MISJUDGED(
         FlavorShortage(resource=resource, flavor=flavor, short_by=short_by),
         f"Kueue takes it to fit flavor {flavor}, where it lacks {human(resource, short_by)}, so it skips the job in "

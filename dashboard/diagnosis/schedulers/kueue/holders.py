@@ -3,7 +3,7 @@
 from dashboard.diagnosis.blockers import MOST_BLOCKERS, blocker
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.progress import Progress
-from dashboard.diagnosis.schedulers.kueue.state import tree_of, usage_of
+from dashboard.diagnosis.schedulers.kueue.state import tree_of, usage_around
 from dashboard.diagnosis.verdict import Blocker, Blockers
 from dashboard.quota.kueue.tree import Member, Pair
 from dashboard.quota.kueue.usage import Holding
@@ -12,7 +12,7 @@ from dashboard.quota.kueue.usage import Holding
 @per_index
 def holdings_below(index: Index, member: Member, pair: Pair) -> tuple[Holding, ...]:
     """The largest first."""
-    usage = usage_of(index)
+    usage = usage_around(index, member)
     found = [holding for queue in member.walk() for holding in usage.holdings(queue) if holding.charge.get(pair)]
     return tuple(sorted(found, key=lambda holding: (-holding.charge[pair], holding.workload.ref)))
 
@@ -20,7 +20,7 @@ def holdings_below(index: Index, member: Member, pair: Pair) -> tuple[Holding, .
 @per_index
 def borrowed_holdings(index: Index, member: Member, pair: Pair) -> tuple[Holding, ...]:
     """Those of the queues below it that use more than their nominal quota, the largest borrower's first."""
-    usage = usage_of(index)
+    usage = usage_around(index, member)
     found = [holding for holding in holdings_below(index, member, pair) if usage.over(holding.queue, pair) > 0]
     return tuple(sorted(found, key=lambda holding: -usage.over(holding.queue, pair)))
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dashboard.diagnosis.codes import FindingType, Severity
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.namespaces import NamespaceJobs
 from dashboard.diagnosis.progress import Progress
 from dashboard.diagnosis.schedulers.kueue.state import settings_of
 from dashboard.diagnosis.stalls import LINGER_SECONDS
@@ -73,12 +74,17 @@ POD_MISSING_FLAVOR_SELECTOR = FindingType(
 
 
 def job_findings(index: Index) -> Iterator[Finding]:
-    for job in index.jobs:
+    for jobs in index.namespaces.values():
+        yield from index.step(_findings_in, jobs)
+
+
+def _findings_in(index: Index, jobs: NamespaceJobs) -> Iterator[Finding]:
+    for job, progress in jobs.progress.items():
         for owner in job.owners:
             if QUEUE_NAME in owner.annotations and QUEUE_NAME not in owner.labels and not owner.ended:
                 yield _annotation(index, job, owner)
         if job.workload and job.workload.reserved:
-            yield from _runs_nothing(index, job, job.workload)
+            yield from _runs_nothing(index, progress, job.workload)
             if job.pods and job.workload.admitted:
                 yield from _missing_selector(index, job, job.workload)
 
@@ -97,9 +103,9 @@ def _annotation(index: Index, job: Job, owner: Owner) -> Finding:
     )
 
 
-def _runs_nothing(index: Index, job: Job, workload: Workload) -> Iterator[Finding]:
-    evicted = workload.evicted and index.progress[job] is not Progress.ENDED
-    if not evicted and index.progress[job] is not Progress.OWNERLESS:
+def _runs_nothing(index: Index, progress: Progress, workload: Workload) -> Iterator[Finding]:
+    evicted = workload.evicted and progress is not Progress.ENDED
+    if not evicted and progress is not Progress.OWNERLESS:
         return
     condition = workload.status.condition("Evicted" if evicted else "QuotaReserved")
     since = condition and condition.last_transition_time

@@ -15,7 +15,7 @@ from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.schedulers.kueue.case import KueueCase, nearest_of
 from dashboard.diagnosis.schedulers.kueue.holders import as_blocker, borrowed_holdings, holdings_below
 from dashboard.diagnosis.schedulers.kueue.shortage_text import notes_on, summary_of
-from dashboard.diagnosis.schedulers.kueue.state import assumptions, idle_usage, settings_of, usage_of
+from dashboard.diagnosis.schedulers.kueue.state import assumptions, idle_usage, settings_of, usage_around
 from dashboard.diagnosis.verdict import Blocker, Blockers, Cause, Need, Outcome, Outlook, Unchecked
 from dashboard.model.kueue import ClusterQueue, Cohort, Workload
 from dashboard.model.sentence import say
@@ -245,7 +245,7 @@ def _at_fault(queue: Member, why: Why, limit: Limit) -> Member:
 
 def _limit(index: Index, applicant: Applicant, shortfall: Shortfall) -> Limit:
     queue, pair = applicant.queue, shortfall.pair
-    usage = idle_usage(index, queue.root) if shortfall.why is Why.EXCEEDS_CEILING else usage_of(index)
+    usage = idle_usage(index, queue.root) if shortfall.why is Why.EXCEEDS_CEILING else usage_around(index, queue)
     if shortfall.why is Why.LENDING_LIMIT and (keeper := largest_keeper(usage, queue, pair)):
         return Limit(LimitKind.LENDING, keeper)
     return binding_limit(usage, queue, pair)
@@ -261,7 +261,7 @@ def _in_the_way(index: Index, applicant: Applicant, shortfall: Shortfall, limit:
 
 
 def _blockers(index: Index, applicant: Applicant, shortfall: Shortfall, holdings: Sequence[Holding]) -> Blockers:
-    settings, usage, pair = settings_of(index), usage_of(index), shortfall.pair
+    settings, usage, pair = settings_of(index), usage_around(index, applicant.queue), shortfall.pair
     victims = attempt(settings, usage, applicant).victims
     largest = []
     for holding in holdings[:MOST_BLOCKERS]:

@@ -7,7 +7,7 @@ from dashboard.diagnosis.schedulers.kueue.capacity import far_below_capacity
 from dashboard.diagnosis.schedulers.kueue.case import nearest_of
 from dashboard.diagnosis.schedulers.kueue.derivation import ceiling_of
 from dashboard.diagnosis.schedulers.kueue.holders import idle_holders
-from dashboard.diagnosis.schedulers.kueue.state import settings_of, usage_of
+from dashboard.diagnosis.schedulers.kueue.state import settings_of, usage_around
 from dashboard.diagnosis.schedulers.kueue.tree_findings import meant_cohort
 from dashboard.diagnosis.verdict import Blockers
 from dashboard.model.sentence import say
@@ -20,7 +20,7 @@ from dashboard.quota.kueue.tree import Member, Pair
 
 
 def summary_of(index: Index, applicant: Applicant, shortfall: Shortfall, limit: Limit) -> str:
-    usage, queue, pair = usage_of(index), applicant.queue, shortfall.pair
+    usage, queue, pair = usage_around(index, applicant.queue), applicant.queue, shortfall.pair
 
     def n(amount: int) -> str:
         return number(pair.resource, amount)
@@ -108,12 +108,13 @@ def _has_it_all(queue: Member, pair: Pair) -> bool:
 
 @per_index
 def _borrowers(index: Index, root: Member, pair: Pair) -> list[str]:
-    over = {queue.name: usage_of(index).over(queue, pair) for queue in root.walk() if queue.queue}
+    usage = usage_around(index, root)
+    over = {queue.name: usage.over(queue, pair) for queue in root.walk() if queue.queue}
     return sorted((name for name in over if over[name] > 0), key=lambda name: -over[name])
 
 
 def _preemption(index: Index, applicant: Applicant, blockers: Blockers) -> Iterator[str]:
-    victims = attempt(settings_of(index), usage_of(index), applicant).victims
+    victims = attempt(settings_of(index), usage_around(index, applicant.queue), applicant).victims
     if victims:
         names = listed([index.job_of(victim.workload).mention for victim in victims])
         yield say("Its queue's policy lets it preempt ", names, ", which Kueue should do when it next tries this job.")
@@ -134,7 +135,7 @@ def _idle_sentence(index: Index, scope: Member, pair: Pair) -> str:
 
 
 def _lent_outside(index: Index, queue: Member, pair: Pair) -> Iterator[str]:
-    usage = usage_of(index)
+    usage = usage_around(index, queue)
     for cohort in queue.path[1:-1]:
         lent = -usage.over(cohort, pair) - available(usage, cohort, pair)
         if lent > 0:

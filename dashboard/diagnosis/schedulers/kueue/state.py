@@ -1,5 +1,6 @@
 """Kueue's view of one Snapshot, each part built once."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
@@ -51,8 +52,37 @@ def tree_of(index: Index) -> Tree:
 @per_index
 def usage_of(index: Index) -> KueueUsage:
     """Shared: change only a `copy()`."""
-    reservations = [held for jobs in index.namespaces.values() for held in _reservations(jobs)]
-    return index.derive(read_usage, tree_of(index), reservations)
+    if index.follows:
+        return KueueUsage.joined(_usage_under(index, root) for root in tree_of(index).roots)
+    return index.derive(read_usage, tree_of(index), _all_reservations(index))
+
+
+def usage_around(index: Index, member: Member) -> KueueUsage:
+    """`usage_of`, for questions within the Member's own tree. Their answers outlast an admission in another."""
+    return _usage_under(index, member.root) if index.follows else usage_of(index)
+
+
+@per_index
+def _usage_under(index: Index, root: Member) -> KueueUsage:
+    return read_usage(index.snapshot, tree_of(index), _reservations_under(index, root), root)
+
+
+@per_index
+def _reservations_under(index: Index, root: Member) -> Sequence[Reservation]:
+    return _reservations_by_root(index).get(root, ())
+
+
+@per_index
+def _reservations_by_root(index: Index) -> Mapping[Member, Sequence[Reservation]]:
+    queues, found = tree_of(index).queues, defaultdict(list)
+    for held in _all_reservations(index):
+        if queue := queues.get(held.cluster_queue):
+            found[queue.root].append(held)
+    return found
+
+
+def _all_reservations(index: Index) -> Sequence[Reservation]:
+    return [held for jobs in index.namespaces.values() for held in _reservations(jobs)]
 
 
 @per_namespace

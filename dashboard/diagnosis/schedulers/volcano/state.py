@@ -1,10 +1,11 @@
 """One Snapshot as Volcano's scheduler sees it."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.namespaces import NamespaceJobs
 from dashboard.diagnosis.nodefit.nodes import node_usage
 from dashboard.model.core import PriorityClass
 from dashboard.model.pod import Pod
@@ -40,17 +41,16 @@ def shares_of(index: Index) -> Shares:
 @per_index
 def groups_of(index: Index) -> Mapping[Job, GroupUsage]:
     """Each PodGroup once, under the first job that is in it."""
-    pods: dict[int, list[Pod]] = defaultdict(list)
-    for job in index.jobs:
+    return dict(each for jobs in index.namespaces.values() for each in index.step(_groups_in, jobs))
+
+
+def _groups_in(index: Index, jobs: NamespaceJobs) -> Iterator[tuple[Job, GroupUsage]]:
+    found: dict[int, tuple[Job, VolcanoPodGroup, list[Pod]]] = {}
+    for job in jobs.progress:
         if isinstance(job.group, VolcanoPodGroup):
-            pods[id(job.group)] += job.pods
-    return {
-        job: group_usage(
-            job.group, pods.pop(id(job.group)), pod_requests, priority_of(index, job.group.spec.priority_class_name)
-        )
-        for job in index.jobs
-        if isinstance(job.group, VolcanoPodGroup) and id(job.group) in pods
-    }
+            found.setdefault(id(job.group), (job, job.group, []))[2].extend(job.pods)
+    for job, group, pods in found.values():
+        yield job, group_usage(group, pods, pod_requests, priority_of(index, group.spec.priority_class_name))
 
 
 def group_of(index: Index, job: Job) -> GroupUsage | None:
