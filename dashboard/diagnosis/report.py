@@ -1,8 +1,9 @@
 """Everything that queuelens concludes from one Snapshot. Pure: no clock, network or disk."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
+from typing import Any
 
 from msgspec import Struct
 
@@ -25,6 +26,7 @@ from dashboard.diagnosis.schedulers.volcano.queues import VolcanoQueues, volcano
 from dashboard.diagnosis.verdict import Cause, Finding, Unchecked
 from dashboard.model.groups import PluginsPodGroup
 from dashboard.model.kueue import ClusterQueue, Workload
+from dashboard.model.memo import memoised
 from dashboard.model.meta import Object
 from dashboard.model.owners import BatchJob
 from dashboard.model.pod import Pod
@@ -44,6 +46,7 @@ class Report:
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
         self.index = Index(snapshot, SCHEDULERS)
+        self.memo: dict[Hashable, Any] = {}
 
     def __del__(self) -> None:
         """A live cluster makes a Report a second, and they must not pile up until the collector walks them."""
@@ -122,6 +125,10 @@ class Report:
         if isinstance(self.index.memo, Lookups):
             self.index.memo.settle()
         return self
+
+
+per_report = memoised
+"""For a function whose first argument is the Report. As a key of its own Index, a Report would keep itself alive."""
 
 
 @per_index

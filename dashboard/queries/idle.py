@@ -8,7 +8,7 @@ from dashboard.diagnosis.gang.members import needed_members
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.nodefit.devices.use import DeviceState, device_counts, devices_wanted
 from dashboard.diagnosis.nodefit.nodes import fleet, node_usage
-from dashboard.diagnosis.report import Report
+from dashboard.diagnosis.report import Report, per_report
 from dashboard.diagnosis.schedulers.kueue.multikueue.offers import offers_of
 from dashboard.diagnosis.verdict import Outlook
 from dashboard.model.core import Node
@@ -47,11 +47,12 @@ def idle_capacity(report: Report) -> IdleCapacity | None:
     snapshot = report.snapshot
     if not (snapshot.all(Node) and snapshot.complete(Node) and snapshot.complete(Pod)):
         return None
-    return _idle_capacity(report.index, report)
+    return _idle_capacity(report)
 
 
-@per_index
-def _idle_capacity(index: Index, report: Report) -> IdleCapacity:
+@per_report
+def _idle_capacity(report: Report) -> IdleCapacity:
+    index = report.index
     nodes, claims_were_read = fleet(index), index.snapshot.complete(ResourceClaim)
     listed = {resource for node in nodes.nodes.values() for resource in node.status.allocatable}
     gpus = sorted(filter(is_gpu, listed.union(device_counts(index) if claims_were_read else ())))

@@ -7,12 +7,12 @@ from enum import StrEnum
 from msgspec.structs import replace
 
 from dashboard.diagnosis.gang.members import templates_of
-from dashboard.diagnosis.index import Index, per_index
+from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.lookup import Pasted, match_names
 from dashboard.diagnosis.namespaces import NamespaceJobs, per_namespace
 from dashboard.diagnosis.progress import Progress
-from dashboard.diagnosis.report import Report
+from dashboard.diagnosis.report import Report, per_report
 from dashboard.diagnosis.verdict import Outlook
 from dashboard.model.kueue import QUEUE_NAME, LocalQueue
 from dashboard.model.meta import make_ref
@@ -117,11 +117,11 @@ def jobs(
 def facet_values(report: Report, scope: Scope, states: Collection[JobState], facet: str) -> set[str]:
     """The values that the filter can offer."""
     chosen = (state for state in JobState if not states or state in states)
-    return {value for state in chosen for value in _facet_values(report.index, report, scope, state, facet)}
+    return {value for state in chosen for value in _facet_values(report, scope, state, facet)}
 
 
-@per_index
-def _facet_values(_: Index, report: Report, scope: Scope, state: JobState, facet: str) -> set[str]:
+@per_report
+def _facet_values(report: Report, scope: Scope, state: JobState, facet: str) -> set[str]:
     values = FACETS[facet]
     return {value for row in _visible(report, scope, [state]) for value in values(row) if value}
 
@@ -131,10 +131,14 @@ def state_counts(report: Report, scope: Scope) -> dict[JobState, int]:
     return {state: sum(len(each[state]) for each in seen) for state in JobState}
 
 
+def state_of(progress: Progress) -> JobState:
+    return _STATES.get(progress, JobState.RUNNING)
+
+
 def job_row(report: Report, job: Job) -> JobRow:
     index = report.index
     progress, verdict = index.progress[job], report.verdict_of.get(job)
-    state = _STATES.get(progress, JobState.RUNNING)
+    state = state_of(progress)
     admission = job.workload.status.admission if job.workload else None
     assignments = admission.pod_set_assignments if admission else ()
     queue = index.queue_of(job)
@@ -147,7 +151,7 @@ def job_row(report: Report, job: Job) -> JobRow:
         state,
         progress,
         queue or None,
-        _queue_refs(index, job, queue) if queue else (),
+        queue_refs(index, job, queue) if queue else (),
         verdict.scheduler if verdict else "kueue" if job.workload else index.binder_of(job).name(job),
         job.priority,
         verdict.since if verdict else _since(job, state),
@@ -171,11 +175,12 @@ def job_row(report: Report, job: Job) -> JobRow:
 
 def _visible(report: Report, scope: Scope, states: Collection[JobState]) -> list[JobRow]:
     chosen = (state for state in JobState if not states or state in states)
-    return [row for state in chosen for row in _rows(report.index, report, state) if scope.sees(row.namespace)]
+    return [row for state in chosen for row in _rows(report, state) if scope.sees(row.namespace)]
 
 
-@per_index
-def _rows(index: Index, report: Report, state: JobState) -> Sequence[JobRow]:
+@per_report
+def _rows(report: Report, state: JobState) -> Sequence[JobRow]:
+    index = report.index
     if state is JobState.RUNNING:
         return [row for each in index.namespaces.values() for row in _running_rows(report, each)]
     found = [job for each in index.namespaces.values() for job in _by_state(each)[state]]
@@ -206,11 +211,11 @@ def _kept_rows(_: NamespaceJobs) -> dict[Job, JobRow]:
 def _by_state(jobs: NamespaceJobs) -> Mapping[JobState, Sequence[Job]]:
     found: dict[JobState, list[Job]] = {state: [] for state in JobState}
     for job, progress in jobs.progress.items():
-        found[_STATES.get(progress, JobState.RUNNING)].append(job)
+        found[state_of(progress)].append(job)
     return found
 
 
-def _queue_refs(index: Index, job: Job, queue: str) -> tuple[str, ...]:
+def queue_refs(index: Index, job: Job, queue: str) -> tuple[str, ...]:
     submitted = job.owner or next(iter(job.pods), None)
     local = job.workload.spec.queue_name if job.workload else submitted and submitted.labels.get(QUEUE_NAME)
     refs = [make_ref("LocalQueue", job.namespace, local)] if local else []

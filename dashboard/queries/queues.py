@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec import UNSET, UnsetType
 
-from dashboard.diagnosis.index import Index, per_index
+from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.progress import Progress
-from dashboard.diagnosis.report import Report
+from dashboard.diagnosis.report import Report, per_report
 from dashboard.diagnosis.schedulers.kueue import state as kueue
 from dashboard.diagnosis.schedulers.volcano import state as volcano
 from dashboard.model.kueue import ClusterQueue, LocalQueue, ResourceFlavor, Workload
@@ -21,7 +21,7 @@ from dashboard.queries.cohorts import QuotaView, cohorts
 from dashboard.queries.errors import not_found
 from dashboard.queries.findings import FindingView
 from dashboard.queries.flavors import FlavorView, flavors
-from dashboard.queries.jobs import JobRow, JobState, job_row
+from dashboard.queries.jobs import JobRow, JobState, job_row, queue_refs, state_of
 from dashboard.queries.others import is_others, of_others
 from dashboard.queries.policies import kueue_policies, volcano_policies
 from dashboard.queries.pools import PoolView, pools
@@ -106,7 +106,7 @@ def queues(report: Report, scope: Scope, name: str = "", namespace: str | None =
     A tenant's list has the queues that its namespaces use. It can ask for any other by name.
     """
     index, shown, unchecked = report.index, scope.within(namespace), (*unchecked_quotas(report.index), *report.unseen)
-    every_queue, every_flavor = _queues(index, report), flavors(report, scope).values()
+    every_queue, every_flavor = _queues(report), flavors(report, scope).values()
     visible = known_refs(index, shown, *_KINDS)
     named = [name] if name in visible else known_refs(index, shown, *_KINDS, name=name) if name else []
     if name and not named:
@@ -146,7 +146,8 @@ def _detail(report: Report, scope: Scope, queue: QueueView) -> QueueDetail:
         *(volcano_policies(volcano.tree_of(index), written) if written else ()),
     ]
     forest = cohorts(report, scope).forest
-    rows = [row for row in _jobs(index, report).get(queue.ref, ()) if scope.sees(row.namespace)]
+    every_row = [job_row(report, job) for job in _jobs(report).get(queue.ref, ())]
+    rows = [row for row in every_row if scope.sees(row.namespace)]
     visible = set(known_refs(index, scope, LocalQueue, VolcanoQueue))
     waiting = (row for row in rows if row.state is JobState.PENDING)
     return QueueDetail(
@@ -154,11 +155,11 @@ def _detail(report: Report, scope: Scope, queue: QueueView) -> QueueDetail:
         tuple(PolicyView(*each) for each in policies),
         tuple(quota for pair in forest.pairs(holder) for quota in forest.queues(pair, holder)) if member else (),
         tuple(by_queue[name] for by_queue in shares(report, scope).by_resource.values() if written),
-        tuple(ref for ref, each in _queues(index, report).items() if each.parent == queue.ref and ref in visible),
+        tuple(ref for ref, each in _queues(report).items() if each.parent == queue.ref and ref in visible),
         waiting=tuple(sorted(waiting, key=lambda row: (row.position is None, row.position))),
         running=tuple(row for row in rows if row.state is JobState.RUNNING),
         workers=workers_of_queue(report, scope, name) if member else (),
-        others=_others(scope, _jobs(index, report).get(queue.ref, ())) if scope.is_tenant else UNSET,
+        others=_others(scope, every_row) if scope.is_tenant else UNSET,
     )
 
 
@@ -168,25 +169,24 @@ def _others(scope: Scope, rows: Sequence[JobRow]) -> str | UnsetType:
     return f"Its figures include {of_others(states.total())}: {counts}." if states else UNSET
 
 
-@per_index
-def _jobs(index: Index, report: Report) -> Mapping[str, Sequence[JobRow]]:
+@per_report
+def _jobs(report: Report) -> Mapping[str, Sequence[Job]]:
     """The unfinished jobs by the ref of each queue that they go through. A Volcano parent has its children's."""
-    found: dict[str, list[JobRow]] = defaultdict(list)
+    index, found = report.index, defaultdict(list)
     for job, progress in index.progress.items():
-        if progress is not Progress.ENDED and index.queue_of(job):
-            row = job_row(report, job)
-            for ref in row.queue_refs:
+        if progress is not Progress.ENDED and (queue := index.queue_of(job)):
+            for ref in queue_refs(index, job, queue):
+                found[ref].append(job)
                 kind, _, name = ref.partition("/")
-                above = volcano.tree_of(index).path(name)[1:] if kind == VolcanoQueue.KIND else ()
-                for each in (ref, *(f"Queue/{parent}" for parent in above)):
-                    found[each].append(row)
+                for parent in volcano.tree_of(index).path(name)[1:] if kind == VolcanoQueue.KIND else ():
+                    found[f"Queue/{parent}"].append(job)
     return found
 
 
-@per_index
-def _queues(index: Index, report: Report) -> Mapping[str, QueueView]:
+@per_report
+def _queues(report: Report) -> Mapping[str, QueueView]:
     found = {queue.ref: queue for queue in _cluster_queues(report)}
-    local = [_local_queue(report, queue, found) for queue in index.snapshot.all(LocalQueue)]
+    local = [_local_queue(report, queue, found) for queue in report.snapshot.all(LocalQueue)]
     return found | {queue.ref: queue for queue in (*local, *_volcano_queues(report))}
 
 
@@ -249,6 +249,6 @@ def _volcano_queues(report: Report) -> Iterator[QueueView]:
 
 def _counts(report: Report, ref: str, *, known: bool) -> tuple[int | None, int | None]:
     """How many jobs are pending, and how many running."""
-    rows = _jobs(report.index, report).get(ref, ())
-    pending = sum(row.state is JobState.PENDING for row in rows)
-    return (pending, len(rows) - pending) if known else (None, None)
+    jobs = _jobs(report).get(ref, ())
+    pending = sum(state_of(report.index.progress[job]) is JobState.PENDING for job in jobs)
+    return (pending, len(jobs) - pending) if known else (None, None)

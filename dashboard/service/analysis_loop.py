@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import TYPE_CHECKING
+from weakref import ref
 
 from dashboard.diagnosis.job import JobId
 from dashboard.diagnosis.report import Report, analyse
@@ -16,7 +17,7 @@ from dashboard.history.finding import SWITCHED_OFF, OpenHistory, no_history
 from dashboard.model.core import ConfigMap, Lease
 from dashboard.model.pod import Pod
 from dashboard.model.snapshot import Snapshot, State
-from dashboard.service.collector import collect_new
+from dashboard.service.collector import collect_after_a_pass
 from dashboard.service.confirm import StuckConfirmation
 from dashboard.service.feed import Feed, FixedFeed
 from dashboard.service.history_state import HistoryState, Sighting
@@ -157,10 +158,11 @@ class Service:
             if self._stopped.is_set():
                 return
             started, cpu = time.monotonic(), time.thread_time()
+            earlier = ref(self._outcome.report) if self._outcome.report else lambda: None
             self._pass()
             if not self._live:
                 return
-            collect_new()
+            collect_after_a_pass(earlier())
             idle = max((time.thread_time() - cpu) * _IDLE_PER_BUSY_SECOND, pace.least_idle)
             due = time.monotonic() + min(idle, pace.most_idle, pace.after_change if changed else idle)
             if self._confirmation.wait and not self._outcome.failure:
