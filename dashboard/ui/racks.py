@@ -18,7 +18,7 @@ _RACKS_ON_A_PAGE, _MOST_HOSTS, _MOST_DOMAINS, _MOST_PARTS = 72, 128, 6, 12
 _OUT = Meaning("Out of service", WARNING.colour, WARNING.sign, "Cordoned or not Ready, so Kueue leaves it out.", "/")
 _ROOM = Meaning("Room now", GOOD.colour, GOOD.sign, "Pods that would fit there as things stand.")
 _HELD = Meaning("Held by other jobs", RESERVED.colour, RESERVED.sign, "Pods that would fit once those end.", "/")
-_ABSENT = Meaning("No hardware", FREE.colour, FREE.sign, "Pods that would not fit even if it were empty.")
+_ABSENT = Meaning("No room even then", FREE.colour, FREE.sign, "Pods that would not fit even if it were empty.")
 
 
 def rack_map(topologies: Sequence[TopologyView]) -> None:

@@ -4,7 +4,14 @@ import pytest
 
 from dashboard.diagnosis.report import analyse
 from dashboard.model.core import Node
-from dashboard.model.kueue import QUEUE_NAME, REQUIRED_TOPOLOGY, SLICE_CONSTRAINTS, ClusterQueue
+from dashboard.model.kueue import (
+    POD_GROUP_NAME,
+    POD_GROUP_TOTAL_COUNT,
+    QUEUE_NAME,
+    REQUIRED_TOPOLOGY,
+    SLICE_CONSTRAINTS,
+    ClusterQueue,
+)
 from dashboard.model.pod import Pod
 from dashboard.whatif.edit import delete
 from dashboard.whatif.edits import add_nodes, drain_nodes, finish_job
@@ -12,7 +19,7 @@ from dashboard.whatif.fixes.search import fixes_for
 from dashboard.whatif.headroom import headroom
 from dashboard.whatif.manifests import apply_manifests
 from dashboard.whatif.outcome import outcome_of
-from tests.support.build import batch_job, paste, verdict_for
+from tests.support.build import batch_job, paste, pod, verdict_for
 from tests.support.kueue import cluster_queue, configuration
 from tests.support.racks import HOST, admitted, gang, host, outsider, owned, rack_cluster, racks
 from tests.support.recordings import CASES, recorded_report
@@ -130,6 +137,19 @@ def test_a_strict_head_that_waits_for_a_rack_keeps_its_quota_from_a_borrower(str
 )
 def test_a_manifest_asks_by_its_annotations(count, annotations, started):
     assert len(hosts(submitting(rack_cluster(*racks(b1_r1=3, b1_r2=3)), count, annotations))) == started
+
+
+@pytest.mark.parametrize(
+    ("sizes", "started"), [((8, 8), 2), ((8, 8, 8), 0), ((8, 8, 4, 4, 4), 5), ((8, 4, 4, 4, 4, 4), 0)]
+)
+def test_the_equal_pods_of_a_new_pod_group_share_one_rack(sizes, started):
+    meta = {
+        "labels": {QUEUE_NAME: "a", POD_GROUP_NAME: "job"},
+        "annotations": {POD_GROUP_TOTAL_COUNT: str(len(sizes)), REQUIRED_TOPOLOGY: "rack"},
+    }
+    pods = paste(*(pod(f"p{n}", cpu=cpu, meta=meta) for n, cpu in enumerate(sizes))).all(Pod)
+    report = analyse(rack_cluster(*racks(b1_r1=2, b1_r2=2)))
+    assert len(hosts(outcome_of(report, apply_manifests(report, list(pods))))) == started
 
 
 @pytest.mark.parametrize(

@@ -27,6 +27,7 @@ from dashboard.ui.racks import rack_drawing
 from dashboard.ui.widgets import banner, card, heading, nothing
 from dashboard.whatif.lessons import EXERCISES
 from dashboard.whatif.lessons.builders import CPUS, GPU, GPUS
+from dashboard.whatif.lessons.devices import DRIVER
 from dashboard.whatif.lessons.exercise import Dial, Setting
 
 
@@ -86,9 +87,9 @@ def _gpu_tree(report: Report) -> Content:
     return cohort_tree(quota_lines(report, WHOLE_CLUSTER, GPUS), linked=False)
 
 
-def _nodes(report: Report) -> Content:
+def _nodes(report: Report, resource: str = GPU) -> Content:
     nodes = sorted(fleet(report, WHOLE_CLUSTER).nodes, key=lambda node: node.node)
-    return tag("div.tiles", [card(tag("b", node.node), node_gauge(node, GPU)) for node in nodes])
+    return tag("div.tiles", [card(tag("b", node.node), node_gauge(node, resource)) for node in nodes])
 
 
 def _quota_and_nodes(report: Report) -> Content:
@@ -103,7 +104,7 @@ _FIGURES: Mapping[Lesson, Callable[[Report], Content]] = {
     Lesson.QUOTA_IS_NOT_HARDWARE: _quota_and_nodes,
     Lesson.FRAGMENTATION: _nodes,
     Lesson.NUMA_ZONE: lambda report: map(zone_grid, fleet(report, WHOLE_CLUSTER).nodes),
-    Lesson.CLAIMED_DEVICES: _nodes,
+    Lesson.CLAIMED_DEVICES: lambda report: _nodes(report, DRIVER),
     Lesson.AUTOSCALING: _quota_and_nodes,
     Lesson.RACKS: lambda report: map(rack_drawing, topologies(report, WHOLE_CLUSTER)),
     Lesson.VOLCANO_SHARES: lambda report: share_tree(share_lines(report, WHOLE_CLUSTER, "cpu"), linked=False),

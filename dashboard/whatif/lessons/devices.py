@@ -5,7 +5,7 @@ from dashboard.model.words import plural
 from dashboard.whatif.lessons.builders import cluster, namespaced, node, pods, record, running, submit, why_pending
 from dashboard.whatif.lessons.exercise import Dial, Exercise, Result
 
-_DRIVER = "gpu.nvidia.com"
+DRIVER = "gpu.nvidia.com"
 _MEMORY = {"h100": "81559Mi", "a100": "40Gi"}
 _PODS = 6
 
@@ -16,17 +16,17 @@ def _gpus(name: str) -> ResourceSlice:
         ResourceSlice,
         "v1",
         name,
-        spec={"driver": _DRIVER, "nodeName": name, "pool": {"name": name, "resourceSliceCount": 1}, "devices": devices},
+        spec={"driver": DRIVER, "nodeName": name, "pool": {"name": name, "resourceSliceCount": 1}, "devices": devices},
     )
 
 
 def _claimed_devices(memory: str, count: int) -> Result:
-    enough = f"device.capacity['{_DRIVER}'].memory.compareTo(quantity('{memory}')) >= 0"
-    request = {"deviceClassName": _DRIVER, "count": count, "selectors": [{"cel": {"expression": enough}}]}
+    enough = f"device.capacity['{DRIVER}'].memory.compareTo(quantity('{memory}')) >= 0"
+    request = {"deviceClassName": DRIVER, "count": count, "selectors": [{"cel": {"expression": enough}}]}
     claim = {"devices": {"requests": [{"name": "gpu", "exactly": request}]}}
     before = cluster(
         record(
-            DeviceClass, "v1", _DRIVER, spec={"selectors": [{"cel": {"expression": f"device.driver == '{_DRIVER}'"}}]}
+            DeviceClass, "v1", DRIVER, spec={"selectors": [{"cel": {"expression": f"device.driver == '{DRIVER}'"}}]}
         ),
         namespaced(ResourceClaimTemplate, "v1", "gpus", spec={"spec": claim}),
         *map(node, _MEMORY),
@@ -61,5 +61,5 @@ CLAIMED_DEVICES = Exercise(
     rule="A pod gets all its devices on one node, and only those that pass the selectors of the class and of its "
     "request. The scheduler says `cannot allocate all claims` whether none matches or all are in use. "
     "`80Gi` is `81920Mi`, which is more than an H100 reports.",
-    then_try="Ask for `80G`, and then for `40Gi`. Then give each pod 3 GPUs, and 5.",
+    then_try="Ask for 80G, and then for 40Gi. Then give each pod 3 GPUs, and 5.",
 )

@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from dashboard.diagnosis.codes import Trait
 from dashboard.diagnosis.job import Job, kueue_group_name
-from dashboard.diagnosis.roles import role_of
 from dashboard.diagnosis.schedulers.kueue.case import case_of, queue_name
 from dashboard.diagnosis.schedulers.kueue.case import submitted as carrier_of
 from dashboard.diagnosis.schedulers.kueue.checks import standing
@@ -16,6 +15,7 @@ from dashboard.diagnosis.schedulers.kueue.quotas import uses_kueue
 from dashboard.diagnosis.schedulers.kueue.slices import replaced_slice
 from dashboard.diagnosis.schedulers.kueue.state import settings_of
 from dashboard.diagnosis.schedulers.kueue.submission_checks import Unmanaged, job_not_managed
+from dashboard.diagnosis.schedulers.kueue.topology.usage import pod_set_of
 from dashboard.diagnosis.verdict import Cause
 from dashboard.model import kueue
 from dashboard.model.codec import to_builtins
@@ -109,7 +109,7 @@ def admit(world: World, job: Job, workload: kueue.Workload, applicant: Applicant
     world.moved.append(job)
     if not checks:
         world.put(*(_suspended(owner, False) for owner in (*job.owners, *job.children) if owner.suspended))
-        ungated = (_ungated(world, pod, found) for pod in job.pods if pod.spec.scheduling_gates)
+        ungated = (_ungated(world, workload, pod, found) for pod in job.pods if pod.spec.scheduling_gates)
         world.put(*pinned(job, admitted, ungated))
     return admitted
 
@@ -172,8 +172,8 @@ def _gated(pod: Pod) -> Pod:
     return replace(pod, spec=replace(pod.spec, scheduling_gates=tuple(gates)))
 
 
-def _ungated(world: World, pod: Pod, found: Attempt) -> Pod:
-    names = (pod.annotations.get("kueue.x-k8s.io/role-hash"), role_of(pod), pod.name, *found.flavors)
+def _ungated(world: World, workload: kueue.Workload, pod: Pod, found: Attempt) -> Pod:
+    names = (pod.annotations.get("kueue.x-k8s.io/role-hash"), pod_set_of(workload, pod), *found.flavors)
     flavors = found.flavors[next(name for name in names if name and name in found.flavors)]
     spec = flavored(world.index, PodTemplate(spec=pod.spec), dict.fromkeys(flavors.values())).spec
     gates = tuple(gate for gate in spec.scheduling_gates if not gate.name.startswith("kueue.x-k8s.io/"))

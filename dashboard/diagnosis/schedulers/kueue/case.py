@@ -1,6 +1,6 @@
 """One job as Kueue sees it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from msgspec import DecodeError, Struct, json
@@ -13,11 +13,12 @@ from dashboard.diagnosis.nodefit.devices.state import served_resources
 from dashboard.diagnosis.schedulers.kueue.slices import as_growth
 from dashboard.diagnosis.schedulers.kueue.state import settings_of, tree_of, usage_of
 from dashboard.model import kueue
+from dashboard.model.codec import to_json
 from dashboard.model.core import PriorityClass
 from dashboard.model.kueue import LocalQueue, PodSet, TopologyRequest, Workload, WorkloadPriorityClass, WorkloadSpec
 from dashboard.model.meta import Object
 from dashboard.model.owners import Role
-from dashboard.model.pod import PodTemplate
+from dashboard.model.pod import PodSpec, PodTemplate
 from dashboard.placement.requests import spec_requests
 from dashboard.quota.kueue.admission import Attempt, Flavors, attempt
 from dashboard.quota.kueue.applicant import Applicant, ask_of
@@ -154,6 +155,7 @@ def _expected_workload(index: Index, job: Job) -> Workload:
     named = index.snapshot.get(kind, name)
     priority = named.value if isinstance(named, WorkloadPriorityClass | PriorityClass) else 0
     pod_sets = tuple(PodSet(r.name, r.count, None, r.template, _topology_request(r.template)) for r in _roles(job))
+    pod_sets = _by_shape(pod_sets) if job.kueue_gated else pod_sets
     # An annotation that Kueue ignores still shows the queue that the job is meant for.
     meant = "" if settings_of(index).config.manage_jobs_without_queue_name else obj.annotations.get(kueue.QUEUE_NAME)
     queue = queue_name(index, obj) or meant or ""
@@ -161,6 +163,25 @@ def _expected_workload(index: Index, job: Job) -> Workload:
     seconds = int(limit) if limit.isdecimal() and len(limit) <= 10 else None
     spec = WorkloadSpec(queue, None, priority, pod_sets, maximum_execution_time_seconds=seconds)
     return Workload(metadata=obj.metadata, spec=spec)
+
+
+def _by_shape(pods: Sequence[PodSet]) -> tuple[PodSet, ...]:
+    """Kueue makes one pod set of a group's equal pods. That matters only where they ask to share a domain."""
+    alike: dict[object, list[PodSet]] = {}
+    for each in pods:
+        request, spec = each.topology_request, each.template.spec
+        shape = (
+            (request, shape_of(spec), to_json((spec.node_selector, spec.affinity, spec.tolerations)))
+            if request and request.explicit
+            else each.name
+        )
+        alike.setdefault(shape, []).append(each)
+    return tuple(replace(first, count=1 + len(rest)) for first, *rest in alike.values())
+
+
+def shape_of(spec: PodSpec) -> bytes:
+    """The part of Kueue's role hash that admission leaves alone."""
+    return to_json([container.resources for container in (*spec.init_containers, *spec.containers)])
 
 
 def _topology_request(template: PodTemplate) -> TopologyRequest:

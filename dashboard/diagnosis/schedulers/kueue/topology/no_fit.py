@@ -209,7 +209,7 @@ def left_out(index: Index, placing: Placing) -> Iterator[str]:
     if len(nodes) == len(gang.nodes):
         return
     for key, lacking in nodes_without_labels(index, placing.flavor.name, gang.levels).items():
-        yield f"Kueue ignores {listed(lacking)}, which lack the label {key}."
+        yield f"Kueue ignores {listed(lacking)}, for lack of the label {key}."
         nodes -= set(lacking)
     working = nodes & fleet(index).in_service(PodSpec())
     if down := sorted(nodes - working):

@@ -8,6 +8,7 @@ from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.nodefit.nodes import emptied_usage, fleet, node_usage
 from dashboard.diagnosis.roles import role_of
+from dashboard.diagnosis.schedulers.kueue.case import shape_of
 from dashboard.model.kueue import TopologyAssignment, TopologyDomain, Workload
 from dashboard.model.pod import Pod, PodSpec
 from dashboard.model.quantity import Amounts
@@ -48,9 +49,17 @@ def job_behind(index: Index, occupant: Occupant) -> Job | None:
 
 
 def pod_set_of(workload: Workload, pod: Pod) -> str:
-    """Empty where nothing tells."""
-    names = [each.name for each in workload.spec.pod_sets]
-    return names[0] if len(names) == 1 else next((name for name in (role_of(pod), pod.name) if name in names), "")
+    """By its labels or its name, or else by its shape. Empty where nothing tells."""
+    sets = {each.name: each.template.spec for each in workload.spec.pod_sets}
+    if len(sets) == 1:
+        return next(iter(sets))
+    named = (name for name in (role_of(pod), pod.name) if name in sets)
+    alike = (
+        name
+        for name, spec in sets.items()
+        if spec.node_selector.items() <= pod.spec.node_selector.items() and shape_of(spec) == shape_of(pod.spec)
+    )
+    return next(chain(named, alike), "")
 
 
 def places(index: Index, workload: Workload, assignments: Assignments, pods: Iterable[Pod] = ()) -> Iterator[Occupant]:
