@@ -33,6 +33,9 @@ WALKS = {
             ("cpus", "9", "node-0 has 9 CPUs in use, and node-1 has 9 CPUs"),
         ],
     ),
+    Lesson.CLAIMED_DEVICES: (0, [("memory", "80G", "4 of the 6 pods start"), ("count", "3", "1 of the 6 pods")]),
+    Lesson.AUTOSCALING: (2 * 8, [("size", "4", "has 5 nodes, and 20 jobs run")]),
+    Lesson.RACKS: (0, [("pods", "4", "r1 8 of 40 GPUs free")]),
     Lesson.VOLCANO_SHARES: (
         24 - 6,
         [("asked", "24", "batch deserves 6 CPUs"), ("weight", "2", "batch deserves 8 CPUs")],
@@ -75,7 +78,7 @@ def test_a_wrong_guess_is_corrected_and_sliders_reopen_from_the_address():
 def test_the_contents_link_to_everything_and_name_what_is_missing():
     app = run_page("learn", listing(), lesson="gone")
     assert "There is no lesson or case named gone" in text_of(app)
-    assert len(set(links_of(app))) == 8 + 2 + 5
+    assert len(set(links_of(app))) == len(Lesson) + 2 + 5
 
 
 @pytest.mark.parametrize(
