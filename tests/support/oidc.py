@@ -1,6 +1,7 @@
 """OIDC providers on loopback: a real one for browsers, and a small one that signs whatever a test asks for."""
 
 import json
+import re
 import subprocess
 import sys
 import time
@@ -24,7 +25,7 @@ CLIENT = {"client_id": LOGIN["QUEUELENS_OIDC_CLIENT_ID"], "client_secret": LOGIN
 
 @contextmanager
 def real_provider(tmp_path_factory, users):
-    """Its page has a button for each user, labelled with the `sub`."""
+    """Its page has a button for each user, labelled with the `sub`, and lacks its stylesheet from outside."""
     folder, pins = (
         tmp_path_factory.getbasetemp() / "provider",
         Path(__file__).parents[1] / "browser/oidc-requirements.txt",
@@ -32,6 +33,10 @@ def real_provider(tmp_path_factory, users):
     if not folder.exists():
         for step in (["venv", "--python", sys.executable, folder], ["pip", "sync", "--python", folder, pins]):
             subprocess.run([sys.executable, "-m", "uv", *step], check=True)
+        for template in folder.glob("lib/*/site-packages/oidc_provider_mock/templates/*.html"):
+            offline = re.sub(r"<link[^>]*https://[^>]*>", "", template.read_text(encoding="utf-8"))
+            template.unlink()  # uv may have linked it to the copy in its cache
+            template.write_text(offline, encoding="utf-8")
     claims = [f"--user-claims={json.dumps(user)}" for user in users]
     command = [folder / "bin/oidc-provider-mock", "--host", "127.0.0.1", "--require-nonce", "true", *claims]
     with running(command, free_port(), probe="/.well-known/openid-configuration") as server:
@@ -39,7 +44,6 @@ def real_provider(tmp_path_factory, users):
 
 
 def sign_in(tab, url, button):
-    tab.route("**/pico.min.css", lambda route: route.fulfill(body=""))  # the provider's page asks for it from outside
     tab.goto(url)
     tab.get_by_role("link", name="Sign in").click()
     tab.get_by_role("button", name=button, exact=True).first.click()
