@@ -55,7 +55,7 @@ class _ReadMapping(Mapping[Any, Any]):
         return value
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self._reads.probe(self._mapping))
+        return iter(cast("Mapping[Any, Any]", self._reads.probe(self._mapping)))
 
     def __len__(self) -> int:
         return len(self._reads.probe(self._mapping))
@@ -143,7 +143,7 @@ class _Reader(Index):
         return cast("T", derived.result)
 
     def step(self, compute: Callable[..., Any], *args: Any) -> Iterator[Any]:
-        return iter(self._reads.note((_all_of, compute, *args), is_probe=False).value)
+        return iter(cast("Sequence[Any]", self._reads.note((_all_of, compute, *args), is_probe=False).value))
 
     def job_of(self, obj: Object) -> Job:
         return cast("Job", self._reads.probe(_job_of, obj.metadata.namespace, id(obj)))
