@@ -10,10 +10,13 @@ import pytest
 from dashboard.diagnosis.index import per_index
 from dashboard.diagnosis.report import analyse
 from dashboard.diagnosis.sameness import same
+from dashboard.diagnosis.schedulers.kueue import checks as kueue_checks
 from dashboard.model.core import Node
+from dashboard.model.kueue import Workload
 from dashboard.model.pod import Pod
 from dashboard.model.sentence import Mention, say
 from tests.support.build import listing, node, pod
+from tests.support.kueue import cluster_queue, holder, kueue_cluster, workload
 
 START = listing(node("a", cpu=1), node("b", cpu=1), pod("big", cpu=2), pod("huge", cpu=3))
 
@@ -139,6 +142,19 @@ def test_results_that_could_be_told_apart_are_not_the_same():
     assert not same({"a": 1, "b": 2}, {"b": 2, "a": 1})
     assert not same(say(Mention("Job/x/a", "a")), say(Mention("Pod/x/a", "a")))
     assert not same(list(START.all(Node)), list(listing(node("a", cpu=1), node("b", cpu=1)).all(Node)))
+
+
+def test_a_release_of_quota_reaches_only_the_jobs_of_its_own_cohort(monkeypatch):
+    def team(name):
+        return cluster_queue(name, 2, f"above-{name}"), holder(f"holds-{name}", name, 2), workload(f"in-{name}", name)
+
+    full, checked, check = kueue_cluster(*team("a"), *team("b")), [], kueue_checks._up_to_the_nodes
+    monkeypatch.setattr(kueue_checks, "_up_to_the_nodes", lambda i, job: checked.append(job.name) or check(i, job))
+    report = analyse(full, analyse(full)).complete()
+    checked.clear()
+    verdicts = analyse(without(full, Workload, "holds-a"), report).verdicts
+    assert checked == ["in-a"]
+    assert [each.job.name for each in verdicts if each.cause.code == "kueue/quota-in-use"] == ["in-b"]
 
 
 def test_earlier_reports_are_let_go_without_the_collector():

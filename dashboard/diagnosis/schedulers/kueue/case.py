@@ -11,7 +11,7 @@ from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.nodefit.devices.sources import claim_sources, served_sources
 from dashboard.diagnosis.nodefit.devices.state import served_resources
 from dashboard.diagnosis.schedulers.kueue.slices import as_growth
-from dashboard.diagnosis.schedulers.kueue.state import settings_of, tree_of, usage_of
+from dashboard.diagnosis.schedulers.kueue.state import settings_of, tree_of, usage_around
 from dashboard.model import kueue
 from dashboard.model.codec import to_json
 from dashboard.model.core import PriorityClass
@@ -83,7 +83,11 @@ class KueueCase:
 
     @cached_property
     def attempt(self) -> Attempt | None:
-        return attempt(self.settings, usage_of(self.index), self.applicant) if self.applicant else None
+        return (
+            attempt(self.settings, usage_around(self.index, self.queue), self.applicant)
+            if self.queue and self.applicant
+            else None
+        )
 
     @cached_property
     def sized(self) -> tuple[Sized, ...]:
@@ -122,7 +126,7 @@ def case_of(index: Index, job: Job) -> KueueCase:
 
 @per_index
 def nearest_of(index: Index, applicant: Applicant) -> Nearest:
-    return nearest(usage_of(index), applicant)
+    return nearest(usage_around(index, applicant.queue), applicant)
 
 
 def submitted(job: Job) -> Object:
