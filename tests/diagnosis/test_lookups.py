@@ -6,13 +6,14 @@ from dataclasses import replace
 from datetime import timedelta
 
 import pytest
+from msgspec import structs
 
 from dashboard.diagnosis.index import per_index
 from dashboard.diagnosis.report import analyse
 from dashboard.diagnosis.sameness import same
 from dashboard.diagnosis.schedulers.kueue import checks as kueue_checks
 from dashboard.model.core import Node
-from dashboard.model.kueue import Workload
+from dashboard.model.kueue import ClusterQueue, Workload
 from dashboard.model.pod import Pod
 from dashboard.model.sentence import Mention, say
 from tests.support.build import listing, node, pod
@@ -152,7 +153,9 @@ def test_a_release_of_quota_reaches_only_the_jobs_of_its_own_cohort(monkeypatch)
     monkeypatch.setattr(kueue_checks, "_up_to_the_nodes", lambda i, job: checked.append(job.name) or check(i, job))
     report = analyse(full, analyse(full)).complete()
     checked.clear()
-    verdicts = analyse(without(full, Workload, "holds-a"), report).verdicts
+    freed, queues = without(full, Workload, "holds-a"), full.objects[ClusterQueue]
+    rewritten = {**queues, ("", "a"): structs.replace(queues["", "a"])}  # as Kueue does, for its status
+    verdicts = analyse(replace(freed, objects={**freed.objects, ClusterQueue: rewritten}), report).verdicts
     assert checked == ["in-a"]
     assert [each.job.name for each in verdicts if each.cause.code == "kueue/quota-in-use"] == ["in-b"]
 

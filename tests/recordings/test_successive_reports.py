@@ -12,6 +12,8 @@ from dashboard.diagnosis.nodefit.nodes import node_usage
 from dashboard.diagnosis.report import analyse
 from dashboard.model.sentence import parts_of
 from dashboard.model.snapshot import Coverage, State
+from dashboard.queries.fixes import fixes
+from dashboard.queries.scope import WHOLE_CLUSTER
 from dashboard.sources.watch_events import read_events, snapshots_of
 from tests.support.recordings import CASES, REPORTS, recorded_snapshot
 from tests.support.timelines import events_path
@@ -108,3 +110,13 @@ def test_while_objects_and_the_time_change(case):
 @pytest.mark.parametrize("name", ["incident-kueue-killed", "incident-nodes-tainted", "healthy-waves-and-retries"])
 def test_along_a_real_clusters_events(name):
     assert_as_fresh(snapshots_of(read_events(str(events_path(name))), name))
+
+
+@pytest.mark.parametrize("case", CASES if "QUEUELENS_TEST_STEPS" in os.environ else ["mixed/showcase"])
+def test_a_replay_of_one_gives_the_same_fixes(case):
+    def every_fix(report):
+        return [fixes(report, WHOLE_CLUSTER, verdict.job.ref) for verdict in report.verdicts]
+
+    recorded = recorded_snapshot(case)
+    report = analyse(recorded, analyse(recorded, analyse(recorded)).complete()).complete()
+    assert every_fix(report) == every_fix(analyse(recorded))

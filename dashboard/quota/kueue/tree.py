@@ -1,6 +1,8 @@
 """The forest of ClusterQueues and Cohorts, with every number that does not depend on usage."""
 
-from collections.abc import Hashable, Iterator
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from copy import copy
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -123,11 +125,21 @@ class Member:
 _NO_PREEMPTION = Preemption()
 
 
+class Family(NamedTuple):
+    """The names under one root, or under one cycle. Nothing outside them bears on their quota."""
+
+    queues: tuple[str, ...]
+    cohorts: tuple[str, ...]
+
+
 class Tree:
-    def __init__(self, snapshot: Snapshot, settings: KueueSettings) -> None:
+    def __init__(self, snapshot: Snapshot, settings: KueueSettings, family: Family | None = None) -> None:
+        """Of the whole cluster, or of one of its `families`."""
         self.settings = settings
-        self.queues = {queue.name: Member(queue.name, queue=queue) for queue in snapshot.all(ClusterQueue)}
-        self.cohorts = {cohort.name: Member(cohort.name, cohort=cohort) for cohort in snapshot.all(Cohort)}
+        queues = (snapshot.get(ClusterQueue, name) for name in family.queues) if family else snapshot.all(ClusterQueue)
+        cohorts = (snapshot.get(Cohort, name) for name in family.cohorts) if family else snapshot.all(Cohort)
+        self.queues = {queue.name: Member(queue.name, queue=queue) for queue in queues if queue}
+        self.cohorts = {cohort.name: Member(cohort.name, cohort=cohort) for cohort in cohorts if cohort}
         written = [*self.cohorts.values(), *self.queues.values()]
         for member in written:
             member.quotas = _quotas(member, settings)
@@ -151,6 +163,27 @@ class Tree:
             member.total = dict(member.subtree)
         for member in reversed(self.members):
             _accumulate(member)
+
+    def families(self) -> Mapping[str, Family]:
+        """By the ref of each root."""
+        roots = defaultdict(list)
+        for root in self.roots:
+            roots[frozenset(root.cycle) or root].append(root)
+        found = {}
+        for together in roots.values():
+            members = sorted((member for root in together for member in root.walk()), key=lambda member: member.name)
+            family = Family(tuple(m.name for m in members if m.queue), tuple(m.name for m in members if m.cohort))
+            found.update({root.ref: family for root in together})
+        return found
+
+    def made_of(self, parts: Iterable["Tree"]) -> "Tree":
+        """An equal Tree, whose Members are those of its families' own Trees."""
+        twin, tree = {member.ref: member for part in parts for member in part.members}, copy(self)
+        tree.queues = {name: twin[member.ref] for name, member in self.queues.items()}
+        tree.cohorts = {name: twin[member.ref] for name, member in self.cohorts.items()}
+        tree.roots = tuple(twin[member.ref] for member in self.roots)
+        tree.members = tuple(twin[member.ref] for member in self.members)
+        return tree
 
     def _cut_cycles(self) -> None:
         seen: set[Member] = set()

@@ -11,7 +11,7 @@ from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.nodefit.devices.sources import claim_sources, served_sources
 from dashboard.diagnosis.nodefit.devices.state import served_resources
 from dashboard.diagnosis.schedulers.kueue.slices import as_growth
-from dashboard.diagnosis.schedulers.kueue.state import settings_of, tree_of, usage_around
+from dashboard.diagnosis.schedulers.kueue.state import queue_named, settings_of, usage_around
 from dashboard.model import kueue
 from dashboard.model.codec import to_json
 from dashboard.model.core import PriorityClass
@@ -47,7 +47,7 @@ class KueueCase:
         admission = self.workload.status.admission if self.workload.reserved else None
         named = admission or (self.local_queue and self.local_queue.spec)
         self.queue_name = named.cluster_queue if named else ""
-        self.queue = tree_of(index).queues.get(self.queue_name)
+        self.queue = queue_named(index, self.queue_name)
 
     @cached_property
     def pod_sets(self) -> tuple[PodSet, ...]:

@@ -46,6 +46,7 @@ def holders(index: Index, ref: str, flavor: str, resource: str, most: int = MOST
     return Blockers(tuple(as_blocker(index, holding, pair) for holding in found[:most]), len(found))
 
 
+@per_index
 def member_at(index: Index, ref: str) -> Member | None:
     kind, _, name = ref.partition("/")
     tree = tree_of(index)

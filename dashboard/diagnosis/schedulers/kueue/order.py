@@ -12,7 +12,7 @@ from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.schedulers.kueue import queue_checks
 from dashboard.diagnosis.schedulers.kueue.case import KueueCase, case_of
-from dashboard.diagnosis.schedulers.kueue.state import settings_of, tree_of
+from dashboard.diagnosis.schedulers.kueue.state import queue_named, settings_of
 from dashboard.diagnosis.verdict import Blockers, Cause, Outcome
 from dashboard.model.kueue import LocalQueue, Workload
 from dashboard.model.quantity import NANO
@@ -128,7 +128,7 @@ def _by_past_usage(queue: Member | None) -> bool:
 def _past_usage(index: Index, namespace: str, name: str) -> float:
     """Mirrors Kueue v0.19.2 `CalculateUsage`, without the penalties that it keeps in memory."""
     local = index.snapshot.get(LocalQueue, name, namespace)
-    if local is None or not _by_past_usage(tree_of(index).queues.get(local.spec.cluster_queue)):
+    if local is None or not _by_past_usage(queue_named(index, local.spec.cluster_queue)):
         return 0
     weights = settings_of(index).config.admission_fair_sharing.resource_weights
     consumed = local.status.fair_sharing.admission_fair_sharing_status.consumed_resources

@@ -14,7 +14,7 @@ from dashboard.model.quantity import Amounts, amounts, total
 from dashboard.quota.kueue.guarantees import Guarantees
 from dashboard.quota.kueue.releases import Version, stated_release
 from dashboard.quota.kueue.settings import KueueSettings, possible_releases, read_settings
-from dashboard.quota.kueue.tree import Member, Tree
+from dashboard.quota.kueue.tree import Family, Member, Tree
 from dashboard.quota.kueue.usage import KueueUsage, Reservation, read_usage, reservation_of
 
 
@@ -46,7 +46,28 @@ def _says_it_blocks(index: Index) -> bool:
 
 @per_index
 def tree_of(index: Index) -> Tree:
+    whole = _whole_tree(index)
+    return whole.made_of(_part(index, each) for each in set(_families(index).values())) if index.follows else whole
+
+
+@per_index
+def queue_named(index: Index, name: str) -> Member | None:
+    """Unlike `tree_of`, it outlasts a change to a queue of another family. Every admission changes a queue's status."""
+    return tree_of(index).queues.get(name)
+
+
+def _whole_tree(index: Index) -> Tree:
     return index.derive(Tree, settings_of(index))
+
+
+@per_index
+def _families(index: Index) -> Mapping[str, Family]:
+    return _whole_tree(index).families()
+
+
+@per_index
+def _part(index: Index, family: Family) -> Tree:
+    return Tree(index.snapshot, settings_of(index), family)
 
 
 @per_index
@@ -64,7 +85,7 @@ def usage_around(index: Index, member: Member) -> KueueUsage:
 
 @per_index
 def _usage_under(index: Index, root: Member) -> KueueUsage:
-    return read_usage(index.snapshot, tree_of(index), _reservations_under(index, root), root)
+    return read_usage(index.snapshot, _part(index, _families(index)[root.ref]), _reservations_under(index, root), root)
 
 
 @per_index
