@@ -19,7 +19,7 @@ from dashboard.model.groups import (
 )
 from dashboard.model.kinds import KINDS, kind_of
 from dashboard.model.meta import Object, ObjectMeta, OwnerReference, make_ref
-from dashboard.model.owners import LeaderWorkerSet, Owner, Replicated, Role
+from dashboard.model.owners import BatchJob, LeaderWorkerSet, Owner, Replicated, Role
 from dashboard.model.pod import DEFAULT_SCHEDULER, Pod, PodSpec
 from dashboard.model.sentence import Mention
 
@@ -280,6 +280,8 @@ class Job(Struct, frozen=True, eq=False, gc=False):
     def _sample_spec(self) -> PodSpec | None:
         if self.pods:
             return next((pod for pod in self.pods if not pod.bound), self.pods[0]).spec
+        if len(self.owners) == 1 and isinstance(self.owners[0], BatchJob):
+            return self.owners[0].spec.template.spec  # most waiting jobs, and each is asked a dozen times
         templates = [role.template for role in self.roles] or [
             pod_set.template for pod_set in (self.workload.spec.pod_sets if self.workload else ())
         ]

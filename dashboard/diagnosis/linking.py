@@ -87,6 +87,7 @@ class _Linker:
         self._snapshot, self._objects = snapshot, objects
         self._drafts: dict[Hashable, _Draft] = {}
         self._lineages: dict[tuple[str, OwnerReference], _Lineage] = {}
+        self._own_lineages: dict[int, _Lineage] = {}
         self._workload_of: dict[str, _Draft] = {}
         self._groups_of: dict[str, list[Membership]] = defaultdict(list)
         self._homes: dict[Hashable, _Draft] = {}
@@ -115,8 +116,9 @@ class _Linker:
         self._split_slices()
         claims = Counter(id(draft.group) for draft in self._drafts.values() if draft.workload)
         tops = Counter(top for draft in self._drafts.values() if not draft.grows for top in draft.tops)
+        shared = {top for top, count in tops.items() if count > 1}
         return tuple(
-            _finish(d, d.group is not None and claims[id(d.group)] > 1, d.grows or any(tops[t] > 1 for t in d.tops))
+            _finish(d, d.group is not None and claims[id(d.group)] > 1, d.grows or not shared.isdisjoint(d.tops))
             for d in self._drafts.values()
         )
 
@@ -156,7 +158,7 @@ class _Linker:
             self._workload_of[lineage.uids[0]] = draft
 
     def _add_to_workload(self, owner: Owner) -> bool:
-        lineage = self._own_lineage(owner)
+        lineage = self._own_lineages.get(id(owner)) or self._own_lineage(owner)
         draft = self._workload_in(lineage)
         if draft:
             draft.adopt(lineage)
@@ -299,7 +301,7 @@ class _Linker:
             kind = kind_of(ref.api_version, ref.kind)
             owner = self._snapshot.get(kind, ref.name, namespace) if kind else None
             if isinstance(owner, Owner) and owner.uid == ref.uid:
-                lineage = self._lineages[key] = self._own_lineage(owner)
+                lineage = self._lineages[key] = self._own_lineages[id(owner)] = self._own_lineage(owner)
         return lineage
 
 
@@ -312,11 +314,12 @@ def _first_owner(obj: Object) -> OwnerReference | None:
 
 
 def _staleness(workload: Workload) -> tuple[bool, float]:
-    return not workload.finished, workload.created.timestamp() if workload.created else 0
+    created = workload.created
+    return not workload.finished, created.timestamp() if created else 0
 
 
 def _by_ref(owners: dict[str, Owner]) -> tuple[Owner, ...]:
-    return tuple(map(owners.__getitem__, sorted(owners))) if owners else ()
+    return tuple(owners.values() if len(owners) < 2 else map(owners.__getitem__, sorted(owners)))
 
 
 def _finish(draft: _Draft, shares_group: bool, shares_owner: bool) -> Job:

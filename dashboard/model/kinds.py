@@ -1,5 +1,7 @@
 """Every kind that queuelens reads. Sources, RBAC and the snapshot format all follow this one list."""
 
+from functools import lru_cache
+
 from dashboard.model import autoscaling, core, devices, disruption, groups, kai, kueue, numa, owners, pod, volcano
 from dashboard.model.meta import Object
 from dashboard.model.multikueue import MultiKueueCluster, MultiKueueConfig
@@ -68,6 +70,7 @@ KINDS: tuple[type[Object], ...] = (
 _BY_NAME = {(kind.GROUP, kind.KIND): kind for kind in KINDS}
 
 
+@lru_cache(maxsize=1024)
 def kind_of(api_version: str, kind: str) -> type[Object] | None:
     """By API group and kind, never by name alone: `Job`, `Queue`, `PodGroup` and `Workload` all clash."""
     return _BY_NAME.get((api_version.rpartition("/")[0], kind))

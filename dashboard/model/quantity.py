@@ -41,6 +41,7 @@ class Quantity:
 
 
 Quantities = dict[str, Quantity]
+_CPU = frozenset(("cpu", "requests.cpu", "limits.cpu"))
 
 
 @lru_cache(maxsize=65536, typed=True)
@@ -56,7 +57,7 @@ def parse_quantity(written: str | float) -> Quantity:
 
 def is_cpu(resource: str) -> bool:
     """Also true for a ResourceQuota's spellings of it."""
-    return resource in ("cpu", "requests.cpu", "limits.cpu")
+    return resource in _CPU
 
 
 def is_bytes(resource: str) -> bool:
@@ -66,7 +67,7 @@ def is_bytes(resource: str) -> bool:
 
 def to_units(resource: str, nano: int) -> int:
     """Rounds up, as kube-scheduler and Kueue v0.19.2 `ResourceValue` do."""
-    return -(-nano // (10**6 if is_cpu(resource) else NANO))
+    return -(-nano // (10**6 if resource in _CPU else NANO))
 
 
 def amounts(quantities: Mapping[str, Quantity]) -> dict[str, int]:

@@ -80,6 +80,7 @@ class _Words:
     def __init__(self, forecast: Forecast, has_history: bool, is_list: bool) -> None:
         self.forecast, self.report, self.now = forecast, forecast.report, forecast.report.snapshot.now
         self.has_history, self.is_list = has_history, is_list
+        self._said: dict[tuple[object, ...], Part] = {}
         self._assumes = _BY_HISTORY if forecast.has_guesses else _BY_LIMITS
 
     def view(self, verdict: Verdict) -> StartView:
@@ -173,6 +174,11 @@ class _Words:
         return ahead if ahead in self.report.verdict_of else None
 
     def _endless(self, blockers: Blockers) -> Part:
+        """Many jobs wait for the same holders."""
+        key = blockers.count, *[each.job for each in blockers.largest]
+        return self._said.get(key) or self._said.setdefault(key, self._name_endless(blockers))
+
+    def _name_endless(self, blockers: Blockers) -> Part:
         known = [counterpart(self.report.index, each.job) or each.job for each in blockers.largest]
         unlimited = [job for job in known if not self.forecast.has_an_end(job)]
         outran = [job for job in unlimited if self.forecast.has_outrun(job)]

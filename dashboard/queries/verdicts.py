@@ -1,6 +1,6 @@
 """Why one job is pending, as every answer gives it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -181,6 +181,20 @@ def job_names(scope: Scope, jobs: Iterable[Job]) -> tuple[JobName, ...]:
 
 
 def verdict_view(scope: Scope, verdict: Verdict) -> VerdictView:
+    return _verdict_view(scope, verdict, _blocker_view)
+
+
+def verdict_views(scope: Scope, verdicts: Sequence[Verdict]) -> list[VerdictView]:
+    """The same few jobs are in the way of many, so each gets one view."""
+    known: dict[int, BlockerView] = {}
+
+    def view_of(blocker: Blocker) -> BlockerView:
+        return known.get(id(blocker)) or known.setdefault(id(blocker), _blocker_view(blocker))
+
+    return [_verdict_view(scope, verdict, view_of) for verdict in verdicts]
+
+
+def _verdict_view(scope: Scope, verdict: Verdict, view_of: Callable[[Blocker], BlockerView]) -> VerdictView:
     job = verdict.job
     return VerdictView(
         job.ref,
@@ -192,22 +206,26 @@ def verdict_view(scope: Scope, verdict: Verdict) -> VerdictView:
         verdict.position,
         verdict.since,
         verdict.outlook,
-        cause=cause_view(scope, verdict.cause),
-        also=tuple(cause_view(scope, cause) for cause in verdict.also),
+        cause=_cause_view(scope, verdict.cause, view_of),
+        also=tuple(_cause_view(scope, cause, view_of) for cause in verdict.also),
         unchecked=tuple(check.reason for check in verdict.unchecked),
         scheduler_said=verdict.scheduler_said,
     )
 
 
 def cause_view(scope: Scope, cause: Cause) -> CauseView:
-    blockers = blocker_views(scope, cause.blockers)
+    return _cause_view(scope, cause, _blocker_view)
+
+
+def _cause_view(scope: Scope, cause: Cause, view_of: Callable[[Blocker], BlockerView]) -> CauseView:
+    blockers = tuple(map(view_of, _seen(scope, cause.blockers)))
     return CauseView(
         cause.code,
         cause.type.title,
         cause.summary,
         cause.root or None,
         cause.facts.strings(),
-        blockers=tuple(blocker.ref for blocker in blockers),
+        blockers=tuple([blocker.ref for blocker in blockers]),
         blocker_count=cause.blockers.count,
         blocker_details=blockers,
         notes=cause.notes,
@@ -221,7 +239,11 @@ def cause_view(scope: Scope, cause: Cause) -> CauseView:
 
 
 def blocker_views(scope: Scope, blockers: Blockers) -> tuple[BlockerView, ...]:
-    return tuple(_blocker_view(blocker) for blocker in blockers.largest if scope.sees(blocker.job.namespace))
+    return tuple(map(_blocker_view, _seen(scope, blockers)))
+
+
+def _seen(scope: Scope, blockers: Blockers) -> list[Blocker]:
+    return [blocker for blocker in blockers.largest if scope.sees(blocker.job.namespace)]
 
 
 def _blocker_view(blocker: Blocker) -> BlockerView:

@@ -22,7 +22,7 @@ from dashboard.queries.lookup import named_jobs
 from dashboard.queries.past import JobPast, evictions_of, pasts
 from dashboard.queries.scope import Scope
 from dashboard.queries.start import start_views
-from dashboard.queries.verdicts import VerdictView, WorkerView, verdict_view
+from dashboard.queries.verdicts import VerdictView, WorkerView, verdict_view, verdict_views
 from dashboard.queries.workers import NO_WORKERS, Workers, on_workers
 
 if TYPE_CHECKING:
@@ -99,7 +99,7 @@ def _why(
         named = []
     shown = scope.within(namespace)
     verdicts = [v for v in report.verdicts if (v.job in named if name else shown.sees(v.job.namespace))]
-    views = [_in_full(report, scope, v) if name else verdict_view(scope, v) for v in verdicts]
+    views = [_in_full(report, scope, v) for v in verdicts] if name else verdict_views(scope, verdicts)
     if fixes:
         from dashboard.queries.fixes import fixes_of_all
 

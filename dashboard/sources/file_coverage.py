@@ -1,8 +1,9 @@
 """A file does not say which kinds were listed, so that is inferred from its objects."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import cache, partial
 
 from dashboard.model.core import Event, Lease, Namespace, Node
 from dashboard.model.devices import DEVICE_KINDS
@@ -31,14 +32,15 @@ def infer_snapshot(
 ) -> Snapshot:
     """`paged` are the kinds that came in a page of a longer list."""
     snapshot = Snapshot(NO_TIME, source, by_key(objects), {}, tuple(malformed))
-    kinds = {kind: _ONE_PAGE if kind in paged else _coverage(snapshot, kind) for kind in KINDS}
+    devices_left_out = cache(partial(_devices_were_left_out, snapshot))
+    kinds = {kind: _ONE_PAGE if kind in paged else _coverage(snapshot, kind, devices_left_out) for kind in KINDS}
     now = newest_time(snapshot) or NO_TIME
     if (listed := leases_listed_at(snapshot, now)) < now:
         kinds[Lease] = replace(kinds[Lease], stale_since=listed)
     return replace(snapshot, now=now, kinds=kinds)
 
 
-def _coverage(snapshot: Snapshot, kind: type[Object]) -> Coverage:
+def _coverage(snapshot: Snapshot, kind: type[Object], devices_left_out: Callable[[], bool]) -> Coverage:
     listing = snapshot.get(Namespace, "kube-system") is not None
     if snapshot.all(kind) or any(bad.kind is kind for bad in snapshot.malformed):
         if kind is Pod and not listing:
@@ -50,7 +52,7 @@ def _coverage(snapshot: Snapshot, kind: type[Object]) -> Coverage:
     if not listing or kind in (ClusterQueue, LocalQueue, ResourceFlavor, VolcanoQueue):
         return _UNKNOWN
     if kind in DEVICE_KINDS:
-        return _UNKNOWN if _devices_were_left_out(snapshot) else _READ
+        return _UNKNOWN if devices_left_out() else _READ
     if kind is Pod:
         return _UNKNOWN if _something_shows_pods(snapshot) else _READ
     if kind is Node:

@@ -16,10 +16,10 @@ def newest_time(snapshot: Snapshot) -> datetime | None:
     """Never `deletionTimestamp` or `requeueAt`, which lie ahead, nor the word of one node whose clock is fast."""
     trusted, by_nodes = _timestamps(snapshot)
     if renewed := _last_renewal(snapshot):
-        trusted.add(renewed)
+        trusted.append(renewed)
         latest = max(trusted) + _BETWEEN_RENEWALS
-        by_nodes = {time for time in by_nodes if time <= latest}
-    return max(trusted | by_nodes, default=None)
+        by_nodes = [time for time in by_nodes if time <= latest]
+    return max(trusted + by_nodes, default=None)
 
 
 def leases_listed_at(snapshot: Snapshot, now: datetime) -> datetime:
@@ -47,16 +47,18 @@ def _renewals(snapshot: Snapshot, nodes: bool | None) -> list[datetime]:
     return [lease.spec.renew_time for lease in leases if lease.spec.renew_time]
 
 
-def _timestamps(snapshot: Snapshot) -> tuple[set[datetime], set[datetime]]:
+def _timestamps(snapshot: Snapshot) -> tuple[list[datetime], list[datetime]]:
     """Those that the control plane wrote, and those that a node may have."""
     trusted: list[datetime | None] = []
     by_nodes: list[datetime | None] = [*_renewals(snapshot, nodes=None)]
     for kind, objects in snapshot.objects.items():
         trusted += [obj.metadata.creation_timestamp for obj in objects.values()]
-        for condition in (condition for obj in objects.values() for condition in obj.conditions):
-            own = kind is Node or (kind is Pod and condition.type != "PodScheduled")
-            (by_nodes if own else trusted).append(condition.last_transition_time)
+        conditions = [condition for obj in objects.values() for condition in obj.conditions]
+        if kind is Pod:
+            by_nodes += [each.last_transition_time for each in conditions if each.type != "PodScheduled"]
+            conditions = [each for each in conditions if each.type == "PodScheduled"]
+        (by_nodes if kind is Node else trusted).extend([each.last_transition_time for each in conditions])
     for event in snapshot.all(Event):
         own = "kubelet" in (event.source.component, event.reporting_component)
         (by_nodes if own else trusted).extend((event.last_timestamp, event.event_time))
-    return set(filter(None, trusted)), set(filter(None, by_nodes))
+    return list(filter(None, trusted)), list(filter(None, by_nodes))

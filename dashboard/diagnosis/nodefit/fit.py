@@ -5,6 +5,8 @@ from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from msgspec import structs
+
 from dashboard.diagnosis.gang.members import admitted_flavors
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import Job
@@ -156,7 +158,7 @@ class NodeFit:
             yield namespace
         for members in self.members:
             spec, affinity = members.spec, members.spec.affinity
-            yield members.role, members.count, to_json(spec)
+            yield members.role, members.count, to_json(_without_images(spec))
             if (
                 affinity.pod_affinity.required
                 or affinity.pod_anti_affinity.required
@@ -217,6 +219,15 @@ def _has_shunners(index: Index) -> bool:
 @per_index
 def _shunned_by(index: Index, members: Members) -> tuple[int, ...]:
     return tuple(id(owners) for _, owners in shunning(node_usage(index), members))
+
+
+def _without_images(spec: PodSpec) -> PodSpec:
+    """Most jobs have an image tag of their own, and no check of the nodes reads it."""
+    main, init = (
+        tuple([structs.replace(container, image="") for container in containers])
+        for containers in (spec.containers, spec.init_containers)
+    )
+    return structs.replace(spec, containers=main, init_containers=init)
 
 
 def _mended(members: Members, funnel: Funnel) -> Members:

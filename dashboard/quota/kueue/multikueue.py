@@ -41,9 +41,11 @@ def worker_of(workload: Workload) -> str:
 
 def is_dispatched(snapshot: Snapshot, workload: Workload | None) -> bool:
     """Whether it is admitted, and its pods are a worker's to make."""
-    if workload is None or not workload.admitted or workload.evicted:
+    if workload is None or not (workload.status.admission_checks or workload.status.cluster_name):
         return False
-    return bool(worker_of(workload) or multikueue_check(snapshot, workload))
+    return (
+        workload.admitted and not workload.evicted and bool(worker_of(workload) or multikueue_check(snapshot, workload))
+    )
 
 
 def is_copy(workload: Workload | None) -> bool:
