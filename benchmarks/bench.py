@@ -5,17 +5,22 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
+import msgspec
+
 from benchmarks.figure import Figure
-from benchmarks.generate import Cluster
+from benchmarks.generate import NOW, Cluster
+from benchmarks.objects import Factory, Json
 from benchmarks.sizes import SIZES
 
 Command = Sequence[str | Path]
+Shape = Callable[[int], Iterator[Json]]
+"""Makes a cluster of a given size."""
 QUEUELENS = Path(sys.executable).with_name("queuelens")
 ROOT = Path(__file__).parents[1]
 
@@ -54,6 +59,14 @@ class Bench:
             cluster.write(path, indent=indent)
             self._dumps[size, indent] = Dump(path, cluster.causes)
         return self._dumps[size, indent]
+
+    def shaped(self, shape: Shape, size: int) -> Path:
+        path = self.folder / f"{shape.__name__}-{size}.json"
+        if not path.exists():
+            # That namespace marks the dump as one of a whole cluster, and its age gives the dump its time.
+            items = [Factory(0, NOW).object("v1", "Namespace", "kube-system", age=0), *shape(size)]
+            path.write_bytes(msgspec.json.encode({"apiVersion": "v1", "kind": "List", "items": items}))
+        return path
 
     def side_by_side(self, *commands: Command) -> list[Cost]:
         """Each command's median. They take turns, so that a slow spell of the machine falls on all alike."""

@@ -1,132 +1,140 @@
-"""Full Kueue clusters in which a search for fixes is costly, each for a reason of its own."""
+"""Full clusters in which the diagnosis or a search for fixes is costly, each for a reason of its own."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator
 
-from benchmarks.generate import NOW
 from benchmarks.kueue import API, FAIR_SHARING
-from benchmarks.objects import GPU, POOL, Factory, Json
+from benchmarks.lean import HOST, RACK, ROOM, Amounts, LeanFactory, times
+from benchmarks.objects import GPU, Json
 
-_RACK, _HOST = "example.com/rack", "kubernetes.io/hostname"
-_ROOM = {"cpu": 96, "memory": 768 * 1024, GPU: 8}
 _PREEMPTION = {"reclaimWithinCohort": "Any", "withinClusterQueue": "LowerPriority"}
-
-Amounts = Mapping[str, int]
-"""Memory is in MiB."""
 
 
 def racks(nodes: int) -> Iterator[Json]:
     """Every other node is full, and a gang for each four nodes needs over half of one rack. No two gangs are alike."""
-    make = _Maker()
-    yield make.object(API, "Topology", "site", spec={"levels": [{"nodeLabel": _RACK}, {"nodeLabel": _HOST}]})
+    make = LeanFactory()
+    yield make.object(API, "Topology", "site", spec={"levels": [{"nodeLabel": RACK}, {"nodeLabel": HOST}]})
     yield from make.pool("gpu", nodes, topologyName="site")
-    yield from make.team("team-0", "", {"gpu": nodes})
+    yield from make.team("team-0", "", {"gpu": times(ROOM, nodes)})
     for i in range(0, nodes, 2):
-        yield from make.job("team-0", f"running-{i}", "gpu", _pod(8), [f"gpu-{i}"], in_a_rack=True)
+        yield from make.job("team-0", f"running-{i}", _pod(8), "gpu", f"gpu-{i}", in_a_rack=True)
     for i in range(nodes // 4):
-        yield from make.job("team-0", f"waiting-{i}", "gpu", _pod(8, 1024 + i), count=9 + i % 7, in_a_rack=True)
+        yield from make.job("team-0", f"waiting-{i}", _pod(8, 1024 + i), count=9 + i % 7, in_a_rack=True)
 
 
-def reclaiming(gpus: int) -> Iterator[Json]:
-    """Under fair sharing ten queues borrow from ten others, whose waiting jobs all may preempt."""
-    make = _Maker()
-    yield make.object("v1", "ConfigMap", "kueue-manager-config", "kueue-system", data=FAIR_SHARING)
-    yield from make.pool("gpu", gpus // 8)
-    for i in range(20):
-        yield from make.team(f"team-{i}", "org", {"gpu": gpus / 160}, preemption=_PREEMPTION)
-    for i in range(gpus):
-        team = i % 10 if i % 40 < 30 else 10 + i % 10
-        yield from make.job(f"team-{team}", f"running-{i}", "gpu", _pod(1), [f"gpu-{i // 8}"], priority=100)
+def reclaiming(gpus: int, fair: bool = False) -> Iterator[Json]:
+    """Ten queues borrow from ten others, whose waiting jobs all may preempt."""
+    make = LeanFactory()
+    yield from _lent_out(make, gpus, fair)
     for i in range(gpus // 2):
         count, priority = make.random.randint(1, 8), make.random.choice((0, 200))
-        team = 10 + i % 10
-        yield from make.job(f"team-{team}", f"waiting-{i}", "gpu", _pod(8, 1024 + i), count=count, priority=priority)
+        yield from make.job(f"team-{10 + i % 10}", f"waiting-{i}", _pod(8, 1024 + i), count=count, priority=priority)
 
 
-def varied(jobs: int) -> Iterator[Json]:
-    """One-pod jobs of many sizes fill 40 queues in 4 cohorts on 6 flavors, and the last ones wait."""
-    make, flavors, nodes = _Maker(), [f"model-{i}" for i in range(6)], jobs // 38
-    for flavor in flavors:
-        yield from make.pool(flavor, nodes)
-    for i in range(40):
-        yield from make.team(f"team-{i}", f"org-{i % 4}", dict.fromkeys(flavors, nodes / 40))
-    in_cohort, on_node = Counter[tuple[int, str]](), {flavor: [0] * nodes for flavor in flavors}
-    for i in range(jobs):
-        team, flavor = int(40 * make.random.random() ** 1.3), make.random.choice(flavors)
-        gpus = make.random.choices((1, 2, 4, 8), (85, 7, 4, 4))[0]
-        node = next((n for n, used in enumerate(on_node[flavor]) if used + gpus <= 8), None)
-        hosts = []
-        if node is not None and in_cohort[team % 4, flavor] + gpus <= 10 * (nodes // 5):
-            hosts = [f"{flavor}-{node}"]
-            on_node[flavor][node] += gpus
-            in_cohort[team % 4, flavor] += gpus
-        yield from make.job(f"team-{team}", f"job-{i}", flavor, _pod(gpus, make.random.randrange(1, 64) * 512), hosts)
+def fair_reclaiming(gpus: int) -> Iterator[Json]:
+    return reclaiming(gpus, fair=True)
+
+
+def borrowing(gpus: int, fair: bool = False, cohorts: int = 1) -> Iterator[Json]:
+    """Ten queues borrow from ten others and want more, so each search for victims ends in vain."""
+    make = LeanFactory()
+    yield from _lent_out(make, gpus, fair, cohorts)
+    for i in range(gpus // 2):
+        size, priority = make.random.choice((1, 2, 4, 8)), make.random.choice((0, 50, 100))
+        yield from make.job(f"team-{i % 10}", f"waiting-{i}", _pod(size, 1024 + i), priority=priority)
+
+
+def fair_borrowing(gpus: int) -> Iterator[Json]:
+    return borrowing(gpus, fair=True)
+
+
+def deep_tree(gpus: int) -> Iterator[Json]:
+    """The queues hang from a tree of Cohorts with six levels."""
+    return borrowing(gpus, fair=True, cohorts=63)
+
+
+def many_flavors(flavors: int) -> Iterator[Json]:
+    """Each is one full node, and 200 jobs in 20 queues could take any."""
+    make, names = LeanFactory(), [f"model-{i}" for i in range(flavors)]
+    for team in range(20):
+        quotas = {name: times(ROOM, i % 20 == team) for i, name in enumerate(names)}
+        yield from make.team(f"team-{team}", "org", quotas, preemption=_PREEMPTION)
+    for i, name in enumerate(names):
+        yield from make.pool(name, 1)
+        yield from make.job(f"team-{i % 20}", f"running-{i}", _pod(8), name, f"{name}-0")
+    for i in range(200):
+        yield from make.job(f"team-{i % 20}", f"waiting-{i}", _pod(1, 1024 + i))
+
+
+def one_queue(gpus: int) -> Iterator[Json]:
+    """One namespace has all the jobs, and as many wait as run."""
+    make = LeanFactory()
+    yield from make.pool("gpu", gpus // 8)
+    yield from make.team("team-0", "", {"gpu": times(ROOM, gpus // 8)}, preemption=_PREEMPTION)
+    for i in range(gpus):
+        yield from make.job("team-0", f"running-{i}", _pod(1), "gpu", f"gpu-{i // 8}")
+        yield from make.job("team-0", f"waiting-{i}", _pod(1))
+
+
+def leftovers(count: int) -> Iterator[Json]:
+    """A small cluster with so many finished pods, and as many Events about its waiting jobs."""
+    make, objects = LeanFactory(), list(one_queue(80))
+    yield from objects
+    waiting = [obj["metadata"] for obj in objects if obj["metadata"]["name"].startswith("job-waiting")]
+    for i in range(count):
+        about = {"kind": "Workload"} | {key: waiting[i % 80][key] for key in ("name", "namespace", "uid")}
+        said = {"reason": "Pending", "message": f"insufficient unused quota, {i} more needed"}
+        yield make.object("v1", "Event", f"event-{i}", "team-0", age=600 + i % 3000, involvedObject=about) | said
+        yield make.lean_pod(f"done-{i}", "team-0", make.spec(_pod(1)), f"gpu-{i % 10}", "Succeeded")
+
+
+def distinct_pods(nodes: int) -> Iterator[Json]:
+    """Without Kueue, a pod waits for each full node, and no two are alike."""
+    make = LeanFactory()
+    yield from (make.host("gpu", i) for i in range(nodes))
+    for i in range(5 * nodes):
+        yield _plain_pod(make, i, nodes, runs=i < 4 * nodes, asks=_pod(2, 1024 + i))
+
+
+def one_per_node(nodes: int) -> Iterator[Json]:
+    """Every node has a pod of one app, whose pods keep apart, and more of them wait."""
+    make = LeanFactory()
+    yield from (make.host("gpu", i) for i in range(nodes))
+    for i in range(nodes + nodes // 4):
+        yield _plain_pod(make, i, nodes, runs=i < nodes, asks=_pod(1), apart="solo")
+    for i in range(2 * nodes, 11 * nodes):
+        yield _plain_pod(make, i, nodes, runs=True, asks={"cpu": 1})
+
+
+def spread_jobs(nodes: int) -> Iterator[Json]:
+    """Each job's four pods keep apart, so the full nodes hold as many rules as there are jobs."""
+    make = LeanFactory()
+    yield from (make.host("gpu", i) for i in range(nodes))
+    for i in range(4 * nodes + nodes // 4):
+        yield _plain_pod(make, i, nodes, runs=i < 4 * nodes, asks=_pod(2), apart=f"job-{i // 4}")
 
 
 def _pod(gpus: int, memory: int = 1024) -> Amounts:
-    return {"cpu": gpus, "memory": memory, GPU: gpus}
+    return {"cpu": 1, "memory": memory, GPU: gpus}
 
 
-def _written(amounts: Amounts, times: float = 1) -> dict[str, str]:
-    return {name: f"{int(amount * times)}{'Mi' * (name == 'memory')}" for name, amount in amounts.items()}
+def _plain_pod(make: LeanFactory, number: int, nodes: int, runs: bool, asks: Amounts, apart: str = "") -> Json:
+    """`apart` is its app, whose pods may not share a node."""
+    terms = [{"labelSelector": {"matchLabels": {"app": apart}}, "topologyKey": HOST}] if apart else []
+    spec = make.spec(asks, affinity={"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": terms}})
+    name, host = (f"running-{number}", f"gpu-{number % nodes}") if runs else (f"waiting-{number}", "")
+    return make.lean_pod(name, "team-0", spec, host, labels={"app": apart, "run": name})
 
 
-class _Maker(Factory):
-    def __init__(self) -> None:
-        super().__init__(1, NOW)
-        self._age = 80_000
-
-    def pool(self, name: str, nodes: int, **spec: Any) -> Iterator[Json]:
-        yield self.object(API, "ResourceFlavor", name, spec={"nodeLabels": {POOL: name}, **spec})
-        yield from (self.node(f"{name}-{i}", name, i // 16, _written(_ROOM)) for i in range(nodes))
-
-    def team(self, name: str, cohort: str, nodes: Mapping[str, float], **spec: Any) -> Iterator[Json]:
-        """Its quota on each flavor is what so many nodes hold."""
-        flavors = [
-            {"name": flavor, "resources": [{"name": r, "nominalQuota": q} for r, q in _written(_ROOM, count).items()]}
-            for flavor, count in nodes.items()
-        ]
-        groups = [{"coveredResources": list(_ROOM), "flavors": flavors}]
-        spec |= {"cohortName": cohort, "namespaceSelector": {}, "resourceGroups": groups}
-        yield self.object("v1", "Namespace", name)
-        yield self.object(API, "ClusterQueue", name, spec=spec)
-        yield self.object(API, "LocalQueue", "main", name, spec={"clusterQueue": name})
-
-    def job(
-        self,
-        team: str,
-        name: str,
-        flavor: str,
-        asks: Amounts,
-        hosts: Sequence[str] = (),
-        *,
-        count: int = 1,
-        priority: int = 0,
-        in_a_rack: bool = False,
-    ) -> Iterator[Json]:
-        """It runs on `hosts`, or waits if there are none. Each is a second younger than the last."""
-        self._age -= 1
-        age, requests = self._age, _written(asks)
-        container = {"name": "main", "resources": {"requests": requests, "limits": requests}}
-        pod_spec = {"containers": [container], "nodeSelector": {POOL: flavor}}
-        annotations = {"kueue.x-k8s.io/podset-required-topology": _RACK} if in_a_rack else {}
-        template = {"metadata": {"annotations": annotations}, "spec": pod_spec}
-        spec: Json = {"parallelism": count, "completions": count, "suspend": not hosts, "template": template}
-        job = self.object(
-            "batch/v1", "Job", name, team, age=age, labels={"kueue.x-k8s.io/queue-name": "main"}, spec=spec
-        )
-        pod_set: Json = {"name": "main", "count": count, "template": template}
-        assignment: Json = {"name": "main", "flavors": dict.fromkeys(asks, flavor), "resourceUsage": requests}
-        if in_a_rack:
-            pod_set["topologyRequest"] = {"required": _RACK}
-            domains = [{"values": [host], "count": 1} for host in hosts]
-            assignment["topologyAssignment"] = {"levels": [_HOST], "domains": domains}
-        status: Json = {"conditions": [self.condition("QuotaReserved", "False", "Pending", age=age)]}
-        if hosts:
-            conditions = [self.condition(each, reason=each, age=age) for each in ("QuotaReserved", "Admitted")]
-            status = {"admission": {"clusterQueue": team, "podSetAssignments": [assignment]}, "conditions": conditions}
-        spec = {"queueName": "main", "priority": priority, "podSets": [pod_set]}
-        yield job
-        yield self.object(API, "Workload", f"job-{name}", team, age=age, owner=job, spec=spec, status=status)
-        yield from (self.pod(f"{name}-{i}", team, pod_spec, host, age=age, owner=job) for i, host in enumerate(hosts))
+def _lent_out(make: LeanFactory, gpus: int, fair: bool, cohorts: int = 1) -> Iterator[Json]:
+    """Twenty equal queues, of which the first ten hold three quarters of the GPUs."""
+    if fair:
+        yield make.object("v1", "ConfigMap", "kueue-manager-config", "kueue-system", data=FAIR_SHARING)
+    yield from make.pool("gpu", gpus // 8)
+    for i in range(1, cohorts):
+        yield make.object(API, "Cohort", f"org-{i}", spec={"parentName": f"org-{(i - 1) // 2}"})
+    for i in range(20):
+        quotas = {"gpu": times(ROOM, gpus / 160)}
+        yield from make.team(f"team-{i}", f"org-{max(cohorts - 1 - i, 0)}", quotas, preemption=_PREEMPTION)
+    for i in range(gpus // 8 * 8):
+        team = i % 10 if i % 40 < 30 else 10 + i % 10
+        yield from make.job(f"team-{team}", f"running-{i}", _pod(1), "gpu", f"gpu-{i // 8}", priority=100)

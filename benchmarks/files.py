@@ -4,12 +4,28 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.bench import QUEUELENS, ROOT, Bench, Command
+from benchmarks import crowded
+from benchmarks.bench import QUEUELENS, ROOT, Bench, Command, Shape
 from benchmarks.figure import Figure, ratio
 from benchmarks.sizes import HARD_SHAPES, SIZES
+from benchmarks.variety import varied
 
 JSON_LOAD = "import json, sys; json.load(open(sys.argv[1], encoding='utf-8'))"
 _RECORDING = ROOT / "tests/recordings/mixed/showcase/cluster.json.gz"
+_CROWDED: dict[Shape, int] = {
+    crowded.racks: 256,
+    crowded.reclaiming: 400,
+    crowded.fair_reclaiming: 400,
+    crowded.borrowing: 400,
+    crowded.fair_borrowing: 400,
+    crowded.deep_tree: 400,
+    crowded.many_flavors: 20,
+    crowded.one_queue: 1000,
+    crowded.leftovers: 5000,
+    crowded.distinct_pods: 250,
+    crowded.one_per_node: 250,
+    crowded.spread_jobs: 250,
+}
 
 
 def dump(bench: Bench) -> Iterator[Figure]:
@@ -19,6 +35,29 @@ def dump(bench: Bench) -> Iterator[Figure]:
         ours, baseline = bench.side_by_side(_why(path), [sys.executable, "-c", JSON_LOAD, path])
         yield ratio(f"{form}, {path.stat().st_size / 1e6:.0f} MB: CPU time", ours.cpu, baseline.cpu, "s", 1)
         yield ratio(f"{form}: peak memory", ours.peak_mib, baseline.peak_mib, "MiB", most_memory)
+
+
+def variety(bench: Bench) -> Iterator[Figure]:
+    """`why` on lean objects with the variety of a real GPU fleet, against `json.load`."""
+    for jobs in (8000, 32_000):
+        path = bench.shaped(varied, jobs)
+        ours, baseline = bench.side_by_side(_why(path), [sys.executable, "-c", JSON_LOAD, path])
+        yield ratio(f"{jobs:,} jobs, {path.stat().st_size / 1e6:.0f} MB: CPU time", ours.cpu, baseline.cpu, "s", 1)
+
+
+def growth(bench: Bench) -> Iterator[Figure]:
+    """`why` on each crowded cluster, and on four times its size."""
+    for shape, size in _CROWDED.items():
+        small, large = bench.side_by_side(*(_why(bench.shaped(shape, each)) for each in (size, 4 * size)))
+        yield ratio(f"{shape.__name__} {4 * size} against {size}", large.cpu, small.cpu, "s", 4.8)
+
+
+def redaction(bench: Bench) -> Iterator[Figure]:
+    """`snapshot --redact`, against a plain snapshot."""
+    for name, path in (("typical", bench.dump("typical").path), ("8,000 varied jobs", bench.shaped(varied, 8000))):
+        save = [QUEUELENS, "snapshot", "-", "--from", path]
+        plain, ours = bench.side_by_side(save, [*save, "--redact"])
+        yield ratio(f"{name}: CPU time", ours.cpu, plain.cpu, "s", 2)
 
 
 def recording(bench: Bench) -> Iterator[Figure]:

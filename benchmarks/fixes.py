@@ -3,26 +3,33 @@
 import json
 import sys
 import time
-from collections.abc import Callable, Iterator
-from pathlib import Path
+from collections.abc import Iterator
 from statistics import median
 
 from benchmarks import crowded
-from benchmarks.bench import QUEUELENS, Bench
+from benchmarks.bench import QUEUELENS, Bench, Shape
 from benchmarks.figure import Figure, ratio
 from benchmarks.files import JSON_LOAD
-from benchmarks.generate import NOW
-from benchmarks.objects import Factory, Json
+from benchmarks.variety import varied
 from dashboard.diagnosis.report import analyse
 from dashboard.model.snapshot import Snapshot
 from dashboard.sources.files import read_files
 from dashboard.whatif.fixes import fixes_for
 
+_SEARCHED: dict[Shape, int] = {
+    crowded.racks: 1024,
+    crowded.fair_reclaiming: 400,
+    crowded.reclaiming: 400,
+    crowded.fair_borrowing: 1000,
+    crowded.deep_tree: 100,
+    crowded.many_flavors: 20,
+}
+
 
 def fixes(bench: Bench) -> Iterator[Figure]:
     """The CPU time of one job's fixes once the verdicts are known, and the same on four times the cluster."""
-    for shape, size in ((crowded.racks, 1024), (crowded.reclaiming, 400)):
-        snapshots = [read_files([str(_dump(bench, shape, each))]) for each in (size, 4 * size)]
+    for shape, size in _SEARCHED.items():
+        snapshots = [read_files([str(bench.shaped(shape, each))]) for each in (size, 4 * size)]
         rounds = [list(map(_search_time, snapshots)) for _ in range(bench.runs)]
         small, large = map(median, zip(*rounds, strict=True))
         yield Figure(f"{shape.__name__} {size}: CPU time", small, "s", 1)
@@ -31,7 +38,7 @@ def fixes(bench: Bench) -> Iterator[Figure]:
 
 def all_fixes(bench: Bench) -> Iterator[Figure]:
     """`why --fixes` on 8,000 jobs of many shapes, against `json.load` and against `why`."""
-    path = _dump(bench, crowded.varied, 8000)
+    path = bench.shaped(varied, 8000)
     plain = [QUEUELENS, "why", "--output=json", "--from", path]
     load, without, ours = bench.side_by_side([sys.executable, "-c", JSON_LOAD, path], plain, [*plain, "--fixes"])
     yield ratio("CPU time against json.load", ours.cpu, load.cpu, "s", 75)
@@ -47,11 +54,3 @@ def _search_time(snapshot: Snapshot) -> float:
     started = time.process_time()
     fixes_for(report, job)
     return time.process_time() - started
-
-
-def _dump(bench: Bench, shape: Callable[[int], Iterator[Json]], size: int) -> Path:
-    path = bench.folder / f"{shape.__name__}-{size}.json"
-    # That namespace marks the dump as one of a whole cluster, and its age gives the dump its time.
-    items = [Factory(0, NOW).object("v1", "Namespace", "kube-system", age=0), *shape(size)]
-    path.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": items}), encoding="utf-8")
-    return path
