@@ -15,6 +15,9 @@ _CONTROL_PLANE = ("etcd", "kube-apiserver")
 _PROGRAMS: dict[Callable[[Bench], Iterator[Figure]], tuple[str, ...]] = {
     files.recording: (),
     files.dump: (),
+    files.variety: (),
+    files.growth: (),
+    files.redaction: (),
     files.scaling: (),
     files.shapes: (),
     files.devices: (),
