@@ -60,7 +60,7 @@ def unobserved(history: "History", time: datetime) -> str:
     last = max((span.ended for span in history.observed(None, time)), default=time)
     if time - last < WRITE_LAG:
         return ""
-    return f"{_clock(time)} was not observed. This is the last that is known before it, up to {_clock(last)}."
+    return f"{_clock(time)} was not observed. This is the last moment before that gap."
 
 
 def gaps_in(observed: Sequence[Span], since: datetime, until: datetime) -> tuple[Period, ...]:
