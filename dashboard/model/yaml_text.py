@@ -5,10 +5,10 @@ without a word. So the text is measured first.
 """
 
 import re
-from dataclasses import dataclass
 from typing import Any
 
 import yaml_rs
+from msgspec import Struct
 
 MAX_DEPTH = 255
 MAX_ALIAS_GROWTH = 100
@@ -103,8 +103,7 @@ def _merged(data: object) -> object:
     return own
 
 
-@dataclass(slots=True)
-class _Extent:
+class _Extent(Struct):
     size: int = _NODE_BYTES
     depth: int = 0
 

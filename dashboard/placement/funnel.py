@@ -1,7 +1,6 @@
 """Narrows the nodes to those that could hold a pod. It finds the nodes that the pod was meant for before it asks
 why they refuse it, so its order is not the scheduler's."""
 
-from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import reduce
 
@@ -30,12 +29,11 @@ class Filter(StrEnum):
     VOLUMES = "can reach the volumes"
 
 
-@dataclass(frozen=True, slots=True)
-class FilterStep:
+class FilterStep(Struct, frozen=True):
     filter: Filter
     before: Nodes
     after: Nodes
-    lacking: Amounts = field(default_factory=dict)
+    lacking: Amounts = {}
     """Where resources leave no node: those at fault, each with the most that a node has of it."""
 
 

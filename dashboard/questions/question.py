@@ -1,7 +1,6 @@
 """The shape that every Question shares, and the means to declare its parameters."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from enum import Enum
 from functools import cache
 from typing import (
@@ -20,6 +19,7 @@ from typing import (
 )
 
 import msgspec
+from msgspec import Struct
 
 from dashboard.queries.scope import Scope
 
@@ -72,8 +72,7 @@ class Question(msgspec.Struct, Generic[A], frozen=True):
         return found
 
 
-@dataclass(frozen=True, slots=True)
-class Parameter:
+class Parameter(Struct, frozen=True):
     help: str
     metavar: str | None = None
     short: str | None = None
@@ -81,8 +80,7 @@ class Parameter:
     positional: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Field:
+class Field(Struct, frozen=True):
     name: str
     key: str
     """Its name in an address, and as an option."""

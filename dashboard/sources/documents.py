@@ -5,7 +5,6 @@ It works on UTF-8 bytes, so that JSON is never copied, and looks only at the lin
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from functools import lru_cache
 
 import msgspec
@@ -41,12 +40,11 @@ class Json(Struct, frozen=True):
     end: int
 
 
-@dataclass(slots=True)
-class Yaml:
+class Yaml(Struct):
     start: int
     end: int
     margin: bytes = b""
-    keys: dict[bytes, int] = field(default_factory=dict)
+    keys: dict[bytes, int] = {}
     """Where each top-level key's line starts. A bare sequence has none."""
 
 

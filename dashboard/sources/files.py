@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import msgspec
+from msgspec import Struct
 
 from dashboard.model.codec import from_builtins, from_json
 from dashboard.model.kinds import kind_of
@@ -33,8 +33,7 @@ _VERSIONS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Manifest:
+class Manifest(Struct, frozen=True):
     record: Object | None
     """None for a kind that queuelens does not read."""
     document: dict[str, Any]

@@ -1,8 +1,9 @@
 """Each node with its NUMA zones: what is free, shared and stranded there, and whether that is current."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cached_property
+
+from msgspec import Struct
 
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.nodefit.nodes import node_usage
@@ -19,8 +20,7 @@ from dashboard.placement.numa.stranded import exhausted, stranded
 from dashboard.placement.numa.topology import NodeTopology, Policy, Zone, in_reading_order
 
 
-@dataclass(frozen=True, eq=False)
-class NumaNode:
+class NumaNode(Struct, frozen=True, eq=False, dict=True):
     name: str
     node: Node | None
     topology: NodeTopology | None

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -86,8 +85,7 @@ class SelectorFailure(Struct, frozen=True):
     error: str
 
 
-@dataclass(frozen=True, eq=False)
-class Selection:
+class Selection(Struct, frozen=True, eq=False, dict=True):
     matching: Sequence[Device]
     failing: Mapping[Device, SelectorFailure]
 

@@ -1,7 +1,6 @@
 """What a pod asks of the zones. The scheduler's filter and the kubelet count it differently."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 from typing import Self
@@ -33,8 +32,7 @@ class Unit(Struct, frozen=True):
     requests: Amounts
 
 
-@dataclass(frozen=True, eq=False)
-class NumaDemand:
+class NumaDemand(Struct, frozen=True, eq=False, dict=True):
     qos: Qos
     containers: tuple[Unit, ...]
     """Init containers first, in the order in which they start."""

@@ -1,7 +1,8 @@
 """Kueue's version and the parts of its Configuration that change an answer."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from dashboard.model.core import ConfigMap
 from dashboard.model.kueue import ResourceFlavor
@@ -15,8 +16,7 @@ FINAL_SHARE = "LessThanOrEqualToFinalShare"
 INITIAL_SHARE = "LessThanInitialShare"
 
 
-@dataclass(frozen=True, slots=True)
-class KueueSettings:
+class KueueSettings(Struct, frozen=True):
     version: Version
     """Whose rules apply: the likeliest of the `possible`."""
     possible: tuple[Version, ...]

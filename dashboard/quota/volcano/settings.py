@@ -1,8 +1,8 @@
 """The scheduler's actions, plugins and version: each of them changes the answer."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from dashboard.model.core import ConfigMap
@@ -29,8 +29,7 @@ _STOCK_TIERS = (
 )
 
 
-@dataclass(frozen=True)
-class VolcanoSettings:
+class VolcanoSettings(Struct, frozen=True, dict=True):
     actions: tuple[str, ...]
     tiers: Tiers
     scheduler: Component

@@ -5,6 +5,8 @@ from copy import copy
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from msgspec import Struct
+
 from dashboard.model.pod import Pod
 from dashboard.model.quantity import Amounts, amounts, total
 from dashboard.model.volcano import ALLOCATION_GATE, VolcanoPodGroup
@@ -85,16 +87,15 @@ def _excess(have: Amounts, bound: Amounts) -> dict[str, int]:
     return {resource: over for resource, amount in have.items() if (over := amount - bound.get(resource, 0)) > 0}
 
 
-@dataclass(frozen=True, slots=True)
-class Sums:
+class Sums(Struct, frozen=True):
     """Of one queue and, with the hierarchy, of all below it."""
 
     groups: int = 0
     """Only those submitted to this very queue."""
-    allocated: Amounts = field(default_factory=dict)
-    request: Amounts = field(default_factory=dict)
-    inqueue: Amounts = field(default_factory=dict)
-    elastic: Amounts = field(default_factory=dict)
+    allocated: Amounts = {}
+    request: Amounts = {}
+    inqueue: Amounts = {}
+    elastic: Amounts = {}
 
 
 _IDLE = Sums()

@@ -1,7 +1,9 @@
 """One pending job, with what Volcano's checks need to know about it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
+
+from msgspec import Struct
 
 from dashboard.diagnosis.gang.members import needed_members, still_to_bind
 from dashboard.diagnosis.index import Index
@@ -31,8 +33,7 @@ def volcano_queue_of(job: Job) -> str:
     return next((name for meta in metas if (name := meta.annotations.get(QUEUE_NAME))), "default")
 
 
-@dataclass(frozen=True, eq=False)
-class VolcanoCase:
+class VolcanoCase(Struct, frozen=True, eq=False, dict=True):
     index: Index
     job: Job
     flavored: NodeFit | None = None

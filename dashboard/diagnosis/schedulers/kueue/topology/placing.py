@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from msgspec import structs
+from msgspec import Struct, structs
 
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.nodefit.nodes import fleet
@@ -61,8 +61,7 @@ class Placing:
             yield self.leader, self.gang.leader, found.leader
 
 
-@dataclass(frozen=True, slots=True)
-class Turn:
+class Turn(Struct, frozen=True):
     placing: Placing
     usage: NodeUsage
     """With the gangs before it in place."""

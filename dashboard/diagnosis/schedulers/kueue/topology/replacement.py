@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from msgspec import structs
+from msgspec import Struct, structs
 
 from dashboard.diagnosis.checks import unread
 from dashboard.diagnosis.codes import CauseType, Lesson, Party, Stage
@@ -56,8 +56,7 @@ AWAITING_NODE_REPLACEMENT = CauseType(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Replacement:
+class Replacement(Struct, frozen=True):
     """The pods that one pod set had on the lost node."""
 
     placing: Placing
