@@ -20,8 +20,7 @@ _PLAIN = (str, bytes, int, float, Fraction, datetime, timedelta, Quantity, Recor
 
 def same(old: Any, new: Any) -> bool:
     """Stricter than `==`: order and Mentions count, and an object of the cluster is the same only as itself."""
-    kind: Any = type(old)
-    return old is new or (kind is type(new) and _comparison(kind)(old, new))
+    return old is new or (type(old) is type(new) and _comparison(type(old))(old, new))  # type: ignore[arg-type]
 
 
 @cache

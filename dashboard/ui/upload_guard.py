@@ -10,6 +10,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from dashboard.service.uploads import NoRoom, budget
 from dashboard.ui.dump_store import make_room
 
+_ROUTE = "/_stcore/upload_file/"
 _COPIES = 2
 """Streamlit copies a file once as it stores it."""
 _MOST_SECONDS = 600
@@ -21,7 +22,7 @@ class UploadGuard:
     app: ASGIApp
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or scope["method"] != "PUT":
+        if scope["type"] != "http" or scope["method"] != "PUT" or _ROUTE not in scope["path"]:
             await self.app(scope, receive, send)
             return
         headers = Headers(scope=scope)
