@@ -109,7 +109,7 @@ def test_a_managed_queue_leads_with_the_diff():
     queue = cluster_queue("a", 4)
     queue["metadata"]["labels"] = {"argocd.argoproj.io/instance": "queues"}
     app = page(kueue_cluster(queue), cpu_quota("a", "5"))
-    assert [block.language for block in app.code] == ["diff", "bash"]
+    assert [block.language for block in app.code] == ["diff", "plaintext"]
     assert "Argo CD manages ClusterQueue/a" in text_of(app)
 
 
