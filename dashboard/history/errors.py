@@ -2,6 +2,8 @@
 
 from dashboard.sources.errors import SourceError
 
+DISCREET_FAULT = "queuelens cannot use its history. If that lasts, tell the platform team."
+
 
 class HistoryError(SourceError):
     """The database is at fault, or the question is."""

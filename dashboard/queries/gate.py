@@ -1,12 +1,17 @@
 """The one way to put a question for a viewer. A query that forgets the Scope still gives a tenant nothing of others."""
 
+import dataclasses
 from collections.abc import Callable
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
 from msgspec.structs import replace
 
-from dashboard.history.errors import HistoryError, NoHistory
+from dashboard.history.errors import DISCREET_FAULT, HistoryError, NoHistory
+from dashboard.history.finding import OpenHistory
 from dashboard.queries.scope import Scope
+
+if TYPE_CHECKING:
+    from dashboard.history.store.reader import History
 
 P = ParamSpec("P")
 S = TypeVar("S")
@@ -31,16 +36,16 @@ def ask(
         raise
 
 
-def discreet_history(scope: Scope, history: Callable[[], T]) -> Callable[[], T]:
+def discreet_history(scope: Scope, history: OpenHistory) -> OpenHistory:
     """A recorder's fault quotes the database, which can quote any row. A tenant hears only that there is one."""
 
-    def opened() -> T:
+    def opened() -> "History":
         try:
-            return history()
+            return dataclasses.replace(history(), discreet=True)
         except NoHistory:
             raise
         except HistoryError:
-            raise HistoryError("queuelens cannot use its history. If that lasts, tell the platform team.") from None
+            raise HistoryError(DISCREET_FAULT) from None
 
     return opened if scope.is_tenant else history
 

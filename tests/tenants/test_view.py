@@ -1,19 +1,24 @@
 """What a tenant is shown in place of other teams' jobs, and which fixes are its own."""
 
 import json
+from contextlib import closing
 from dataclasses import replace
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from dashboard.diagnosis.report import analyse
 from dashboard.history.errors import HistoryError
 from dashboard.history.finding import no_history
+from dashboard.history.location import Location
+from dashboard.history.store.database import Database
+from dashboard.history.store.reader import Cluster, History
+from dashboard.history.store.tables import moments
 from dashboard.model.pod import Pod
 from dashboard.model.sentence import Mention, say
 from dashboard.model.snapshot import Malformed
 from dashboard.queries.errors import NotFound
-from dashboard.queries.gate import ask
+from dashboard.queries.gate import ask, discreet_history
 from dashboard.queries.jobs import jobs
 from dashboard.queries.queues import queues
 from dashboard.queries.scope import WHOLE_CLUSTER, Scope
@@ -126,6 +131,18 @@ def test_nor_does_a_fault_of_history(report):
     with api_client(started(report.snapshot, history=broken), TEAM) as api:
         texts += [api.get(path).text for path in ("changes", "why")]
     assert all("tell the platform team" in text and "moonshot" not in text for text in texts)
+
+
+def test_nor_does_a_query_that_the_database_fails(tmp_path):
+    path = tmp_path / "moonshot.db"
+    with closing(Database(Location(path=path), create=True)) as database:
+        history = History(database, Cluster(1, "uid", "name", datetime(2026, 1, 1, tzinfo=UTC)))
+        with database.writing() as connection:
+            moments.drop(connection)
+        with pytest.raises(HistoryError, match="moonshot"):
+            discreet_history(WHOLE_CLUSTER, lambda: history)().moment_times()
+        with pytest.raises(HistoryError, match=r"^queuelens cannot use its history\."):
+            discreet_history(TEAM, lambda: history)().moment_times()
 
 
 JOB, POD = Mention("Workload/rivals/moonshot", "rivals/moonshot"), Mention("Pod/kueue-system/manager-0", "manager-0")

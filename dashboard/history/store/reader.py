@@ -3,7 +3,8 @@
 import gzip
 import zlib
 from bisect import bisect_left, bisect_right
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ import msgspec
 from sqlalchemy import (
     BigInteger,
     ColumnElement,
+    Connection,
     Select,
     Table,
     bindparam,
@@ -24,7 +26,7 @@ from sqlalchemy import (
     union,
 )
 
-from dashboard.history.errors import HistoryError, NoHistory
+from dashboard.history.errors import DISCREET_FAULT, HistoryError, NoHistory
 from dashboard.history.records import Change, ChangeOrder, ChangeType, Phase, Sample, Selection, Span, Spell, split_ref
 from dashboard.history.store.database import Database
 from dashboard.history.store.tables import NOT_YET, changes, clusters, moments, observed, samples, spells, to_micros
@@ -70,6 +72,8 @@ class History:
     horizon: datetime | None = None
     """Nothing later than this is read, so that a dump or a past moment does not know its own future."""
     origin: Origin = Origin.CLUSTER
+    discreet: bool = False
+    """A fault is told without the database's address and words, which can quote any row."""
 
     def up_to(self, horizon: datetime) -> "History":
         return replace(self, horizon=min(horizon, self.horizon or horizon))
@@ -92,7 +96,7 @@ class History:
         ties = [] if keys is by_time else [key.desc() for key in by_time]
         found = select(column.record).where(*self._matching(selection))
         ordered = found.order_by(*(key.desc() if descends else key.asc() for key in keys), *ties)
-        with self.database.reading() as connection:
+        with self._reading() as connection:
             return list(map(_DECODER.decode, connection.scalars(ordered.limit(most).offset(skip))))
 
     def count_by_bin(self, selection: Selection, width: timedelta) -> list[tuple[int, ChangeType, int]]:
@@ -113,7 +117,7 @@ class History:
         )
         counts = select(*(in_bin.where(changes.c.type == kind.value).scalar_subquery() for kind in kinds))
         until, found = min(selection.until, self.horizon or NOT_YET), []
-        with self.database.reading() as connection:
+        with self._reading() as connection:
             for number in range((until - selection.since) // width + 1):
                 first = selection.since + number * width
                 row = connection.execute(counts, {"first": first, "last": min(first + width - _TICK, until)}).one()
@@ -176,7 +180,7 @@ class History:
         """Returns the queue, outcome, start and end of each wait that touches the period. Times are microseconds."""
         times = (type_coerce(column, BigInteger) for column in (spells.c.began, spells.c.ended))
         found = select(spells.c.queue, spells.c.outcome, *times).where(*self._waits_in(selection))
-        with self.database.reading() as connection:
+        with self._reading() as connection:
             # There may be hundreds of thousands, and the driver's plain tuples cost half as much as Rows.
             return connection.execute(found).cursor.fetchall()
 
@@ -213,7 +217,7 @@ class History:
             *self._known(spells.c.ended),
         )
         newest = own.order_by(spells.c.ended.desc()).limit(most)
-        with self.database.reading() as connection:
+        with self._reading() as connection:
             # Most of a cluster's families have no runs, and one query is enough to rule them all out.
             known = set(
                 connection.scalars(select(spells.c.family).where(spells.c.cluster == self.cluster.id).distinct())
@@ -230,7 +234,7 @@ class History:
     def samples_around(self, times: Collection[datetime]) -> list[Sample]:
         """Returns, in order, the last sample up to each of these times and the first from it on."""
         mine = samples.c.cluster == self.cluster.id
-        with self.database.reading() as connection:
+        with self._reading() as connection:
             taken = connection.scalars(select(samples.c.at).where(mine).order_by(samples.c.at)).all()
             places = {place for time in times for place in (bisect_right(taken, time) - 1, bisect_left(taken, time))}
             wanted = [taken[place] for place in places if 0 <= place < len(taken)]
@@ -255,11 +259,22 @@ class History:
         try:
             snapshot = load_snapshot(msgspec.Raw(gzip.decompress(rows[0][0])), "the saved moment")
         except (OSError, EOFError, zlib.error, SourceError) as error:
-            raise HistoryError(f"A moment in {self.database.location} cannot be read: {error}") from error
+            raise self._fault(f"A moment in {self.database.location} cannot be read: {error}") from error
         return replace(snapshot, source=replace(snapshot.source, past=True))
 
+    def _fault(self, message: str) -> HistoryError:
+        return HistoryError(DISCREET_FAULT if self.discreet else message)
+
+    @contextmanager
+    def _reading(self) -> Iterator[Connection]:
+        try:
+            with self.database.reading() as connection:
+                yield connection
+        except HistoryError as error:
+            raise self._fault(str(error)) from error
+
     def _rows(self, statement: Select[*tuple[Any, ...]]) -> Sequence[Any]:
-        with self.database.reading() as connection:
+        with self._reading() as connection:
             return connection.execute(statement).all()
 
     def _known(self, time: ColumnElement[datetime]) -> list[ColumnElement[bool]]:
