@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from itertools import chain
 
 import pandas as pd
 
@@ -16,17 +17,15 @@ _FIGURES = ["used", "borrowed", "nominal"]
 
 def resource_hours(history: History, since: datetime, until: datetime) -> pd.DataFrame:
     """Returns the columns queue, flavor, resource, used, borrowed and nominal, for whatever had quota or use."""
-    first, last = _counters_at(history, [since, until])
-    hours = last.sub(first.reindex(last.index, fill_value=0)).clip(lower=0) / 3600
+    frames = zip(_FIGURES, _counters_at(history, [since, until], _FIGURES), strict=True)
+    hours = pd.DataFrame({figure: frame[1] - frame[0] for figure, frame in frames}).clip(lower=0) / 3600
     return _with_keys(hours[hours.any(axis=1)].sort_index())
 
 
 def hours_by_bin(history: History, edges: Sequence[datetime], resource: str) -> pd.DataFrame:
     """Returns the hours of one resource that each queue used: a row for each queue, and a column for each bin."""
-    used = pd.concat(
-        [each["used"] for each in _counters_at(history, edges, f"\t{resource}")], axis=1, ignore_index=True
-    )
-    hours = used.fillna(0).diff(axis=1).iloc[:, 1:].clip(lower=0) / 3600
+    (used,) = _counters_at(history, edges, ["used"], f"\t{resource}")
+    hours = used.diff(axis=1).iloc[:, 1:].clip(lower=0) / 3600
     return hours.groupby([key.partition("\t")[0] for key in hours.index]).sum()
 
 
@@ -60,29 +59,34 @@ def csv_text(rows: Sequence[Sequence[object]], columns: Sequence[str]) -> str:
     return pd.DataFrame(cells, columns=list(columns), dtype=object).to_csv(index=False, lineterminator="\n")
 
 
-def _counters_at(history: History, times: Sequence[datetime], ending: str = "") -> list[pd.DataFrame]:
-    """Returns the counters whose keys have this ending at each time, which mostly lies between two samples."""
+def _counters_at(
+    history: History, times: Sequence[datetime], figures: Sequence[str], ending: str = ""
+) -> list[pd.DataFrame]:
+    """Returns a frame for each figure: a row for each key with this ending, and a column for each time."""
     # Before history begins there may be a sample of time that has been forgotten since.
     began = next((span.began for span in history.observed(None, history.until)), history.until)
     times = [min(max(time, began), history.until) for time in times]
     samples = history.samples_around(times)
-    taken, frames = [sample.at for sample in samples], [_frame(sample, ending) for sample in samples]
-    found = []
-    for time in times:
-        place = bisect_left(taken, time)
-        if place in (0, len(samples)):
-            found.append(frames[min(place, len(frames) - 1)] if frames else pd.DataFrame(columns=_FIGURES, dtype=float))
-        else:
-            after, share = frames[place], (time - taken[place - 1]) / (taken[place] - taken[place - 1])
-            found.append(after * share + frames[place - 1].reindex(after.index, fill_value=0) * (1 - share))
-    return found
+    taken, frames = [sample.at for sample in samples], []
+    for figure in figures:
+        known = [_values(sample, figure, ending) for sample in samples] or [{}]
+        columns = []
+        for time in times:
+            place = bisect_left(taken, time)
+            if place in (0, len(samples)):
+                columns.append(known[min(place, len(known) - 1)])
+            else:  # a time mostly lies between two samples
+                before, share = known[place - 1], (time - taken[place - 1]) / (taken[place] - taken[place - 1])
+                columns.append({key: n * share + before.get(key, 0) * (1 - share) for key, n in known[place].items()})
+        keys = list(dict.fromkeys(chain.from_iterable(columns)))
+        cells = {number: [column.get(key, 0) for key in keys] for number, column in enumerate(columns)}
+        frames.append(pd.DataFrame(cells, pd.Index(keys, dtype=object), dtype=float))
+    return frames
 
 
-def _frame(sample: Sample, ending: str) -> pd.DataFrame:
-    counters = sample.counters
-    rows = zip(counters.keys, counters.used, counters.borrowed, counters.nominal, strict=True)
-    wanted = {key: figures for key, *figures in rows if key.endswith(ending)}
-    return pd.DataFrame(list(wanted.values()), pd.Index(list(wanted), dtype=object), _FIGURES, dtype=float)
+def _values(sample: Sample, figure: str, ending: str) -> dict[str, float]:
+    pairs = zip(sample.counters.keys, getattr(sample.counters, figure), strict=True)
+    return {key: value for key, value in pairs if key.endswith(ending)}
 
 
 def _with_keys(frame: pd.DataFrame) -> pd.DataFrame:
