@@ -1,5 +1,6 @@
 """The search for fixes."""
 
+import gc
 import json
 import sys
 import time
@@ -51,6 +52,9 @@ def all_fixes(bench: Bench) -> Iterator[Figure]:
 def _search_time(snapshot: Snapshot) -> float:
     report = analyse(snapshot)
     job = next(verdict.job for verdict in report.verdicts if verdict.job.name == "waiting-3")
+    gc.freeze()  # as the command does, so that the collector does not walk the Snapshots
     started = time.process_time()
     fixes_for(report, job)
-    return time.process_time() - started
+    spent = time.process_time() - started
+    gc.unfreeze()
+    return spent
