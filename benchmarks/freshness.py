@@ -35,17 +35,17 @@ def _measured(bench: Bench, size: str, most: float) -> Iterator[Figure]:
         Churn(site).running() as churn,
         ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as server,
     ):
-        loaded, arrivals = server.submit(_follow, site.account.kubeconfig, bench.runs * _STEPS_IN_A_RUN).result()
+        first, arrivals = server.submit(_follow, site.account.kubeconfig, bench.runs * _STEPS_IN_A_RUN).result()
     steps = zip(churn.steps, arrivals, strict=False)
-    delays = [arrived - sent for sent, arrived in steps if sent >= loaded]
+    delays = [arrived - sent for sent, arrived in steps][first : first + bench.runs * _STEPS_IN_A_RUN]
     slowest = [max(delays[at : at + _STEPS_IN_A_RUN]) for at in range(0, len(delays), _STEPS_IN_A_RUN)]
     detail = f"of all {len(delays):,}: the slowest {max(delays):.2f} s, the median {median(delays):.2f} s"
     yield Figure(f"{size}: the slowest change in 30 s", median(slowest), "s", most, detail)
     yield churn.rate()
 
 
-def _follow(kubeconfig: str, steps: int) -> tuple[float, list[float]]:
-    """Runs the service as `serve` does. Returns when its first Report with pods came, and when each step reached it."""
+def _follow(kubeconfig: str, steps: int) -> tuple[int, list[float]]:
+    """Runs the service as `serve` does. Returns the first step that counts, and when each step reached a Report."""
     service, arrivals = Service(watch_cluster(kubeconfig, None)), list[float]()
 
     def arrived() -> int:
@@ -56,8 +56,11 @@ def _follow(kubeconfig: str, steps: int) -> tuple[float, list[float]]:
 
     service.start()
     eventually(arrived, "the first Report with pods", patience=300)
-    loaded = time.monotonic()
-    last = len(arrivals) + steps
+    # The next passes take in all that happened during the first, which is the start and not the steady state.
+    settled = service.state().generation + 2
+    eventually(lambda: service.state().generation >= settled, "the end of the start", patience=300)
+    first = arrived()
+    last = first + steps
     eventually(lambda: arrived() >= last, "the last step", patience=600 + steps)
     service.stop()
-    return loaded, arrivals
+    return first, arrivals
