@@ -1,6 +1,6 @@
 """A claim's requests, each with the devices that could serve it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -63,6 +63,13 @@ class Ask(Struct, frozen=True, eq=False):
     def is_alternative(self) -> bool:
         return self.name.endswith(f"/{self.request.name}")
 
+    @property
+    def shape(self) -> Hashable:
+        """All that the allocator reads. A selector that fails is reported with its Ask, so that one stands alone."""
+        if self.candidates.failing:
+            return self
+        return self.name, self.candidates, self.request.wants_all, self.request.count, self.request.admin_access
+
     def count_on(self, nodes: Nodes) -> int:
         """A request for all of a node's devices counts as the fewest that one of these nodes has."""
         if not self.request.wants_all:
@@ -83,6 +90,12 @@ class Claim:
     @property
     def asks(self) -> Iterator[Ask]:
         return (ask for alternatives in self.requests for ask in alternatives)
+
+    @property
+    def shape(self) -> Hashable:
+        """Equal for claims that get the same devices, whatever they are called and however they select them."""
+        requests = tuple(tuple(ask.shape for ask in alternatives) for alternatives in self.requests)
+        return requests, self.constraints, bool(self.shared)
 
     @property
     def binds_one_node(self) -> bool:

@@ -1,7 +1,7 @@
 """How many pods a node has devices for. Each pod takes the first devices that suit it, as under the scheduler."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice, permutations, repeat
 
@@ -64,7 +64,9 @@ def slots_for(usage: NodeUsage, members: Members, nodes: Nodes) -> Mapping[str, 
 def device_slots(usage: NodeUsage, members: Members, nodes: Nodes) -> DeviceSlots:
     if members.devices is None:
         return DeviceSlots(usage.slots(nodes, members.requests))
-    return _slots(members.devices.ledger, usage, members.devices, nodes, tuple(members.requests.items()))
+    ledger, shape = members.devices.ledger, tuple(claim.shape for claim in members.devices.claims)
+    need = _first_of_each_shape(ledger).setdefault(shape, members.devices)
+    return _slots(ledger, usage, need, nodes, tuple(members.requests.items()))
 
 
 def serves_together(usage: NodeUsage, node: str, load: Sequence[tuple[DeviceNeed, int]]) -> bool:
@@ -119,6 +121,12 @@ def _served(
 
 
 @memoised
+def _first_of_each_shape(_: Ledger) -> dict[Hashable, DeviceNeed]:
+    """Many jobs ask for the same devices under names of their own, and one search of the nodes serves them all."""
+    return {}
+
+
+@memoised
 def _slots(
     ledger: Ledger, usage: NodeUsage, need: DeviceNeed, nodes: Nodes, requests: tuple[tuple[str, int], ...]
 ) -> DeviceSlots:
@@ -145,7 +153,8 @@ def _counts(_: Ledger, usage: NodeUsage, need: DeviceNeed) -> dict[str, tuple[in
 
 def _count(usage: NodeUsage, need: DeviceNeed, node: str, most: int) -> tuple[int, Exception | None]:
     tally = Tally(usage)
-    for count in range(most):
+    # Where pods share every claim, the first one's devices serve all the others.
+    for count in range(min(most, 1) if all(claim.shared for claim in need.claims) else most):
         try:
             if tally.give(need, node) is None:
                 return count, None

@@ -7,6 +7,7 @@ import pytest
 from dashboard.diagnosis.report import analyse
 from dashboard.model.devices import DEVICE_KINDS, ResourceClaim
 from dashboard.model.snapshot import Coverage, State
+from tests.support import volcano
 from tests.support.build import GPU, finding_refs, listing, namespace, node, obj, pod, verdict_for
 from tests.support.devices import (
     ADMIN_ACCESS,
@@ -269,3 +270,15 @@ def test_a_quota_counts_a_request_for_all_as_32(hard, short_by):
     assert (
         claiming(*gpu_node("a", 2), template(exactly("All")), quota).cause.facts.strings().get("short_by") == short_by
     )
+
+
+def test_jobs_share_a_search_only_where_their_claims_get_the_same_devices():
+    """Two pods fit on one GPU if they share its claim, and not if each has a claim of its own."""
+    jobs = {"sharing": from_claims("shared"), "apart": from_template(), "larger": from_claims("larger")}
+    snapshot = volcano.cluster(
+        [device_class(), resource_slice("n1", gpus(2)), *holder("other", "n1", 0)],
+        [template(exactly(1)), claim(exactly(1)), claim(exactly(2), name="larger")],
+        *(volcano.gang(name, count=2, cpu=1, pods={"spec": spec}) for name, spec in jobs.items()),
+    )
+    short = {verdict.job.name for verdict in analyse(snapshot).verdicts if [verdict.cause.code] == FULL}
+    assert short == {"apart", "larger"}
