@@ -117,6 +117,7 @@ class VolcanoArguments(
         "vgpu": "deviceshare.VGPUEnable",
         "schedule_policy": "deviceshare.SchedulePolicy",
         "exclusive_rules": "deviceshare.GPUExclusiveRules",
+        "resource_claims": "predicate.DynamicResourceAllocationEnable",
         "managed_resources": "extender.managedResources",
     },
 ):
@@ -129,6 +130,7 @@ class VolcanoArguments(
     vgpu: Any = None
     schedule_policy: Any = None
     exclusive_rules: Any = None
+    resource_claims: Any = None
     managed_resources: Any = None
 
 

@@ -11,6 +11,7 @@ from dashboard.diagnosis.nodefit.fit import NodeFit
 from dashboard.diagnosis.numa.rejected import kubelet_rejected
 from dashboard.diagnosis.schedulers.volcano import control_checks, member_checks, placing, quota_checks, room_checks
 from dashboard.diagnosis.schedulers.volcano.case import VolcanoCase
+from dashboard.diagnosis.schedulers.volcano.resource_claims import claims_ignored
 from dashboard.diagnosis.verdict import Cause, Outcome, Unchecked
 from dashboard.model.core import ConfigMap, Node, ResourceQuota
 from dashboard.model.pod import Pod
@@ -115,6 +116,7 @@ _CHECKS: tuple[Check[VolcanoCase], ...] = (
     quota_checks.min_resources_overstated,
     quota_checks.exceeds_capability,
     quota_checks.capability_in_use,
+    claims_ignored,
     room_checks.room_on_nodes,
     placing.numa_zones,
     placing.network_topology,
