@@ -98,6 +98,11 @@ class CauseType(Entry, Generic[F]):
     facts: type[F]
     traits: Trait = Trait.NONE
 
+    @property
+    def advice(self) -> str:
+        """`fix` without its marks for code. A job's fixes also hold a cluster's words, so they are plain text."""
+        return self.fix.replace("`", "")
+
     def __call__(
         self,
         facts: F,

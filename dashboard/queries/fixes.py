@@ -49,7 +49,7 @@ def fix_views(report: Report, scope: Scope, job: Job, found: Sequence[Fix]) -> t
     if not found:
         return ()
     verdict = report.verdict_of[job]
-    told = [fix for fix in found if all(map(scope.sees, fix.tells_of))] or [Fix(verdict.cause.type.fix)]
+    told = [fix for fix in found if all(map(scope.sees, fix.tells_of))] or [Fix(verdict.cause.type.advice)]
     views = (for_a_tenant(report, scope, verdict, fix, _view(scope, fix)) for fix in told)
     return tuple(sorted(views, key=lambda view: bool(view.request)))
 

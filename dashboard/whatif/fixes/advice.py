@@ -1,5 +1,6 @@
 """What to do where no edit of the cluster's objects helps: the cause's own advice, or one that names the things."""
 
+from dashboard.diagnosis.diagnose import Verdict
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.nodefit.autoscalers.causes import HeldBy, LaunchFailure, NodesComing
 from dashboard.diagnosis.nodefit.autoscalers.karpenter import KarpenterPool
@@ -8,19 +9,23 @@ from dashboard.diagnosis.nodefit.autoscalers.pools import pools
 from dashboard.diagnosis.nodefit.devices.checks import PoolSlices
 from dashboard.diagnosis.nodefit.devices.faults import NO_DEVICES
 from dashboard.diagnosis.nodefit.preemption import Victim
+from dashboard.diagnosis.schedulers.kueue.queue_checks import CheckState
 from dashboard.diagnosis.verdict import Cause, Outlook
 from dashboard.model.words import listed
 from dashboard.whatif.fixes.fix import Fix
+from dashboard.whatif.fixes.provisioning import provisioning_advice
 
 _CHOICES = ("topology.kubernetes.io/zone", "node.kubernetes.io/instance-type", "karpenter.sh/capacity-type")
 
 
-def advice_for(index: Index, cause: Cause) -> Fix:
-    return Fix(_named(index, cause) or cause.type.fix)
+def advice_for(index: Index, verdict: Verdict) -> Fix:
+    return Fix(_named(index, verdict) or verdict.cause.type.advice)
 
 
-def _named(index: Index, cause: Cause) -> str:
-    facts = cause.facts
+def _named(index: Index, verdict: Verdict) -> str:
+    cause, facts = verdict.cause, verdict.cause.facts
+    if isinstance(facts, CheckState):
+        return provisioning_advice(index, verdict.job, facts.check)
     if isinstance(facts, NodesComing | LaunchFailure | HeldBy):
         pool = next((pool for pool in pools(index) if pool.name == facts.pool), None)
         return _for_a_pool(cause, pool) if pool else ""

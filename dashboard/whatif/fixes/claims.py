@@ -43,7 +43,7 @@ from dashboard.whatif.fixes.step import Cost, FixCase, Step
 from dashboard.whatif.submission import submitted
 
 _CLASSES_TRIED = 2
-_BY_HAND = "Write it from the original, whose `config` queuelens does not read."
+_BY_HAND = "Write it from the original, since queuelens does not read its config field."
 
 Claimed = ResourceClaim | ResourceClaimTemplate
 

@@ -21,7 +21,7 @@ LEAST_WORK = 1_000_000
 WORK_PER_JOB = 150
 """Of the cluster, pending or not, since a replay costs more the more there are."""
 
-_ALONE = "`queuelens why NAME` searches for this job alone."
+_ALONE = "To search for this job alone, give its name to queuelens why."
 _SHARED = f"This was found for another job with the same root cause, and starts this one too. {_ALONE}"
 _NOT_REPLAYED = f"Not checked: too many jobs are pending to replay a fix for each. {_ALONE}"
 
@@ -54,7 +54,7 @@ class _SharedSearch:
         if on_workers := worker_advice(report.index, job, verdict.cause):
             return tuple(on_workers)
         if self._sizing.is_out_of_time:
-            return noting([advice_for(report.index, verdict.cause)], OUT_OF_TIME)
+            return noting([advice_for(report.index, verdict)], OUT_OF_TIME)
         if due := due_to_start(report, verdict):
             return (due,)
         if shared := self._proven.get(job):

@@ -64,5 +64,5 @@ def _ask(workload: Workload, names: tuple[str, ...]) -> Fix:
     return Fix(
         f"Find the cause on {listed(names, 6)}, where the job is {workload.ref} too, and mend it there.",
         commands=tuple(shlex.join(["queuelens", "why", workload.ref, f"--context={name}"]) for name in names),
-        notes=("Put in each worker's own context. With a dump of each, `--worker NAME=PATH` gives all in one answer.",),
+        notes=("Put in each worker's own context. With a dump of each, --worker NAME=PATH gives all in one answer.",),
     )

@@ -88,7 +88,7 @@ def start_nodes_first(case: FixCase[HeldBy]) -> Iterator[Step]:
                 f"Make the {pool.title} start {plural(count, 'node')} first, {how}",
                 Cost.HARDWARE,
                 effect=effect,
-                notes=(f"To mend it for every job: {case.cause.type.fix}",),
+                notes=(f"To mend it for every job: {case.cause.type.advice}",),
                 doubt=_DOUBT,
             )
 

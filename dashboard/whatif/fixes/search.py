@@ -51,7 +51,7 @@ def due_to_start(report: Report, verdict: Verdict) -> Fix | None:
     job = counterpart(index, verdict.job)
     if job is None or not has_started(index, job):
         return None
-    note = f"If it does not: {verdict.cause.type.fix}"
+    note = f"If it does not: {verdict.cause.type.advice}"
     return Fix("Wait: a replay of the cluster as it is starts this job.", notes=(note,))
 
 
@@ -63,11 +63,11 @@ def noting(fixes: Sequence[Fix], note: str) -> tuple[Fix, ...]:
 def untried(report: Report, verdict: Verdict, budget: Budget) -> Fix:
     """The least costly step, with no replay. Where there is none, or no budget to size one, the cause's own advice."""
     step = None if budget.is_spent else Chains(report, verdict, budget).least_costly_step()
-    return written_out(report.index, [step]) if step else advice_for(report.index, verdict.cause)
+    return written_out(report.index, [step]) if step else advice_for(report.index, verdict)
 
 
 def _search(report: Report, verdict: Verdict, budget: Budget) -> tuple[Fix, ...]:
-    advice, job = [advice_for(report.index, verdict.cause)], verdict.job
+    advice, job = [advice_for(report.index, verdict)], verdict.job
     if on_workers := worker_advice(report.index, job, verdict.cause):
         return tuple(on_workers)
     if budget.is_out_of_time:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from dashboard.diagnosis.codes import FindingType, Severity
 from dashboard.diagnosis.index import LONG_AGO, Index, per_index
+from dashboard.diagnosis.job import Job
 from dashboard.diagnosis.nodefit.autoscalers.causes import NOT_TRIGGERED, HeldBy
 from dashboard.diagnosis.nodefit.autoscalers.checks import prospects_of
 from dashboard.diagnosis.nodefit.autoscalers.pools import pools
@@ -61,11 +62,7 @@ def stalled_provisioning(index: Index) -> Iterator[Finding]:
     for job in index.pending if index.snapshot.all(ProvisioningRequest) else ():
         workload = job.workload
         request = newest_request(index, workload) if workload and workload.reserved else None
-        refusal = request.status.condition("Provisioned") if request else None
-        if not (workload and request and refusal) or refusal.status != "False":
-            continue
-        case = case_of(index, job)
-        if index.older_than(refusal.last_transition_time, _STALLED_SECONDS) and fit_of(case, case.sized).has_room:
+        if workload and request and is_refused_with_room(index, job, request):
             for state in (state for state in workload.status.admission_checks if state.state != "Ready"):
                 stalled.setdefault(state.name, []).append(request)
     for name, requests in stalled.items():
@@ -76,6 +73,15 @@ def stalled_provisioning(index: Index) -> Iterator[Finding]:
                 "over 10 minutes, although the present nodes have room for each.",
                 (say("They are ", listed([request.mention for request in requests]), "."),),
             )
+
+
+def is_refused_with_room(index: Index, job: Job, request: ProvisioningRequest) -> bool:
+    """The request has long been unprovisioned, although the job fits on the present nodes."""
+    refusal = request.status.condition("Provisioned")
+    if not refusal or refusal.status != "False" or not index.older_than(refusal.last_transition_time, _STALLED_SECONDS):
+        return False
+    case = case_of(index, job)
+    return bool(fit_of(case, case.sized).has_room)
 
 
 def request_note(index: Index, workload: Workload, check: str) -> str:
