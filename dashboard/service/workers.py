@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Hashable
 from contextlib import closing
+from copy import copy
 from functools import cache
 from typing import Any, Generic, TypeVar
 from weakref import WeakKeyDictionary
@@ -83,7 +84,8 @@ class Ticket(Generic[T]):
         while not self.wait(1):
             pass
         if self._task.error:
-            raise self._task.error
+            # The traceback holds the asker's Report, which a shared task would then keep for ever.
+            raise copy(self._task.error)
         value: T = self._task.value
         return value
 

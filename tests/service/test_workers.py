@@ -1,5 +1,6 @@
 """The pool of workers, with real processes."""
 
+import gc
 import os
 import signal
 import socket
@@ -7,6 +8,7 @@ import subprocess
 import sys
 import threading
 import time
+import weakref
 from dataclasses import replace
 from functools import partial
 
@@ -70,6 +72,21 @@ def test_equal_questions_about_one_report_share_a_worker_and_its_result():
     first = pool.run(os.getpid, share=(report, "a"))
     assert pool.run(os.getpid, share=(report, "a")) == first
     assert first not in (pool.run(os.getpid, share=(report, "b")), pool.run(os.getpid, share=(other, "a")))
+
+
+def test_a_shared_question_that_fails_does_not_keep_its_report():
+    def ask(report):
+        with pytest.raises(NotFound, match="nobody"):
+            pool.run(partial(fixes, report, WHOLE_CLUSTER, "nobody"), share=(report, "a"))
+        return weakref.ref(report)
+
+    def is_freed():
+        gc.collect()
+        return asked() is None
+
+    pool = Pool(ROOMY)
+    asked = ask(cluster())
+    eventually(is_freed)
 
 
 def test_a_worker_that_dies_costs_one_answer(tmp_path):
