@@ -28,9 +28,9 @@ def routes(clusters: Clusters, access: AccessSettings) -> list[Route]:
             return PlainTextResponse(advice, 401, {"WWW-Authenticate": "Bearer"})
         return Response(render_clusters(clusters), media_type="text/plain; version=0.0.4")
 
-    async def overview(_: Request) -> Response:
+    async def overview(request: Request) -> Response:
         """Streamlit serves its default page only at the root."""
-        return RedirectResponse("./")
+        return RedirectResponse(f"./?{request.url.query}".removesuffix("?"))
 
     return [Route(f"/{endpoint.__name__}", endpoint) for endpoint in (healthz, readyz, metrics, overview)]
 

@@ -53,6 +53,13 @@ def test_an_operator_reaches_everything_for_twelve_hours(site, provider, monkeyp
         assert statuses(client) == {status}
 
 
+def test_a_link_to_the_overview_keeps_its_cluster_and_its_moment(site, provider):
+    client = site()
+    sign_in(client, provider, groups=["sre"])
+    assert client.get("/overview").headers["location"] == "./"
+    assert client.get("/overview?cluster=east&at=90m").headers["location"] == "./?cluster=east&at=90m"
+
+
 def test_anyone_else_is_told_why_in_plain_text(site, provider):
     client = site()
     sign_in(client, provider, groups=["dev"], email="<b>@other.example")
