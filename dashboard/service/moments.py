@@ -13,15 +13,16 @@ from dashboard.model.snapshot import Snapshot
 if TYPE_CHECKING:
     from dashboard.history.store.reader import History
 
-_MOST_OBJECTS, _MOST_MOMENTS = 300_000, 20
+MOST_OBJECTS, _MOST_MOMENTS = 300_000, 20
 
 
-def _size(report: Report) -> int:
+def size_of(report: Report) -> int:
+    """What it counts for against `MOST_OBJECTS`. One always fits, and no more than `_MOST_MOMENTS` do."""
     objects = sum(map(len, report.snapshot.objects.values()))
-    return min(max(objects, _MOST_OBJECTS // _MOST_MOMENTS), _MOST_OBJECTS)
+    return min(max(objects, MOST_OBJECTS // _MOST_MOMENTS), MOST_OBJECTS)
 
 
-_moments: TTLCache[Hashable, Report] = TTLCache(_MOST_OBJECTS, 600, getsizeof=_size)
+_moments: TTLCache[Hashable, Report] = TTLCache(MOST_OBJECTS, 600, getsizeof=size_of)
 _lock = Lock()
 """Moments are opened one at a time, so that viewers who follow one link share one Report."""
 

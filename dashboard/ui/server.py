@@ -26,7 +26,7 @@ from dashboard.ui.account import account_footer
 from dashboard.ui.dump_store import close_forgotten
 from dashboard.ui.preload import preload
 from dashboard.ui.routes import routes
-from dashboard.ui.sessions import release_the_departed, unread_bytes
+from dashboard.ui.sessions import release_the_departed, release_the_excess, unread_bytes
 from dashboard.ui.shell import SHIPPED, run_shell
 from dashboard.ui.upload_guard import UploadGuard
 
@@ -94,6 +94,7 @@ def _tidy() -> None:
     while True:
         time.sleep(_TIDY_SECONDS)
         release_the_departed()
+        release_the_excess()
         close_forgotten()
 
 

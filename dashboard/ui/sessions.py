@@ -10,12 +10,15 @@ from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileMan
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
+from dashboard.queries.engine import Report
+from dashboard.service.moments import MOST_OBJECTS, size_of
 from dashboard.ui.viewer import Viewer
 
 _RETURNS_WITHIN_SECONDS = 120
 """Streamlit's `server.disconnectedSessionTTL`, after which a browser gets a new session."""
 
 _sessions: WeakKeyDictionary[Viewer, str] = WeakKeyDictionary()
+"""In the order of their last whole runs."""
 _left_at: WeakKeyDictionary[Viewer, float] = WeakKeyDictionary()
 _lock = Lock()
 
@@ -23,6 +26,7 @@ _lock = Lock()
 def attend(me: Viewer) -> None:
     if context := get_script_run_ctx():
         with _lock:
+            _sessions.pop(me, None)
             _sessions[me] = context.session_id
             _left_at.pop(me, None)
 
@@ -44,6 +48,26 @@ def release_the_departed() -> None:
                 me.shown = me.elsewhen = None
             if is_gone:
                 _files().remove_session_files(_sessions.pop(me))
+
+
+def release_the_excess() -> None:
+    """Pauses and past moments each hold a whole Report. Past a limit for all, those longest untouched give way.
+
+    A past moment is opened again at its viewer's next click. A pause cannot be, so it ends.
+    """
+    kept: set[Report] = set()
+    room = MOST_OBJECTS
+    with _lock:
+        for me in reversed(list(_sessions)):
+            held = me.elsewhen or (me.shown if me.was_paused and me.dump is None else None)
+            if held is None or held in kept:
+                continue
+            if (size := size_of(held)) <= room:
+                kept.add(held)
+                room -= size
+            else:
+                me.lost_its_pause = me.elsewhen is None
+                me.shown = me.elsewhen = None
 
 
 def unread_bytes() -> int:

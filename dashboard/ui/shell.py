@@ -50,7 +50,6 @@ def run_shell(clusters: Clusters, door: Door | None = None) -> None:
     refusal = follow_cluster(clusters)
     shut_out = follow_login(door, has_cluster=not refusal) if door else None
     me = viewer()
-    attend(me)
     if door is None and me.scope is NO_RIGHTS:
         me.scope = WHOLE_CLUSTER
     st.set_page_config(page_icon=str(_STATIC / "logo.svg"), layout="wide")
@@ -65,6 +64,7 @@ def run_shell(clusters: Clusters, door: Door | None = None) -> None:
     _restore_parameters(current)
     is_open = bool(refusal or shut_out) or follow_address(me)
     unopened = "" if refusal or shut_out else follow_time(me, clusters[me.cluster].history)
+    attend(me)  # after the moment is open, which takes seconds, so that it is the last to give way
     for sheet in sorted(_STATIC.glob("*.css")):
         st.html(sheet)
     script = (_STATIC / "links.js").read_text(encoding="utf-8") + cookie_script()

@@ -26,6 +26,9 @@ _MOST_LISTED = 50
 def status_bar(service: Service, page: str) -> None:
     state, me = service.state(), viewer()
     live = state.live and me.follows_service
+    if me.lost_its_pause:
+        me.lost_its_pause = st.session_state[PAUSE_KEY] = False
+        st.toast("Your pause has ended, because newer pauses and past moments needed its memory.", duration="infinite")
     with st.container(key="status", horizontal=True, vertical_alignment="center"):
         st.fragment(_watch, run_every=_POLL_SECONDS if live or me.shown is None else None)(service)
         if me.clusters.several:

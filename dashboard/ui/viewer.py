@@ -49,6 +49,8 @@ class Viewer:
     """A whole run has begun. It finishes with its Report, or a busy cluster could restart it for ever."""
     was_paused: bool = False
     """At its last run. Unlike `paused`, any thread can read it."""
+    lost_its_pause: bool = False
+    """Its Report had to give way, and the status bar has yet to say so."""
 
     @property
     def paused(self) -> bool:

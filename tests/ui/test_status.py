@@ -13,6 +13,7 @@ from dashboard.model.core import Node
 from dashboard.model.pod import Pod
 from dashboard.model.snapshot import Coverage, Malformed, Origin, Source, State
 from dashboard.service import ServiceState
+from dashboard.ui import sessions
 from tests.support.build import listing, node, pod
 from tests.support.pages import text_of
 
@@ -62,6 +63,20 @@ def test_a_pause_holds_the_report_until_it_ends():
     assert "team/first" in text_of(app.run())
     assert "Paused prod" in text_of(app)
     assert "team/second" in text_of(app.toggle[0].set_value(False).run())
+
+
+def test_a_pause_that_has_to_give_way_ends_and_says_so(monkeypatch):
+    app, service = shell(live(pod("first")))
+    app.toggle[0].set_value(True).run()
+    later = live(pod("second"))
+    service.state = lambda: later
+    monkeypatch.setattr(sessions, "MOST_OBJECTS", 0)
+    sessions.release_the_excess()
+    shown = text_of(app.run())
+    assert "Live prod" in shown
+    assert "team/second" in shown
+    assert not app.toggle[0].value
+    assert "Your pause has ended" in app.toast[0].value
 
 
 def test_a_page_that_a_newer_report_has_overtaken_does_not_claim_to_be_current():
