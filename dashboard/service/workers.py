@@ -46,10 +46,10 @@ class Abandoned(WorkerError):
 
 
 class _Task:
-    def __init__(self, work: Callable[[], object], background: bool, most_bytes: int) -> None:
+    def __init__(self, work: Callable[[], object], background: bool) -> None:
         self.work: Callable[[], object] | None = work
         """None once it is done, since it holds a Report."""
-        self.background, self.most_bytes = background, most_bytes
+        self.background = background
         self.wanted_until: dict[object, float] = {}
         """For each Ticket, when its holder will be taken to have left."""
         self.gives_way = False
@@ -111,12 +111,7 @@ class Pool:
         return self.submit(work, share=share, background=background).result()
 
     def submit(
-        self,
-        work: Callable[[], T],
-        *,
-        share: tuple[Report, Hashable] | None = None,
-        background: bool = False,
-        most_bytes: int | None = None,
+        self, work: Callable[[], T], *, share: tuple[Report, Hashable] | None = None, background: bool = False
     ) -> Ticket[T]:
         """Only the result is pickled. Those who give one Report and key to `share` get one result.
 
@@ -128,7 +123,7 @@ class Pool:
             task: _Task | None = shared.get(key)
             if task and not task.error and (task.done.is_set() or task.is_wanted):
                 return Ticket(task, self._patience)
-            task = shared[key] = _Task(work, background, most_bytes or self.capacity.worker_bytes)
+            task = shared[key] = _Task(work, background)
             ticket = Ticket[T](task, self._patience)
             self._drop_unwanted()
             if sum(other.background == background for other in self._waiting) < MOST_WAITING:
@@ -192,8 +187,8 @@ class Pool:
                     raise _abandoned()
                 if time.monotonic() > deadline:
                     raise OutOfTime(f"The work was stopped at its limit of {seconds:g} s (QUEUELENS_WORKER_SECONDS).")
-                if worker.added_bytes > task.most_bytes:
-                    most = f"{task.most_bytes >> 20:,} MiB"
+                if worker.added_bytes > self.capacity.worker_bytes:
+                    most = f"{self.capacity.worker_bytes >> 20:,} MiB"
                     raise OutOfMemory(f"The work was stopped at its limit of {most} (QUEUELENS_WORKER_MEMORY).")
         return None
 
