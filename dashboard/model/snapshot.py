@@ -1,20 +1,18 @@
 """The cluster at one moment, with how much of each kind was seen. Unknown is never empty."""
 
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
-from operator import itemgetter
 from typing import TypeVar, cast
 
 from dashboard.model.core import Namespace
 from dashboard.model.meta import Object, make_ref
+from dashboard.model.objects import Amended, Objects
+from dashboard.model.objects import Key as Key
 
 T = TypeVar("T", bound=Object)
-Key = tuple[str, str]
-"""Namespace (empty for a cluster-scoped kind) and name."""
 
 
 class State(StrEnum):
@@ -74,7 +72,6 @@ class Source:
 
 
 _NOT_IN_INPUT = Coverage(State.NOT_IN_INPUT)
-_NAMESPACE = itemgetter(0)
 _WHOLE = (State.READ, State.NOT_INSTALLED)
 
 
@@ -83,7 +80,7 @@ def by_key(objects: Iterable[Object]) -> dict[type[Object], dict[Key, Object]]:
     by_kind: defaultdict[type[Object], dict[Key, Object]] = defaultdict(dict)
     for obj in objects:
         by_kind[type(obj)][obj.metadata.namespace, obj.metadata.name] = obj
-    return {kind: {key: found[key] for key in sorted(found)} for kind, found in by_kind.items()}
+    return {kind: Objects({key: found[key] for key in sorted(found)}) for kind, found in by_kind.items()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,16 +109,13 @@ class Snapshot:
         objects = self.objects.get(kind)
         return cast("T | None", objects.get((namespace, name))) if objects else None
 
-    def by_namespace(self, kind: type[T]) -> dict[str, Sequence[T]]:
-        """The objects are in key order, so each namespace is one run."""
-        keys, objects = list(self.objects.get(kind, ())), list(self.all(kind))
-        runs: dict[str, Sequence[T]] = {}
-        start = 0
-        while start < len(keys):
-            namespace = keys[start][0]
-            end = bisect_right(keys, namespace, start, key=_NAMESPACE)
-            runs[namespace], start = objects[start:end], end
-        return runs
+    def by_namespace(self, kind: type[T]) -> Mapping[str, Sequence[T]]:
+        return cast("Mapping[str, Sequence[T]]", self.of_kind(kind).by_namespace)
+
+    def of_kind(self, kind: type[Object]) -> Objects | Amended:
+        """Any mapping serves in `objects`, but only these keep what they have worked out."""
+        objects = self.objects.get(kind, {})
+        return objects if isinstance(objects, Objects | Amended) else Objects(objects)
 
     def coverage(self, kind: type[Object]) -> Coverage:
         return self.kinds.get(kind, _NOT_IN_INPUT)

@@ -1,6 +1,7 @@
 """What the nodes hold. Immutable, so that a replay can try a change and keep the original."""
 
 import math
+from bisect import insort
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from copy import copy
@@ -14,10 +15,12 @@ from dashboard.model.memo import memoised
 from dashboard.model.pod import Pod, PodSpec
 from dashboard.model.quantity import Amounts, total
 from dashboard.placement.devices.inventory import Device
-from dashboard.placement.fleet import Fleet, Nodes
+from dashboard.placement.fleet import NONE, Fleet, Nodes
 from dashboard.placement.requests import devices_first, pod_requests
 
 PODS = "pods"
+NODES_PER_TOUCHED = 16
+"""Where fewer than one node in so many has changed, amending an earlier count of slots is faster than a new one."""
 
 
 class Occupant(Struct, frozen=True, eq=False, gc=False):
@@ -58,6 +61,9 @@ class NodeUsage:
                 if occupant.spec.affinity.pod_anti_affinity.required:
                     self.shunners.append(occupant)
         self._requested = self._requested_on(self._occupants)
+        self._origin: NodeUsage | None = None
+        """One that differs from this only on the few `_touched` nodes."""
+        self._touched: Nodes = NONE
 
     def on(self, node: str) -> Sequence[Occupant]:
         return self._occupants[node]
@@ -105,6 +111,9 @@ class NodeUsage:
             return self
         after = copy(self)
         after.memo = {}
+        since = self._touched | touched
+        is_near = len(since) * NODES_PER_TOUCHED <= len(self.fleet.names)
+        after._origin, after._touched = (self._origin or self, since) if is_near else (None, NONE)
         after._occupants = self._occupants | {
             node: [o for o in self._occupants[node] if o not in gone] + arrivals[node] for node in touched
         }
@@ -130,6 +139,21 @@ class NodeUsage:
 
     @memoised
     def _slots(self, nodes: Nodes, requests: tuple[tuple[str, int], ...]) -> Mapping[str, int]:
+        if self._origin is None or len(nodes) < NODES_PER_TOUCHED * len(self._touched):
+            return self._slots_on(nodes, requests)
+        earlier, touched = self._origin._slots(nodes, requests), self._touched & nodes
+        recounted = self._slots_on(touched, requests)
+        if all(earlier.get(node) == recounted.get(node) for node in touched):
+            return earlier
+        kept, position = dict(earlier), self.fleet.position
+        for node in touched:
+            kept.pop(node, None)
+        slots = list(kept.items())
+        for each in recounted.items():
+            insort(slots, each, key=lambda slot: (slot[1], position[slot[0]]))
+        return dict(slots)
+
+    def _slots_on(self, nodes: Nodes, requests: tuple[tuple[str, int], ...]) -> Mapping[str, int]:
         scarce_first = sorted(requests, key=lambda request: devices_first(request[0]))
         columns = [(self.free(resource), amount) for resource, amount in (*scarce_first, (PODS, 1))]
         roomy = list(nodes)

@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from dashboard.model.codec import Json, from_builtins, to_builtins
 from dashboard.model.meta import Object, make_ref
+from dashboard.model.objects import Amended, key_of
 from dashboard.model.snapshot import Coverage, Key, Snapshot, State
 
 
@@ -81,20 +82,18 @@ class Edit:
 
     def apply(self, snapshot: Snapshot) -> Snapshot:
         """Only the operations: what controllers and schedulers then do is the replay's. Raises EditError."""
-        changed: dict[type[Object], dict[Key, Object]] = {}
+        earlier = {kind: snapshot.of_kind(kind) for kind in dict.fromkeys(each.target.kind for each in self.operations)}
+        replaced: dict[type[Object], dict[str, dict[Key, Object]]] = {kind: {} for kind in earlier}
         for operation in self.operations:
-            kind = operation.target.kind
-            if kind not in changed:
-                changed[kind] = dict(snapshot.objects.get(kind, {}))
-            _perform(operation, changed[kind])
+            kind, namespace = operation.target.kind, operation.target.namespace
+            if namespace not in replaced[kind]:
+                replaced[kind][namespace] = {key_of(obj): obj for obj in earlier[kind].by_namespace.get(namespace, ())}
+            _perform(operation, replaced[kind][namespace])
+        changed = {kind: Amended(objects, replaced[kind]) for kind, objects in earlier.items()}
         created = {operation.target for operation in self.operations if isinstance(operation, Create)}
         coverage = dict(snapshot.kinds)
         for kind in {target.kind for target in created if target.find(snapshot) is None}:
             coverage[kind] = _with_an_object(snapshot, kind)
-        deleted = {operation.target for operation in self.operations if isinstance(operation, Delete)}
-        for kind in {target.kind for target in created if target in deleted or target.find(snapshot) is None}:
-            objects = changed[kind]
-            changed[kind] = {key: objects[key] for key in sorted(objects)}
         return replace(
             snapshot,
             objects={**snapshot.objects, **changed},

@@ -1,10 +1,12 @@
 """Each node's zones, pods and freshness, looked up once for every NUMA rule."""
 
-from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
+from operator import attrgetter
+from typing import cast
 
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.model.numa import NodeResourceTopology
+from dashboard.model.objects import Amended, Objects
 from dashboard.model.pod import Pod, PodSpec, Resources
 from dashboard.model.quantity import Amounts, total
 from dashboard.model.snapshot import Snapshot
@@ -13,6 +15,7 @@ from dashboard.placement.numa.freshness import Freshness, freshness
 from dashboard.placement.numa.topology import NodeTopology
 
 PLUGIN = "NodeResourceTopologyMatch"
+_NODE = attrgetter("spec.node_name")
 
 
 @per_index
@@ -41,7 +44,7 @@ def _interned(distinct: dict[Hashable, NodeTopology], topology: NodeTopology) ->
 
 def pods_on(index: Index, node: str) -> Sequence[Pod]:
     """Finished ones too."""
-    return _pods_by_node(index).get(node, ())
+    return cast("Sequence[Pod]", _pods(index).having(_NODE, node))
 
 
 @per_index
@@ -93,9 +96,5 @@ def _demands(index: Index) -> dict[Hashable, NumaDemand]:
 
 
 @per_index
-def _pods_by_node(index: Index) -> Mapping[str, Sequence[Pod]]:
-    pods = defaultdict(list)
-    for pod in index.snapshot.all(Pod):
-        if pod.spec.node_name:
-            pods[pod.spec.node_name].append(pod)
-    return pods
+def _pods(index: Index) -> Objects | Amended:
+    return index.snapshot.of_kind(Pod)

@@ -1,6 +1,8 @@
 """Volcano's own programs, as their Deployments and pods show them."""
 
 import re
+from collections.abc import Sequence
+from typing import cast
 
 from msgspec import Struct
 
@@ -68,5 +70,9 @@ def find_component(snapshot: Snapshot, app: str) -> Component:
     deployments = [d for d in snapshot.all(Deployment) if d.labels.get("app") == app] or [
         d for d in snapshot.all(Deployment) if any(_IMAGES[app] in c.image for c in d.spec.template.spec.containers)
     ]
-    pods = (pod for pod in snapshot.all(Pod) if pod.metadata.labels.get("app") == app)
+    pods = cast("Sequence[Pod]", snapshot.of_kind(Pod).having(_app, app))
     return Component(max(deployments, key=lambda d: d.status.ready_replicas, default=None), tuple(pods))
+
+
+def _app(pod: Pod) -> str | None:
+    return pod.metadata.labels.get("app")

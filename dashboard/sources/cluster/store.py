@@ -12,6 +12,7 @@ from msgspec import structs
 from dashboard.model.core import ConfigMap, Lease
 from dashboard.model.kinds import KINDS
 from dashboard.model.meta import Object
+from dashboard.model.objects import Objects
 from dashboard.model.owners import Deployment
 from dashboard.model.pod import Pod
 from dashboard.model.snapshot import Key, Malformed, Origin, Snapshot, Source, State
@@ -199,6 +200,6 @@ def _freeze(caches: Sequence[Cache]) -> tuple[Mapping[Key, Object], list[Malform
     for cache in caches:
         entries.update(cache.entries)
     keys = sorted(entries)
-    objects = {key: entry for key in keys if isinstance(entry := entries[key], Object)}
+    objects = Objects({key: entry for key in keys if isinstance(entry := entries[key], Object)})
     unread = sorted(entries.keys() - objects.keys()) if len(objects) < len(entries) else ()
     return objects, [entry for key in unread if isinstance(entry := entries[key], Malformed)]

@@ -24,7 +24,7 @@ from dashboard.placement.requests import Members, pod_requests, spec_requests
 from dashboard.placement.usage import NodeUsage, Occupant
 from dashboard.whatif.replay.claims import with_claims
 from dashboard.whatif.replay.exporter import exported
-from dashboard.whatif.replay.world import World
+from dashboard.whatif.replay.world import World, work_of_packing
 
 _ORDERS_TRIED = 24
 
@@ -51,6 +51,7 @@ class Room:
 
     def bind(self, job: Job, packing: Packing) -> list[Pod] | None:
         """The job's pods, now running. None if some are not there to bind, or if a kubelet might reject one."""
+        self.world.work += work_of_packing(self.index)
         assigned = _assigned(job, packing)
         claimed = with_claims(self.index, self.usage(job), packing, assigned) if assigned else None
         zones = self._admitted(job, packing) if claimed else None

@@ -15,37 +15,60 @@ from dashboard.model.owners import BatchJob
 from dashboard.model.quantity import amounts
 from dashboard.placement.usage import NodeUsage
 from dashboard.whatif.counterparts import counterpart
-from dashboard.whatif.replay.world import World
+from dashboard.whatif.replay.world import World, work_of_packing
 
 MOST_RIVALS = 100
 """A bound on the work: of the pending jobs, and of those that start, only the first so many are compared."""
+MOST_WORK = 4_000
+"""For the jobs that are rivals themselves, each of which needs all the others placed anew. The rest are doubted."""
 
 
 def note_rivals(world: World) -> None:
-    """Marks as a race each job that the replay started with room that others could have taken first."""
-    edited = (counterpart(world.edited, job) for job in world.moved[:MOST_RIVALS])
+    """Marks as a race each job that has room as things stand, but not once its rivals have taken all that they can."""
+    index, contest = world.edited, _Contest(world.edited)
+    edited = (counterpart(index, job) for job in world.moved[:MOST_RIVALS])
     for job in dict.fromkeys(filter(None, edited)):
-        if _may_be_beaten(world.edited, job):
+        if not held_by_kueue(index.snapshot, job) and (_to_a_quota(index, job) or contest.may_lose(job)):
             world.races.append(job)
             world.cannot_tell(job, "the pods of other pending jobs may take the room first")
+    world.work += contest.work
 
 
-def _may_be_beaten(index: Index, job: Job) -> bool:
-    """Whether the job has room as things stand, but not once its rivals have taken all that they can."""
-    return not held_by_kueue(index.snapshot, job) and (_to_a_quota(index, job) or _to_the_nodes(index, job))
+class _Contest:
+    """For the nodes. kube-scheduler tries equal priorities in the order of their last attempts, which nothing shows."""
 
+    def __init__(self, index: Index) -> None:
+        self._index = index
+        self._known: dict[tuple[Job, ...], tuple[NodeUsage, bool]] = {}
+        self.work = 0
 
-def _to_the_nodes(index: Index, job: Job) -> bool:
-    """kube-scheduler tries equal priorities in the order of their last attempts, which no object shows."""
-    members = needed_members(index, job)
-    priority = max((each.spec.priority or job.priority for each in members), default=0)
-    rivals = [rival for rival in _with_room(index) if rival is not job and rival.priority >= priority]
-    if not rivals or not NodeFit(index, job, members, usage=node_usage(index)).has_room:
-        return False
-    usage = node_usage(index)
-    for rival in rivals:
-        usage = usage.changed(add=_fit(index, rival, usage).packing.occupants())
-    return not NodeFit(index, job, members, usage=usage).has_room
+    def may_lose(self, job: Job) -> bool:
+        index = self._index
+        members = needed_members(index, job)
+        priority = max((each.spec.priority or job.priority for each in members), default=0)
+        everyone = tuple(rival for rival in _with_room(index) if rival.priority >= priority)
+        rivals = tuple(rival for rival in everyone if rival is not job)
+        if not rivals or not _fit(index, job, node_usage(index)).has_room:
+            return False
+        if job in everyone:
+            # Where all fit, and then this job once more, there is nothing to contest.
+            usage, all_fit = self._after(everyone)
+            if all_fit and _fit(index, job, usage).has_room:
+                return False
+            if self.work > MOST_WORK:
+                return True
+        return not _fit(index, job, self._after(rivals)[0]).has_room
+
+    def _after(self, rivals: tuple[Job, ...]) -> tuple[NodeUsage, bool]:
+        """The nodes once these have taken what they can, and whether that was all they need."""
+        if rivals not in self._known:
+            usage, all_fit = node_usage(self._index), True
+            for rival in rivals:
+                packing = _fit(self._index, rival, usage).packing
+                usage, all_fit = usage.changed(add=packing.occupants()), all_fit and packing.fits
+            self.work += len(rivals) * work_of_packing(self._index)
+            self._known[rivals] = usage, all_fit
+        return self._known[rivals]
 
 
 @per_index

@@ -9,6 +9,7 @@ from dashboard.diagnosis.codes import CauseType
 from dashboard.diagnosis.diagnose import CANNOT_TELL, SHOULD_FIT, outcomes
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.nodefit.nodes import fleet
 from dashboard.diagnosis.report import Report
 from dashboard.diagnosis.verdict import Cause, Finding, Outcome, Unchecked
 from dashboard.model.meta import Object
@@ -42,6 +43,11 @@ def work_of(earlier: Index, later: Index) -> int:
     """What it costs to make one Index from another: the jobs that are linked again, and a little for all the rest."""
     relinked = (jobs for name, jobs in later.namespaces.items() if jobs is not earlier.namespaces.get(name))
     return sum(len(jobs.progress) for jobs in relinked) + len(later.progress) // 5
+
+
+def work_of_packing(index: Index) -> int:
+    """What it costs to place one job, and to count its pods on the nodes."""
+    return 4 + len(fleet(index).names) // 80
 
 
 class World:

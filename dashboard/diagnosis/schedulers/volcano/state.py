@@ -1,11 +1,11 @@
 """One Snapshot as Volcano's scheduler sees it."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import Job
-from dashboard.diagnosis.namespaces import NamespaceJobs
+from dashboard.diagnosis.namespaces import NamespaceJobs, per_namespace
 from dashboard.diagnosis.nodefit.nodes import node_usage
 from dashboard.model.core import PriorityClass
 from dashboard.model.pod import Pod
@@ -41,16 +41,25 @@ def shares_of(index: Index) -> Shares:
 @per_index
 def groups_of(index: Index) -> Mapping[Job, GroupUsage]:
     """Each PodGroup once, under the first job that is in it."""
-    return dict(each for jobs in index.namespaces.values() for each in index.step(_groups_in, jobs))
+    return {
+        job: _usage_of(jobs, job, priority_of(index, group.spec.priority_class_name))
+        for jobs in index.namespaces.values()
+        for job, (group, _) in _groups_in(jobs).items()
+    }
 
 
-def _groups_in(index: Index, jobs: NamespaceJobs) -> Iterator[tuple[Job, GroupUsage]]:
+@per_namespace
+def _groups_in(jobs: NamespaceJobs) -> Mapping[Job, tuple[VolcanoPodGroup, Sequence[Pod]]]:
     found: dict[int, tuple[Job, VolcanoPodGroup, list[Pod]]] = {}
     for job in jobs.progress:
         if isinstance(job.group, VolcanoPodGroup):
             found.setdefault(id(job.group), (job, job.group, []))[2].extend(job.pods)
-    for job, group, pods in found.values():
-        yield job, group_usage(group, pods, pod_requests, priority_of(index, group.spec.priority_class_name))
+    return {job: (group, pods) for job, group, pods in found.values()}
+
+
+@per_namespace
+def _usage_of(jobs: NamespaceJobs, job: Job, priority: int) -> GroupUsage:
+    return group_usage(*_groups_in(jobs)[job], pod_requests, priority)
 
 
 def group_of(index: Index, job: Job) -> GroupUsage | None:
@@ -68,6 +77,7 @@ def groups_by_queue(index: Index) -> Mapping[str, Sequence[Job]]:
     return dict(jobs)
 
 
+@per_index
 def priority_of(index: Index, class_name: str) -> int:
     named = index.snapshot.get(PriorityClass, class_name)
     return named.value if named else _default_priority(index)

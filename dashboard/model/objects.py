@@ -1,0 +1,88 @@
+"""One kind's objects in key order, as read or as a what-if has amended them."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence, ValuesView
+from functools import cached_property
+from itertools import chain
+from operator import itemgetter
+from typing import Any
+
+from dashboard.model.memo import memoised
+from dashboard.model.meta import Object
+
+Key = tuple[str, str]
+"""Namespace (empty for a cluster-scoped kind) and name."""
+Field = Callable[[Any], Hashable]
+"""Reads one value of an object. Results are kept by this function, so define it once."""
+
+_KEY = _NAMESPACE = itemgetter(0)
+
+
+class Objects(dict[Key, Object]):
+    """It is never changed once it is in a Snapshot, so what takes a pass over all of it is kept."""
+
+    @cached_property
+    def memo(self) -> dict[Hashable, Any]:
+        return {}
+
+    @cached_property
+    def by_namespace(self) -> Mapping[str, Sequence[Object]]:
+        """The objects are in key order, so each namespace is one run."""
+        keys, objects = list(self), list(self.values())
+        runs: dict[str, Sequence[Object]] = {}
+        start = 0
+        while start < len(keys):
+            namespace = keys[start][0]
+            end = bisect_right(keys, namespace, start, key=_NAMESPACE)
+            runs[namespace], start = objects[start:end], end
+        return runs
+
+    def having(self, field: Field, value: Hashable) -> Sequence[Object]:
+        return self._by(field).get(value, ())
+
+    @memoised
+    def _by(self, field: Field) -> Mapping[Hashable, Sequence[Object]]:
+        groups = defaultdict(list)
+        for obj in self.values():
+            groups[field(obj)].append(obj)
+        return groups
+
+
+class Amended(Mapping[Key, Object]):
+    """Some namespaces are replaced and the rest are shared, so a change costs no pass over the whole cluster."""
+
+    def __init__(self, earlier: "Objects | Amended", replaced: Mapping[str, Mapping[Key, Object]]) -> None:
+        own = {name: Objects(sorted(objects.items(), key=_KEY)) for name, objects in replaced.items()}
+        self._base: Objects = earlier._base if isinstance(earlier, Amended) else earlier
+        self._own: dict[str, Objects] = earlier._own | own if isinstance(earlier, Amended) else own
+        runs = {**earlier.by_namespace, **{name: list(objects.values()) for name, objects in own.items()}}
+        self.by_namespace: Mapping[str, Sequence[Object]] = {name: runs[name] for name in sorted(runs) if runs[name]}
+        self._size = sum(map(len, runs.values()))
+
+    def __getitem__(self, key: Key) -> Object:
+        return self._own.get(key[0], self._base)[key]
+
+    def __iter__(self) -> Iterator[Key]:
+        return map(key_of, self.values())
+
+    def __len__(self) -> int:
+        return self._size
+
+    def values(self) -> ValuesView[Object]:
+        return _Values(self)
+
+    def having(self, field: Field, value: Hashable) -> Sequence[Object]:
+        kept = (obj for obj in self._base.having(field, value) if obj.metadata.namespace not in self._own)
+        return sorted(chain(kept, *(objects.having(field, value) for objects in self._own.values())), key=key_of)
+
+
+class _Values(ValuesView[Object]):
+    _mapping: Amended
+
+    def __iter__(self) -> Iterator[Object]:
+        return chain.from_iterable(self._mapping.by_namespace.values())
+
+
+def key_of(obj: Object) -> Key:
+    return obj.metadata.namespace, obj.metadata.name
