@@ -96,3 +96,13 @@ def test_an_object_that_is_deleted_and_made_again_keeps_its_place():
     before = listing(node("a", cpu=4), node("z", cpu=4))
     first = before.get(Node, "a")
     assert [n.name for n in (delete([first]) + create([first])).apply(before).all(Node)] == ["a", "z"]
+
+
+def test_edits_to_some_namespaces_leave_every_view_of_the_kind_in_key_order():
+    before = listing(pod("p", "a", on="n"), pod("q", "c", on="n"), pod("r", "d", on="n"))
+    arrivals = listing(pod("o", "c", on="n"), pod("s", "b")).all(Pod)
+    after = delete([before.get(Pod, "r", "d")]).apply(create(arrivals).apply(before))
+    assert list(after.objects[Pod]) == [("a", "p"), ("b", "s"), ("c", "o"), ("c", "q")]
+    assert (len(after.all(Pod)), after.get(Pod, "r", "d"), list(after.by_namespace(Pod))) == (4, None, ["a", "b", "c"])
+    assert [each.name for each in after.of_kind(Pod).having(lambda each: each.spec.node_name, "n")] == ["p", "o", "q"]
+    assert [each.name for each in before.all(Pod)] == ["p", "q", "r"]

@@ -8,6 +8,7 @@ from dashboard.model.pod import Pod
 from dashboard.whatif.edit import delete
 from dashboard.whatif.edits import set_field
 from dashboard.whatif.outcome import outcome_of
+from dashboard.whatif.replay import rivals
 from tests.support.build import batch_job, listing, node, obj, pod
 
 
@@ -31,3 +32,13 @@ def test_a_job_too_large_to_start_still_takes_a_resource_quota(hard, races):
     report = analyse(listing(node("n1", cpu=64), quota, batch_job("job", cpu=2), rival))
     outcome = outcome_of(report, set_field(report.snapshot.get(ResourceQuota, "q", "team"), "/spec/hard/cpu", hard))
     assert (names(outcome.starts), names(outcome.races)) == (["job"], races)
+
+
+@pytest.mark.parametrize(("cpu", "most_work", "races"), [(4, 0, []), (3, 4000, []), (3, 0, ["a", "b", "c"])])
+def test_rivals_that_are_too_many_to_compare_are_doubted_unless_there_is_room_to_spare(
+    monkeypatch, cpu, most_work, races
+):
+    monkeypatch.setattr(rivals, "MOST_WORK", most_work)
+    report = analyse(listing(node("n1", cpu=cpu), pod("hog", on="n1", cpu=cpu), *(pod(name, cpu=1) for name in "abc")))
+    outcome = outcome_of(report, delete([report.snapshot.get(Pod, "hog", "team")]))
+    assert (names(outcome.starts), names(outcome.races)) == (["a", "b", "c"], races)

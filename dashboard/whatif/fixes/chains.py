@@ -47,13 +47,18 @@ class Chains:
         """The budget ran out, so steps may have been left untried."""
 
     def trials(self, first: Preference = lambda _: False) -> Iterator[Trial]:
-        """One for each first step that does something, the least costly first."""
-        has_nodes = False
+        """One for each first step that does something, the least costly first.
+
+        Only the search for the first proof grows with the cluster. The alternatives to it get the least work.
+        """
+        has_nodes = has_proof = False
         for step in self._steps(self._case, first):
             if not (has_nodes and step.cost is Cost.HARDWARE):  # one place for new nodes is enough
                 self._allowance = REPLAYS_PER_FIRST_STEP
                 if trial := self._pursue((step,), self._case):
                     has_nodes |= trial.works and step.cost is Cost.HARDWARE
+                    if trial.is_proof and not has_proof:
+                        has_proof, self._budget = True, self._budget.part(LEAST_WORK)
                     yield trial
             if self._budget.is_spent:
                 self.is_cut_short = True

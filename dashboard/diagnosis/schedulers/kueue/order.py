@@ -10,6 +10,7 @@ from dashboard.diagnosis.codes import CauseType, Party, Stage, Trait
 from dashboard.diagnosis.facts import BlockedBy
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.namespaces import NamespaceJobs, per_namespace
 from dashboard.diagnosis.schedulers.kueue import queue_checks
 from dashboard.diagnosis.schedulers.kueue.case import KueueCase, case_of
 from dashboard.diagnosis.schedulers.kueue.state import queue_named, settings_of
@@ -54,7 +55,7 @@ def position(index: Index, job: Job) -> int | None:
 
 def line(index: Index, queue: Member) -> Sequence[Job]:
     """The jobs that Kueue would try, in order."""
-    return () if queue.inactive else _waiting(index).get(queue, ())
+    return () if queue.inactive else _waiting(index, queue.name)
 
 
 def order_key(index: Index, workload: Workload) -> Place:
@@ -68,7 +69,7 @@ def behind_head(case: KueueCase) -> Iterator[Outcome]:
         return
     if any(isinstance(outcome, Cause) for outcome in queue_checks.namespace_not_selected(case)):
         return
-    waiting = _waiting(index).get(queue, ())
+    waiting = _waiting(index, queue.name)
     if waiting and order_key(index, case_of(index, waiting[0]).workload) < order_key(index, case.workload):
         # Without its Namespace we cannot tell whether the first in line counts as the head at all.
         yield next(queue_checks.namespace_not_selected(case_of(index, waiting[0])), _behind(index, queue, waiting[0]))
@@ -97,26 +98,45 @@ def _behind(index: Index, queue: Member, head: Job) -> Cause:
 
 
 @per_index
-def _waiting(index: Index) -> Mapping[Member, Sequence[Job]]:
-    """As if each ClusterQueue were active."""
-    waiting: dict[Member, list[KueueCase]] = defaultdict(list)
-    for job in index.pending:
+def _waiting(index: Index, queue_name: str) -> Sequence[Job]:
+    """As if the ClusterQueue were active. A replay asks for only a few queues of the cluster."""
+    cases = (case_of(index, job) for job in _sent_to(index).get(queue_name, ()))
+    in_line = (
+        case
+        for case in cases
+        if case.queue
+        and not any(isinstance(outcome, Cause) for outcome in run_checks(_OUT_OF_LINE, case))
+        and not queue_checks.is_forgotten(case.workload)
+    )
+    return [case.job for case in sorted(in_line, key=lambda case: order_key(index, case.workload))]
+
+
+@per_index
+def _sent_to(index: Index) -> Mapping[str, Sequence[Job]]:
+    """The jobs whose Workloads have no quota, by the name of their ClusterQueue."""
+    jobs = defaultdict(list)
+    for namespace, each in index.namespaces.items():
+        for name, sent in _without_quota(each).items():
+            if local := index.snapshot.get(LocalQueue, name, namespace):
+                jobs[local.spec.cluster_queue] += sent
+    return dict(jobs)
+
+
+@per_namespace
+def _without_quota(jobs: NamespaceJobs) -> Mapping[str, Sequence[Job]]:
+    """By the name of their LocalQueue."""
+    sent = defaultdict(list)
+    for job in jobs.pending:
         if job.workload and not (job.workload.reserved or job.workload.admitted or job.workload.finished):
-            case = case_of(index, job)
-            held = any(isinstance(outcome, Cause) for outcome in run_checks(_OUT_OF_LINE, case))
-            if case.queue and not held and not queue_checks.is_forgotten(job.workload):
-                waiting[case.queue].append(case)
-    return {
-        queue: [case.job for case in sorted(cases, key=lambda case: order_key(index, case.workload))]
-        for queue, cases in waiting.items()
-    }
+            sent[job.workload.spec.queue_name].append(job)
+    return sent
 
 
 @per_index
 def _positions(index: Index) -> Mapping[Job, int]:
     if not index.snapshot.complete(Workload):
         return {}
-    return {job: place for jobs in _waiting(index).values() for place, job in enumerate(jobs, 1)}
+    return {job: place for name in _sent_to(index) for place, job in enumerate(_waiting(index, name), 1)}
 
 
 def _by_past_usage(queue: Member | None) -> bool:
