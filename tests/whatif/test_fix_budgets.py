@@ -1,7 +1,7 @@
 """What a search for fixes does when it cannot afford every replay."""
 
 import sys
-from itertools import count
+from itertools import count, islice
 
 from dashboard.cli.why import _progress
 from dashboard.diagnosis.report import analyse
@@ -87,3 +87,24 @@ def test_progress_is_shown_only_on_a_terminal(monkeypatch, capsys):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     _progress(1, 3)
     assert capsys.readouterr().err.endswith("Finding fixes: 1 of 3 jobs")
+
+
+def test_jobs_deep_in_a_long_line_get_a_checked_fix_for_one_replay_each(monkeypatch):
+    replays = count()
+    monkeypatch.setattr(chains, "outcome_of", lambda *args: (next(replays), outcome_of(*args))[1])
+    report = analyse(kueue_cluster(cluster_queue("a", 1), holder("held", "a", 1), *line_of(60)))
+    found = list(islice(fixes_for_all(report, report.verdicts), 21))
+    assert next(replays) == 21
+    assert [job.name for job, _ in found] == ["job-0", *(f"job-{n}" for n in range(59, 39, -1))]
+    assert all(fix.checked and fix.starts == (job,) for job, (fix,) in found)
+
+
+def test_a_long_chain_leaves_work_for_the_other_steps():
+    """Two raises go to the two jobs ahead, so the chain needs three replays."""
+    report = analyse(kueue_cluster(cluster_queue("a", 1), holder("held", "a", 1), *line_of(3)))
+    last = next(verdict for verdict in report.verdicts if verdict.job.name == "job-2")
+    ample = Budget().part(10_000)
+    assert len(next(chains.Chains(report, last, ample).trials()).steps) == 3
+    scarce = Budget().part((10_000 - ample.work) * 0.8)
+    search = chains.Chains(report, last, scarce)
+    assert (next(search.trials()).works, search.is_cut_short, scarce.is_spent) == (False, True, False)

@@ -43,6 +43,8 @@ class Chains:
         self._jobs = (verdict.job, *peers)
         self._case = FixCase(report.index, verdict.job, verdict.cause, report.snapshot, budget)
         self._allowance = 0
+        self._kept_back = 0.0
+        """The work that the present chain has to leave, so that one that leads nowhere does not end the search."""
         self.is_cut_short = False
         """The budget ran out, so steps may have been left untried."""
 
@@ -54,7 +56,7 @@ class Chains:
         has_nodes = has_proof = False
         for step in self._steps(self._case, first):
             if not (has_nodes and step.cost is Cost.HARDWARE):  # one place for new nodes is enough
-                self._allowance = REPLAYS_PER_FIRST_STEP
+                self._allowance, self._kept_back = REPLAYS_PER_FIRST_STEP, self._budget.work / 3
                 if trial := self._pursue((step,), self._case):
                     has_nodes |= trial.works and step.cost is Cost.HARDWARE
                     if trial.is_proof and not has_proof:
@@ -91,6 +93,11 @@ class Chains:
         finally:
             outcome.index.release()
 
+    def _can_afford_more(self) -> bool:
+        can = not self._budget.is_spent and self._budget.work >= self._kept_back
+        self.is_cut_short |= not can
+        return can
+
     def _go_on(self, steps: tuple[Step, ...], case: FixCase, outcome: Outcome) -> Trial | None:
         index = outcome.index
         jobs = list(filter(None, (counterpart(index, job) for job in self._jobs)))
@@ -104,13 +111,13 @@ class Chains:
             return trial
         if left.summary == case.cause.summary and not outcome.starts + outcome.admits:
             return None  # the step did nothing for it
-        if len(steps) < LONGEST_CHAIN and not self._budget.is_spent:
+        if len(steps) < LONGEST_CHAIN and self._can_afford_more():
             held = FixCase(index, job, left, self._report.snapshot, self._budget)
             # Those on the same topic come first, so that a chain mends one thing in one way.
             for step in self._steps(held, lambda step: bool(step.topic) and step.topic == steps[-1].topic):
                 longer = self._pursue((*steps, step), held)
                 if longer and (longer.works or isinstance(longer.left, Unchecked)):
                     return longer
-                if self._allowance <= 0 or self._budget.is_spent:
+                if self._allowance <= 0 or not self._can_afford_more():
                     break
         return trial

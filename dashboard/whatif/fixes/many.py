@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import chain, zip_longest
 
 from dashboard.diagnosis.diagnose import Verdict
 from dashboard.diagnosis.job import Job
@@ -12,13 +13,14 @@ from dashboard.whatif.fixes.budget import Budget
 from dashboard.whatif.fixes.chains import Chains, settled, work_for_one_job
 from dashboard.whatif.fixes.fix import Fix
 from dashboard.whatif.fixes.multikueue import worker_advice
+from dashboard.whatif.fixes.quota import PRIORITY
 from dashboard.whatif.fixes.search import OUT_OF_TIME, due_to_start, fixes_for, for_the_finding, noting, untried
-from dashboard.whatif.fixes.step import Cost
+from dashboard.whatif.fixes.step import Cost, Preference
 from dashboard.whatif.fixes.trial import Trial, fixes_of
 
 WORK_FOR_A_SEARCH_EACH = 2_000_000
 LEAST_WORK = 1_000_000
-WORK_PER_JOB = 150
+WORK_PER_JOB = 375
 """Of the cluster, pending or not, since a replay costs more the more there are."""
 
 _ALONE = "To search for this job alone, give its name to queuelens why."
@@ -38,8 +40,13 @@ def fixes_for_all(
     search = _SharedSearch(report, budget.part(work), sizing=budget.part(work / 4))
     groups = _by_root(verdicts)
     # The first of every group is served before the second of any.
-    for verdict in (*(group[0] for group in groups), *(verdict for group in groups for verdict in group[1:])):
-        yield verdict.job, search.fixes(verdict)
+    for first, *_ in groups:
+        # Other steps are sized for one job, while reclaiming serves all that wait for lent room.
+        yield first.job, search.fixes(first, lambda step: step.cost is Cost.RECLAIM)
+    # New quota goes to whoever is ahead, a replay for each, while passing the line mostly takes one or two in all.
+    lines = (sorted(rest, key=lambda verdict: -(verdict.position or 0)) for _, *rest in groups)
+    for verdict in filter(None, chain.from_iterable(zip_longest(*lines))):
+        yield verdict.job, search.fixes(verdict, lambda step: step.topic == PRIORITY)
 
 
 class _SharedSearch:
@@ -49,7 +56,7 @@ class _SharedSearch:
         self._report, self._replaying, self._sizing = report, replaying, sizing
         self._proven: dict[Job, Trial] = {}
 
-    def fixes(self, verdict: Verdict) -> tuple[Fix, ...]:
+    def fixes(self, verdict: Verdict, first: Preference) -> tuple[Fix, ...]:
         report, job = self._report, verdict.job
         if on_workers := worker_advice(report.index, job, verdict.cause):
             return tuple(on_workers)
@@ -59,18 +66,17 @@ class _SharedSearch:
             return (due,)
         if shared := self._proven.get(job):
             return noting(list(fixes_of(report, shared, job)), _SHARED)
-        if not (self._replaying.is_spent or settled(report).is_cut_short) and (found := self._search(verdict)):
+        if not (self._replaying.is_spent or settled(report).is_cut_short) and (found := self._search(verdict, first)):
             return found
         return noting([untried(report, verdict, self._sizing)], _NOT_REPLAYED)
 
-    def _search(self, verdict: Verdict) -> tuple[Fix, ...]:
+    def _search(self, verdict: Verdict, first: Preference) -> tuple[Fix, ...]:
         report, trials = self._report, []
         if for_all := for_the_finding(report, verdict, self._replaying):
             self._share(for_all[0])
             return noting(list(fixes_of(report, for_all[0], verdict.job)), for_all[1])
         chains = Chains(report, verdict, self._replaying.part(work_for_one_job(report) / 2))
-        # Other steps are sized for one job, while reclaiming serves all that wait for lent room.
-        for trial in chains.trials(first=lambda step: step.cost is Cost.RECLAIM):
+        for trial in chains.trials(first):
             trials.append(trial)
             self._share(trial)
             if trial.is_proof:

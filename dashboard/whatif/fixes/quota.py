@@ -21,6 +21,8 @@ from dashboard.whatif.edits import find_quota, set_field
 from dashboard.whatif.fixes.resubmit import fewer_pods
 from dashboard.whatif.fixes.step import Cost, FixCase, Step
 
+PRIORITY = "priority"
+"""The topic of the steps that move a job up its line."""
 _LONG_LINE = 3
 _LONGEST_LINE_SERVED = 50
 """Behind so many, one of them is all but sure to take the new quota."""
@@ -76,7 +78,7 @@ def outrank(case: FixCase) -> Iterator[Step]:
             f"Raise the priority of {workload.ref} from {case.original(workload).spec.priority} to {priority}",
             Cost.POLICY,
             set_field(workload, "/spec/priority", priority),
-            topic="priority",
+            topic=PRIORITY,
         )
 
 
