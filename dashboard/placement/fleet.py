@@ -86,8 +86,7 @@ class Fleet:
 
     def selected(self, spec: PodSpec) -> Nodes:
         """The nodes for which `matching.selects` holds."""
-        by_label = (self.domains(key).get(value, NONE) for key, value in spec.node_selector.items())
-        return reduce(frozenset.intersection, by_label, self.matching(spec.affinity.node_affinity.required))
+        return self._selected(tuple(spec.node_selector.items()), spec.affinity.node_affinity.required)
 
     @memoised
     def matching(self, selector: NodeSelector | None) -> Nodes:
@@ -114,6 +113,16 @@ class Fleet:
         """By their other taints."""
         return self._tolerating(deliberate_taints, spec.tolerations)
 
+    @memoised
+    def _selected(self, labels: tuple[tuple[str, str], ...], affinity: NodeSelector | None) -> Nodes:
+        by_label = (self.domains(key).get(value, NONE) for key, value in labels)
+        return self._shared(reduce(frozenset.intersection, by_label, self.matching(affinity)))
+
+    @memoised
+    def _shared(self, nodes: Nodes) -> Nodes:
+        """One object for equal sets. As a memo's key, any other would be compared node by node at each look-up."""
+        return self.names if len(nodes) == len(self.names) else nodes
+
     def _matching_term(self, term: NodeSelectorTerm) -> Nodes:
         if not term.match_expressions and not term.match_fields:
             return NONE
@@ -125,7 +134,8 @@ class Fleet:
     @memoised
     def _tolerating(self, taints_of: Callable[[Node], tuple[Taint, ...]], tolerations: tuple[Toleration, ...]) -> Nodes:
         alike = self._tainted_alike(taints_of)
-        return self.names.difference(*(nodes for taints, nodes in alike.items() if untolerated(tolerations, taints)))
+        refusing = (nodes for taints, nodes in alike.items() if untolerated(tolerations, taints))
+        return self._shared(self.names.difference(*refusing))
 
     @memoised
     def _tainted_alike(self, taints_of: Callable[[Node], tuple[Taint, ...]]) -> Mapping[tuple[Taint, ...], Nodes]:
@@ -134,8 +144,8 @@ class Fleet:
     @memoised
     def _at_least(self, resource: str, least: int | None) -> Nodes:
         """Keyed by a node's size, so that all requests between two sizes share one set."""
-        sizes = self._sizes(resource)
-        return NONE if least is None else NONE.union(*(nodes for size, nodes in sizes.items() if size >= least))
+        large = (nodes for size, nodes in self._sizes(resource).items() if least is not None and size >= least)
+        return self._shared(NONE.union(*large))
 
     @memoised
     def _sizes(self, resource: str) -> Mapping[int, Nodes]:

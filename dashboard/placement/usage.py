@@ -19,6 +19,8 @@ from dashboard.placement.fleet import NONE, Fleet, Nodes
 from dashboard.placement.requests import devices_first, pod_requests
 
 PODS = "pods"
+MANY_NODES = 200
+"""From here on it pays to find out which requests bind, so that pods that differ in the others share one count."""
 NODES_PER_TOUCHED = 16
 """Where fewer than one node in so many has changed, amending an earlier count of slots is faster than a new one."""
 
@@ -139,6 +141,10 @@ class NodeUsage:
 
     @memoised
     def _slots(self, nodes: Nodes, requests: tuple[tuple[str, int], ...]) -> Mapping[str, int]:
+        if self._origin is None and len(nodes) >= MANY_NODES and requests[1:]:
+            binding = self.binding(nodes, dict(requests))
+            if len(binding) < len(requests):
+                return self._slots(nodes, binding)
         if self._origin is None or len(nodes) < NODES_PER_TOUCHED * len(self._touched):
             return self._slots_on(nodes, requests)
         earlier, touched = self._origin._slots(nodes, requests), self._touched & nodes
