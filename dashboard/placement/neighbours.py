@@ -5,16 +5,17 @@ becomes a tally of certain pods by domain, which the packer keeps up as it place
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import TypeVar
 
+from dashboard.model.codec import to_json
 from dashboard.model.memo import memoised
 from dashboard.model.pod import ContainerPort, PodSpec, TopologySpreadConstraint
 from dashboard.placement.fleet import Nodes
 from dashboard.placement.requests import Members
-from dashboard.placement.targets import AffinityTarget, requirements_of, shunning
+from dashboard.placement.targets import AffinityTarget, keys_read, requirements_of, shunning
 from dashboard.placement.usage import NodeUsage, Occupant
 
 K = TypeVar("K")
@@ -85,6 +86,22 @@ def rules_of(usage: NodeUsage, gang: Sequence[Members]) -> list[list[Rule]]:
         ]
         for members in gang
     ]
+
+
+def likeness(usage: NodeUsage, gang: Sequence[Members]) -> Hashable:
+    """Equal for gangs that have the same rules. Most pods have a label of their own, which no rule reads."""
+    keys = {key for members in gang for key in keys_read(members.spec)}
+    return tuple(
+        (
+            members.namespace,
+            frozenset(label for label in members.labels.items() if label[0] in keys),
+            tuple(id(owners) for _, owners in shunning(usage, members)),
+            to_json((spec.affinity, spec.topology_spread_constraints, host_ports(spec))),
+            (tuple(spec.node_selector.items()), spec.tolerations),
+        )
+        for members in gang
+        for spec in [members.spec]
+    )
 
 
 def host_ports(spec: PodSpec) -> list[ContainerPort]:

@@ -1,16 +1,18 @@
 """Places a whole gang. One shape is arithmetic; anything harder is a bounded search that says when it is unsure."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from itertools import islice
 
+from dashboard.model.memo import memoised
 from dashboard.placement.arrangement import arrange
 from dashboard.placement.bins import Bins, pack_bins
-from dashboard.placement.demand import Demand, Holds, Packing, placed
+from dashboard.placement.demand import Counts, Demand, Holds, Packing, placed
 from dashboard.placement.devices.room import confirmed, slots_for
 from dashboard.placement.fleet import NONE, Nodes
-from dashboard.placement.neighbours import rules_of
+from dashboard.placement.neighbours import likeness, rules_of
+from dashboard.placement.targets import keys_read
 from dashboard.placement.usage import NodeUsage
 
 __all__ = ["Demand", "Holds", "Packing", "might_pack", "pack", "pack_in_one"]
@@ -29,8 +31,8 @@ def pack(usage: NodeUsage, demands: Sequence[Demand], *, rules: bool = True, hol
         return _pack_sharers(usage, demands, sharers, rules, holds)
     bins = Bins(usage, demands, holds)
     counts, at_most = pack_bins(bins)
-    if rules and at_most and any(ties := rules_of(usage, gang)):
-        counts, at_most = arrange(bins, ties, at_most)
+    if rules and at_most:
+        counts, at_most = _with_rules(bins, counts, at_most, is_plain=holds is None)
     if any(members.devices for members in gang):
         counts = confirmed(usage, demands, counts)
     return Packing(sum(bins.wanted), placed(counts), at_most, dict(zip(gang, counts, strict=True)))
@@ -58,6 +60,27 @@ def pack_in_one(
         if tried[-1].fits:
             return tried[-1]
     return replace(max(tried, key=lambda packing: packing.fit), at_most=max(packing.at_most for packing in tried))
+
+
+def _with_rules(bins: Bins, counts: Counts, at_most: int, *, is_plain: bool) -> tuple[Counts, int]:
+    """Rules take a pass over the nodes, so the waiting replicas of one service share their answer."""
+    usage, gang = bins.usage, [demand.members for demand in bins.demands]
+
+    def arranged() -> tuple[Counts, int]:
+        return arrange(bins, ties, at_most) if any(ties := rules_of(usage, gang)) else (counts, at_most)
+
+    if not is_plain or any(m.devices for m in gang) or not any(key for m in gang for key in keys_read(m.spec)):
+        return arranged()
+    sizes = tuple((d.nodes, d.members.count, *d.members.requests.items()) for d in bins.demands)
+    known, key = _arrangements(usage), (sizes, likeness(usage, gang))
+    if key not in known:
+        known[key] = arranged()
+    return known[key]
+
+
+@memoised
+def _arrangements(_: NodeUsage) -> dict[Hashable, tuple[Counts, int]]:
+    return {}
 
 
 def _sharers(demands: Sequence[Demand]) -> list[Demand]:

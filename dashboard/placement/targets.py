@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from dashboard.model.memo import memoised
 from dashboard.model.meta import LabelSelector, Requirement
-from dashboard.model.pod import PodAffinityTerm
+from dashboard.model.pod import PodAffinityTerm, PodSpec
 from dashboard.placement.requests import Members
 from dashboard.placement.usage import NodeUsage, Occupant
 
@@ -29,6 +29,16 @@ def requirements_of(
         *(Requirement(key, "In", (own[key],)) for key in same if key in own),
         *(Requirement(key, "NotIn", (own[key],)) for key in other if key in own),
     )
+
+
+def keys_read(spec: PodSpec) -> Iterator[str]:
+    """The pod labels on which its required affinity and its spread constraints depend."""
+    terms = (*spec.affinity.pod_affinity.required, *spec.affinity.pod_anti_affinity.required)
+    for rule in (*terms, *spec.topology_spread_constraints):
+        yield from (each.key for each in requirements_of(rule.label_selector, {}) or ())
+        yield from rule.match_label_keys
+    for term in terms:
+        yield from term.mismatch_label_keys
 
 
 class AffinityTarget(Struct, frozen=True):
