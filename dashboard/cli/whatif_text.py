@@ -107,16 +107,22 @@ def _sections(result: WhatIfAnswer) -> Iterator[_Section]:
             "Kueue quota",
             ("ClusterQueue", "Flavor", "Resource", *(figures(result.quotas[0]) if result.quotas else ())),
             [(c.latest.cluster_queue, c.latest.flavor, c.latest.resource, *_amounts(c)) for c in result.quotas],
-            " ".join(f"{name}: {meaning}" for name, meaning in FIGURES_MEAN.items()),
+            _legend(result.quotas),
         ),
         _Section(
             "Volcano queues",
             ("Queue", "Resource", *(figures(result.volcano_queues[0]) if result.volcano_queues else ())),
             [(c.latest.queue, c.latest.resource, *_amounts(c)) for c in result.volcano_queues],
+            _legend(result.volcano_queues),
         ),
         _Section("Findings", ("Change", "Severity", "Code", "Object", "Summary"), list(map(_finding, result.findings))),
     )
     return (section for section in sections if section.rows)
+
+
+def _legend(changes: Sequence[BeforeAfter[QuotaView]] | Sequence[BeforeAfter[ShareView]]) -> str:
+    columns = figures(changes[0]) if changes else ()
+    return " ".join(f"{name}: {FIGURES_MEAN[name]}" for name in columns if name in FIGURES_MEAN)
 
 
 def _edit(edit: EditView) -> Sequence[str]:
