@@ -9,8 +9,9 @@ COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-
 run: $(INSTALLED)
 	$(BIN)/queuelens serve --demo-if-no-cluster $(ARGS)
 
+# One more process than cores, because many tests wait for a server.
 test: $(INSTALLED)
-	$(BIN)/pytest --numprocesses 2 --dist loadscope $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadscope $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -104,12 +104,6 @@ class Pool:
         self._running: list[_Task] = []
         self._shared: WeakKeyDictionary[Report, LRUCache[Hashable, _Task]] = WeakKeyDictionary()
 
-    def run(
-        self, work: Callable[[], T], *, share: tuple[Report, Hashable] | None = None, background: bool = False
-    ) -> T:
-        """Blocks. Raises what the work raised, or WorkerError."""
-        return self.submit(work, share=share, background=background).result()
-
     def submit(
         self, work: Callable[[], T], *, share: tuple[Report, Hashable] | None = None, background: bool = False
     ) -> Ticket[T]:

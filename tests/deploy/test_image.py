@@ -12,7 +12,7 @@ import pytest
 import yaml
 from playwright.sync_api import expect
 
-from tests.support.browser import free_port, visit
+from tests.support.browser import follow, free_port, visit
 from tests.support.programs import program
 from tests.support.recordings import raw_objects
 from tests.support.server import running
@@ -46,7 +46,9 @@ def opt(chromium):
                 workdir = Path(text)
                 workdir.mkdir()
             elif instruction == "RUN":
-                subprocess.run(text, shell=True, check=True, cwd=workdir, env=os.environ | {"PATH": SYSTEM_PATH})
+                # Compiling every module of every package would take most of this test's time.
+                settings = {"PATH": SYSTEM_PATH, "PIP_COMPILE": "false"}
+                subprocess.run(text, shell=True, check=True, cwd=workdir, env=os.environ | settings)
             elif instruction == "COPY" and text.startswith("--from"):
                 for left_behind in set(Path(opt).iterdir()) - {Path(text.split()[1])}:
                     shutil.rmtree(left_behind)
@@ -63,7 +65,8 @@ def test_the_linter_has_nothing_to_say():
 def test_the_deployment_agrees_with_the_image():
     pod = yaml.safe_load((ROOT / "deploy/deployment.yaml").read_bytes())["spec"]["template"]["spec"]
     [container] = pod["containers"]
-    assert "{runAsUser}:{runAsGroup}".format(**pod["securityContext"]) == LAST["USER"] != "0:0"
+    # The kubelet can verify runAsNonRoot only for a user that is a number.
+    assert pod["securityContext"]["runAsNonRoot"] and int(LAST["USER"].split(":")[0]) > 0
     assert container["args"] == json.loads(LAST["CMD"])
     assert container["ports"][0]["containerPort"] == int(LAST["EXPOSE"])
 
@@ -78,9 +81,9 @@ def test_it_serves_every_page_and_takes_an_upload_unprivileged_and_with_nothing_
     dump = json.dumps(raw_objects("volcano/tutorial-queue-never-made")).encode().ljust(3_000_000)
 
     with running(command, free_port(), cwd="/", **identity) as server:
-        for page in sorted((ROOT / "pages").glob("*.py")):
-            visit(tab, f"{server.url}/{page.stem}")
         visit(tab, server.url)
+        for page in sorted((ROOT / "pages").glob("*.py")):
+            follow(tab, f"./{page.stem}")
         tab.get_by_role("button", name="Open a dump").click()
         upload = {"name": "dump.json", "mimeType": "application/json", "buffer": dump}
         with tab.expect_response("**/upload_file/**") as uploaded:

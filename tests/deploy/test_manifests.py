@@ -88,13 +88,12 @@ def test_the_server_follows_the_cluster_with_no_viewer_and_contacts_nothing_else
 
 
 def test_doctor_names_each_right_as_it_is_withdrawn(cluster, account):
-    named = {}
-    for withdrawn in RIGHTS:
+    # With an odd step, a kind's `list` and `watch` go in different rounds.
+    for withdrawn in (list(RIGHTS)[start::7] for start in range(7)):
         kept = [
             {"apiGroups": [group], "resources": [resource], "resourceNames": [name] if name else [], "verbs": [verb]}
             for group, resource, name, verb in RIGHTS
-            if (group, resource, name, verb) != withdrawn
+            if (group, resource, name, verb) not in withdrawn
         ]
         cluster.grant(account, kept)
-        named[withdrawn] = missing(account)
-    assert named == {right: [right] for right in RIGHTS}
+        assert sorted(missing(account)) == sorted(withdrawn)

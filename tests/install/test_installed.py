@@ -62,16 +62,18 @@ def git_url(sources, _):
 
 
 @pytest.mark.parametrize("requirement", [wheel, git_url])
-def test_it_serves_every_page_themed_from_any_folder(requirement, sources, tmp_path, tab):
+def test_it_has_every_page_and_serves_them_themed_from_any_folder(requirement, sources, tmp_path, tab):
     environment = tmp_path / "environment"
     uv("venv", "--python", sys.executable, environment)
     pins = ROOT / "requirements.txt"
     uv("pip", "install", "--python", environment, "--constraint", pins, requirement(sources, tmp_path / "dist"))
     assert "18 pending jobs" in call(environment / "bin/kubectl-queuelens", "why", "--demo", cwd=tmp_path)
+    # The image's test opens every page of an installed copy.
+    (pages,) = (found.parent for found in environment.rglob("pages/findings.py"))
+    assert sorted(page.stem for page in pages.glob("*.py")) == PAGES
 
     ink = tomllib.loads((ROOT / ".streamlit/config.toml").read_text("utf-8"))["theme"]["light"]["textColor"]
     with served("--demo", command=[environment / "bin/queuelens"]) as url:
-        for page in PAGES:
-            visit(tab, f"{url}/{page}")
-            expect(tab.get_by_test_id("stApp")).to_have_css("color", "rgb({}, {}, {})".format(*bytes.fromhex(ink[1:])))
-            expect(tab.get_by_text("Demo", exact=False).first).to_be_visible()
+        visit(tab, f"{url}/findings")
+        expect(tab.get_by_test_id("stApp")).to_have_css("color", "rgb({}, {}, {})".format(*bytes.fromhex(ink[1:])))
+        expect(tab.get_by_text("Demo", exact=False).first).to_be_visible()

@@ -33,6 +33,10 @@ MIB = 2**20
 ROOMY = Capacity(workers=2, worker_seconds=120, worker_bytes=512 * MIB, upload_bytes=0)
 
 
+def run(pool, work, **options):
+    return pool.submit(work, **options).result()
+
+
 class Gate:
     """Work that says which process it is in, and then waits to be let through."""
 
@@ -60,24 +64,24 @@ def cluster():
 
 def test_a_query_gives_the_same_answer_and_the_same_error_in_a_worker():
     pool, report = Pool(ROOMY), cluster()
-    assert pool.run(os.getpid) != os.getpid()
-    apart = pool.run(partial(fixes, report, WHOLE_CLUSTER, "big"))
+    assert run(pool, os.getpid) != os.getpid()
+    apart = run(pool, partial(fixes, report, WHOLE_CLUSTER, "big"))
     assert apart == fixes(report, WHOLE_CLUSTER, "big") != ()
     with pytest.raises(NotFound, match="absent"):
-        pool.run(partial(fixes, report, WHOLE_CLUSTER, "absent"))
+        run(pool, partial(fixes, report, WHOLE_CLUSTER, "absent"))
 
 
 def test_equal_questions_about_one_report_share_a_worker_and_its_result():
     pool, report, other = Pool(ROOMY), cluster(), cluster()
-    first = pool.run(os.getpid, share=(report, "a"))
-    assert pool.run(os.getpid, share=(report, "a")) == first
-    assert first not in (pool.run(os.getpid, share=(report, "b")), pool.run(os.getpid, share=(other, "a")))
+    first = run(pool, os.getpid, share=(report, "a"))
+    assert run(pool, os.getpid, share=(report, "a")) == first
+    assert first not in (run(pool, os.getpid, share=(report, "b")), run(pool, os.getpid, share=(other, "a")))
 
 
 def test_a_shared_question_that_fails_does_not_keep_its_report():
     def ask(report):
         with pytest.raises(NotFound, match="nobody"):
-            pool.run(partial(fixes, report, WHOLE_CLUSTER, "nobody"), share=(report, "a"))
+            run(pool, partial(fixes, report, WHOLE_CLUSTER, "nobody"), share=(report, "a"))
         return weakref.ref(report)
 
     def is_freed():
@@ -93,10 +97,10 @@ def test_a_worker_that_dies_costs_one_answer(tmp_path):
     pool, report, gate = Pool(ROOMY), cluster(), Gate(tmp_path)
     bystander = pool.submit(gate)
     with pytest.raises(WorkerError, match="without an answer"):
-        pool.run(lambda: os.kill(os.getpid(), signal.SIGKILL), share=(report, "a"))
+        run(pool, lambda: os.kill(os.getpid(), signal.SIGKILL), share=(report, "a"))
     gate.open()
     assert bystander.result() == "through"
-    assert pool.run(lambda: 7, share=(report, "a")) == 7
+    assert run(pool, lambda: 7, share=(report, "a")) == 7
 
 
 def test_work_is_stopped_at_its_limits_and_says_which():
@@ -118,7 +122,7 @@ def test_work_ends_when_the_last_who_waited_has_left(tmp_path):
 
 def test_work_ends_when_nobody_asks_after_it(tmp_path):
     forgotten = (pool := Pool(replace(ROOMY, workers=1), patience=0.1)).submit(Gate(tmp_path))
-    assert pool.run(lambda: 7) == 7
+    assert run(pool, lambda: 7) == 7
     with pytest.raises(Abandoned):
         forgotten.result()
 
@@ -127,7 +131,7 @@ def test_searches_give_way_to_a_page_and_then_start_again(tmp_path):
     pool, gates = Pool(ROOMY, patience=60), [Gate(tmp_path, name) for name in "abc"]
     searches = [pool.submit(gate, background=True) for gate in gates]
     eventually(lambda: gates[0].pids and gates[1].pids)
-    assert pool.run(lambda: 7) == 7
+    assert run(pool, lambda: 7) == 7
     eventually(lambda: len(gates[1].pids) == 2)
     assert [len(gate.pids) for gate in gates] == [1, 2, 0]
     for gate in gates:
@@ -139,10 +143,10 @@ def test_a_full_line_is_refused_at_once(tmp_path):
     pool, gate = Pool(replace(ROOMY, workers=1), patience=60), Gate(tmp_path)
     tickets = [pool.submit(gate) for _ in range(1 + MOST_WAITING)]
     with pytest.raises(Busy):
-        pool.run(gate)
+        run(pool, gate)
     for ticket in reversed(tickets):
         ticket.cancel()
-    assert pool.run(lambda: 7) == 7
+    assert run(pool, lambda: 7) == 7
 
 
 def test_a_worker_holds_none_of_the_servers_connections(tmp_path):
@@ -179,7 +183,7 @@ def test_a_worker_does_not_wait_for_a_report_that_another_thread_was_computing()
 
 def test_workers_end_with_a_server_that_is_killed():
     script = "from dashboard.service.workers import pool; import os, time\n"
-    script += "pool().run(lambda: (print(os.getpid(), flush=True), time.sleep(100)))"
+    script += "pool().submit(lambda: (print(os.getpid(), flush=True), time.sleep(100))).result()"
     with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as server:
         assert int(server.stdout.readline()) != server.pid
         server.kill()

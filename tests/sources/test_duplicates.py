@@ -47,10 +47,10 @@ def test_the_newer_copy_is_taken_without_a_finding(files, copies):
 
 
 def test_two_manifests_that_differ_are_a_finding_that_names_both_files(files):
-    first, second = files(job(1), job(2))
+    first, second, team = files(job(1), job(2), {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "team"}})
 
     (finding,) = run_json("check", "--from", first, "--from", second)["findings"]
-    tried = run_json("whatif", "-f", first, "-f", second, "--demo")["findings"]
+    tried = run_json("whatif", "-f", first, "-f", second, "-f", team, "--demo")["findings"]
 
     assert (finding["code"], finding["severity"]) == ("config/conflicting-manifests", "warning")
     assert f"in {first} and in {second}" in finding["summary"]

@@ -146,7 +146,7 @@ def test_manifests_may_be_none_but_not_malformed(tmp_path):
 
 def test_the_dump_command_asks_for_the_kinds_that_are_read_and_no_others():
     pattern = re.compile(re.search(r"grep -xE '(.*?)'", DUMP_COMMAND)[1])
-    wanted = [resource_name(kind) for kind in KINDS]
+    wanted = [resource_name(kind) for kind in KINDS if kind.KIND != "Lease"]  # those are added after the rest
 
     assert (
         list(filter(pattern.fullmatch, [*wanted, "secrets", "pods.metrics.k8s.io", "events.events.k8s.io"])) == wanted
