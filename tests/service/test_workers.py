@@ -105,9 +105,9 @@ def test_a_worker_that_dies_costs_one_answer(tmp_path):
 
 def test_work_is_stopped_at_its_limits_and_says_which():
     with pytest.raises(OutOfTime, match=r"0\.2 s"):
-        Pool(replace(ROOMY, worker_seconds=0.2)).run(partial(time.sleep, 60))
+        run(Pool(replace(ROOMY, worker_seconds=0.2)), partial(time.sleep, 60))
     with pytest.raises(OutOfMemory, match="32 MiB"):
-        Pool(replace(ROOMY, worker_bytes=32 * MIB)).run(lambda: (b"x" * (64 * MIB), time.sleep(60)))
+        run(Pool(replace(ROOMY, worker_bytes=32 * MIB)), lambda: (b"x" * (64 * MIB), time.sleep(60)))
 
 
 def test_work_ends_when_the_last_who_waited_has_left(tmp_path):
@@ -176,7 +176,7 @@ def test_a_worker_does_not_wait_for_a_report_that_another_thread_was_computing()
     threading.Thread(target=lambda: Slow().verdicts).start()
     entered.wait(60)
     try:
-        assert Pool(replace(ROOMY, worker_seconds=20)).run(lambda: len(cluster().verdicts)) == 1
+        assert run(Pool(replace(ROOMY, worker_seconds=20)), lambda: len(cluster().verdicts)) == 1
     finally:
         leave.set()
 
@@ -193,10 +193,10 @@ def test_workers_end_with_a_server_that_is_killed():
 def test_a_worker_reads_history_through_the_server():
     snapshot, history = demo_incident()
     report, opener, none = analyse(snapshot), lent(lambda: history), lent(no_history)
-    apart = Pool(ROOMY).run(lambda: shared_suspect(report, WHOLE_CLUSTER, opener()))
+    apart = run(Pool(ROOMY), lambda: shared_suspect(report, WHOLE_CLUSTER, opener()))
     assert apart is not None and apart == shared_suspect(report, WHOLE_CLUSTER, history)
     with pytest.raises(NoHistory):
-        Pool(ROOMY).run(none)
+        run(Pool(ROOMY), none)
 
 
 @pytest.mark.parametrize(
