@@ -20,7 +20,7 @@ from dashboard.whatif.fixes.trial import Trial, fixes_of
 
 WORK_FOR_A_SEARCH_EACH = 2_000_000
 LEAST_WORK = 1_000_000
-WORK_PER_JOB = 375
+WORK_PER_JOB = 320
 """Of the cluster, pending or not, since a replay costs more the more there are."""
 
 _ALONE = "To search for this job alone, give its name to queuelens why."
