@@ -8,7 +8,6 @@ from itertools import chain
 from operator import itemgetter
 from typing import Any
 
-from dashboard.model.memo import memoised
 from dashboard.model.meta import Object
 
 Key = tuple[str, str]
@@ -23,7 +22,7 @@ class Objects(dict[Key, Object]):
     """It is never changed once it is in a Snapshot, so what takes a pass over all of it is kept."""
 
     @cached_property
-    def memo(self) -> dict[Hashable, Any]:
+    def _groups(self) -> dict[Field, Mapping[Hashable, Sequence[Object]]]:
         return {}
 
     @cached_property
@@ -39,14 +38,12 @@ class Objects(dict[Key, Object]):
         return runs
 
     def having(self, field: Field, value: Hashable) -> Sequence[Object]:
-        return self._by(field).get(value, ())
-
-    @memoised
-    def _by(self, field: Field) -> Mapping[Hashable, Sequence[Object]]:
-        groups = defaultdict(list)
-        for obj in self.values():
-            groups[field(obj)].append(obj)
-        return groups
+        if field not in self._groups:
+            groups: dict[Hashable, list[Object]] = defaultdict(list)
+            for obj in self.values():
+                groups[field(obj)].append(obj)
+            self._groups[field] = groups
+        return self._groups[field].get(value, ())
 
 
 class Amended(Mapping[Key, Object]):

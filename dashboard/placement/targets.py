@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from dashboard.model.memo import memoised
 from dashboard.model.meta import LabelSelector, Requirement
-from dashboard.model.pod import PodAffinityTerm, PodSpec
+from dashboard.model.pod import PodAffinityTerm, PodSpec, TopologySpreadConstraint
 from dashboard.placement.requests import Members
 from dashboard.placement.usage import NodeUsage, Occupant
 
@@ -34,7 +34,8 @@ def requirements_of(
 def keys_read(spec: PodSpec) -> Iterator[str]:
     """The pod labels on which its required affinity and its spread constraints depend."""
     terms = (*spec.affinity.pod_affinity.required, *spec.affinity.pod_anti_affinity.required)
-    for rule in (*terms, *spec.topology_spread_constraints):
+    rules: list[PodAffinityTerm | TopologySpreadConstraint] = [*terms, *spec.topology_spread_constraints]
+    for rule in rules:
         yield from (each.key for each in requirements_of(rule.label_selector, {}) or ())
         yield from rule.match_label_keys
     for term in terms:

@@ -114,7 +114,7 @@ def _waiting(index: Index, queue_name: str) -> Sequence[Job]:
 @per_index
 def _sent_to(index: Index) -> Mapping[str, Sequence[Job]]:
     """The jobs whose Workloads have no quota, by the name of their ClusterQueue."""
-    jobs = defaultdict(list)
+    jobs: dict[str, list[Job]] = defaultdict(list)
     for namespace, each in index.namespaces.items():
         for name, sent in _without_quota(each).items():
             if local := index.snapshot.get(LocalQueue, name, namespace):
