@@ -7,7 +7,8 @@ import yaml
 
 from dashboard.model.codec import to_builtins
 from dashboard.model.kueue import ClusterQueue
-from dashboard.sources.redaction import redact
+from dashboard.sources.files import read_bytes
+from dashboard.sources.redaction import redacted_bytes
 from dashboard.sources.saved import snapshot_bytes
 from dashboard.whatif.edit import create
 from dashboard.whatif.link import from_token, to_token
@@ -161,7 +162,7 @@ def test_a_flaw_reaches_links_and_snapshots_but_no_printed_manifest_or_redacted_
     assert from_token(to_token(create([queue]))).operations[0].obj.flaws == queue.flaws != ()
     assert read(snapshot_bytes(snapshot)).get(ClusterQueue, "x").flaws == queue.flaws
     assert list(to_builtins(queue)) == ["apiVersion", "kind", "metadata", "spec"]
-    assert [found.flaws for found in redact(snapshot).all(ClusterQueue)] == [()]
+    assert [found.flaws for found in read_bytes(redacted_bytes(snapshot), "redacted").all(ClusterQueue)] == [()]
 
 
 def test_a_flavors_topology_cannot_be_changed(tmp_path):
