@@ -18,7 +18,7 @@ POOL = Pool(Capacity(workers=1, worker_seconds=120, worker_bytes=512 * MIB, uplo
 
 
 def weighed(data, most_bytes=512 * MIB):
-    return POOL.run(lambda: weigh(data, "mine.json", most_bytes))
+    return POOL.submit(lambda: weigh(data, "mine.json", most_bytes)).result()
 
 
 def test_an_upload_gives_the_answers_of_the_same_file():
