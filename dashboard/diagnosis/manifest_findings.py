@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dashboard.diagnosis.codes import FindingType, Severity
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.verdict import Finding
+from dashboard.model.meta import Object
 
 _SCHEMAS = (
     "Only ClusterQueues, LocalQueues, Cohorts, ResourceFlavors, Queues and ElasticQuotas are checked, against Kueue up "
@@ -51,8 +52,12 @@ _FINDINGS = {
 
 
 def findings(index: Index) -> Iterator[Finding]:
-    for objects in index.snapshot.objects.values():
-        for obj in objects.values():
+    for kind in index.snapshot.objects:
+        for obj in index.snapshot.of_kind(kind).having(_is_flawed, True):
             for flaw in obj.flaws:
                 finding, summary = _FINDINGS[flaw.type]
                 yield finding(obj, summary.format(f"{obj.KIND} {obj.name}", flaw.detail))
+
+
+def _is_flawed(obj: Object) -> bool:
+    return bool(obj.flaws)

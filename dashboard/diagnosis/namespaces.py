@@ -1,23 +1,37 @@
 """Each namespace's jobs. No link crosses a namespace, so they hold for every Snapshot in which it is unchanged."""
 
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from itertools import chain
+from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 
 from dashboard.diagnosis.job import Job, JobId
 from dashboard.diagnosis.linking import LINKED_KINDS, link_jobs
 from dashboard.diagnosis.progress import Progress, progress_of
-from dashboard.model.memo import memoised
+from dashboard.model.memo import Call, memoised
+from dashboard.model.objects import Objects, changed_keys
 from dashboard.model.snapshot import Snapshot
 from dashboard.placement.usage import Occupant
 
+P = ParamSpec("P")
+T = TypeVar("T")
+
 _IN_PASSING = (Progress.EVICTED, Progress.RETRYING)
+
+
+class _ByJob(NamedTuple):
+    """The results of `per_job` functions, for these jobs and for those before the namespace last changed."""
+
+    now: dict[Call, Mapping[Job, Sequence[Any]]]
+    before: Mapping[Call, Mapping[Job, Sequence[Any]]]
 
 
 class NamespaceJobs:
     """It refers to no Snapshot, so a later Index keeps no earlier one alive by sharing it."""
 
-    def __init__(self, progress: Mapping[Job, Progress], occupants: Mapping[Job, Sequence[Occupant]]) -> None:
+    def __init__(
+        self, progress: Mapping[Job, Progress], occupants: Mapping[Job, Sequence[Occupant]], by_job: _ByJob
+    ) -> None:
         self.progress = progress
         self.occupants = occupants
         """Each job's bound pods that have not finished."""
@@ -25,6 +39,7 @@ class NamespaceJobs:
         self.in_passing = [job for job, state in progress.items() if state in _IN_PASSING]
         """Those that become pending if their state lasts."""
         self.memo: dict[Hashable, Any] = {}
+        self.by_job = by_job
 
     @cached_property
     def job_by_identity(self) -> Mapping[int, Job]:
@@ -45,7 +60,28 @@ Namespaces = Mapping[str, NamespaceJobs]
 per_namespace = memoised
 """For a function whose first argument is a NamespaceJobs. Its other arguments must come from a small set."""
 
-_EMPTY = NamespaceJobs({}, {})
+_EMPTY = NamespaceJobs({}, {}, _ByJob({}, {}))
+
+
+def per_job(
+    compute: Callable[Concatenate[Job, Sequence[Occupant], P], Iterable[T]],
+) -> Callable[Concatenate[NamespaceJobs, P], Sequence[T]]:
+    """Makes a `per_namespace` function that joins what `compute` gives for each job and its occupants.
+
+    When the namespace changes, only the jobs that changed are asked again.
+    """
+
+    @per_namespace
+    def of_each(jobs: NamespaceJobs, /, *args: P.args, **kwargs: P.kwargs) -> Sequence[T]:
+        call = (compute, *args, *kwargs.items())
+        known = jobs.by_job.before.get(call, {})
+        found = jobs.by_job.now[call] = {
+            job: known[job] if job in known else tuple(compute(job, occupants, *args, **kwargs))
+            for job, occupants in jobs.occupants.items()
+        }
+        return list(chain.from_iterable(found.values()))
+
+    return of_each
 
 
 def link_namespaces(snapshot: Snapshot) -> Namespaces:
@@ -63,7 +99,7 @@ def relink(earlier: Namespaces, snapshot: Snapshot, changed: Collection[str]) ->
 def rejudged(earlier: Namespaces, snapshot: Snapshot) -> Namespaces:
     """The same jobs, after a change in something else that their progress depends on."""
     return {
-        name: NamespaceJobs({job: progress_of(snapshot, job) for job in jobs.progress}, jobs.occupants)
+        name: NamespaceJobs({job: progress_of(snapshot, job) for job in jobs.progress}, jobs.occupants, jobs.by_job)
         for name, jobs in earlier.items()
     }
 
@@ -71,17 +107,18 @@ def rejudged(earlier: Namespaces, snapshot: Snapshot) -> Namespaces:
 def with_stalls(jobs: NamespaceJobs, has_stalled: Callable[[Job, Progress], bool]) -> NamespaceJobs:
     """The same jobs, with those that have stalled as pending."""
     stalled = {job: Progress.PENDING for job in jobs.in_passing if has_stalled(job, jobs.progress[job])}
-    return NamespaceJobs({**jobs.progress, **stalled}, jobs.occupants) if stalled else jobs
+    return NamespaceJobs({**jobs.progress, **stalled}, jobs.occupants, jobs.by_job) if stalled else jobs
 
 
 def changed_namespaces(before: Snapshot, after: Snapshot) -> set[str]:
-    """Those in which an object of a job is not the very same."""
+    """Those in which an object of a job is not the very same. On the way, `after` takes over the earlier groupings."""
     changed: set[str] = set()
     for kind in LINKED_KINDS:
-        old, new = before.objects.get(kind, {}), after.objects.get(kind, {})
-        if old is not new:
-            changed.update([key[0] for key, obj in new.items() if old.get(key) is not obj])
-            changed.update(key[0] for key in old.keys() - new.keys())
+        old, new = before.of_kind(kind), after.of_kind(kind)
+        keys = changed_keys(old, new)
+        changed.update(namespace for namespace, _ in keys)
+        if keys and isinstance(old, Objects) and isinstance(new, Objects):
+            new.take_groups(old, keys)
     return changed
 
 
@@ -99,7 +136,7 @@ def _namespace(snapshot: Snapshot, jobs: Sequence[Job], earlier: NamespaceJobs) 
         else:
             progress[job] = progress_of(snapshot, job)
             occupants[job] = tuple([Occupant.of(pod) for pod in job.pods if pod.holds_room])
-    return NamespaceJobs(progress, occupants)
+    return NamespaceJobs(progress, occupants, _ByJob({}, earlier.by_job.now))
 
 
 def _identity(job: Job) -> tuple[object, ...]:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence, ValuesView
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence, Set, ValuesView
 from functools import cached_property
 from itertools import chain
 from operator import itemgetter
@@ -13,7 +13,7 @@ from dashboard.model.meta import Object
 Key = tuple[str, str]
 """Namespace (empty for a cluster-scoped kind) and name."""
 Field = Callable[[Any], Hashable]
-"""Reads one value of an object. Results are kept by this function, so define it once."""
+"""Reads one value of an object, which is empty if it has none. Results are kept by it, so define it once."""
 
 _KEY = _NAMESPACE = itemgetter(0)
 
@@ -39,11 +39,19 @@ class Objects(dict[Key, Object]):
 
     def having(self, field: Field, value: Hashable) -> Sequence[Object]:
         if field not in self._groups:
-            groups: dict[Hashable, list[Object]] = defaultdict(list)
-            for obj in self.values():
-                groups[field(obj)].append(obj)
-            self._groups[field] = groups
+            self._groups[field] = _grouped(self.values(), field)
         return self._groups[field].get(value, ())
+
+    def take_groups(self, earlier: "Objects", changed: Set[Key]) -> None:
+        """Amends what `having` worked out for an earlier reading, which differs only in the `changed` keys."""
+        for field, known in list(earlier._groups.items()):
+            left, came = (_grouped(filter(None, map(each.get, changed)), field) for each in (earlier, self))
+            groups = dict(known)
+            for value in left.keys() | came.keys():
+                kept = (obj for obj in groups.pop(value, ()) if key_of(obj) not in changed)
+                if group := sorted(chain(kept, came.get(value, ())), key=key_of):
+                    groups[value] = group
+            self._groups[field] = groups
 
 
 class Amended(Mapping[Key, Object]):
@@ -83,3 +91,18 @@ class _Values(ValuesView[Object]):
 
 def key_of(obj: Object) -> Key:
     return obj.metadata.namespace, obj.metadata.name
+
+
+def changed_keys(old: Mapping[Key, Object], new: Mapping[Key, Object]) -> set[Key]:
+    """Those whose object is not the very same in both."""
+    if old is new:
+        return set()
+    return {key for key, obj in new.items() if old.get(key) is not obj} | (old.keys() - new.keys())
+
+
+def _grouped(objects: Iterable[Object], field: Field) -> Mapping[Hashable, Sequence[Object]]:
+    groups: dict[Hashable, list[Object]] = defaultdict(list)
+    for obj in objects:
+        if value := field(obj):
+            groups[value].append(obj)
+    return groups

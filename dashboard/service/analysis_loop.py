@@ -35,8 +35,8 @@ _IDLE_PER_BUSY_SECOND = 200
 class Pace:
     """In seconds."""
 
-    least_rest: float = 0.1
-    """Changes come in bursts, and this lets one pass take in a whole burst."""
+    least_apart: float = 0.1
+    """From the start of one pass to that of the next. Changes come in bursts, and one pass can take in a whole one."""
     confirm_stuck: float = 3
     least_idle: float = 10
     most_idle: float = 180
@@ -167,7 +167,7 @@ class Service:
             due = time.monotonic() + min(idle, pace.most_idle, pace.after_change if changed else idle)
             if self._confirmation.wait and not self._outcome.failure:
                 due = min(due, started + self._confirmation.wait)
-            self._stopped.wait(pace.least_rest)
+            self._stopped.wait(started + pace.least_apart - time.monotonic())
 
     def _pass(self) -> None:
         last = self._outcome

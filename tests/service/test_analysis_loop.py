@@ -14,7 +14,7 @@ from dashboard.sources.cluster.health import Health
 from tests.support import build
 from tests.support.cluster_server import eventually
 
-NEVER_IDLE = Pace(least_rest=0, confirm_stuck=3000, least_idle=3000, most_idle=3000, after_change=3000)
+NEVER_IDLE = Pace(least_apart=0, confirm_stuck=3000, least_idle=3000, most_idle=3000, after_change=3000)
 NODE = build.node("small", cpu=4)
 TOO_LARGE = build.pod("large", cpu=64)
 

@@ -19,7 +19,7 @@ QUICK = Timing(
     longest_retry=1,
     recheck=1,
 )
-QUICK_PACE = Pace(least_rest=0.02, confirm_stuck=0.5)
+QUICK_PACE = Pace(least_apart=0.02, confirm_stuck=0.5)
 
 
 def contents(snapshot):

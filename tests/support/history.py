@@ -103,7 +103,7 @@ class LiveCluster:
 def recording(cluster, where):
     """Yields the Service once it has a Report. `where` is a Location, or what `--history` takes."""
     location = where if isinstance(where, Location) else locate(str(where))
-    service = Service(cluster, Pace(least_rest=0.01), recorder=Recorder(location, Limits(), QUICK))
+    service = Service(cluster, Pace(least_apart=0.01), recorder=Recorder(location, Limits(), QUICK))
     service.start()
     try:
         eventually(lambda: service.state().report, "a Report")

@@ -93,7 +93,12 @@ def _changed_at_admission(index: Index, job: Job, cause: Cause) -> Iterator[str]
     if job.pods or cause.type not in _RULES or cause.type is NONE_READY or job.namespace not in index.origin.namespaces:
         return
     rewritten = _rewritten(index.origin.namespaces[job.namespace])
-    if job.roles and (twins := [rewritten.get(_rules_of(role.template.spec)) for role in job.roles]) and all(twins):
+    if (
+        rewritten
+        and job.roles
+        and (twins := [rewritten.get(_rules_of(role.template.spec)) for role in job.roles])
+        and all(twins)
+    ):
         pods = [twin.pod for twin in twins if twin]
         if not any(narrow(fleet(index), members).blocked for members in shapes_of(index, pods)):
             yield say("pod ", pods[0].mention, " has the same template, and was changed so that it fits")
@@ -150,12 +155,13 @@ def equal_pod_just_bound(index: Index, job: Job, confirmed_by: str) -> Iterator[
     waiting = [pod for pod in job.pods if not pod.bound and not pod.finished]
     if not waiting or any(confirmed_by in message for message in pod_messages(job)):
         return
-    shapes = {(pod.spec.scheduler_name, _rules_of(pod.spec)) for pod in waiting}
     made = max(pod.created or index.snapshot.now for pod in waiting)
     for bound_at, pod in _last_bound(index.namespaces[job.namespace]):
         if not is_fresh(index, bound_at, after=made):
             break
-        if shapes == {(pod.spec.scheduler_name, _rules_of(pod.spec))} and pod.spec.node_name in fleet(index).names:
+        name, rules = pod.spec.scheduler_name, _rules_of(pod.spec)
+        is_equal = all(each.spec.scheduler_name == name and _rules_of(each.spec) == rules for each in waiting)
+        if is_equal and pod.spec.node_name in fleet(index).names:
             yield say("its scheduler has just bound the equal pod ", pod.mention)
 
 

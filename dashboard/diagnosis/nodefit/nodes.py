@@ -2,7 +2,7 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, compress, filterfalse
 from operator import attrgetter
 
@@ -11,7 +11,7 @@ from msgspec import Struct
 from dashboard.diagnosis.blockers import MOST_BLOCKERS, blocker
 from dashboard.diagnosis.index import Index, per_index
 from dashboard.diagnosis.job import Job
-from dashboard.diagnosis.namespaces import NamespaceJobs, per_namespace
+from dashboard.diagnosis.namespaces import NamespaceJobs, per_job
 from dashboard.diagnosis.verdict import Blockers
 from dashboard.model.core import Namespace, Node
 from dashboard.model.pod import Pod
@@ -150,25 +150,22 @@ def _holdings(index: Index, resource: str) -> _Holdings:
     return _Holdings(holders, ranks_on)
 
 
-@per_namespace
-def _holders(jobs: NamespaceJobs, resource: str) -> Sequence[_Holder]:
+@per_job
+def _holders(job: Job, occupants: Sequence[Occupant], resource: str) -> Iterator[_Holder]:
     """Without the pods that stay when every job has ended."""
-    staying, holders = set(_staying(jobs)), []
-    for job, occupants in jobs.occupants.items():
-        held = [0 if o in staying else o.holds(resource) for o in occupants]
-        if total := sum(held):
-            holders.append(_Holder(job, job.ref, total, occupants if all(held) else tuple(compress(occupants, held))))
-    return holders
+    held = [0 if o.pod and stays(o.pod) else o.holds(resource) for o in occupants]
+    if total := sum(held):
+        yield _Holder(job, job.ref, total, occupants if all(held) else tuple(compress(occupants, held)))
 
 
-@per_namespace
-def _staying(jobs: NamespaceJobs) -> Sequence[Occupant]:
-    return [o for o in all_occupants(jobs) if o.pod and stays(o.pod)]
+@per_job
+def _staying(_: Job, occupants: Sequence[Occupant]) -> Sequence[Occupant]:
+    return [o for o in occupants if o.pod and stays(o.pod)]
 
 
-@per_namespace
-def _terminating(jobs: NamespaceJobs) -> Sequence[Occupant]:
-    return [o for o in all_occupants(jobs) if o.pod and o.pod.metadata.deletion_timestamp]
+@per_job
+def _terminating(_: Job, occupants: Sequence[Occupant]) -> Sequence[Occupant]:
+    return [o for o in occupants if o.pod and o.pod.metadata.deletion_timestamp]
 
 
 def _is_nominated(pod: Pod) -> bool:
@@ -180,9 +177,9 @@ def _nominated(index: Index) -> Sequence[Pod]:
     return [pod for jobs in index.namespaces.values() for pod in _nominated_in(jobs)]
 
 
-@per_namespace
-def _nominated_in(jobs: NamespaceJobs) -> Sequence[Pod]:
-    return [pod for job in jobs.progress for pod in job.pods if _is_nominated(pod)]
+@per_job
+def _nominated_in(job: Job, _: Sequence[Occupant]) -> Iterable[Pod]:
+    return filter(_is_nominated, job.pods)
 
 
 @per_index

@@ -42,6 +42,7 @@ def _interned(distinct: dict[Hashable, NodeTopology], topology: NodeTopology) ->
     return distinct.setdefault((topology.policy, topology.scope, *zones), topology)
 
 
+@per_index
 def pods_on(index: Index, node: str) -> Sequence[Pod]:
     """Finished ones too."""
     return cast("Sequence[Pod]", _pods(index).having(_NODE, node))

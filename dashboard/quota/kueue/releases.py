@@ -1,7 +1,8 @@
 """Which releases of Kueue the cluster may run, and which of them have a rule."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import cast
 
 from dashboard.model.kueue import ClusterQueue, Cohort, LocalQueue, ResourceFlavor, Topology, Workload
 from dashboard.model.meta import ObjectMeta
@@ -61,8 +62,8 @@ def stated_release(snapshot: Snapshot) -> Version | None:
 
 def possible_releases(snapshot: Snapshot, config: KueueConfiguration) -> tuple[Version, ...]:
     """Those that agree with the controller's pods and with what Kueue has written, the oldest first."""
-    pods = (pod for pod in snapshot.all(Pod) if "control-plane" in pod.metadata.labels and not pod.finished)
-    if stated := _first_stated((pod.metadata, pod.spec) for pod in pods):
+    pods = cast("Sequence[Pod]", snapshot.of_kind(Pod).having(_is_of_a_control_plane, True))
+    if stated := _first_stated((pod.metadata, pod.spec) for pod in pods if not pod.finished):
         return (stated,)
     possible = RELEASES
     # The surest signs come first, and one that contradicts them is passed over.
@@ -73,6 +74,10 @@ def possible_releases(snapshot: Snapshot, config: KueueConfiguration) -> tuple[V
 
 def likeliest(possible: tuple[Version, ...]) -> Version:
     return _LIKELIEST_OF_V1BETA1 if _LIKELIEST_OF_V1BETA1 in possible and possible[-1] < (0, 15, 0) else possible[-1]
+
+
+def _is_of_a_control_plane(pod: Pod) -> bool:
+    return "control-plane" in pod.metadata.labels
 
 
 def _has_its_labels(meta: ObjectMeta) -> bool:

@@ -21,7 +21,7 @@ from dashboard.model.codec import to_json
 from dashboard.model.kueue import Workload
 from dashboard.model.sentence import say
 from dashboard.quota.kueue.releases import Version
-from dashboard.quota.kueue.settings import read_settings
+from dashboard.quota.kueue.settings import KueueSettings, read_settings
 
 _RETRY_SECONDS = 60
 _CONFIRMED_BY = {
@@ -146,13 +146,18 @@ def _another_release(case: KueueCase, cause: Cause) -> Iterator[str]:
 def _asks_the_same(case: KueueCase, release: Version) -> bool:
     """Then a cause that follows from its shape holds there too, and no second quota tree has to be built."""
     other = KueueCase(case.index, case.job)
-    other.settings, other.pod_sets = settings_of(_under(case.index, release)), case.pod_sets
+    other.settings, other.pod_sets = _settings_under(case.index, release), case.pod_sets
     return other.applicant == case.applicant
 
 
 @per_index
 def _under(index: Index, release: Version) -> Index:
-    return supposing(index, settings_of, read_settings(index.snapshot, (release,)))
+    return supposing(index, settings_of, _settings_under(index, release))
+
+
+@per_index
+def _settings_under(index: Index, release: Version) -> KueueSettings:
+    return read_settings(index.snapshot, (release,))
 
 
 def _spelled(release: Version) -> str:

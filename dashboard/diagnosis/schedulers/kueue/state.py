@@ -1,16 +1,19 @@
 """Kueue's view of one Snapshot, each part built once."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from operator import attrgetter
 
 from msgspec import Struct
 
 from dashboard.diagnosis.index import Index, per_index
-from dashboard.diagnosis.namespaces import NamespaceJobs, per_namespace
+from dashboard.diagnosis.job import Job
+from dashboard.diagnosis.namespaces import NamespaceJobs, per_job, per_namespace
 from dashboard.diagnosis.nodefit.devices.use import class_sizes
 from dashboard.model.core import Node
 from dashboard.model.kueue import ClusterQueue, Cohort, ResourceFlavor, Workload
 from dashboard.model.quantity import Amounts, amounts, total
+from dashboard.placement.usage import Occupant
 from dashboard.quota.kueue.guarantees import Guarantees
 from dashboard.quota.kueue.releases import Version, stated_release
 from dashboard.quota.kueue.settings import KueueSettings, possible_releases, read_settings
@@ -108,8 +111,13 @@ def _all_reservations(index: Index) -> Sequence[Reservation]:
 
 @per_namespace
 def _reservations(jobs: NamespaceJobs) -> Sequence[Reservation]:
-    workloads = sorted((job.workload for job in jobs.progress if job.workload), key=lambda workload: workload.name)
-    return list(filter(None, map(reservation_of, workloads)))
+    return sorted(_held_by_each(jobs), key=attrgetter("workload.metadata.name"))
+
+
+@per_job
+def _held_by_each(job: Job, _: Sequence[Occupant]) -> Iterator[Reservation]:
+    if job.workload and (held := reservation_of(job.workload)):
+        yield held
 
 
 @per_index
