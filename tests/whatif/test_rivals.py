@@ -42,3 +42,12 @@ def test_rivals_that_are_too_many_to_compare_are_doubted_unless_there_is_room_to
     report = analyse(listing(node("n1", cpu=cpu), pod("hog", on="n1", cpu=cpu), *(pod(name, cpu=1) for name in "abc")))
     outcome = outcome_of(report, delete([report.snapshot.get(Pod, "hog", "team")]))
     assert (names(outcome.starts), names(outcome.races)) == (["a", "b", "c"], races)
+
+
+@pytest.mark.parametrize(("hard", "starts"), [("5", []), ("6", ["job"])])
+def test_an_edited_resource_quota_counts_the_pods_that_its_status_had_missed(hard, starts):
+    quota = obj("v1", "ResourceQuota", "q", "team", spec={"hard": {"cpu": "3"}}, status={"used": {"cpu": "3"}})
+    pods = pod("counted", on="n1", cpu=3), pod("missed", on="n1", cpu=1)
+    report = analyse(listing(node("n1", cpu=64), quota, *pods, batch_job("job", cpu=2)))
+    outcome = outcome_of(report, set_field(report.snapshot.get(ResourceQuota, "q", "team"), "/spec/hard/cpu", hard))
+    assert names(outcome.starts) == starts

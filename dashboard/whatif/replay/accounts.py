@@ -41,16 +41,24 @@ def _quotas(
     namespaces = {target.namespace for target in changed if target.kind in (Pod, ResourceClaim, ResourceQuota)}
     for quota in after.all(ResourceQuota):
         if quota.namespace in namespaces:
-            counted = amounts(quota.status.used)
-            if quota.spec.hard.keys() - counted.keys():
-                counted = _charged(quota, before.in_namespace(Pod, quota.namespace)) | counted
-            used = total([counted, _charged(quota, new), scaled(_charged(quota, old), -1)])
+            used = total([_counted(before, quota), _charged(quota, new), scaled(_charged(quota, old), -1)])
             if counts_claims(quota) and after.complete(ResourceClaim, quota.namespace):
                 claims = after.by_namespace(ResourceClaim).get(quota.namespace, ())
                 used |= dict.fromkeys(filter(is_claim_quota, quota.spec.hard), 0)
                 used |= total(claim_charge(quota, claim.spec.devices) for claim in claims)
             status = ResourceQuotaStatus(quota.spec.hard, as_quantities({k: max(n, 0) for k, n in used.items()}))
             yield replace(quota, status=status)
+
+
+def _counted(before: Index, quota: ResourceQuota) -> Amounts:
+    """The controller counts anew when a quota is edited. Until then its status can miss pods that came in a burst."""
+    written, earlier = amounts(quota.status.used), before.snapshot.get(ResourceQuota, quota.name, quota.namespace)
+    if earlier and earlier.spec == quota.spec and quota.spec.hard.keys() <= written.keys():
+        return written
+    pods = before.in_namespace(Pod, quota.namespace)
+    # A pod stops counting at the end of its grace period, which only the status shows.
+    least = _charged(quota, [pod for pod in pods if not pod.terminating])
+    return _charged(quota, pods) | {key: max(amount, least.get(key, 0)) for key, amount in written.items()}
 
 
 def _charged(quota: ResourceQuota, pods: Sequence[Pod]) -> dict[str, int]:
