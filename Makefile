@@ -4,14 +4,17 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 
+# The tests and benchmarks start the command many times, and each start would compile the source anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run test lint bench docs lock
 
 run: $(INSTALLED)
 	$(BIN)/queuelens serve --demo-if-no-cluster $(ARGS)
 
-# One more process than cores, because many tests wait for a server.
+# One more process than cores, because many tests wait for a server. Folders keep their order, to share their servers.
 test: $(INSTALLED)
-	$(BIN)/pytest --numprocesses 3 --dist loadscope $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadscope --no-loadscope-reorder $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -13,6 +13,11 @@ def pytest_addoption(parser):
     parser.addoption("--every-tenant", action="store_true", help="Walk the pages as each tenant of each recording.")
 
 
+def pytest_sessionfinish():
+    """Pytest collects garbage five times on its way out, which takes seconds with every cached recording to walk."""
+    gc.freeze()
+
+
 def _refuse_skip(report):
     """CI installs every tool, so a skip there means that a test silently did not run."""
     if os.environ.get("CI") and report.skipped and not hasattr(report, "wasxfail"):
@@ -55,7 +60,7 @@ def chromium():
 
     from tests.support.browser import PATIENCE_MS, launch
 
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    path = shutil.which("chromium-headless-shell") or shutil.which("chromium") or shutil.which("chromium-browser")
     if path is None:
         pytest.skip("chromium is not on PATH")
     expect.set_options(timeout=PATIENCE_MS)

@@ -1,4 +1,4 @@
-"""One real control plane for the session, emptied before each test."""
+"""One real control plane for the tests of this folder, emptied before each test."""
 
 from contextlib import ExitStack
 
@@ -12,7 +12,7 @@ from tests.support.cluster_watch import watching
 from tests.support.programs import program
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def control_plane(tmp_path_factory):
     if missing := missing_programs():
         pytest.skip(f"not on PATH: {', '.join(missing)}")

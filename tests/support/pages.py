@@ -5,7 +5,8 @@ import re
 from unittest.mock import patch
 
 from streamlit.components.v2.component_manager import BidiComponentManager
-from streamlit.testing.v1 import AppTest
+from streamlit.runtime.scriptrunner.script_cache import ScriptCache
+from streamlit.testing.v1 import AppTest, app_test, local_script_runner
 
 from dashboard.diagnosis.report import Report, analyse
 from dashboard.history.finding import no_history
@@ -14,6 +15,7 @@ from dashboard.ui.shell import SHIPPED
 from dashboard.ui.viewer import Viewer
 
 PAGES = sorted(path.stem for path in (SHIPPED / "pages").glob("*.py"))
+_SCRIPTS = ScriptCache()
 
 
 def run_page(name, source, /, *, await_fixes=True, history=no_history, **params):
@@ -23,9 +25,12 @@ def run_page(name, source, /, *, await_fixes=True, history=no_history, **params)
         source if isinstance(source, Report) else analyse(source), whole_history=history
     )
     app.query_params.update(params)
-    # Each new AppTest reads every installed package's metadata, which takes ten times as long as a page.
+    # Each new AppTest reads every installed package's metadata, which takes ten times as long as a page, and compiles
+    # the page anew.
     with (
-        patch.object(BidiComponentManager, "discover_and_register_components"),
+        patch.object(BidiComponentManager, "discover_and_register_components", lambda *_, **__: None),
+        patch.object(local_script_runner, "ScriptCache", lambda: _SCRIPTS),
+        patch.object(app_test, "ScriptCache", lambda: _SCRIPTS),
         patch.object(apart, "PATIENCE_SECONDS", 120 if await_fixes else 0),
     ):
         app.run()
