@@ -86,14 +86,11 @@ class _Commands(click.Group):
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(package_name="queuelens")
-@click.pass_context
-def cli(ctx: click.Context) -> None:
+def cli() -> None:
     """Why is my job pending? Quota, NUMA and gang diagnosis for Kueue, Volcano and scheduler-plugins.
 
     With no command, opens the dashboard. Try `queuelens --demo` or `queuelens why --demo`.
     """
-    if ctx.invoked_subcommand == "serve":
-        gc.enable()
 
 
 def main() -> None:

@@ -22,6 +22,7 @@ Rule = Callable[[Any], object]
 FieldRule = Callable[[type[Record], str], Rule | None]
 
 _WITHOUT_TEXT = (int, float, bool, datetime, Quantity)
+_fields_of = cache(msgspec.structs.fields)
 
 
 class _Slot:
@@ -104,7 +105,7 @@ class StringRewriter:
 
     def _twin_record(self, shape: type[Record]) -> type:
         if shape not in self._twins:
-            fields = msgspec.structs.fields(shape)
+            fields = _fields_of(shape)
             twins = {f.name: self._twin(f.type, self._for_field(shape, f.name)) for f in fields}
             lists = {name: _sharing_decoder(twin) for name, twin in twins.items() if get_origin(twin) is list}
             self._twins[shape] = msgspec.defstruct(

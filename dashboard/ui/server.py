@@ -1,5 +1,6 @@
 """The HTTP server: the pages and routes, behind their guards."""
 
+import gc
 import os
 import signal
 import socket
@@ -49,6 +50,9 @@ def serve(clusters: Clusters, host: str, port: int, door: Door) -> None:
     async def lifespan(_: st.App) -> AsyncIterator[None]:
         _bound_the_shutdown()
         preload()
+        # Commands run with the collector off. A server needs it, but not for what it has loaded so far.
+        gc.freeze()
+        gc.enable()
         budget().unread_bytes = unread_bytes
         threading.Thread(target=_tidy, name="tidying", daemon=True).start()
         clusters.start()
