@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.job import Job, JobId
+from dashboard.diagnosis.linking import LINKED_KINDS
 from dashboard.diagnosis.namespaces import NamespaceJobs, per_namespace
 from dashboard.model.kinds import KINDS
 
@@ -73,8 +74,11 @@ def find_jobs(index: Index, name: str, namespace: str | None = None) -> list[Job
 
 def match_names(index: Index, pasted: Pasted, *, whole: bool) -> Iterator[NameMatch]:
     """Every object of a job that has the pasted name, as a whole or as a part of its own."""
+    # Listing every namespace's names is slow, so those that the qualifiers rule out are passed over.
+    anywhere = any(pasted.allows(kind.KIND, kind.GROUP, "") for kind in LINKED_KINDS)
     for namespace, jobs in index.namespaces.items():
-        if pasted.qualifiers[1:] in ((), (namespace.lower(),)):
+        is_named = pasted.qualifiers[-1:] == (namespace.lower(),)
+        if anywhere or is_named or any(pasted.allows(*kind, namespace) for kind in _absent_owners_kinds(jobs)):
             names = _by_name(jobs)
             for name in [pasted.name] if whole else [name for name in names if pasted.name in name]:
                 for kind, group, job in names.get(name, ()):
@@ -87,6 +91,11 @@ def _names_kind(written: str, kind: str, group: str) -> bool:
     word, _, suffix = _SHORT_NAMES.get(written, written).partition(".")
     of_another_group = suffix != group and suffix in _GROUPS
     return kind.lower() in (word, word.removesuffix("s")) and not of_another_group
+
+
+@per_namespace
+def _absent_owners_kinds(jobs: NamespaceJobs) -> set[tuple[str, str]]:
+    return {(owner.kind, owner.group) for job in jobs.progress if (owner := job.absent_owner)}
 
 
 @per_namespace

@@ -35,13 +35,17 @@ class Lookups(Memo):
         self._results: dict[Call, Result] = {}
         self._earlier: dict[Call, Result] = {}
         self._stamp = object()
+        self._is_settled = False
         if isinstance(earlier, Lookups):
             earlier.settle()
             self._earlier = earlier._results
 
     def settle(self) -> None:
-        """Lets go of the earlier results that nothing has asked for."""
-        self._earlier = {}
+        """Lets go of the earlier results that nothing has asked for.
+
+        The next Index will do the same, so there is no use in noting what is read from now on, for a page or a search.
+        """
+        self._earlier, self._is_settled = {}, True
 
     def clear(self) -> None:
         """The next Index may still be reading the results, so they are let go and not emptied."""
@@ -81,6 +85,8 @@ class Lookups(Memo):
         return True
 
     def _computed(self, call: Call, earlier: Result | None) -> Result:
+        if self._is_settled:
+            return Result(call, call[0](self.index, *call[1:]), False)
         reads = Reads(self)
         reader, kept = self._reader(reads), ref(reads)
         value = call[0](reader, *call[1:])

@@ -189,6 +189,8 @@ def _gangs(index: Index, job: Job) -> tuple[GangView, ...]:
     case = case_of(index, job)
     gangs = [] if unmodelled_request(case, case.sized) else gangs_to_place(case)
     gangs = gangs[:1] if unmodelled_choice(case) else gangs
+    if not gangs:
+        return ()
     empty = usage_alone(index, job) if job.workload.reserved else emptied_usage(index)
     when_empty = [turn.usage for turn in in_turn(empty, gangs)]
     lost = next(iter(job.workload.unhealthy_nodes), "")

@@ -27,6 +27,8 @@ KEPT_SECONDS = 10
 """On a cluster that keeps changing, a search's result is shown for so long before the next search begins."""
 PATIENCE_SECONDS = 0.1
 """A page waits so long for a search's first result, and is then drawn without it."""
+_MOST_JOBS_TO_WAIT = 1000
+"""With more jobs in the cluster, no search ends in that time."""
 _GLANCE_SECONDS = 0.1
 
 
@@ -83,7 +85,8 @@ class Search(Generic[T]):
                 self._under_way = self._begin(current_report(), current_scope(), viewer().opener())
             under_way = self._under_way
         if under_way:
-            if under_way[0].wait(0 if self._found else PATIENCE_SECONDS):
+            waits = not self._found and len(current_report().index.jobs) <= _MOST_JOBS_TO_WAIT
+            if under_way[0].wait(PATIENCE_SECONDS if waits else 0):
                 self._collect()
             else:
                 st.fragment(_redraw_when_done, run_every=1)(under_way[0])

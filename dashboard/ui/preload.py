@@ -17,4 +17,6 @@ def preload() -> None:
     for package in (dashboard.queries, dashboard.ui):
         for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
             importlib.import_module(module.name)
-    plotly.io.to_json(go.Figure([go.Bar(), go.Scatter(), go.Heatmap()]))  # Plotly loads each part at its first use
+    # Plotly loads each part at its first use.
+    traces = [go.Bar(marker={}), go.Scatter(textfont={}), go.Heatmap(colorbar={})]
+    plotly.io.to_json(go.Figure(traces, {"xaxis": {}, "yaxis": {}, "margin": {}, "annotations": [{}]}))

@@ -170,3 +170,17 @@ def test_earlier_reports_are_let_go_without_the_collector():
         assert [index() is not None for index in indexes] == [False, False, False, True]
     finally:
         gc.enable()
+
+
+def test_what_a_page_asks_of_a_complete_report_does_not_go_stale_in_the_next_pass():
+    @per_index
+    def names(index):
+        return sorted(each.name for each in index.snapshot.all(Node))
+
+    @per_index
+    def first_name(index):
+        return names(index)[0]
+
+    shown = analyse(START, analyse(START)).complete()
+    assert first_name(shown.index) == "a"
+    assert first_name(analyse(without(START, Node, "a"), shown).index) == "b"

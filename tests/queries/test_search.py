@@ -6,6 +6,7 @@ from dashboard.queries.job import job_details
 from dashboard.queries.scope import WHOLE_CLUSTER, Scope
 from dashboard.queries.search import exists, search
 from tests.support.build import batch_job, listing
+from tests.support.kueue import workload
 from tests.support.recordings import recorded_report
 from tests.support.volcano import vcjob
 
@@ -44,3 +45,12 @@ def test_two_jobs_with_one_ref_each_get_a_name_of_their_own():
         "default-scheduler",
         "volcano",
     ]
+
+
+def test_a_job_is_found_by_the_kind_of_an_owner_that_is_not_read():
+    member = workload("fit-0", "main")
+    owner = {"apiVersion": "example.com/v1", "kind": "Experiment", "name": "fit", "uid": "1", "controller": True}
+    member["metadata"]["ownerReferences"] = [owner]
+    report = analyse(listing(member))
+    titles = [[m.title for m in search(report, WHOLE_CLUSTER, text).matches] for text in ("experiment/fit", "job/fit")]
+    assert titles == [["team/fit"], []]
