@@ -4,6 +4,8 @@ import gzip
 import os
 import zlib
 from collections.abc import Collection, Iterable, Mapping
+from io import BytesIO
+from itertools import islice
 from pathlib import Path
 
 import msgspec
@@ -21,6 +23,9 @@ VERSION = 1
 
 _KINDS = {resource_name(kind): kind for kind in KINDS}
 _EVENT_SUBJECTS = {kind.KIND for kind in KINDS} | SCHEDULING_KINDS
+_MORE_ITEMS = b"\0"
+"""Stands for a kind's items after its first. JSON never holds this byte."""
+_BATCH = 1000
 
 
 class _Version(Record, frozen=True):
@@ -69,11 +74,23 @@ def objects_to_save(snapshot: Snapshot, kind: type[Object]) -> Collection[Object
 
 
 def file_bytes(snapshot: Snapshot, items: Mapping[type[Object], Iterable[bytes]]) -> bytes:
-    """The file with this Snapshot's time, source and coverage, and with the JSON in `items` as its objects."""
+    """The file with this Snapshot's time, source and coverage, and with the JSON in `items` as its objects.
+
+    They are packed a batch at a time. All of a large cluster's JSON at once would add half to a server's memory.
+    """
     read = snapshot.source
     source = _Source(read.origin, read.name, dict(read.objects), read.context)
-    kinds = {name: _kind(snapshot, kind, items[kind]) for name, kind in _KINDS.items()}
-    return gzip.compress(to_json(_Saved(FORMAT, VERSION, snapshot.now, source, kinds)), compresslevel=6, mtime=0)
+    left = {name: iter(items[kind]) for name, kind in _KINDS.items()}
+    kinds = {name: _kind(snapshot, kind, next(left[name], None)) for name, kind in _KINDS.items()}
+    *parts, ending = to_json(_Saved(FORMAT, VERSION, snapshot.now, source, kinds)).split(_MORE_ITEMS)
+    packed = BytesIO()
+    with gzip.GzipFile(fileobj=packed, mode="wb", compresslevel=6, mtime=0) as file:
+        for part, more in zip(parts, (left[name] for name in kinds if kinds[name].items), strict=True):
+            file.write(part)
+            while batch := list(islice(more, _BATCH)):
+                file.write(b"," + b",".join(batch))
+        file.write(ending)
+    return packed.getvalue()
 
 
 def write_snapshot(data: bytes, path: Path) -> None:
@@ -122,7 +139,7 @@ def load_snapshot(text: msgspec.Raw, name: str) -> Snapshot:
         raise SourceError(f"Cannot read {name}: the snapshot is damaged ({error}). Save it again.") from error
 
 
-def _kind(snapshot: Snapshot, kind: type[Object], items: Iterable[bytes]) -> _Kind:
+def _kind(snapshot: Snapshot, kind: type[Object], first_item: bytes | None) -> _Kind:
     coverage = snapshot.coverage(kind)
     return _Kind(
         coverage.state,
@@ -130,7 +147,7 @@ def _kind(snapshot: Snapshot, kind: type[Object], items: Iterable[bytes]) -> _Ki
         coverage.note,
         coverage.stale_since,
         tuple(_Malformed(bad.namespace, bad.name, bad.problem) for bad in snapshot.malformed if bad.kind is kind),
-        tuple(map(msgspec.Raw, items)),
+        (msgspec.Raw(first_item + _MORE_ITEMS),) if first_item else (),
     )
 
 

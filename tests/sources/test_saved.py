@@ -79,3 +79,10 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path, monkeypat
         write_snapshot(snapshot_bytes(live()), path)
 
     assert (path.read_text(), list(tmp_path.iterdir())) == ("old", [path])
+
+
+def test_a_kind_with_more_objects_than_one_batch_is_saved_whole():
+    names = [f"p-{number:04}" for number in range(2002)]
+    saved = json.loads(gzip.decompress(snapshot_bytes(listing(*map(pod, names)))))
+    assert [each["metadata"]["name"] for each in saved["kinds"]["pods"]["items"]] == names
+    assert "items" not in saved["kinds"]["nodes"]
