@@ -6,6 +6,8 @@ from functools import partial
 from statistics import median
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
+import psutil
+
 from benchmarks.bench import QUEUELENS, Bench, Command
 from benchmarks.churn import Churn, renew_leases, repeating
 from benchmarks.figure import Figure, ratio
@@ -46,27 +48,34 @@ def memory(bench: Bench) -> Iterator[Figure]:
         dashboard(bench, "--kubeconfig", site.account.kubeconfig) as server,
         Churn(site).running() as churn,
     ):
-        yield Figure("no viewer: peak", max(_sampled(server, _SETTLING_SECONDS)), "MiB")
+        yield Figure("no viewer: peak", max(_sampled(server, _SETTLING_SECONDS)[0]), "MiB")
         # A first page raises the memory once, which is not growth.
         with connected(server.url) as viewer:
             for view in addresses(site.causes):
                 viewer.open(view)
         with browsing(server.url, site.causes, _VIEWERS):
-            samples = _sampled(server, round(bench.minutes * 60))
-    length = len(samples) // 5
-    fifths = [median(samples[n * length : (n + 1) * length]) for n in range(5)]
-    detail = f"{', '.join(f'{mib:.0f}' for mib in fifths)} MiB"
+            samples, alone = _sampled(server, round(bench.minutes * 60))
     yield Figure(f"{_VIEWERS} viewers: peak", max(samples), "MiB", 1024)
-    yield Figure(f"{_VIEWERS} viewers: last fifth against second", fifths[4] / fifths[1], "×", 1.05, detail)
+    yield _growth(f"{_VIEWERS} viewers", samples)
+    yield _growth("the server alone", alone)
     yield churn.rate()
 
 
-def _sampled(server: Dashboard, seconds: int) -> list[float]:
-    samples = []
+def _growth(name: str, samples: list[float]) -> Figure:
+    length = len(samples) // 5
+    fifths = [median(samples[n * length : (n + 1) * length]) for n in range(5)]
+    detail = f"{', '.join(f'{mib:.0f}' for mib in fifths)} MiB"
+    return Figure(f"{name}: last fifth against second", fifths[4] / fifths[1], "×", 1.05, detail)
+
+
+def _sampled(server: Dashboard, seconds: int) -> tuple[list[float], list[float]]:
+    """In MiB: with the workers, which come and go, and the server's own resident size, which would show a leak."""
+    samples, alone = [], []
     for _ in range(seconds):
         time.sleep(1)
         samples.append(server.memory_mib())
-    return samples
+        alone.append(psutil.Process(server.pid).memory_info().rss / 2**20)
+    return samples, alone
 
 
 def _lists(site: Site) -> list[str]:
