@@ -49,7 +49,7 @@ class Bench:
         """As for an installed package in a plain shell: with compiled bytecode, and buffered output."""
         unset = ("PYTHONDONTWRITEBYTECODE", "PYTHONUNBUFFERED")
         kept = {name: value for name, value in os.environ.items() if name not in unset}
-        # Servers record history, as they do by default, but never in the user's own.
+        # History is on, as it is by default, but never the user's own.
         own = {"XDG_STATE_HOME": str(self.folder / "state"), "QUEUELENS_HISTORY": ""}
         return kept | own | {"PYTHONPYCACHEPREFIX": str(self.folder / "bytecode")}
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 
 import psutil
 
@@ -69,7 +69,9 @@ class Dashboard:
 @contextmanager
 def dashboard(bench: Bench, *source: str | Path, **settings: str) -> Iterator[Dashboard]:
     port = free_port()
-    with subprocess.Popen([QUEUELENS, "serve", f"--port={port}", *source], env=bench.env | settings) as process:
+    # Generated clusters share a UID, so in one history each would read as a great edit of the one before.
+    env = bench.env | {"XDG_STATE_HOME": mkdtemp(dir=bench.folder)} | settings
+    with subprocess.Popen([QUEUELENS, "serve", f"--port={port}", *source], env=env) as process:
         try:
             served = Dashboard(f"http://127.0.0.1:{port}", process.pid)
             eventually(served.ready, "the first Report", patience=300)
