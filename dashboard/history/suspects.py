@@ -3,8 +3,10 @@
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import chain
 
 from dashboard.diagnosis.diagnose import Verdict
 from dashboard.diagnosis.job import Job
@@ -21,6 +23,7 @@ from dashboard.model.snapshot import Snapshot
 from dashboard.whatif.at_once import causes_that_an_edit_can_end, outcomes_at_once
 from dashboard.whatif.counterparts import counterpart
 from dashboard.whatif.edit import Edit
+from dashboard.whatif.replay.reach import reached_at_once
 from dashboard.whatif.replay.world import advanced
 
 log = logging.getLogger(__name__)
@@ -30,8 +33,12 @@ LOOK_BACK = {Outlook.STUCK: timedelta(days=30), Outlook.WAITING: timedelta(days=
 _BURST = timedelta(seconds=15)
 """Changes this close together may be one act, such as a taint on several nodes, and harm only together."""
 _FEW = 8
-_JOBS_DIAGNOSED, _FEWEST_TRIALS, _MOST_TRIALS = 300_000, 6, 150
-"""A bound on the work: the number of trials times the number of jobs in the cluster."""
+_STEP = 200
+"""A trial's work is 1 for each job of the cluster, and this for each job diagnosed and each change undone."""
+_MOST_WORK, _FEWEST_TRIALS = 500_000, 3
+"""No burst is begun past that work, which is about 2 s, or past these trials of every job if they take longer."""
+_WORK_TO_FINISH = 2_500_000
+"""Beyond that, for the burst in hand. It has shown a gain, and its guilty part is still to be found."""
 
 Changes = tuple[Change, ...]
 Causes = Mapping[Job, Sequence[Cause]]
@@ -54,17 +61,24 @@ class Suspicion:
     """How many changes the bound on the work left out."""
 
 
+class _OutOfWork(Exception):
+    pass
+
+
 def find_suspects(report: Report, verdicts: Sequence[Verdict], changes: Iterable[Change]) -> Suspicion:
     """`changes` are those of settings, up to the Report's time."""
     search = _Search(report, verdicts, sorted(changes, key=lambda change: change.at))
     found: dict[Job, list[Suspect]] = defaultdict(list)
     untried = 0
     for burst in search.bursts():
-        if search.trials_left <= 0:
+        if search.work_left <= 0:
             untried += len(burst)
             continue
-        for job, suspect in search.suspects_in(burst):
-            found[job].append(suspect)
+        try:
+            for job, suspect in search.suspects_in(burst):
+                found[job].append(suspect)
+        except _OutOfWork:  # to blame the whole burst would blame its harmless changes too
+            untried += len(burst)
     for job, suspects in found.items():
         suspects[:] = search.that_matter(job, suspects)
         # A scheduler's fall is a symptom, so the edit that explains it comes first.
@@ -83,7 +97,8 @@ class _Search:
         self._verdicts = {v.job: v for v in verdicts if v.job in self._actual}
         self._changes, self._overwritten = _candidates(self._snapshot, changes) if self._verdicts else ([], {})
         self._tried: dict[frozenset[int], Causes] = {}
-        self.trials_left = min(max(_JOBS_DIAGNOSED // max(len(report.index.jobs), 1), _FEWEST_TRIALS), _MOST_TRIALS)
+        self._usual_work = self._work(len(self._verdicts) + 1)
+        self.work_left = max(_MOST_WORK, _FEWEST_TRIALS * self._usual_work)
 
     def bursts(self) -> list[Changes]:
         """Returns them in the order in which they are worth a trial. Nodes change all the time, so they come last."""
@@ -98,9 +113,7 @@ class _Search:
             else:
                 bursts.append([change])
                 latest[_is_of_node(change)] = bursts[-1]
-        named = {v.queue for v in self._verdicts.values()} | {
-            split_ref(v.cause.root)[2] for v in self._verdicts.values() if v.cause.root
-        }
+        named = {name for verdict in self._verdicts.values() for name in _names_in(verdict)}
 
         def promise(burst: Sequence[Change]) -> tuple[bool, bool, datetime]:
             return any(split_ref(c.ref)[2] in named for c in burst), not _is_of_node(burst[0]), burst[-1].at
@@ -110,11 +123,11 @@ class _Search:
     def suspects_in(self, burst: Changes) -> Iterator[tuple[Job, Suspect]]:
         parts = _parts(self._snapshot, burst)
         # One change of a burst may hide the gain from another, so each is tried alone if the bound allows it.
-        try_each = 1 < len(parts) < self.trials_left
+        try_each = 1 < len(parts) < self.work_left / self._usual_work
         for job, verdict in self._verdicts.items():
             if burst[-1].at >= earliest_suspect(verdict, self._snapshot.now):
                 helpful = [part for part in parts if try_each and self._gain(job, part)]
-                if self._gain(job, burst) > self._gain(job, _joined(helpful)):
+                if self._gain(job, burst) > self._gain(job, *helpful):
                     helpful += self._needed(job, helpful, [part for part in parts if part not in helpful])
                 guilty = _joined(helpful)
                 if (gained := self._gain(job, guilty)) and self._did_harm(job, guilty):
@@ -126,8 +139,9 @@ class _Search:
         if not (slight and is_stuck(self._actual[job])):
             return suspects
         rest, together = [s for s in suspects if s not in slight], _joined(suspect.changes for suspect in slight)
-        if not rest and (gained := self._gain(job, together)) > Gain.SMALLER_SHORTAGE:
-            return [Suspect(together, gained, next(iter(self._without(together)[job]), None))]
+        with suppress(_OutOfWork):
+            if not rest and (gained := self._gain(job, together)) > Gain.SMALLER_SHORTAGE:
+                return [Suspect(together, gained, next(iter(self._without(together)[job]), None))]
         return rest
 
     def _needed(self, job: Job, taken: list[Changes], parts: list[Changes]) -> list[Changes]:
@@ -135,10 +149,10 @@ class _Search:
 
         This is QuickXplain, which halves the parts and so needs few trials for a burst of hundreds.
         """
-        wanted = self._gain(job, _joined(taken + parts))
+        wanted = self._gain(job, *taken, *parts)
 
         def least(given: list[Changes], rest: list[Changes]) -> list[Changes]:
-            if self._gain(job, _joined(given)) >= wanted:
+            if self._gain(job, *given) >= wanted:
                 return []
             if len(rest) == 1:
                 return rest
@@ -146,7 +160,10 @@ class _Search:
             of_second = least(given + first, second)
             return least(given + of_second, first) + of_second
 
-        return least(taken, parts)
+        # Of one write to hundreds of queues, the edit of the job's own is mostly enough, and is cheap to try.
+        named = _names_in(self._verdicts[job])
+        own = [part for part in parts if split_ref(part[0].ref)[2] in named]
+        return least(taken, own if self._gain(job, *taken, *own) >= wanted else parts)
 
     def _did_harm(self, job: Job, changes: Changes) -> bool:
         """An edit that a later one has overwritten is guilty only if its own value was worse than the one before."""
@@ -155,27 +172,32 @@ class _Search:
         again = self._overwritten[id(changes[0])]
         return bool(gain(self._without((again,)).get(job, ()), self._without(changes)[job]))
 
-    def _gain(self, job: Job, changes: Changes) -> Gain:
-        otherwise = self._without(changes).get(job)
+    def _gain(self, job: Job, *parts: Changes) -> Gain:
+        otherwise = self._without(*parts).get(job)
         return Gain.NONE if otherwise is None else gain(self._actual[job], otherwise)
 
-    def _without(self, changes: Changes) -> Causes:
-        key = frozenset(map(id, changes))
+    def _without(self, *parts: Changes) -> Causes:
+        key = frozenset(map(id, chain(*parts)))
         if key not in self._tried:
+            if self.work_left <= -_WORK_TO_FINISH:
+                raise _OutOfWork
+            changes = _joined(parts)
             edit = sum((step.edit for step in undoing(self._snapshot, changes)), Edit())
             self._tried[key] = self._diagnose(edit, changes) if edit else {}
         return self._tried[key]
 
     def _diagnose(self, edit: Edit, changes: Changes) -> Causes:
         """Leaves out the jobs of which the trial shows nothing."""
-        self.trials_left -= 1
         removes = any(change.type is ChangeType.CREATED for change in changes)
         index = advanced(self._report.index, edit)
-        causes = {}
+        causes, steps = {}, len(changes)
         try:
+            is_reached = reached_at_once(self._report.index, index, edit.targets)
             for job, verdict in self._verdicts.items():
-                twin = counterpart(index, job)
-                if twin and index.progress[twin] is Progress.PENDING:
+                if not is_reached(verdict):
+                    causes[job] = self._actual[job]
+                elif (twin := counterpart(index, job)) and index.progress[twin] is Progress.PENDING:
+                    steps += 1
                     found = outcomes_at_once(index, twin)
                     # Taking an object away can leave a check with nothing to read, which is no cure.
                     if not removes or all(isinstance(each, Cause) or each in verdict.unchecked for each in found):
@@ -184,7 +206,15 @@ class _Search:
             log.warning("Trying to undo a change to %s failed; please report this", changes[0].ref, exc_info=True)
         finally:
             index.release()
+        self.work_left -= self._work(steps)
         return causes
+
+    def _work(self, steps: int) -> int:
+        return len(self._report.index.jobs) + _STEP * steps
+
+
+def _names_in(verdict: Verdict) -> set[str]:
+    return {verdict.queue, split_ref(verdict.cause.root)[2]} if verdict.cause.root else {verdict.queue}
 
 
 def _candidates(snapshot: Snapshot, changes: Sequence[Change]) -> tuple[list[Change], dict[int, Change]]:

@@ -1,12 +1,14 @@
 """Which changes are blamed for a pending job, on clusters small enough to work out by hand."""
 
 from dashboard.diagnosis.report import analyse
+from dashboard.history.records import SETTING_CHANGES
+from dashboard.history.suspects import find_suspects
 from dashboard.queries.gate import ask
 from dashboard.queries.scope import WHOLE_CLUSTER, Scope
 from dashboard.queries.suspects import job_suspects
 from tests.support import kueue
 from tests.support.build import batch_job, node, pod
-from tests.support.history import at, recorded
+from tests.support.history import at, logged, recorded
 
 TAINT = {"key": "broken", "effect": "NoSchedule"}
 BASE = (kueue.flavor(), kueue.local_queue("q"), node("n1", cpu=100, memory="100Gi"), kueue.workload("w", "q", 16))
@@ -161,3 +163,45 @@ def test_an_old_cut_is_blamed_for_a_stuck_job_but_not_for_an_ordinary_wait():
 
 def test_a_tenant_sees_a_cut_to_its_queue():
     assert edits(quotas(48, 12, scope=Scope(frozenset(["team"])))) == [(48, 12)]
+
+
+def teams(count, cpu):
+    """Each has a queue of its own, and a job that needs 16 CPUs there."""
+    for number in range(count):
+        name = f"q{number}"
+        yield from (kueue.local_queue(name), kueue.cluster_queue(name, cpu), kueue.workload(f"w{number}", name, 16))
+
+
+def searched(before, after):
+    snapshots = [at(60 * number, *BASE[::2], *objects) for number, objects in enumerate((before, after))]
+    report = analyse(snapshots[-1])
+    return find_suspects(report, report.verdicts, logged(recorded(*snapshots), *SETTING_CHANGES))
+
+
+def blamed(suspicion):
+    return {job.name: [c.ref for each in own for c in each.changes] for job, own in suspicion.suspects.items()}
+
+
+def test_of_one_write_to_many_queues_each_job_blames_its_own():
+    suspicion = searched(teams(20, 48), teams(20, 12))
+
+    assert blamed(suspicion) == {f"w{number}": [f"ClusterQueue/q{number}"] for number in range(20)}
+    assert not suspicion.untried
+
+
+def test_the_bound_holds_within_one_burst_and_blames_nothing_unproved(monkeypatch):
+    monkeypatch.setattr("dashboard.history.suspects._MOST_WORK", 0)
+    monkeypatch.setattr("dashboard.history.suspects._WORK_TO_FINISH", 10_000)
+
+    suspicion = searched(teams(60, 48), teams(60, 12))
+
+    assert suspicion.untried
+    assert 0 < len(blamed(suspicion)) < 60
+    assert all(refs == [f"ClusterQueue/q{name[1:]}"] for name, refs in blamed(suspicion).items())
+
+
+def test_a_queue_that_left_the_cohort_is_blamed_by_the_job_that_borrowed_from_it():
+    def peer_in(cohort):
+        return [*BASE, kueue.cluster_queue("q", 8, "all"), kueue.cluster_queue("peer", 8, cohort)]
+
+    assert [suspect.ref for suspect in found(peer_in("all"), peer_in("other")).suspects] == ["ClusterQueue/peer"]

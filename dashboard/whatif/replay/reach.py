@@ -1,7 +1,8 @@
 """Which pending jobs an Edit can affect. Only those are tried again."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 
+from dashboard.diagnosis.diagnose import Verdict
 from dashboard.diagnosis.index import Index
 from dashboard.diagnosis.linking import JOB_KINDS
 from dashboard.diagnosis.schedulers.kueue.state import blocks_admission, tree_of
@@ -16,7 +17,8 @@ from dashboard.whatif.edit import Target
 from dashboard.whatif.replay.world import Actor, World
 
 _OF_PODS = (Actor.CONTROLLERS, Actor.ENQUEUE, Actor.BINDING)
-_IN_ONE_TREE = (ClusterQueue, Cohort, LocalQueue, Workload)
+_QUEUES = (ClusterQueue, Cohort, LocalQueue)
+_IN_ONE_TREE = (*_QUEUES, Workload)
 _UNSEEN_BY_KUEUE = (*JOB_KINDS, Node, NodeResourceTopology, Numatopology, VolcanoQueue, ResourceQuota, ElasticQuota)
 _FREES_NO_NODE = (*JOB_KINDS, KueueObject, VolcanoQueue, ResourceQuota)
 
@@ -42,8 +44,17 @@ def wake_affected(world: World, targets: Sequence[Target]) -> None:
         world.wake(pending, Actor.CONTROLLERS, Actor.KUEUE)
         return
     targets = [target for target in targets if not _only_moves_in_line(world, target)]
-    if queues := {name for index in (world.report.index, world.index) for name in _queues_near(index, targets)}:
+    if queues := _queues_near(targets, world.report.index, world.index):
         world.wake((job for job in pending if job.workload and world.index.queue_of(job) in queues), Actor.KUEUE)
+
+
+def reached_at_once(before: Index, after: Index, targets: Sequence[Target]) -> Callable[[Verdict], bool]:
+    """Which verdicts of `before` the Edit may change, before any controller has acted on it."""
+    if not all(target.kind in _QUEUES for target in targets):
+        return lambda _: True
+    queues, namespaces = _queues_near(targets, before, after), {target.namespace for target in targets}
+    queues |= {target.name for target in targets if target.kind is ClusterQueue}
+    return lambda verdict: verdict.job.namespace in namespaces or verdict.queue in queues
 
 
 def kueue_watches_pods(world: World) -> bool:
@@ -61,11 +72,11 @@ def _only_moves_in_line(world: World, target: Target) -> bool:
     )
 
 
-def _queues_near(index: Index, targets: Sequence[Target]) -> Iterator[str]:
+def _queues_near(targets: Sequence[Target], *indexes: Index) -> set[str]:
     """Those of each tree in which a queue, a Cohort or a Workload has changed."""
-    members = (_member(index, target) for target in targets if issubclass(target.kind, _IN_ONE_TREE))
-    for root in {member.root for member in members if member}:
-        yield from (member.name for member in root.walk() if member.queue)
+    members = (_member(index, each) for index in indexes for each in targets if issubclass(each.kind, _IN_ONE_TREE))
+    roots = {member.root for member in members if member}
+    return {member.name for root in roots for member in root.walk() if member.queue}
 
 
 def _member(index: Index, target: Target) -> Member | None:
