@@ -1,5 +1,6 @@
 """What surrounds every page: the menu, the status bar, and the wait for the first Report."""
 
+import time
 from pathlib import Path
 from urllib.parse import parse_qs
 
@@ -47,6 +48,7 @@ _MENU = {
 
 
 def run_shell(clusters: Clusters, door: Door | None = None) -> None:
+    started = time.monotonic()
     refusal = follow_cluster(clusters)
     shut_out = follow_login(door, has_cluster=not refusal) if door else None
     me = viewer()
@@ -97,6 +99,7 @@ def run_shell(clusters: Clusters, door: Door | None = None) -> None:
         past_bar(me)
         page.run()
         remember(current)
+        me.rest_after(time.monotonic() - started)
 
 
 def _without_access(refusal: Refusal, page: StreamlitPage) -> None:

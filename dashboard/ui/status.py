@@ -1,5 +1,6 @@
 """The bar above every page: the source, the data's age and what could not be read. It also drives the refresh."""
 
+import time
 from datetime import UTC, datetime
 
 import streamlit as st
@@ -46,7 +47,7 @@ def status_bar(service: Service, page: str) -> None:
 def _watch(service: Service) -> None:
     """Reruns alone on a timer, so that the page is drawn again only for a new Report."""
     state, me = service.state(), viewer()
-    if me.is_behind(state) and not me.drawing:
+    if me.is_behind(state) and not me.drawing and time.monotonic() >= me.rested_at:
         st.rerun()
     if not me.is_behind(state):
         me.follow(state)

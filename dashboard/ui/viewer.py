@@ -1,5 +1,6 @@
 """Which Report one viewer is looking at: the service's newest, one held by a pause, or that of their own dump."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -21,6 +22,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 PAUSE_KEY = "paused"
+_REST_PER_DRAWING_SECOND, _LONGEST_REST = 10, 10
 NO_RIGHTS = Scope(frozenset())
 
 
@@ -47,6 +49,8 @@ class Viewer:
     """Whose `scope` it is. The shell renews both at each whole run."""
     drawing: bool = False
     """A whole run has begun. It finishes with its Report, or a busy cluster could restart it for ever."""
+    rested_at: float = 0
+    """By `time.monotonic`. Until then a new Report does not redraw the page."""
     was_paused: bool = False
     """At its last run. Unlike `paused`, any thread can read it."""
     lost_its_pause: bool = False
@@ -58,6 +62,10 @@ class Viewer:
 
     def is_behind(self, state: ServiceState) -> bool:
         return self.follows_service and not self.paused and state.report is not self.shown
+
+    def rest_after(self, drawing_seconds: float) -> None:
+        """A busy server draws slowly, so its pages refresh less often and leave time for those that people open."""
+        self.rested_at = time.monotonic() + min(drawing_seconds * _REST_PER_DRAWING_SECOND, _LONGEST_REST)
 
     @property
     def follows_service(self) -> bool:

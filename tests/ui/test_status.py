@@ -5,6 +5,7 @@ from datetime import timedelta
 from itertools import chain, repeat
 from types import SimpleNamespace
 
+import pytest
 from streamlit.testing.v1 import AppTest
 
 from dashboard.diagnosis.report import analyse
@@ -13,7 +14,7 @@ from dashboard.model.core import Node
 from dashboard.model.pod import Pod
 from dashboard.model.snapshot import Coverage, Malformed, Origin, Source, State
 from dashboard.service import ServiceState
-from dashboard.ui import sessions
+from dashboard.ui import sessions, viewer
 from tests.support.build import listing, node, pod
 from tests.support.pages import text_of
 
@@ -87,3 +88,11 @@ def test_a_page_that_a_newer_report_has_overtaken_does_not_claim_to_be_current()
     shown = text_of(app.run())
     assert "as of 2026-01-01 12:00:00 UTC, refreshing" in shown
     assert "up to date" not in shown
+
+
+@pytest.mark.parametrize(("drawing", "rest"), [(0.05, 0.5), (0.4, 4), (3, 10)])
+def test_a_page_that_was_slow_to_draw_is_refreshed_less_often(monkeypatch, drawing, rest):
+    monkeypatch.setattr(viewer, "time", SimpleNamespace(monotonic=lambda: 100))
+    me = viewer.Viewer()
+    me.rest_after(drawing)
+    assert me.rested_at == 100 + rest
