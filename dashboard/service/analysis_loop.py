@@ -1,6 +1,7 @@
 """The one thread that turns a feed's Snapshots into Reports."""
 
 import logging
+import sys
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -29,6 +30,11 @@ log = logging.getLogger(__name__)
 
 _IDLE_PER_BUSY_SECOND = 200
 """Passes that only move the clock on take half a percent of a core."""
+_SWITCH_SECONDS = 0.0002
+"""A page waits for the interpreter at each element that it sends, and a busy analysis gives it up only this often.
+
+With Python's 5 ms, twenty viewers of a busy cluster wait about three times as long for a page.
+"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,6 +107,7 @@ class Service:
 
     def start(self) -> None:
         """Returns at once; `state().report` is None until the first pass ends."""
+        sys.setswitchinterval(_SWITCH_SECONDS)
         self._feed.start(self._changed.set)
         threading.Thread(target=self._run, name="analysis", daemon=True).start()
         if self._recorder:

@@ -4,7 +4,6 @@ import gc
 import os
 import signal
 import socket
-import sys
 import threading
 import time
 import tomllib
@@ -33,11 +32,6 @@ from dashboard.ui.shell import SHIPPED, run_shell
 from dashboard.ui.upload_guard import UploadGuard
 
 _GRACE_SECONDS, _TIDY_SECONDS = 3, 2
-_SWITCH_SECONDS = 0.0002
-"""A page waits for the interpreter at each element that it sends, and a busy analysis gives it up only this often.
-
-With Python's 5 ms, twenty viewers of a busy cluster wait over three times as long for a page.
-"""
 
 
 def serve(clusters: Clusters, host: str, port: int, door: Door) -> None:
@@ -59,7 +53,6 @@ def serve(clusters: Clusters, host: str, port: int, door: Door) -> None:
         # Commands run with the collector off. A server needs it, but not for what it has loaded so far.
         gc.freeze()
         gc.enable()
-        sys.setswitchinterval(_SWITCH_SECONDS)
         budget().unread_bytes = unread_bytes
         threading.Thread(target=_tidy, name="tidying", daemon=True).start()
         clusters.start()
