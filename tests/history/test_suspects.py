@@ -14,11 +14,15 @@ TAINT = {"key": "broken", "effect": "NoSchedule"}
 BASE = (kueue.flavor(), kueue.local_queue("q"), node("n1", cpu=100, memory="100Gi"), kueue.workload("w", "q", 16))
 
 
-def found(*stages, name="w", apart=60, scope=WHOLE_CLUSTER):
-    """Each stage is the whole cluster, `apart` seconds after the one before."""
+def lived(stages, apart=60):
+    """Each stage is the whole cluster, `apart` seconds after the one before. Returns the last Report, and history."""
     snapshots = [at(number * apart, *objects) for number, objects in enumerate(stages)]
-    history = recorded(*snapshots)
-    return ask(job_suspects, analyse(snapshots[-1]), scope, lambda: history, name)
+    return analyse(snapshots[-1]), recorded(*snapshots)
+
+
+def found(*stages, name="w", apart=60, scope=WHOLE_CLUSTER):
+    report, history = lived(stages, apart)
+    return ask(job_suspects, report, scope, lambda: history, name)
 
 
 def edits(result):
@@ -167,15 +171,15 @@ def test_a_tenant_sees_a_cut_to_its_queue():
 
 def teams(count, cpu):
     """Each has a queue of its own, and a job that needs 16 CPUs there."""
+    yield from (kueue.flavor(), node("n1", cpu=100, memory="100Gi"))
     for number in range(count):
         name = f"q{number}"
         yield from (kueue.local_queue(name), kueue.cluster_queue(name, cpu), kueue.workload(f"w{number}", name, 16))
 
 
-def searched(before, after):
-    snapshots = [at(60 * number, *BASE[::2], *objects) for number, objects in enumerate((before, after))]
-    report = analyse(snapshots[-1])
-    return find_suspects(report, report.verdicts, logged(recorded(*snapshots), *SETTING_CHANGES))
+def searched(*stages):
+    report, history = lived(stages)
+    return find_suspects(report, report.verdicts, logged(history, *SETTING_CHANGES))
 
 
 def blamed(suspicion):

@@ -53,7 +53,6 @@ def reached_at_once(before: Index, after: Index, targets: Sequence[Target]) -> C
     if not all(target.kind in _QUEUES for target in targets):
         return lambda _: True
     queues, namespaces = _queues_near(targets, before, after), {target.namespace for target in targets}
-    queues |= {target.name for target in targets if target.kind is ClusterQueue}
     return lambda verdict: verdict.job.namespace in namespaces or verdict.queue in queues
 
 
