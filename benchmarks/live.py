@@ -6,8 +6,6 @@ from functools import partial
 from statistics import median
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-import psutil
-
 from benchmarks.bench import QUEUELENS, Bench, Command
 from benchmarks.churn import Churn, renew_leases, repeating
 from benchmarks.figure import Figure, ratio
@@ -69,12 +67,12 @@ def _growth(name: str, samples: list[float]) -> Figure:
 
 
 def _sampled(server: Dashboard, seconds: int) -> tuple[list[float], list[float]]:
-    """In MiB: with the workers, which come and go, and the server's own resident size, which would show a leak."""
+    """In MiB, with the workers and without."""
     samples, alone = [], []
     for _ in range(seconds):
         time.sleep(1)
         samples.append(server.memory_mib())
-        alone.append(psutil.Process(server.pid).memory_info().rss / 2**20)
+        alone.append(server.own_memory_mib())
     return samples, alone
 
 

@@ -1,6 +1,5 @@
 """A generated cluster behind a real API server, and the real dashboard in front of it. All on loopback."""
 
-import os
 import subprocess
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -49,8 +48,12 @@ class Dashboard:
     pid: int
 
     def cpu_seconds(self) -> float:
-        fields = Path(f"/proc/{self.pid}/stat").read_text(encoding="utf-8").rpartition(")")[2].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+        times = psutil.Process(self.pid).cpu_times()
+        return times.user + times.system
+
+    def own_memory_mib(self) -> float:
+        """Its resident size without the workers, which come and go, so this is what would show a leak."""
+        return psutil.Process(self.pid).memory_info().rss / 2**20
 
     def memory_mib(self) -> float:
         """With its workers. A page that they share counts once, as it does against a container's limit."""
